@@ -1,0 +1,17 @@
+/* Keeps a driver and the process from harming each other while the driver starts or compiles. It
+ * replaces signal handlers and their stack, and its threads inherit the floating-point mode. */
+#ifndef CLR_OPENCL_SHIELD_H
+#define CLR_OPENCL_SHIELD_H
+
+#include <fenv.h>
+#include <signal.h>
+
+typedef struct {
+    fenv_t mode;
+    stack_t signal_stack;
+} ocl_shield;
+
+void ocl_raise_shield(ocl_shield *shield);
+void ocl_lower_shield(const ocl_shield *shield);
+
+#endif
