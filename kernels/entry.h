@@ -1,0 +1,18 @@
+/* The body of a reduction kernel: the traversal that TRAVERSAL names. */
+#ifndef CLR_ENTRY_H
+#define CLR_ENTRY_H
+
+#if TRAVERSAL >= TRAVERSAL_GROUP_ROWS
+#include "groups.h"
+#define TRAVERSE(j, m)                                                                             \
+    SHARED_MEMORY;                                                                                 \
+    check_mode(j, m);                                                                              \
+    TRAVERSAL_NAME(j, m, shared)
+#else
+#include "slices.h"
+#define TRAVERSE(j, m)                                                                             \
+    check_mode(j, m);                                                                              \
+    TRAVERSAL_NAME(j, m, (u32)get_global_id(0))
+#endif
+
+#endif
