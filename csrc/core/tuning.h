@@ -1,0 +1,140 @@
+/* Every tuned constant, with its evidence. None of them can change a result.
+ *
+ * Times are of whole warm calls on 1 GiB on the named card, or on 256 MiB with PoCL on two Zen 5
+ * cores. A constant without a figure is set by the reason given. A unit is a compute unit. */
+#ifndef CLR_CORE_TUNING_H
+#define CLR_CORE_TUNING_H
+
+/* ---- Tiles ---- */
+
+/* A core reads a tile in tens of milliseconds, which keeps Ctrl-C prompt. The exact tier, and
+ * kernels that do not suit the device, are about eight times slower. */
+#define TILE_ITEMS_PER_UNIT (1 << 24)
+#define SLOW_TILE_ITEMS_PER_UNIT (1 << 21)
+
+/* Gathered rows stay in the L2 cache. Columns need more, for long runs across many rows. */
+#define HOST_GATHER_ITEMS (1 << 14)
+#define HOST_GATHER_COLUMN_ITEMS (1 << 19)
+
+/* Host data through an H100: 35 ms, against 47 ms with 8 MiB. */
+#define STAGE_BYTES (32 << 20)
+
+/* These bound the memory of a call, with the three staging buffers. */
+#define DEVICE_GATHER_BYTES (64 << 20)
+#define HOST_RECORD_BYTES (4 << 20)
+#define DEVICE_RECORD_BYTES (32 << 20)
+#define RESULT_TILE_BYTES (32 << 20)
+
+/* A record is as large as about ten elements, so it should stand for several times as many. */
+#define TILE_ROWS 32
+
+/* Reading in place takes a launch for each tile. Below these sizes, gathering costs less. */
+#define HOST_DIRECT_ITEMS 512
+#define DEVICE_DIRECT_ITEMS (1 << 20)
+
+/* ---- CPU-shaped launches ---- */
+
+/* Enough slices to even out cores that are busy, each worth the few microseconds that it costs. */
+#define SLICES_PER_UNIT 8
+#define SLICE_ITEMS (1 << 14)
+
+/* Rows up to this long get a lane each. Rows of 100 float32 take 36 ms so, and 21 ms as rows. */
+#define SLICE_SHORT_ROW 48
+
+/* With fewer dense columns than this, a last partial vector wastes a large share of the lanes. */
+#define FOLD_COLUMNS 32
+
+/* ---- GPU-shaped launches ---- */
+
+/* 128 changes no case by more than 11% on an H200, in either direction. */
+#define GROUP_ITEMS 256
+
+/* Whole waves for any occupancy of 1, 2, 3, 4 or 6. H100: 4 gains 2% on the float32 variance, and
+ * loses 3% on four long rows. */
+#define ROW_GROUPS_PER_UNIT 12
+
+/* One wave. H100, float32 sum: 396, 372 and 369 us with 2, 3 and 4. */
+#define BINS_GROUPS_PER_UNIT 4
+
+/* Each group leaves many records. H100, (n, 4) float32: 377, 384 and 425 us with 2, 4 and 12. */
+#define COLUMN_GROUPS_PER_UNIT 2
+#define MOST_WAVES 3 /* 8 gains nothing there */
+
+/* H200, rows of a square: the float32 variance takes 363 us, and 422 with 512 bytes; the float64
+ * sum 288 us, and 316 with 4096. */
+#define ROW_BYTES_PER_MEMBER 2048
+
+/* H200, 2^20 float32: 24 to 25 us, and 27 with 16 or with 128. */
+#define LEAST_ITEMS_PER_MEMBER 32
+
+/* A large exact state takes as long to clear and store as this many elements take to add. */
+#define EXACT_ITEMS_PER_MEMBER 128
+
+/* From this length, two work-items share a row, and so read whole sectors. H200, rows of 100
+ * float32: 349 us, against 401 alone and 475 by four. */
+#define PAIRED_ROW 32
+
+/* H100, float32 outputs of 4 elements: 449 us by group_short, and 1400 by group_columns. Each
+ * length is a program to build, which a few outputs are not worth. */
+#define GROUP_SHORT_ROW 8
+#define GROUP_SHORT_OUTPUTS 4096
+
+/* H200, the middle axis of a float32 cube: 322, 311 and 336 us with 32, 64 and 256. */
+#define COLUMN_SPAN 64
+#define COLUMN_ROWS_PER_MEMBER 32 /* four blocks, against the cost of merging the team */
+
+/* Outputs to a work-item. H200: the float32 variance takes 409 us with 2, and 517 with 1. Four of
+ * its states would not fit in registers. */
+#define COLUMN_WIDTH 4
+#define MOMENTS_COLUMN_WIDTH 2
+
+/* ---- Merging ---- */
+
+/* The host finishes this many outputs in less time than a launch takes. */
+#define HOST_FINISH_OUTPUTS 64
+
+/* H100: the host merges the 54 KiB of a float32 sum 2 us sooner than a second launch does. */
+#define MAILED_RECORD_BYTES (56 << 10)
+
+#define MERGE_PARTS 16           /* to a work-item in each round, where there are no teams */
+#define MERGE_PARTS_PER_MEMBER 2 /* H100: 8 and 16 are within 1% */
+
+/* ---- Redoing unproven outputs ---- */
+
+/* What a launch costs, in elements of the exact tier and in outputs finished on the host. Rough
+ * figures do: near the boundary, both ways cost about the same. */
+#define HOST_LAUNCH_ITEMS 256
+#define LAUNCH_ITEMS_PER_UNIT (1 << 14)
+#define LAUNCH_OUTPUTS 256
+
+/* ---- Copies on the host ---- */
+
+/* Host data through an H100: 35 ms with 10 threads, 37 with 8 or 12. Starting one takes 0.1 ms. */
+#define COPY_THREADS 12
+#define COPY_SHARE_BYTES (1 << 20)
+#define COPY_SHARES_PER_THREAD 3
+
+/* Below this, finding a run takes longer than copying it. */
+#define COPY_SHORT_RUN 16
+
+/* ---- The choice of engine ---- */
+
+/* A call this small is over in microseconds, and keeps the GIL. */
+#define BRIEF_ITEMS 2048
+
+/* A PoCL call takes at least 50 us on two cores and 200 on sixteen, in which the host reads 1 MiB.
+ * Far beyond the caches, a device that reads in place always wins. Elsewhere, timings decide. */
+#define LEAST_OFFLOAD_BYTES (1 << 20)
+#define SURE_OFFLOAD_BYTES (128 << 20)
+
+/* The slower side gets two turns in this many. At 64 for both, that cost a 1 MiB maximum 32%. */
+#define RETRY_TURNS 1024
+#define CLOSE_RETRY_TURNS 16
+#define CLOSE_TIMINGS 1.5
+#define TIMING_DRIFT 1.05 /* the most that one slow call raises an estimate */
+
+/* Starting PoCL, and building one kernel with a cold cache. */
+#define DRIVER_START_SECONDS 0.2
+#define KERNEL_BUILD_SECONDS 1.0
+
+#endif
