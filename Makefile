@@ -1,0 +1,59 @@
+# Each target does its own set-up. CONTRIBUTING.md describes them.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+C_SOURCES := $(shell find csrc kernels tests benchmarks -name '*.[ch]' -o -name '*.cl')
+# host_kernels.c compiles only when specialised, so clang-tidy reads it once for each state.
+TIDIED := $(filter-out %/host_kernels.c,$(wildcard csrc/*/*.c)) \
+	build/generated/*_F32_baseline.c build/generated/WRAP_*_I64_baseline.c
+
+.PHONY: build demo test notebook lint format clean driver
+.DELETE_ON_ERROR:
+
+build: $(VENV)/.extension
+
+demo: driver
+	$(BIN)/python examples/article.py
+
+test: driver $(VENV)/.extra-test
+	$(BIN)/python -m pytest -n auto $(ARGS)
+
+notebook: driver $(VENV)/.extra-dev
+	PATH="$(abspath $(BIN)):$$PATH" jupyter execute examples/tour.ipynb --output ../build/tour
+
+lint: build $(VENV)/.extra-dev
+	@scripts/need clang-format clang-tidy
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest clreduce._core
+	@echo clang-format && clang-format --dry-run --Werror $(C_SOURCES)
+	@echo clang-tidy && ls $(TIDIED) | xargs -P $$(nproc) -n 1 clang-tidy --quiet -p build \
+		--extra-arg=-fno-caret-diagnostics
+
+format: $(VENV)/.extra-dev
+	@scripts/need clang-format
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	@clang-format -i $(C_SOURCES)
+
+clean:
+	rm -rf build dist *.egg-info clreduce/*.so $(VENV)/.extension
+
+driver: build
+	@PYTHON=$(BIN)/python scripts/need opencl
+
+$(VENV)/.base:
+	@PYTHON=$(PYTHON) scripts/need compiler python
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade pip setuptools 'numpy>=2.0'
+	echo '$(CURDIR)' > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/clreduce.pth"
+	@touch $@
+
+$(VENV)/.extra-%: pyproject.toml $(VENV)/.base
+	$(BIN)/python -m pip install --quiet --only-deps '.[$*]'
+	@touch $@
+
+$(VENV)/.extension: setup.py $(filter csrc/% kernels/%,$(C_SOURCES)) $(VENV)/.base
+	$(BIN)/python setup.py --quiet build_ext --inplace --force
+	@touch $@

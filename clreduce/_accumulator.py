@@ -1,0 +1,188 @@
+"""Exact statistics of data that arrives in pieces."""
+
+from __future__ import annotations
+
+import math
+import os
+import threading
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, final
+
+import numpy as np
+
+from clreduce import _accumulator_format, _arguments, _core, _observe
+from clreduce._accumulator_settings import Settings
+from clreduce._arguments import Axes, DeviceLike
+from clreduce._host_data import is_masked
+from clreduce._operands import dtype_of, shape_of
+from clreduce._reduce import prepare
+from clreduce._states import Results, State, Totals
+
+if TYPE_CHECKING:
+    from clreduce._call import Call
+    from clreduce._core import _Observer
+
+
+@final
+class Accumulator:
+    """Exact running statistics of data that arrives in chunks.
+
+    Chunks may be added, and accumulators merged, in any order and on any mix of devices. Each
+    result has the bits that the function of its name gives on all the chunks at once. An
+    accumulator can be shared among threads, and pickled for any later version of clreduce.
+
+    Parameters
+    ----------
+    stats : iterable of str, optional
+        Which of ``"sum"``, ``"mean"``, ``"var"``, ``"std"``, ``"min"`` and ``"max"`` to keep.
+    axis : int or tuple of ints, optional
+        The axes of each chunk to reduce; all by default. The other axes are kept, and must have the
+        same lengths in every chunk.
+    skipna : bool, optional
+        Ignore NaN, as the ``nan`` functions do.
+
+    Examples
+    --------
+    >>> running = clreduce.Accumulator(stats=("mean", "max"), axis=0)
+    >>> running.add([[1e100, 2.0], [3.0, 4.0]])
+    >>> running.add([[-1e100, 6.0]])
+    >>> running.mean(), running.count()
+    (array([1., 4.]), array([3, 3]))
+    """
+
+    __module__ = "clreduce"  # Pickles name the class by this path for ever.
+
+    def __init__(
+        self, *, stats: Iterable[str] = ("sum", "mean"), axis: Axes = None, skipna: bool = False
+    ) -> None:
+        self._start(Settings.checked(stats, axis, skipna), None)
+
+    def _start(self, settings: Settings, state: State | None) -> None:
+        self._settings = settings
+        # Only ever replaced whole, so that readers need no lock and a failure changes nothing.
+        self._state = state
+        # By process, since a forked child would wait for ever for a lock that was held at the fork.
+        self._locks: dict[int, threading.Lock] = {}
+
+    def add(self, chunk: Any, *, vector: bool | None = None, device: DeviceLike = None) -> None:
+        """Take in the elements of `chunk`. If this raises, nothing has changed.
+
+        The first chunk fixes the dtype and the kept shape: another dtype is then a `TypeError`, and
+        another shape a `ValueError`. `vector` and `device` are as for `clreduce.sum`.
+        """
+        name = "nansum" if self._settings.skipna else "sum"
+        call = prepare(name, chunk, self._settings.axis, False, vector, device)
+        self._check_fit(dtype_of(call.x).newbyteorder("="), call.result_shape())
+        self._absorb(self._state_of(call, is_masked(chunk), _observe.local.observer))
+
+    def merge(self, other: Accumulator) -> None:
+        """Take in all that `other` has taken in. It must have been made with the same arguments."""
+        if not isinstance(other, Accumulator):
+            raise TypeError(f"other must be an Accumulator, not {type(other).__name__}")
+        if other._settings != self._settings:
+            raise ValueError(
+                f"cannot merge Accumulator({other._settings}) into Accumulator({self._settings})"
+            )
+        if state := other._state:
+            self._absorb(state)
+
+    def count(self) -> Any:
+        """The number of elements, without those that were masked or skipped."""
+        state = self._current()
+        return state.parts["totals"].counts().reshape(state.shape)[()]
+
+    def sum(self) -> Any:
+        """The exact sum, rounded once."""
+        return self._result("sum")
+
+    def mean(self) -> Any:
+        """The exact mean, rounded once."""
+        return self._result("mean")
+
+    def var(self, ddof: float = 0) -> Any:
+        """The exact variance, rounded once."""
+        return self._result("var", ddof)
+
+    def std(self, ddof: float = 0) -> Any:
+        """The exact standard deviation, rounded once."""
+        return self._result("std", ddof)
+
+    def min(self) -> Any:
+        """The least element."""
+        return self._result("min")
+
+    def max(self) -> Any:
+        """The greatest element."""
+        return self._result("max")
+
+    def _state_of(self, call: Call, masked: bool, observer: _Observer | None) -> State:
+        settings, dtype = self._settings, dtype_of(call.x)
+        for stat in settings.extremes:
+            _core.result_dtype(stat, dtype)  # Complex numbers have none.
+        read_bytes = math.prod(shape_of(call.x)) * dtype.itemsize
+        passes = _observe.Pieces(read_bytes * (1 + len(settings.extremes)))
+        as_one_call = observer and settings.extremes
+
+        def next_observer() -> _Observer | None:
+            return passes.observer(read_bytes) if as_one_call else observer
+
+        parts: dict[str, Any] = {"totals": Totals.of(call, settings.squares, next_observer())}
+        for stat in settings.extremes:
+            extreme = call._replace(name=settings.function(stat, dtype))
+            parts[stat] = Results.of(extreme, next_observer())
+        if as_one_call:
+            passes.finish()
+        return State.of(call, masked, parts)
+
+    def _check_fit(self, dtype: np.dtype[Any], shape: tuple[int, ...]) -> None:
+        if (state := self._state) is None:
+            return
+        if dtype != _dtype_of(state):
+            raise TypeError(f"this Accumulator holds {_dtype_of(state)} and cannot take {dtype}")
+        if shape != state.shape:
+            raise ValueError(
+                f"this Accumulator keeps the shape {state.shape}, but what is left of the new data "
+                f"after axis={self._settings.axis} has the shape {shape}"
+            )
+
+    def _absorb(self, new: State) -> None:
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
+            self._check_fit(_dtype_of(new), new.shape)
+            self._state = new if self._state is None else self._state.merged(new)
+
+    def _current(self) -> State:
+        """The state; before the first chunk, that of an empty list."""
+        return self._state or self._state_of(
+            prepare("sum", [], None, False, None, "host"), False, None
+        )
+
+    def _result(self, stat: str, ddof: float = 0) -> Any:
+        if stat not in self._settings.stats:
+            raise ValueError(
+                f"{stat!r} is not among this Accumulator's stats={self._settings.stats}"
+            )
+        state = self._current()
+        dtype = _dtype_of(state)
+        key = stat if stat in state.parts else "totals"
+        name = self._settings.function(stat, dtype)
+        return state.result(key, name, _core.result_dtype(name, dtype), _arguments.exact_ddof(ddof))
+
+    def __getstate__(self) -> bytes:
+        return _accumulator_format.save(self._settings, self._state)
+
+    def __setstate__(self, saved: bytes) -> None:
+        self._start(*_accumulator_format.load(saved))
+
+    def __sizeof__(self) -> int:
+        state = self._state
+        return object.__sizeof__(self) + (state.__sizeof__() if state else 0)
+
+    def __repr__(self) -> str:
+        state = self._state
+        held = f"{_dtype_of(state)}, shape {state.shape}" if state else "empty"
+        return f"<Accumulator({self._settings}): {held}>"
+
+
+def _dtype_of(state: State) -> np.dtype[Any]:
+    totals: Totals = state.parts["totals"]
+    return totals.form[0]

@@ -1,0 +1,103 @@
+"""Checks of single arguments. Each raises what NumPy raises, and names the argument."""
+
+from __future__ import annotations
+
+import math
+import operator
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from clreduce._devices import Device, device_text
+from clreduce._operands import as_operand, broadcast, dtype_of
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from clreduce._core import _Operand
+    from clreduce._strides import Shape
+
+Axes: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
+DeviceLike: TypeAlias = Device | int | str | None
+Initial: TypeAlias = complex | np.generic | EllipsisType | None
+
+
+def one_axis(axis: Any, ndim: int) -> int:
+    if isinstance(axis, bool) or not hasattr(axis, "__index__"):
+        raise TypeError(f"axis must be an integer, not {type(axis).__name__}")
+    index = operator.index(axis)
+    if not -ndim <= index < ndim:
+        raise np.exceptions.AxisError(index, ndim)
+    return index % ndim
+
+
+def reduced_axes(name: str, axis: Any, ndim: int) -> Shape:
+    """The distinct, non-negative axes, in order, that the reduction `name` removes."""
+    if axis is None:
+        return tuple(range(ndim))
+    if not isinstance(axis, tuple) or "arg" in name:
+        if ndim == 0 and name not in ("mean", "var", "std", "describe") and "norm" not in name:
+            one_axis(axis, 1)  # NumPy's ufuncs let a scalar have the axis 0 or -1.
+            return ()
+        return (one_axis(axis, ndim),)
+    axes = sorted(one_axis(each, ndim) for each in axis)
+    if len(set(axes)) < len(axes):
+        raise ValueError("duplicate value in 'axis'")
+    return tuple(axes)
+
+
+def flag(value: Any, argument: str) -> bool:
+    if not isinstance(value, (int, np.integer, np.bool_)):
+        raise TypeError(f"{argument} must be True or False, not {type(value).__name__}")
+    return bool(value)
+
+
+def placement(vector: Any, device: Any) -> tuple[bool | None, str | None]:
+    """The `vector` and `device` that the core takes."""
+    text = None if device is None else device_text(device)
+    if vector is None:
+        return None, text
+    if type(vector) is not bool and type(vector) is not np.bool_:
+        raise TypeError(f"vector must be True, False or None, not {type(vector).__name__}")
+    if text == "host":
+        raise ValueError('vector= picks an OpenCL kernel, so it cannot go with device="host"')
+    return bool(vector), text
+
+
+def where_mask(where: Any, shape: Shape) -> _Operand:
+    if isinstance(where, (list, tuple, int, float, np.generic)):
+        where = np.asarray(where, bool)
+    mask = as_operand(where, "where")
+    if dtype_of(mask).kind != "b":
+        raise TypeError(f"where must have dtype bool, not {dtype_of(mask)}")
+    return broadcast(mask, shape, "where")
+
+
+def initial_value(initial: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    value = np.empty(1, dtype)
+    try:
+        with np.errstate(all="ignore"):
+            value[0] = initial
+    except (TypeError, ValueError, OverflowError) as error:
+        raise type(error)(f"initial={initial!r} cannot be converted to {dtype}: {error}") from None
+    return value.reshape(())
+
+
+def either_ddof(ddof: float, correction: float | None) -> float:
+    if correction is None:
+        return ddof
+    if ddof != 0:
+        raise ValueError("ddof and correction can't be provided simultaneously.")
+    return correction
+
+
+def exact_ddof(ddof: Any) -> float:
+    if isinstance(ddof, (np.ndarray, np.generic)) and ddof.ndim == 0:
+        ddof = ddof.item()  # Python compares an int with a float exactly.
+    if not hasattr(ddof, "as_integer_ratio"):
+        raise TypeError(f"ddof must be a real number, not {type(ddof).__name__}")
+    value = float(ddof)
+    if not math.isfinite(value) or value != ddof:
+        raise ValueError(f"ddof must be a finite number that a float holds exactly, not {ddof!r}")
+    return value

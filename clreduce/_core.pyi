@@ -1,0 +1,129 @@
+"""The C extension. Private: it checks what keeps memory safe, and trusts its caller otherwise."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypedDict, final, type_check_only
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import CapsuleType
+
+class Error(RuntimeError): ...
+class NoDeviceError(Error): ...
+
+@final
+class Buffer:
+    """Device memory. Calls in flight keep it alive; using it after close() is a ValueError."""
+
+    @property
+    def nbytes(self) -> int: ...
+    @property
+    def device(self) -> dict[str, Any]: ...  # as in devices()
+    @property
+    def closed(self) -> bool: ...
+    def close(self) -> None: ...
+
+@final
+class Ledger:
+    """The exact count, sum and perhaps sum of squares of each of many outputs.
+
+    It is written at most once, from `saved`, through sink() or by merge(), and then only read.
+    """
+
+    def __new__(
+        cls, dtype: np.dtype[Any], outputs: int, squares: bool, saved: bytes | None, /
+    ) -> Ledger: ...
+    @property
+    def nbytes(self) -> int: ...
+    def sink(self) -> CapsuleType: ...
+    def merge(self, a: Ledger, b: Ledger, /) -> None: ...
+    def save(self) -> bytes: ...
+    def finish(
+        self, name: str, dtype: np.dtype[Any], ddof: float, skip_nan: bool, /
+    ) -> tuple[NDArray[Any], int]:
+        """Each output's count, sum, mean, var or std, and the notes."""
+
+# Memory on a device: buffer, offset in bytes, shape, strides in bytes, dtype.
+_View: TypeAlias = tuple[Buffer, int, tuple[int, ...], tuple[int, ...], np.dtype[Any]]
+_Operand: TypeAlias = NDArray[Any] | _View
+
+# on_run(device index or None for the host, kernel, vector_width, kernel_seconds, bytes_copied,
+# reason) follows each reduction. on_progress(done_bytes, total_bytes) is called between tiles, at
+# most every 50 ms, and then once at the end; never in a call that is over before the first.
+_Observer: TypeAlias = tuple[
+    Callable[[int | None, str, int, float, int, str], None] | None,
+    Callable[[int, int], None] | None,
+]
+
+@type_check_only
+class _Options(TypedDict, total=False):
+    # Every operand has x's shape (broadcast it first) and lies where x does, in the same context.
+    y: _Operand  # of "dot" and "vdot"
+    masks: tuple[tuple[_Operand, bool], ...]  # at most two (bool operand, the value that keeps)
+    convert: np.dtype[Any]  # elements of x and y become this first; required if their dtypes differ
+    result: np.dtype[Any]  # in place of NumPy's default; complex exactly where the default is
+    initial: NDArray[Any]  # 0-d, of the result's dtype; for "sum", "min" and "max"
+    ddof: float
+    out: _Operand  # a hint, see reduce(); must not overlap an input
+    sink: CapsuleType  # named "clreduce.sink", holding a clr_sink; for "totals" and "moments"
+
+EMPTY: int  # note: some output had no elements left
+NO_DOF: int  # note: for some variance, count - ddof was not positive
+
+def reduce(
+    name: str,
+    x: _Operand,
+    axes: tuple[int, ...] | None,
+    keepdims: bool,
+    vector: bool | None,
+    device: str | None,
+    observer: _Observer | None,
+    options: _Options | None,
+    /,
+) -> tuple[Any, int]:
+    """Return (result, notes), and leave warnings and errors about the notes to the caller.
+
+    `name` is sum, mean, var, std, min, max, argmin, argmax, count, describe, totals or moments,
+    each also with the prefix "nan"; or any, all, count_nonzero, dot, vdot (conjugates x), norm1,
+    norm2 or norminf. `axes` are distinct and not negative. The arg functions count in C order over
+    the reduced axes. `device` is text for ocl_find_device(), or "host"; with None, CLREDUCE_DEVICE
+    applies.
+
+    The result is a NumPy scalar if it is 0-d, else an array. "describe" gives a tuple of seven, and
+    "totals" and "moments" give None. An output with no elements left is `initial` if there is one,
+    else NaN for a float mean, var, std, min or max, else 0 (True for "all"). With `out`, the result
+    is `out` itself if it could be written in place; otherwise a fresh array (a _View if `out` is
+    one), for the caller to copy.
+    """
+
+def result_dtype(name: str, dtype: np.dtype[Any], /) -> np.dtype[Any]:
+    """NumPy's default result dtype; the TypeError that reduce() would raise if there is none."""
+
+def copy(to: _Operand, source: _Operand, observer: _Observer | None, /) -> None:
+    """Copy between operands of one shape, at least one on a device, casting as NumPy does.
+
+    Both are complex or neither is. They do not overlap. Between host and device, the destination
+    is C-contiguous, in native byte order.
+    """
+
+def devices() -> list[dict[str, Any]]:
+    """The fields of each ocl_device and its ocl_limits; `kind` is "gpu", "cpu" or "other"."""
+
+def find_device(device: str | None, /) -> int:
+    """The index of the device for to_device(); with None, CLREDUCE_DEVICE or the default."""
+
+def diagnosis() -> str: ...
+def allocate(where: int | Buffer, nbytes: int, /) -> Buffer:
+    """New memory on the device with this index, or in the context of this buffer."""
+
+def adopt(memory: int, device: int, /) -> Buffer:
+    """Share a cl_mem, for use on a cl_device_id."""
+
+def pretend(limits: dict[str, Any] | None, /) -> None:
+    """For tests: plan as if things were other than they are, until called with None.
+
+    Keys: fp64, local_bytes, max_allocation_bytes, max_group_items, compute_units and shares_memory
+    replace every device's own; flush_subnormals builds with -cl-denorms-are-zero; tile_items caps
+    the elements per tile in every engine; host_isa ("baseline", "avx2", "avx512") caps the host
+    engine's instruction set; start_seconds replaces the expected cost of starting a driver and of
+    building a kernel, so that 0 sends large default calls to OpenCL at once.
+    """

@@ -1,0 +1,153 @@
+"""A reduction of a Dask array: an exact state from each block, merged by Dask's tree."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import dask.array as da
+import numpy as np
+from dask.core import flatten
+
+from clreduce import _arguments, _dtypes, _notes, _observe, _reduce
+from clreduce._call import Call
+from clreduce._dask import is_dask
+from clreduce._host_data import is_masked
+from clreduce._states import Positions, Results, State, Totals
+
+if TYPE_CHECKING:
+    from clreduce._strides import Shape
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """The steps of one reduction. It is pickled to the workers."""
+
+    call: Call  # checked, on a stand-in for the array
+    axis: Any  # as the caller gave it
+    casts: list[np.dtype[Any]]  # the dtype to round to, and any that the result is then cast to
+    masked: bool
+    edges: list[Shape]  # for the arg functions: along each axis, where the blocks start and end
+
+    def start(self, block: Any, where: Any = True) -> State:
+        call = self._call_on(block, where)
+        return State.of(call, self.masked or is_masked(block), {"only": self._part_of(call)})
+
+    def start_at(self, block: Any, block_id: Shape) -> State:
+        call = self._call_on(block, True)
+        start = tuple(edges[at] for edges, at in zip(self.edges, block_id, strict=True))
+        whole = tuple(edges[-1] for edges in self.edges)
+        part = Positions.of(call, start, whole, _observe.local.observer)
+        return State.of(call, self.masked or is_masked(block), {"only": part})
+
+    def finish(self, states: Any, axis: Shape, keepdims: bool) -> Any:
+        state, options = _merge(states), self.call.options
+        if "initial" in options:
+            terms = np.broadcast_to(options["initial"], state.shape)
+            call = Call(self.call.name.removeprefix("nan"), terms, (), True, None, "host", {})
+            state = replace(state, parts={"only": state.parts["only"].merged(self._part_of(call))})
+        if not keepdims:
+            kept = tuple(length for at, length in enumerate(state.shape) if at not in axis)
+            state = replace(state, shape=kept)
+        result = state.result(
+            "only", self.call.name, self.casts[0], options.get("ddof", 0), "initial" in options
+        )
+        return result if result is np.ma.masked else _dtypes.cast(result, self.casts[-1])
+
+    def _call_on(self, block: Any, where: Any) -> Call:
+        name, _, _, _, vector, device, options = self.call
+        call = _reduce.prepare(name, block, self.axis, True, vector, device, where)
+        if "convert" in options:
+            call.options["convert"] = options["convert"]
+        return call
+
+    def _part_of(self, call: Call) -> Totals | Results:
+        kind, observer = call.name.removeprefix("nan"), _observe.local.observer
+        if kind in ("mean", "var", "std") or (kind == "sum" and self.casts[0].kind in "fc"):
+            return Totals.of(call, kind in ("var", "std"), observer)
+        if kind == "sum":  # Integers wrap, so their partial sums are exact as they are.
+            call.options["result"] = self.casts[0]
+        return Results.of(call, observer)
+
+
+def _as_it_is(state: State, axis: Shape, keepdims: bool) -> State:
+    return state
+
+
+def _merge(states: Any, axis: Shape = (), keepdims: bool = True) -> State:
+    """Dask hands over nested lists of states, or a bare one if no axis is reduced."""
+    flat: list[State] = list(flatten([states]))
+    return functools.reduce(State.merged, flat)
+
+
+def build(
+    name: str,
+    a: Any,
+    axis: Any,
+    *,
+    keepdims: Any,
+    vector: Any,
+    device: Any,
+    out: Any,
+    where: Any,
+    dtype: Any,
+    initial: Any = ...,
+    ddof: Any = ...,
+) -> Any:
+    """Check the arguments now, and return the lazy result."""
+    if out is not None:
+        raise TypeError("out= does not go with a Dask array, whose result is lazy")
+    stand_in = np.zeros((1,) * a.ndim, a.dtype)
+    call = _reduce.prepare(name, stand_in, axis, keepdims, vector, device)
+    casts = _reduce.choose_dtypes(call, dtype, None)
+    if ddof is not ...:
+        call.options["ddof"] = _arguments.exact_ddof(ddof)
+    slice_items = math.prod(a.shape[at] for at in call.axes)  # NaN if unknown
+    if initial is ...:
+        _notes.require_elements(call.name, slice_items != 0, where is not True)
+    else:
+        _reduce.add_initial(call, initial, casts[0])
+    if "arg" in name and math.isnan(slice_items):
+        raise ValueError(f"{name} needs known chunk sizes; call the array's compute_chunk_sizes()")
+
+    edges = [(0, *itertools.accumulate(lengths)) for lengths in a.chunks] if "arg" in name else []
+    job = _Job(call, axis, casts, is_masked(a._meta), edges)
+    states = da.map_blocks(
+        job.start_at if "arg" in name else job.start,
+        a,
+        *([] if where is True else [_blocks_of_mask(where, a)]),
+        chunks=tuple((1,) * len(c) if at in call.axes else c for at, c in enumerate(a.chunks)),
+        meta=np.zeros((0,) * a.ndim),  # Dask casts it to the result's dtype.
+        token=f"clreduce-{name}-block",
+    )
+    meta = np.empty((0,) * len(call.result_shape()), casts[-1])
+    return da.reduction(
+        states,
+        chunk=_as_it_is,
+        combine=_merge,
+        aggregate=job.finish,
+        axis=call.axes,
+        keepdims=call.keepdims,
+        dtype=casts[-1],
+        concatenate=False,
+        name=f"clreduce-{name}",
+        meta=np.ma.MaskedArray(meta) if job.masked else meta,
+    )
+
+
+def _blocks_of_mask(where: Any, a: Any) -> Any:
+    """`where` in the blocks of `a`, but in one block along each axis that it is broadcast over."""
+    if not is_dask(where):
+        where = da.from_array(np.asarray(where, None if hasattr(where, "dtype") else bool))
+    if where.dtype != bool:
+        raise TypeError(f"where must have dtype bool, not {where.dtype}")
+    if where.chunks == a.chunks:
+        return where
+    lengths = (1,) * (a.ndim - where.ndim) + where.shape
+    if where.ndim > a.ndim or any(n not in (1, m) for n, m in zip(lengths, a.shape, strict=True)):
+        raise ValueError(f"where has shape {where.shape}, which does not broadcast to {a.shape}")
+    chunks = tuple((1,) if n == 1 else c for n, c in zip(lengths, a.chunks, strict=True))
+    return where[(None,) * (a.ndim - where.ndim)].rechunk(chunks)

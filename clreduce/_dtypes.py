@@ -1,0 +1,80 @@
+"""What `dtype=` and the dtype of `out=` mean for the types that the core computes in."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from clreduce import _core, _notes
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from clreduce._core import _Options
+
+# The reductions whose result is rounded, so that the core has to know its final precision.
+_ROUNDED = ("sum", "mean", "var", "std", "dot")
+
+
+def supported(dtype: DTypeLike, argument: str) -> np.dtype[Any]:
+    """`dtype` in native byte order, or a TypeError that names it and the argument."""
+    checked = np.dtype(dtype)
+    try:
+        _core.result_dtype("sum", checked)
+    except TypeError:
+        raise TypeError(f"{argument} has dtype {checked}, which clreduce does not reduce") from None
+    return checked.newbyteorder("=")
+
+
+def _at_precision_of(wanted: np.dtype[Any], default: np.dtype[Any]) -> np.dtype[Any]:
+    """The float type of `wanted`'s precision that is complex exactly if `default` is."""
+    if (wanted.kind == "c") == (default.kind == "c"):
+        return wanted
+    if wanted.kind == "c":
+        return np.dtype(f"f{wanted.itemsize // 2}")
+    if wanted == np.float16:
+        raise TypeError("a complex result cannot be rounded to float16; reduce the real part")
+    return np.dtype(f"c{wanted.itemsize * 2}")
+
+
+def for_dtype(name: str, element: np.dtype[Any], wanted: np.dtype[Any]) -> _Options:
+    """The core's options for `dtype=wanted`. Its result may still need `cast`."""
+    is_sum = name.endswith("sum")
+    if wanted.kind not in "fc" and (element.kind in "fc" or not is_sum):
+        raise TypeError(f"{name} of {element} needs a float or complex dtype=, not {wanted}")
+    default = _core.result_dtype(name, element)
+    if is_sum and default.kind != "c":
+        return {"convert": wanted, "result": wanted}
+    result = _at_precision_of(wanted, default)
+    return {"convert": result, "result": result} if is_sum else {"result": result}
+
+
+def for_out(name: str, element: np.dtype[Any], out: np.dtype[Any]) -> _Options:
+    """The core's options for an `out` of this dtype, in a call without `dtype=`."""
+    if out.kind in "fc" and name.removeprefix("nan") in _ROUNDED:
+        return {"result": _at_precision_of(out, _core.result_dtype(name, element))}
+    return {}
+
+
+def check_out(name: str, out: np.dtype[Any]) -> None:
+    """Raise where NumPy refuses to cast the result into `out`."""
+    if "arg" in name and not np.can_cast(out, np.intp):
+        raise TypeError(f"out of {name} needs a dtype that casts safely to intp, not {out}")
+    if name in ("std", "nanmean", "nanvar", "nanstd") and out.kind not in "fc":
+        raise TypeError(f"out of {name} needs a float or complex dtype, not {out}")
+
+
+def warn_if_discarding(*casts: np.dtype[Any]) -> None:
+    """Give NumPy's warning if casting along this chain of dtypes loses an imaginary part."""
+    if casts[0].kind == "c" and any(dtype.kind not in "cb" for dtype in casts):
+        message = "Casting complex values to real discards the imaginary part"
+        _notes.warn(message, np.exceptions.ComplexWarning)
+
+
+def cast(result: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """NumPy's unsafe cast, without a warning. A scalar stays a scalar."""
+    if result.dtype == dtype:
+        return result
+    with np.errstate(all="ignore"):
+        return (result if dtype.kind in "cb" else result.real).astype(dtype)

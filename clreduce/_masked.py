@@ -1,0 +1,49 @@
+"""Results for masked arrays: a slice with nothing left is masked, and draws no warning."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from clreduce import _core
+from clreduce._operands import shape_of
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from clreduce._call import Call
+
+
+def empty_slices(call: Call) -> NDArray[np.bool_]:
+    """For each output, whether its masks leave it no element."""
+    if "masks" not in call.options:
+        shape = shape_of(call.x)
+        return np.full(call.result_shape(), not math.prod(shape[axis] for axis in call.axes))
+    (mask, keeps), *others = call.options["masks"]
+    of_masks = call._replace(name="any" if keeps else "all", x=mask, options={"masks": (*others,)})
+    result = of_masks.run(None)[0]
+    return np.asarray(~result if keeps else result)
+
+
+def visible_notes(call: Call, notes: int, hidden: NDArray[np.bool_]) -> int:
+    """Those of `notes` that concern outputs which are not `hidden`."""
+    skips_nan, ddof = call.name.startswith("nan"), call.options.get("ddof", 0)
+    if not notes or not (skips_nan or ddof > 0):
+        return 0
+    counting = call._replace(
+        name="nancount" if skips_nan else "count", options={"masks": call.options.get("masks", ())}
+    )
+    counts = counting.run(None)[0]
+    for note, most_items in ((_core.EMPTY, 0), (_core.NO_DOF, ddof)):
+        affected = np.asarray((counts <= most_items) & ~hidden)
+        if not _core.reduce("any", affected, None, False, None, "host", None, None)[0]:
+            notes &= ~note
+    return notes
+
+
+def wrap(result: Any, hidden: NDArray[np.bool_]) -> Any:
+    if hidden.ndim == 0:
+        return np.ma.masked if hidden else result
+    return np.ma.MaskedArray(result, hidden, copy=False)

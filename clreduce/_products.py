@@ -1,0 +1,193 @@
+"""Dot products and norms."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+import numpy as np
+
+from clreduce import _core, _dask, _dtypes, _operands
+from clreduce._arguments import Axes, DeviceLike, one_axis, placement
+from clreduce._call import Call
+from clreduce._device_array import DeviceArray, copy_to
+from clreduce._docstrings import with_parameters
+from clreduce._host_data import is_masked
+from clreduce._observe import local
+from clreduce._operands import shape_of
+from clreduce._reduce import complete, reduce
+
+if TYPE_CHECKING:
+    from clreduce._core import _Operand, _Options
+    from clreduce._strides import Shape
+
+_NORMS = {1: "norm1", 2: "norm2", None: "norm2", math.inf: "norminf"}
+
+
+@with_parameters()
+def dot(
+    a: Any, b: Any, out: Any = None, *, vector: bool | None = None, device: DeviceLike = None
+) -> Any:
+    """The exact dot product of two 1-D arrays, rounded once. Neither is conjugated.
+
+    Examples
+    --------
+    >>> clreduce.dot([1e200, 3.0, 1e200], [1e200, 2.0, -1e200])
+    np.float64(6.0)
+    """
+    if out is None and (alike := _alike(a, b)) and a.ndim == 1:
+        return _multiply_at_once("dot", alike, None, vector, device)
+    pair = _Pair("dot", a=a, b=b)
+    first, second = pair.shapes
+    if len(first) != 1 or len(second) != 1:
+        raise ValueError(
+            f"dot takes only 1-D operands, not shapes {first} and {second}; "
+            "use vecdot along an axis, or vdot to flatten them"
+        )
+    if first != second:
+        raise ValueError(f"shapes {first} and {second} not aligned")
+    return pair.multiply("dot", (0,), vector, device, out)
+
+
+@with_parameters()
+def vdot(a: Any, b: Any, /, *, vector: bool | None = None, device: DeviceLike = None) -> Any:
+    """The exact dot product of two arrays flattened in C order, the first conjugated, rounded once.
+
+    Examples
+    --------
+    >>> clreduce.vdot([1 + 2j, 3j], [1 + 2j, 3j])
+    np.complex128(14+0j)
+    """
+    if alike := _alike(a, b):
+        return _multiply_at_once("vdot", alike, None, vector, device)
+    pair = _Pair("vdot", a=a, b=b)
+    shape, other = pair.shapes
+    if shape != other:
+        if math.prod(shape) != math.prod(other):
+            raise ValueError(f"vdot needs operands of one size, not shapes {shape} and {other}")
+        if all(_operands.reshaped(x, other) is not None for x in pair.operands):
+            shape = other
+        pair.apply(lambda x: _in_shape(x, shape))
+    return pair.multiply("vdot", tuple(range(len(shape))), vector, device)
+
+
+@with_parameters(axis="int, optional\n    The axis of each operand to multiply along.")
+def vecdot(
+    x1: Any,
+    x2: Any,
+    /,
+    *,
+    axis: SupportsIndex = -1,
+    vector: bool | None = None,
+    device: DeviceLike = None,
+) -> Any:
+    """Exact dot products along an axis, `x1` conjugated, each rounded once.
+
+    The other axes are broadcast against each other.
+
+    Examples
+    --------
+    >>> clreduce.vecdot([[1.0, 2.0], [3.0, 4.0]], [10.0, 1.0])
+    array([12., 34.])
+    """
+    if (alike := _alike(x1, x2)) and x1.ndim:
+        return _multiply_at_once("vdot", alike, (one_axis(axis, x1.ndim),), vector, device)
+    pair = _Pair("vecdot", x1=x1, x2=x2)
+    if () in pair.shapes:
+        raise ValueError("vecdot needs operands of at least one dimension")
+    pair.apply(lambda x: _operands.with_axis_last(x, one_axis(axis, len(shape_of(x)))))
+    first, second = pair.shapes
+    if first[-1] != second[-1]:
+        raise ValueError(f"x1 and x2 have lengths {first[-1]} and {second[-1]} along axis {axis}")
+    ndim = max(len(first), len(second))
+    padded = ((1,) * (ndim - len(own)) + own for own in pair.shapes)
+    shape = tuple(m if n == 1 else n for n, m in zip(*padded, strict=True))
+    pair.apply(lambda x: _operands.broadcast(x, shape, "x2, with its axis last,"))
+    return pair.multiply("vdot", (ndim - 1,), vector, device)
+
+
+@with_parameters()
+def vector_norm(
+    x: Any,
+    /,
+    *,
+    axis: Axes = None,
+    keepdims: bool = False,
+    ord: float = 2,
+    vector: bool | None = None,
+    device: DeviceLike = None,
+) -> Any:
+    """The exact norm, rounded once. Squares neither overflow nor vanish.
+
+    Complex input has only the 2-norm.
+
+    Examples
+    --------
+    >>> clreduce.vector_norm([3e200, 4e200], ord=np.inf)
+    np.float64(4e+200)
+    >>> clreduce.vector_norm(np.float32([3, 4]) * 2**100) / 2**100
+    np.float32(5.0)
+    """
+    try:
+        name = _NORMS[ord]
+    except (KeyError, TypeError):
+        raise ValueError(f"ord must be 1, 2 or inf, not {ord!r}") from None
+    return reduce(name, x, axis, keepdims, vector, device)
+
+
+def _alike(a: Any, b: Any) -> tuple[_Operand, _Operand] | None:
+    """The operands of two arrays that the core can multiply as they are."""
+    if type(a) is type(b) is np.ndarray:
+        return (a, b) if a.shape == b.shape and a.dtype == b.dtype else None
+    if type(a) is type(b) is DeviceArray:
+        x, y = a._view, b._view
+        return (x, y) if x[2] == y[2] and x[4] == y[4] else None
+    return None
+
+
+def _multiply_at_once(
+    name: str, operands: tuple[_Operand, _Operand], axes: Shape | None, vector: Any, device: Any
+) -> Any:
+    x, y = operands
+    vector, device = placement(vector, device)
+    return _core.reduce(name, x, axes, False, vector, device, local.observer, {"y": y})[0]
+
+
+class _Pair:
+    """Two operands and then their masks, on the way to one shape."""
+
+    def __init__(self, function: str, **arrays: Any) -> None:
+        if any(map(_dask.is_dask, arrays.values())):
+            raise TypeError(f"{function} does not take Dask arrays; call their compute() first")
+        self.masked = any(map(is_masked, arrays.values()))
+        self.operands = [_operands.as_operand(obj, name) for name, obj in arrays.items()]
+        dtypes = map(_dtypes.supported, map(_operands.dtype_of, self.operands), arrays)
+        self.dtype = np.result_type(*dtypes)
+        masks = map(_operands.mask_of, arrays.values())
+        self.operands += [mask for mask in masks if mask is not None]
+
+    @property
+    def shapes(self) -> tuple[Shape, Shape]:
+        return shape_of(self.operands[0]), shape_of(self.operands[1])
+
+    def apply(self, change: Callable[[_Operand], _Operand]) -> None:
+        self.operands = [change(x) for x in self.operands]
+
+    def multiply(self, name: str, axes: Shape, vector: Any, device: Any, out: Any = None) -> Any:
+        x, y, *masks = self.operands
+        options: _Options = {"y": y}
+        if masks:
+            options["masks"] = tuple((mask, False) for mask in masks)
+        if _operands.dtype_of(x) != _operands.dtype_of(y):
+            options["convert"] = self.dtype
+        call = Call(name, x, axes, False, *placement(vector, device), options)
+        return complete(call, self.masked, out)
+
+
+def _in_shape(x: _Operand, shape: Shape) -> _Operand:
+    """`x` reshaped, through a copy if no strides can pair its elements with the other's."""
+    view = _operands.reshaped(x, shape)
+    if view is None:
+        return _in_shape(copy_to(x[0], x) if isinstance(x, tuple) else x.copy(), shape)
+    return view

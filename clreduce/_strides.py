@@ -1,0 +1,86 @@
+"""Where a view's elements lie: the offsets and strides of slicing and reshaping, in bytes."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+Shape = tuple[int, ...]
+
+
+def contiguous(shape: Shape, item_bytes: int) -> Shape:
+    """The strides of C order."""
+    return tuple(item_bytes * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def _position(index: Any, axis: int, length: int) -> int:
+    is_integer = hasattr(index, "__index__") and getattr(index, "shape", ()) == ()
+    if not is_integer or isinstance(index, (bool, np.bool_)):
+        raise IndexError(
+            "a DeviceArray takes only integers, slices, ... and None as indices, not "
+            f"{type(index).__name__}; to reduce the elements under a mask, pass it as where="
+        )
+    position = operator.index(index)
+    if not -length <= position < length:
+        raise IndexError(f"index {position} is out of bounds for axis {axis} with size {length}")
+    return position % length
+
+
+def _spelled_out(key: Any, ndim: int) -> list[Any]:
+    """The indices of `key`, with whole slices for its ellipsis and for the axes it leaves out."""
+    indices = list(key) if isinstance(key, tuple) else [key]
+    ellipses = [at for at, index in enumerate(indices) if index is ...]
+    if len(ellipses) > 1:
+        raise IndexError("an index can only have a single ellipsis ('...')")
+    indexed = sum(index is not None and index is not ... for index in indices)
+    if indexed > ndim:
+        raise IndexError(
+            f"too many indices for array: array is {ndim}-dimensional, but {indexed} were indexed"
+        )
+    at = ellipses[0] if ellipses else len(indices)
+    indices[at : at + 1] = [slice(None)] * (ndim - indexed)
+    return indices
+
+
+def sliced(shape: Shape, strides: Shape, key: Any) -> tuple[int, Shape, Shape]:
+    """The offset, shape and strides that NumPy's basic indexing selects."""
+    offset, axis = 0, 0
+    lengths, steps = [], []
+    for index in _spelled_out(key, len(shape)):
+        if index is None:
+            lengths.append(1)
+            steps.append(0)
+            continue
+        if isinstance(index, slice):
+            chosen = range(shape[axis])[index]
+            offset += chosen.start * strides[axis]
+            lengths.append(len(chosen))
+            steps.append(chosen.step * strides[axis] if len(chosen) > 1 else 0)
+        else:
+            offset += _position(index, axis, shape[axis]) * strides[axis]
+        axis += 1
+    return (offset if all(lengths) else 0), tuple(lengths), tuple(steps)
+
+
+def reshaped(shape: Shape, strides: Shape, new_shape: Shape) -> Shape | None:
+    """Strides that give the same elements, in C order, `new_shape`; None if there are none."""
+    if 0 in shape:
+        return (0,) * len(new_shape)
+    axes = [(length, step) for length, step in zip(shape, strides, strict=True) if length > 1]
+    # From the last axis backwards, `run` elements that lie `step` apart are still to be given out.
+    run, step = 1, 0
+    new_strides = []
+    for wanted in reversed(new_shape):
+        while run % wanted:
+            length, stride = axes.pop()
+            if run == 1:
+                step = stride
+            elif stride != run * step:
+                return None
+            run *= length
+        new_strides.append(step)
+        run, step = run // wanted, step * wanted
+    return tuple(reversed(new_strides))

@@ -1,0 +1,49 @@
+/* One call of reduce(): its arguments, as the core takes them, and its results. */
+#ifndef CLR_PYTHON_CALL_H
+#define CLR_PYTHON_CALL_H
+
+#include "core/reduce.h"
+#include "python/operand.h"
+
+enum { PY_OUT = CLR_ARRAYS, PY_OPERANDS };
+
+typedef struct {
+    PyObject *module;
+    clr_request request;
+    py_operand operands[PY_OPERANDS];
+    unsigned held; /* a bit for each operand that has been read */
+    PyObject *out; /* borrowed, or null */
+    bool keepdims;
+    py_operand initial;
+    py_watch watch;
+} py_call;
+
+/* ---- arguments.c ---- */
+
+/* Whatever the outcome, py_end_call() is due. */
+bool py_read_call(PyObject *module, PyObject *const *arguments, py_call *call);
+void py_end_call(py_call *call);
+
+bool py_read_name(PyObject *name, clr_request *request);
+
+/* ---- results.c ---- */
+
+typedef struct {
+    clr_location locations[RESULTS];
+    PyObject *objects[RESULTS]; /* null for a result that is not wanted, or a scalar */
+    u64 scalars[RESULTS][2];    /* where those are computed */
+    ocl_buffer *held;           /* new device memory */
+} py_results;
+
+/* The dtype of a result that the recipe gives a type. */
+clr_dtype py_result_type(const clr_recipe *recipe, int result);
+
+/* Whatever the outcome, py_drop_results() is due. */
+bool py_make_results(const py_call *call, const clr_problem *problem, py_results *results);
+
+/* The lone result, or a tuple of them, or None. */
+PyObject *py_pack_results(const clr_problem *problem, const py_results *results);
+
+void py_drop_results(py_results *results);
+
+#endif

@@ -1,0 +1,119 @@
+/* Listing and naming devices, and the settings that steer calls to them. */
+#include "python/module.h"
+
+#include "core/choose.h"
+#include "core/pretend.h"
+
+static PyObject *text_of(const char *text) { return PyUnicode_FromFormat("%s", text); }
+
+PyObject *py_device_fields(const ocl_device *device) {
+    static const char *const kinds[] = {
+        [OCL_GPU] = "gpu", [OCL_CPU] = "cpu", [OCL_OTHER] = "other"};
+    const ocl_limits *limits = &device->limits;
+    /* clang-format off */
+    return Py_BuildValue("{si sN sN sN ss sL sL sL si si si sN sN sN}",
+        "index", device->index,
+        "name", text_of(device->name),
+        "platform", text_of(device->platform),
+        "driver", text_of(device->driver),
+        "kind", kinds[limits->kind],
+        "memory_bytes", (long long)limits->memory_bytes,
+        "max_allocation_bytes", (long long)limits->max_allocation_bytes,
+        "local_bytes", (long long)limits->local_bytes,
+        "compute_units", limits->compute_units,
+        "max_group_items", limits->max_group_items,
+        "vector_bytes", limits->vector_bytes,
+        "fp64", PyBool_FromLong(limits->fp64),
+        "float_subnormals", PyBool_FromLong(limits->float_subnormals),
+        "shares_memory", PyBool_FromLong(limits->shares_memory));
+    /* clang-format on */
+}
+
+PyObject *py_devices(PyObject *module, PyObject *Py_UNUSED(unused)) {
+    clr_error error;
+    int count = 0;
+    PyThreadState *thread = PyEval_SaveThread();
+    const clr_status status = ocl_device_count(&count, &error);
+    PyEval_RestoreThread(thread);
+    if (status != CLR_OK) return py_raise(module, &error);
+
+    PyObject *list = PyList_New(count);
+    for (int k = 0; list && k < count; k++) {
+        PyObject *fields = py_device_fields(ocl_device_at(k));
+        if (fields)
+            PyList_SET_ITEM(list, k, fields);
+        else
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+bool py_optional_text(PyObject *object, const char **text) {
+    *text = object == Py_None ? NULL : PyUnicode_AsUTF8(object);
+    return object == Py_None || *text;
+}
+
+/* The GIL keeps os.environ from changing meanwhile. NOLINTBEGIN(concurrency-mt-unsafe) */
+bool py_read_settings(clr_settings *settings) {
+    const char *device = getenv("CLREDUCE_DEVICE"), *traversal = getenv("CLREDUCE_TRAVERSAL");
+    settings->device[0] = '\0';
+    if (device) (void)snprintf(settings->device, sizeof settings->device, "%s", device);
+    settings->groups = traversal && *traversal;
+    if (!settings->groups || strcmp(traversal, "workgroup") == 0) return true;
+    PyErr_Format(PyExc_ValueError, "CLREDUCE_TRAVERSAL must be 'workgroup' or unset, not '%s'",
+                 traversal);
+    return false;
+}
+/* NOLINTEND(concurrency-mt-unsafe) */
+
+PyObject *py_find_device(PyObject *module, PyObject *device) {
+    const char *text = NULL;
+    clr_settings settings;
+    if (!py_optional_text(device, &text) || !py_read_settings(&settings)) return NULL;
+    clr_error error;
+    const ocl_device *found = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    const clr_status status = clr_required_device(text, &settings, &found, &error);
+    PyEval_RestoreThread(thread);
+    return status == CLR_OK ? PyLong_FromLong(found->index) : py_raise(module, &error);
+}
+
+PyObject *py_diagnosis(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    PyThreadState *thread = PyEval_SaveThread();
+    const char *diagnosis = ocl_diagnosis();
+    PyEval_RestoreThread(thread);
+    return text_of(diagnosis);
+}
+
+PyObject *py_pretend(PyObject *Py_UNUSED(module), PyObject *limits) {
+    static char *names[] = {"fp64",
+                            "local_bytes",
+                            "max_allocation_bytes",
+                            "max_group_items",
+                            "compute_units",
+                            "shares_memory",
+                            "flush_subnormals",
+                            "tile_items",
+                            "start_seconds",
+                            "host_isa",
+                            NULL};
+    static const char *const isas[CLR_ISAS] = {"baseline", "avx2", "avx512"};
+    if (limits != Py_None && !PyDict_Check(limits))
+        return PyErr_Format(PyExc_TypeError, "limits must be a dict or None");
+    clr_pretended p = clr_no_pretence;
+    const char *isa = isas[p.host_isa];
+    PyObject *nothing = PyTuple_New(0);
+    const bool parsed = nothing && PyArg_ParseTupleAndKeywords(
+                                       nothing, limits == Py_None ? NULL : limits, "|LLLLLLLLds",
+                                       names, &p.fp64, &p.local_bytes, &p.max_allocation_bytes,
+                                       &p.max_group_items, &p.compute_units, &p.shares_memory,
+                                       &p.flush_subnormals, &p.tile_items, &p.start_seconds, &isa);
+    Py_XDECREF(nothing);
+    if (!parsed) return NULL;
+    for (p.host_isa = CLR_BASELINE; p.host_isa < CLR_ISAS; p.host_isa++) {
+        if (strcmp(isa, isas[p.host_isa]) != 0) continue;
+        clr_pretence = p;
+        Py_RETURN_NONE;
+    }
+    return PyErr_Format(PyExc_ValueError, "unknown host_isa '%s'", isa);
+}

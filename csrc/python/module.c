@@ -1,0 +1,106 @@
+/* clreduce._core: its contents, and its exceptions. _core.pyi describes it. */
+#define CLR_IMPORTS_NUMPY
+#include "python/module.h"
+
+PyObject *py_raise(PyObject *module, const clr_error *error) {
+    const py_state *state = py_state_of(module);
+    PyObject *type = state->error;
+    switch (error->status) {
+    case CLR_INTERRUPTED: return NULL;
+    case CLR_BAD_VALUE: type = PyExc_ValueError; break;
+    case CLR_BAD_TYPE: type = PyExc_TypeError; break;
+    case CLR_NO_MEMORY: type = PyExc_MemoryError; break;
+    case CLR_NO_DEVICE: type = state->no_device_error; break;
+    default: break;
+    }
+    return PyErr_Format(type, "%s", error->message); /* replaces what is not UTF-8 */
+}
+
+bool py_count_arguments(const char *function, Py_ssize_t given, Py_ssize_t wanted) {
+    if (given != wanted)
+        PyErr_Format(PyExc_TypeError, "%s() takes %zd arguments, not %zd", function, wanted, given);
+    return given == wanted;
+}
+
+static int add_exception(PyObject *module, const char *name, const char *doc, PyObject *base,
+                         PyObject **type) {
+    *type = PyErr_NewExceptionWithDoc(name, doc, base, NULL);
+    return *type ? PyModule_AddObjectRef(module, strchr(name, '.') + 1, *type) : -1;
+}
+
+static int prepare_opencl(void) {
+    static bool prepared;
+    if (prepared) return 0;
+    PyObject *prefix = PySys_GetObject("prefix");
+    if (prefix && PyUnicode_Check(prefix)) {
+        PyObject *path = PyUnicode_EncodeFSDefault(prefix);
+        if (!path) return -1;
+        ocl_set_prefix(PyBytes_AS_STRING(path));
+        Py_DECREF(path);
+    }
+    ocl_watch_forks();
+    /* Later than Python's atexit, whose handlers may still reduce. */
+    (void)Py_AtExit(ocl_shut_down);
+    prepared = true;
+    return 0;
+}
+
+static int execute(PyObject *module) {
+    py_state *state = py_state_of(module);
+    if (PyArray_ImportNumPyAPI() < 0 ||
+        add_exception(module, "clreduce.Error",
+                      "An OpenCL call failed. The message names the call and its error code.",
+                      PyExc_RuntimeError, &state->error) < 0 ||
+        add_exception(module, "clreduce.NoDeviceError",
+                      "The call needs an OpenCL device, and there is none. The message says why.",
+                      state->error, &state->no_device_error) < 0 ||
+        PyModule_AddIntConstant(module, "EMPTY", 1 << NOTE_EMPTY) < 0 ||
+        PyModule_AddIntConstant(module, "NO_DOF", 1 << NOTE_NO_DOF) < 0 ||
+        py_add_buffer_type(module) < 0 || py_add_ledger_type(module) < 0)
+        return -1;
+    return prepare_opencl();
+}
+
+static int traverse(PyObject *module, visitproc visit, void *arg) {
+    py_state *state = py_state_of(module);
+    Py_VISIT(state->error);
+    Py_VISIT(state->no_device_error);
+    Py_VISIT(state->buffer_type);
+    return 0;
+}
+
+static int clear(PyObject *module) {
+    py_state *state = py_state_of(module);
+    Py_CLEAR(state->error);
+    Py_CLEAR(state->no_device_error);
+    Py_CLEAR(state->buffer_type);
+    return 0;
+}
+
+static void free_state(void *module) { (void)clear(module); }
+
+#define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
+
+static PyMethodDef functions[] = {
+    {"reduce", FAST(py_reduce),
+     "reduce($module, name, x, axes, keepdims, vector, device, observer, options, /)\n--\n\n"},
+    {"result_dtype", FAST(py_result_dtype), "result_dtype($module, name, dtype, /)\n--\n\n"},
+    {"copy", FAST(py_copy), "copy($module, to, source, observer, /)\n--\n\n"},
+    {"allocate", FAST(py_allocate), "allocate($module, where, nbytes, /)\n--\n\n"},
+    {"adopt", FAST(py_adopt), "adopt($module, memory, device, /)\n--\n\n"},
+    {"devices", py_devices, METH_NOARGS, "devices($module, /)\n--\n\n"},
+    {"find_device", py_find_device, METH_O, "find_device($module, device, /)\n--\n\n"},
+    {"diagnosis", py_diagnosis, METH_NOARGS, "diagnosis($module, /)\n--\n\n"},
+    {"pretend", py_pretend, METH_O, "pretend($module, limits, /)\n--\n\n"},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef_Slot slots[] = {{Py_mod_exec, (void *)execute}, {0, NULL}};
+
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,  .m_name = "clreduce._core", .m_size = sizeof(py_state),
+    .m_methods = functions, .m_slots = slots,           .m_traverse = traverse,
+    .m_clear = clear,       .m_free = free_state,
+};
+
+PyMODINIT_FUNC PyInit__core(void) { return PyModuleDef_Init(&definition); }

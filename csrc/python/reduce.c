@@ -1,0 +1,68 @@
+/* reduce() and result_dtype(). */
+#include "python/call.h"
+
+static bool tell(const py_call *call, const clr_report *report, const clr_error *error) {
+    if (report->warns &&
+        PyErr_WarnFormat(PyExc_RuntimeWarning, 2, "clreduce is computing on the host: %s",
+                         error->message) < 0)
+        return false;
+    if (!call->watch.on_run) return true;
+    PyObject *index = report->device ? PyLong_FromLong(report->device->index) : Py_NewRef(Py_None);
+    PyObject *answer = PyObject_CallFunction(call->watch.on_run, "NsidLs", index, report->kernel,
+                                             report->vector_width, report->kernel_seconds,
+                                             (long long)report->bytes_copied, report->reason);
+    Py_XDECREF(answer);
+    return answer != NULL;
+}
+
+static PyObject *compute(py_call *call, const clr_problem *problem, const py_results *results) {
+    clr_report report;
+    clr_error error;
+    const bool brief = clr_is_brief(problem); /* getting the GIL back could take far longer */
+    if (!brief) py_release_gil(&call->watch);
+    const clr_status status = clr_reduce(problem, results->locations, &report, &error);
+    if (!brief) py_take_gil(&call->watch);
+    if (status != CLR_OK) return py_raise(call->module, &error);
+    if (!tell(call, &report, &error)) return NULL;
+
+    PyObject *value = py_pack_results(problem, results);
+    PyObject *notes = value ? PyLong_FromUnsignedLong(report.notes) : NULL;
+    PyObject *pair = notes ? PyTuple_Pack(2, value, notes) : NULL;
+    Py_XDECREF(value);
+    Py_XDECREF(notes);
+    return pair;
+}
+
+static PyObject *prepare_and_compute(py_call *call) {
+    clr_problem problem;
+    clr_error error;
+    if (clr_prepare(&call->request, &problem, &error) != CLR_OK)
+        return py_raise(call->module, &error);
+    py_results results;
+    PyObject *answer =
+        py_make_results(call, &problem, &results) ? compute(call, &problem, &results) : NULL;
+    py_drop_results(&results);
+    return answer;
+}
+
+PyObject *py_reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    if (!py_count_arguments("reduce", count, 8)) return NULL;
+    py_call call;
+    PyObject *answer = py_read_call(module, arguments, &call) ? prepare_and_compute(&call) : NULL;
+    py_end_call(&call);
+    return answer;
+}
+
+PyObject *py_result_dtype(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    clr_request request = {.convert.type = CLR_NO_TYPE, .result.type = CLR_NO_TYPE};
+    if (!py_count_arguments("result_dtype", count, 2) || !py_read_name(arguments[0], &request) ||
+        !py_read_dtype(arguments[1], &request.arrays[CLR_X].dtype))
+        return NULL;
+    clr_recipe recipe;
+    clr_error error;
+    if (clr_make_recipe(&request, &recipe, &error) != CLR_OK) return py_raise(module, &error);
+    for (int result = 0; result < RESULTS; result++)
+        if (recipe.terms.result_type[result] >= 0)
+            return (PyObject *)py_new_dtype(py_result_type(&recipe, result));
+    return PyErr_Format(PyExc_ValueError, "%S has no result", arguments[0]);
+}
