@@ -1,0 +1,1 @@
+"""clreduce's speed and memory, measured beside its peers. docs/performance.md has the method."""

@@ -1,0 +1,134 @@
+"""Time the sides of one cell in turns, so that a noisy moment costs them all alike."""
+
+import contextlib
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import clreduce
+
+from .records import Outcome
+from .settings import Settings
+
+MIN_ROUNDS, MAX_ROUNDS = 5, 15
+SIDE_SECONDS = 0.1  # after MIN_ROUNDS, a cell ends once its quickest side has run this long
+CELL_SECONDS = 0.5  # or all of them together this long
+BATCH_SECONDS = 1e-3  # shorter calls are timed several at a time
+HOPELESS = 20  # a side so many times slower than the quickest stops once it has had SIDE_SECONDS
+
+
+@dataclass(frozen=True)
+class Side:
+    call: Callable[[], Any]  # returns with its work complete
+    error_ulps: Callable[[Any], float] | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A side not yet set up, so that a failure to set it up is that side's alone."""
+
+    make: Callable[[], Side]
+    ours: bool = False
+
+
+@dataclass
+class _Clock:
+    call: Callable[[], Any]
+    samples: list[float] = field(default_factory=list)
+    spent: float = 0.0
+
+    def take_turn(self) -> None:
+        seconds = self._time(1)
+        if seconds < BATCH_SECONDS:  # that call only woke the side's threads and caches
+            seconds = self._time(int(BATCH_SECONDS / seconds) + 1)
+        self.samples.append(seconds)
+
+    def _time(self, calls: int) -> float:
+        call, start = self.call, time.perf_counter()
+        for _ in range(calls):
+            call()
+        seconds = time.perf_counter() - start
+        self.spent += seconds
+        return seconds / calls
+
+
+@contextlib.contextmanager
+def reporting(outcome: Outcome) -> Iterator[None]:
+    """Note a failure in the outcome, and carry on."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        outcome["missing"] = str(error.name)
+    except Exception as error:
+        outcome["error"] = f"{type(error).__name__}: {error}"[:400]
+
+
+def _running_threads() -> int:
+    running = 0
+    for stat in Path("/proc/self/task").glob("*/stat"):
+        with contextlib.suppress(OSError):  # the thread has ended
+            running += stat.read_text().rpartition(") ")[2].startswith("R")
+    return running
+
+
+def _wait_for_idle_threads() -> None:
+    """OpenMP and OpenBLAS workers spin after a call, on the cores that the next side needs."""
+    deadline = time.perf_counter() + 0.3
+    while _running_threads() > 1 and time.perf_counter() < deadline:
+        pass
+
+
+def _warm_up(side: Side, outcome: Outcome, checks: bool) -> None:
+    with clreduce.profile() as runs:
+        result = side.call()
+    if runs:
+        outcome["ran_on"] = runs[-1].device.name if runs[-1].device else "host"
+        outcome["kernel"] = runs[-1].kernel
+        outcome["kernel_seconds"] = runs[-1].kernel_seconds
+    if checks and side.error_ulps:
+        outcome["ulps"] = side.error_ulps(result)
+
+
+def _take_turns(clocks: dict[str, _Clock], outcomes: dict[str, Outcome], on_cpu: bool) -> None:
+    waiting = list(clocks)
+    for round_ in range(1, MAX_ROUNDS + 1):
+        for name in waiting:
+            if on_cpu:
+                _wait_for_idle_threads()
+            with reporting(outcomes[name]):
+                clocks[name].take_turn()
+        active = {name: clocks[name] for name in waiting if "error" not in outcomes[name]}
+        if not active:
+            return
+        quickest = min(min(clock.samples) for clock in active.values())
+        waiting = [
+            name
+            for name, clock in active.items()
+            if clock.spent < SIDE_SECONDS or min(clock.samples) < HOPELESS * quickest
+        ]
+        waiting.append(waiting.pop(0))  # another side goes first in the next round
+        spent = [clocks[name].spent for name in waiting]
+        if round_ >= MIN_ROUNDS and (min(spent) > SIDE_SECONDS or sum(spent) > CELL_SECONDS):
+            return
+
+
+def compare(entries: dict[str, Entry], settings: Settings) -> dict[str, Outcome]:
+    """Set each side up, check its first result, then take the median time of its later calls."""
+    outcomes: dict[str, Outcome] = {}
+    clocks: dict[str, _Clock] = {}
+    for name, entry in entries.items():
+        if entry.ours or settings.peers:
+            outcomes[name] = {"ours": entry.ours}
+            with reporting(outcomes[name]):
+                side = entry.make()
+                _warm_up(side, outcomes[name], settings.checks)
+                clocks[name] = _Clock(side.call)
+    _take_turns(clocks, outcomes, on_cpu=not settings.place.cuda)
+    for name, clock in clocks.items():
+        if "error" not in outcomes[name]:
+            outcomes[name]["seconds"] = statistics.median(clock.samples)
+            outcomes[name]["samples"] = len(clock.samples)
+    return outcomes
