@@ -1,0 +1,70 @@
+"""Fixtures for the whole suite. Without an OpenCL device, it fails."""
+
+import pytest
+from engines import ENGINES, OPENCL_ENGINES
+from hypothesis import HealthCheck, settings
+
+import clreduce
+from clreduce import _core
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    if not clreduce.devices():
+        raise pytest.UsageError(f"the tests need an OpenCL device. {_core.diagnosis()}")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "elements(dtype): as for a test's parameter `dtype`")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Leave out the pairs of engine and element type that `Engine.tests` turns down."""
+    left_out = [item for item in items if not _is_tested(item)]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = filter(_is_tested, items)
+
+
+def _is_tested(item):
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    engine = params.get("engine") or params.get("opencl_engine")
+    marker = item.get_closest_marker("elements")
+    dtype = marker.args[0] if marker else params.get("dtype")
+    return engine is None or dtype is None or engine.tests(dtype)
+
+
+@pytest.fixture(autouse=True)
+def _clean_environment(monkeypatch):
+    monkeypatch.delenv("CLREDUCE_DEVICE", raising=False)
+    monkeypatch.delenv("CLREDUCE_TRAVERSAL", raising=False)
+
+
+@pytest.fixture(params=ENGINES, ids=str)
+def engine(request):
+    """The host engine, and each kind of kernel on each device."""
+    return request.param
+
+
+@pytest.fixture(params=OPENCL_ENGINES, ids=str)
+def opencl_engine(request):
+    return request.param
+
+
+@pytest.fixture(params=clreduce.devices(), ids=lambda device: device.kind)
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def pretend():
+    """Call it with the keys of `_core.pretend`, which then hold until the test ends."""
+    yield lambda **limits: _core.pretend(limits)
+    _core.pretend(None)

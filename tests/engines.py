@@ -1,0 +1,77 @@
+"""Every way to run a reduction on this machine, each with proof that it ran that way."""
+
+import functools
+import math
+import os
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import clreduce
+
+
+@dataclass(frozen=True)
+class Engine:
+    """`engine.sum(a, axis=0)` is `clreduce.sum(a, axis=0)` on this engine."""
+
+    device: clreduce.Device | None = None
+    vector: bool | None = None
+    workgroup: bool = False
+    label: str = "host"
+
+    def __str__(self):
+        return self.label
+
+    @property
+    def groups(self):
+        """Whether it runs the GPU-shaped kernels."""
+        return self.workgroup or (self.device is not None and self.device.kind == "gpu")
+
+    def tests(self, dtype):
+        """Whether this run of the suite tries `dtype` here. Each type needs its own kernels.
+
+        Building all of them takes too long for every run; CLREDUCE_TEST_ALL_KERNELS=1 does it.
+        """
+        if os.environ.get("CLREDUCE_TEST_ALL_KERNELS"):
+            return True
+        if self.workgroup:
+            return np.dtype(dtype).char in "fF"
+        return self.vector is not False or np.dtype(dtype).char in "fFdD"
+
+    def __getattr__(self, name):
+        if name not in clreduce.__all__:
+            raise AttributeError(name)
+        return functools.partial(self.call, getattr(clreduce, name))
+
+    def call(self, function, *args, **kwargs):
+        """Call anything that takes `vector` and `device`, and check through a profile what ran."""
+        with pytest.MonkeyPatch.context() as patch, clreduce.profile() as runs:
+            if self.workgroup:
+                patch.setenv("CLREDUCE_TRAVERSAL", "workgroup")
+            result = function(*args, **kwargs, vector=self.vector, device=self.device or "host")
+        if not any(map(_is_empty, args[:2])):  # Empty input needs no kernel.
+            (run,) = runs
+            assert run.device == self.device
+            if self.device:
+                loads = "vector" if self.vector else "scalar"
+                shape = "group" if self.groups else "slice"
+                assert run.kernel.startswith(f"reduction_{loads}_{shape}")
+        return result
+
+
+def _is_empty(a):
+    return math.prod(a.shape if hasattr(a, "shape") else np.shape(a)) == 0
+
+
+def _engines_of(index, device):
+    for workgroup in (False,) if device.kind == "gpu" else (False, True):  # A GPU has no other.
+        for vector in (True, False):
+            words = [f"{device.kind}{index}", "vector" if vector else "scalar"]
+            yield Engine(device, vector, workgroup, "-".join(words + ["workgroup"] * workgroup))
+
+
+HOST = Engine()
+OPENCL_ENGINES = [engine for pair in enumerate(clreduce.devices()) for engine in _engines_of(*pair)]
+ENGINES = [HOST, *OPENCL_ENGINES]
+THOROUGH_ENGINES = [engine for engine in ENGINES if engine.tests(int)]  # for the slowest tests

@@ -1,0 +1,25 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+CSRC = HERE.parents[1] / "csrc"
+
+
+@pytest.fixture(scope="session")
+def compile_library(tmp_path_factory):
+    """Builds a shared library, in a folder of its own, from C files and compiler flags."""
+
+    def build(name, *inputs):
+        library = tmp_path_factory.mktemp("library") / name
+        flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{CSRC}", "-pthread"]
+        subprocess.run(["cc", *flags, *inputs, "-o", library, "-ldl", "-lm"], cwd=HERE, check=True)
+        return library
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def shim_path(compile_library):
+    return compile_library("shim.so", "shim.c", CSRC / "opencl/loader.c", CSRC / "opencl/text.c")

@@ -1,0 +1,42 @@
+"""A fixed corpus gives one digest, on every driver and engine."""
+
+import hashlib
+import itertools
+
+import numpy as np
+import oracle
+
+import clreduce
+
+# The oracle's, as the first test shows. docs/robustness.md lists the drivers that have given it.
+DIGEST = "8af6bdaa0b5e63b6"
+SHAPE = (257, 131)
+CALLS = [("sum", None), ("sum", 0), ("mean", 1), ("std", None), ("max", None), ("argmin", None)]
+
+
+def noise(seed, dtype):
+    """Bits that depend on no version of NumPy."""
+    size = SHAPE[0] * SHAPE[1] * np.dtype(dtype).itemsize
+    return np.frombuffer(hashlib.shake_128(seed.encode()).digest(size), dtype).reshape(SHAPE)
+
+
+def corpus():
+    for dtype in map(np.dtype, ["<f4", "<f8"]):
+        bits = noise("any finite value", dtype)
+        yield np.where(np.isfinite(bits), bits, 0)
+        yield noise("ordinary", "<i8").astype(dtype) / 2**62
+        yield noise("subnormal", "<i2").astype(dtype) * np.finfo(dtype).smallest_subnormal
+        yield noise("ties", "i1").astype(dtype) + 2 ** np.finfo(dtype).nmant
+
+
+def digest(reduce):
+    results = (reduce(name, a, axis) for a, (name, axis) in itertools.product(corpus(), CALLS))
+    return hashlib.sha256(b"".join(result.tobytes() for result in results)).hexdigest()[:16]
+
+
+def test_the_digest_is_that_of_the_exact_results():
+    assert digest(oracle.reduce) == DIGEST
+
+
+def test_every_engine_gives_the_digest(engine):
+    assert digest(lambda name, a, axis: engine.call(getattr(clreduce, name), a, axis)) == DIGEST

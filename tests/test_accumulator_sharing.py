@@ -1,0 +1,97 @@
+"""An Accumulator under Ctrl-C, threads and fork."""
+
+import copy
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import oracle
+
+from clreduce import Accumulator
+
+
+def test_an_interrupted_add_changes_nothing():
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    chunk = np.ones((1, 200_000), np.float32)
+    running = Accumulator(stats=("sum", "var", "max"), axis=0)
+    running.add(chunk)
+    start = time.perf_counter()
+    running.add(chunk)
+    seconds = time.perf_counter() - start
+    interruptions = 0
+    previous = signal.signal(signal.SIGALRM, interrupt)
+    try:
+        for share in np.linspace(0.05, 1, 12):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, share * seconds)
+                running.add(chunk * (running.count()[0] + 1).astype(np.float32))
+                signal.setitimer(signal.ITIMER_REAL, 0)
+            except KeyboardInterrupt:
+                interruptions += 1
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+    count = running.count()[0]
+    assert interruptions
+    assert (running.count() == count).all()
+    assert (running.sum() == count * (count + 1) // 2 - 1).all()
+    assert (running.max() == (count if count > 2 else 1)).all()
+
+
+def test_threads_share_an_accumulator():
+    whole = np.random.default_rng(8).normal(size=(160, 2000))
+    running, totals = Accumulator(stats=("sum", "max"), axis=0), []
+
+    def work(rows):
+        for row in rows:
+            running.add(row[None])
+            totals.append(np.ptp(copy.copy(running).count()))
+
+    threads = [threading.Thread(target=work, args=[rows]) for rows in np.split(whole, 8)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert totals == [0] * 160
+    oracle.assert_same(running.sum(), oracle.reduce("sum", whole, 0))
+    oracle.assert_same(running.max(), whole.max(0))
+
+
+FORK_DURING_A_MERGE = """
+import os, signal, threading, clreduce
+from clreduce._states import State
+
+running = clreduce.Accumulator()
+running.add([1.0])
+merged, inside, forked = State.merged, threading.Event(), threading.Event()
+
+def merge_slowly(*states):
+    State.merged = merged
+    inside.set()
+    forked.wait()
+    return merged(*states)
+
+State.merged = merge_slowly
+thread = threading.Thread(target=running.add, args=[[2.0]])
+thread.start()
+inside.wait()
+if os.fork() == 0:
+    signal.alarm(60)
+    running.add([4.0])
+    print(running.sum(), flush=True)
+    os._exit(0)
+os.wait()
+forked.set()
+thread.join()
+print(running.sum())
+"""
+
+
+def test_a_child_forked_during_an_add_can_add():
+    output = subprocess.check_output([sys.executable, "-c", FORK_DURING_A_MERGE], timeout=120)
+    assert output.split() == [b"5.0", b"3.0"]

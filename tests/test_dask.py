@@ -1,0 +1,291 @@
+"""Dask arrays: lazy results with the bits of the in-memory call."""
+
+import os
+import pickle
+import signal
+import sys
+import time
+
+import numpy as np
+import oracle
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import clreduce
+
+dask = pytest.importorskip("dask")
+da = pytest.importorskip("dask.array")
+
+NAN_AWARE = ["sum", "mean", "var", "std", "min", "max", "argmin", "argmax"]
+NAMES = [*NAN_AWARE, *("nan" + name for name in NAN_AWARE), "any", "all", "count_nonzero"]
+DATA = np.random.default_rng(10).lognormal(0, 9, (60, 45)).astype(np.float32) * np.float32(
+    [1, -1, 1] * 15
+)
+CHUNKS = ((0, 25, 1, 0, 34), (40, 0, 5))
+
+
+@pytest.fixture(autouse=True)
+def _in_this_thread():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+def outcome(function):
+    try:
+        return function()
+    except (TypeError, ValueError) as error:
+        return type(error), str(error)
+
+
+def assert_as_in_memory(name, a, chunks, lazy_arguments=None, **arguments):
+    function = getattr(clreduce, name)
+
+    def through_dask():
+        blocks = da.from_array(a, chunks, asarray=False)
+        lazy = function(blocks, **arguments | (lazy_arguments or {}))
+        result = lazy.compute()
+        assert result is np.ma.masked or (lazy.shape, lazy.dtype) == (result.shape, result.dtype)
+        return result
+
+    result, expected = outcome(through_dask), outcome(lambda: function(a, **arguments))
+    if isinstance(expected, tuple) or expected is np.ma.masked:
+        assert result is expected or result == expected
+    elif np.ma.isMaskedArray(expected):
+        oracle.assert_same(np.ma.getmaskarray(result), expected.mask)
+        oracle.assert_same(np.ma.filled(result, 0), expected.filled(0))
+    else:
+        oracle.assert_same(result, expected)
+
+
+@st.composite
+def chunkings(draw, shape):
+    cuts = (sorted(draw(st.lists(st.integers(0, length), max_size=3))) for length in shape)
+    return tuple(tuple(np.diff([0, *c, n]).tolist()) for c, n in zip(cuts, shape, strict=True))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", NAMES)
+@settings(max_examples=60)
+@given(data=st.data())
+def test_any_chunking_and_tree(name, data):
+    dtype = np.dtype(data.draw(st.sampled_from([">f4", "f8", "f2", "i8", "u1", "?", "c8"])))
+    shape = data.draw(hnp.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=5))
+    ties = (
+        st.sampled_from([0.0, -0.0, 1.0, np.nan, np.inf, -np.inf])
+        if dtype.kind == "f"
+        else st.nothing()
+    )
+    a = data.draw(hnp.arrays(dtype, shape, elements=ties | hnp.from_dtype(dtype)))
+    if data.draw(st.integers(0, 3)) == 3 and shape:
+        a = np.ma.masked_array(a, data.draw(hnp.arrays(bool, shape)))
+    axes = st.none() | (st.integers(-a.ndim, a.ndim - 1) if shape else st.nothing())
+    axis = data.draw(axes if "arg" in name else axes | hnp.valid_tuple_axes(a.ndim))
+    chunks, keepdims = data.draw(chunkings(shape)), data.draw(st.booleans())
+    with dask.config.set(split_every=data.draw(st.sampled_from([2, 3, 16]))):
+        assert_as_in_memory(name, a, chunks, axis=axis, keepdims=keepdims)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_against_the_oracle(name, axis):
+    a = np.where(np.eye(*DATA.shape), np.nan, DATA) if name.startswith("nan") else DATA
+    lazy = getattr(clreduce, name)(da.from_array(a, CHUNKS), axis)
+    assert isinstance(lazy, da.Array)
+    oracle.assert_same(lazy.compute(scheduler="threads"), oracle.reduce(name, a, axis))
+
+
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
+@pytest.mark.parametrize(
+    ("name", "dtype", "arguments"),
+    [
+        ("sum", "f4", {"dtype": "f2"}),
+        ("sum", "f4", {"dtype": "c16", "initial": 1e-3j}),
+        ("sum", "c8", {"dtype": "f8"}),
+        ("sum", "f4", {"initial": 1e9}),
+        ("sum", "f4", {"dtype": int}),
+        ("nansum", "f8", {"initial": np.nan}),
+        ("sum", "i4", {"dtype": "i1", "initial": 100}),
+        ("sum", "i4", {"dtype": "f4", "initial": 0.5}),
+        ("sum", "i4", {"dtype": bool}),
+        ("sum", "u1", {"initial": 2**63}),
+        ("mean", "f4", {"dtype": "f8"}),
+        ("mean", "i4", {"dtype": "c8"}),
+        ("var", "f4", {"ddof": 1.5, "dtype": "f8"}),
+        ("nanstd", "f4", {"correction": 1}),
+        ("min", "f4", {"initial": -5}),
+        ("nanmax", "f4", {"initial": np.nan}),
+        ("max", "i4", {"initial": 7, "where": DATA < 0}),
+        ("max", "f4", {"where": DATA < 0}),
+        ("mean", "f4", {"where": DATA[0] > 0}),
+        ("var", "f4", {"where": DATA[:, :1] > 1}),
+        ("sum", "f4", {"where": False}),
+        ("all", "i4", {"where": DATA > 1}),
+        ("sum", "f4", {"where": DATA}),
+        ("sum", "f4", {"where": np.ones(7, bool)}),
+    ],
+    ids=lambda value: "+".join(value) if isinstance(value, dict) else value,
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_other_arguments(name, dtype, arguments):
+    a = DATA.clip(-1e3, 1e3).astype(dtype)
+    for axis in (None, 0):
+        assert_as_in_memory(name, a, CHUNKS, axis=axis, **arguments)
+    if "where" in arguments:
+        lazy_where = {"where": da.from_array(np.asarray(arguments["where"]), 11)}
+        assert_as_in_memory(name, a, CHUNKS, lazy_where, **arguments)
+
+
+def test_unknown_chunk_sizes():
+    blocks = da.from_array(DATA.ravel(), 500)
+    chosen = blocks[blocks > 1]
+    result = clreduce.std(chosen, where=chosen < 9).compute()
+    oracle.assert_same(result, oracle.reduce("std", DATA[(DATA > 1) & (DATA < 9)]))
+    with pytest.raises(ValueError, match="zero-size"):
+        clreduce.max(blocks[blocks > np.inf]).compute()
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        clreduce.argmax(chosen)
+
+
+def test_blocks_run_where_they_are_sent(opencl_engine):
+    vector, device = opencl_engine.vector, opencl_engine.device
+    with clreduce.profile() as runs:
+        result = clreduce.sum(da.from_array(DATA, 30), vector=vector, device=device).compute()
+    oracle.assert_same(result, oracle.reduce("sum", DATA))
+    kernel = "reduction_vector" if vector else "reduction_scalar"
+    assert [(run.device, run.kernel[: len(kernel)]) for run in runs] == [(device, kernel)] * 4
+
+
+@pytest.mark.filterwarnings("error")
+def test_only_the_whole_slice_can_draw_a_warning():
+    blocks = da.from_array(np.array([[np.nan, np.nan], [1.0, np.nan]]), 1)
+    for name in ("nanmean", "nanmin", "nanvar", "nanargmax"):
+        assert np.isfinite(getattr(clreduce, name)(blocks).compute())
+    with pytest.warns(RuntimeWarning, match="Mean of empty slice"):
+        clreduce.nanmean(blocks, axis=0).compute()
+    with pytest.raises(ValueError, match="All-NaN"):
+        clreduce.nanargmax(blocks, axis=0).compute()
+
+
+def test_results_combine_in_one_graph():
+    blocks = da.from_array(DATA, CHUNKS)
+    variances = [clreduce.var(blocks, 0, ddof=ddof) for ddof in (0, 1, 0)]
+    assert variances[0].name == variances[2].name != variances[1].name
+    result = clreduce.max(variances[1] - variances[0]).compute()
+    assert result == (oracle.reduce("var", DATA, 0, ddof=1) - oracle.reduce("var", DATA, 0)).max()
+
+
+def test_through_xarray():
+    xarray = pytest.importorskip("xarray")
+    labelled = xarray.DataArray(da.from_array(DATA, 20), dims=("time", "place"))
+    result = labelled.reduce(clreduce.mean, dim="time")
+    assert isinstance(result.data, da.Array)
+    oracle.assert_same(result.values, oracle.reduce("mean", DATA, 0))
+
+
+def test_states_hold_only_what_is_needed():
+    def state_bytes(name):
+        graph = getattr(clreduce, name)(da.from_array(DATA, (30, 45)), 0).dask
+        key = next(key for key in graph if key[0].startswith(f"clreduce-{name}-block"))
+        state = dask.get(dict(graph), key)
+        assert sys.getsizeof(pickle.loads(pickle.dumps(state))) == sys.getsizeof(state)
+        return state.__sizeof__() / DATA.shape[1]
+
+    assert (state_bytes("any"), state_bytes("max")) == (1, 4)
+    assert state_bytes("mean") < state_bytes("var") < 64
+
+
+def never(block):
+    raise AssertionError("the array was computed")
+
+
+UNTOUCHABLE = da.ones(8, chunks=4).map_blocks(never, meta=np.empty(0))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_nothing_is_computed_before_it_is_asked_for(name):
+    lazy = getattr(clreduce, name)(UNTOUCHABLE)
+    with pytest.raises(AssertionError, match="was computed"):
+        lazy.compute()
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        clreduce.describe,
+        clreduce.vector_norm,
+        clreduce.to_device,
+        clreduce.Accumulator().add,
+        lambda a: clreduce.describe(a, skipna=True),
+        lambda a: clreduce.dot(a, a),
+        lambda a: clreduce.vdot(np.ones(8), a),
+        lambda a: clreduce.vecdot(a, np.ones(8)),
+        lambda a: clreduce.sum(np.ones(8), where=a > 0),
+        lambda a: clreduce.sum(a, out=np.empty(())),
+    ],
+)
+def test_the_rest_raises(use):
+    with pytest.raises(TypeError, match="Dask"):
+        use(UNTOUCHABLE)
+
+
+def test_bad_arguments_raise_at_once():
+    with pytest.raises(np.exceptions.AxisError):
+        clreduce.sum(UNTOUCHABLE, axis=1)
+    with pytest.raises(ValueError, match="vector"):
+        clreduce.sum(UNTOUCHABLE, vector=True, device="host")
+    with pytest.raises(TypeError, match="complex"):
+        clreduce.max(UNTOUCHABLE.astype(complex))
+
+
+def several_results(blocks):
+    names = ("sum", "nanvar", "argmin", "max", "count_nonzero")
+    cases = [(name, axis) for name in names for axis in (None, 0)]
+    lazy = [getattr(clreduce, name)(blocks, axis) for name, axis in cases]
+    return lazy, [oracle.reduce(name, DATA, axis) for name, axis in cases]
+
+
+def test_the_process_scheduler():
+    lazy, expected = several_results(da.from_array(DATA, CHUNKS))
+    for pair in zip(
+        dask.compute(*lazy, scheduler="processes", num_workers=2), expected, strict=True
+    ):
+        oracle.assert_same(*pair)
+
+
+def test_a_cluster_that_loses_a_worker(tmp_path):
+    distributed = pytest.importorskip("distributed")
+
+    def stall_once(block, block_id=None):
+        """The first worker to reach the middle block signs its name, and waits to be killed."""
+        if block_id == (5, 1) and not (tmp_path / "victim").exists():
+            (tmp_path / "signing").write_text(str(os.getpid()))
+            (tmp_path / "signing").rename(tmp_path / "victim")
+            time.sleep(300)
+        return block
+
+    lazy, expected = several_results(da.from_array(DATA, (6, 15)).map_blocks(stall_once, meta=DATA))
+    on_loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    on_loopback["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            local_directory=str(tmp_path),
+            **on_loopback,
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False, timeout=120) as client,
+    ):
+        workers = set(client.run(os.getpid).values())
+        futures = client.compute(lazy)
+        deadline = time.monotonic() + 120
+        while not (tmp_path / "victim").exists() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        victim = int((tmp_path / "victim").read_text())
+        assert len(workers - {os.getpid()}) == 2
+        assert victim in workers
+        os.kill(victim, signal.SIGKILL)
+        for future, value in zip(futures, expected, strict=True):
+            oracle.assert_same(future.result(timeout=120), value)

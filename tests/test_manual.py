@@ -1,0 +1,126 @@
+"""The examples in the README, the docs and the docstrings run, and the pages' links resolve."""
+
+import contextlib
+import doctest
+import importlib
+import pkgutil
+import re
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import clreduce
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+CODE_BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.M | re.S)
+OPTIONAL = {"dask", "distributed", "pandas", "pyopencl", "tqdm", "xarray"}
+
+
+def page_id(page):
+    return str(page.relative_to(ROOT))
+
+
+def python_blocks(page):
+    """Each Python block of a page, with the number of lines above it."""
+    text = page.read_text(encoding="utf-8")
+    return [
+        (text.count("\n", 0, block.start(3)), textwrap.dedent(block[3]))
+        for block in CODE_BLOCK.finditer(text)
+        if block[2] in ("python", "pycon") or block[3].lstrip().startswith(">>>")
+    ]
+
+
+def docstrings():
+    names = [module.name for module in pkgutil.iter_modules(clreduce.__path__, "clreduce.")]
+    return [
+        test
+        for module in map(importlib.import_module, ["clreduce", *names])
+        for test in doctest.DocTestFinder().find(module, globs={"np": np, "clreduce": clreduce})
+        if test.examples
+    ]
+
+
+@contextlib.contextmanager
+def optional_imports():
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name in OPTIONAL:
+            pytest.skip(f"the example needs {error.name}")
+        raise
+
+
+def run_doctest(test):
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    try:
+        doctest.DebugRunner(verbose=False, optionflags=flags).run(test, clear_globs=False)
+    except doctest.UnexpectedException as failure:
+        raise failure.exc_info[1] from None
+    except doctest.DocTestFailure as failure:
+        example = failure.example
+        difference = doctest.OutputChecker().output_difference(example, failure.got, flags)
+        pytest.fail(f"{test.name}:\n>>> {example.source}{difference}", pytrace=False)
+
+
+def run_page(page):
+    """Run a page's blocks in order, in one namespace; those with prompts as doctests."""
+    namespace = {"__name__": "__main__"}
+    for line, code in python_blocks(page):
+        if code.startswith(">>>"):
+            name = f"{page.name}:{line + 1}"
+            test = doctest.DocTestParser().get_doctest(code, {}, name, str(page), line)
+            test.globs = namespace
+            run_doctest(test)
+        else:
+            exec(compile("\n" * line + code, str(page), "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if python_blocks(page)], ids=page_id)
+def test_page_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with optional_imports():
+        run_page(page)
+
+
+@pytest.mark.parametrize("test", docstrings(), ids=lambda test: test.name)
+def test_docstring_examples(test, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with optional_imports():
+        run_doctest(test)
+
+
+def test_a_wrong_example_is_caught(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```python\nx = 1\n```\n\n```pycon\n>>> x + 1\n3\n```\n")
+    with pytest.raises(pytest.fail.Exception, match=r"Expected:\s+3\s+Got:\s+2"):
+        run_page(page)
+
+
+def prose(page):
+    return CODE_BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """The file and the anchor of each relative link."""
+    targets = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in targets]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
+def test_links_resolve(page):
+    for target, anchor in links(page):
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_the_readme_lists_every_page():
+    readme = ROOT / "README.md"
+    assert set(PAGES) <= {readme, *(target for target, _ in links(readme))}
