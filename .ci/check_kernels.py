@@ -1,0 +1,102 @@
+"""Run every family of kernels under Oclgrind, which sees races and accesses out of bounds.
+
+Oclgrind exits with 0 whatever it finds, so its reports are read. To show that it can see a race
+here, a second run has the kernels' barriers taken out.
+"""
+
+import itertools
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+import clreduce
+from clreduce import _core
+
+OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
+PROGRAMS = Path(__file__).resolve().parents[1] / "csrc/core/programs.c"
+# How the names of the traversals start, for each value of CLREDUCE_TRAVERSAL.
+SHAPES = {"": "slice", "workgroup": "group"}
+
+# With fp64 and without, these reach every state.
+FAST_CALLS = [("sum", "f4"), ("nanmean", "f8"), ("vecdot", "f4"), ("describe", "f4")]
+FAST_CALLS += [("sum", "u1"), ("vecdot", "i8"), ("max", "i4"), ("argmax", "f4"), ("any", "u1")]
+EXACT_CALLS = [("sum", "f4"), ("vecdot", "f4"), ("var", "f4")]
+
+
+def check(name, a, axis, vector, **arguments):
+    """Device arrays end where their memory does, so no access past the end goes unseen."""
+    function = getattr(clreduce, name)
+    operands = 2 if name == "vecdot" else 1
+    expected = function(*[a] * operands, axis=axis, device="host", **arguments)
+    resident = [clreduce.to_device(a) for _ in range(operands)]
+    np.testing.assert_equal(function(*resident, axis=axis, vector=vector, **arguments), expected)
+
+
+def exercise(vector):
+    rng = np.random.default_rng(0)
+    # Several teams to a group, several groups to an output, and a ragged end.
+    shapes = [((3, 1301), 1), ((67, 69), 0)]
+    for fp64, calls in [(True, FAST_CALLS), (False, EXACT_CALLS)]:
+        _core.pretend({"fp64": fp64, "max_group_items": 32})
+        for (name, dtype), (shape, axis) in itertools.product(calls, shapes):
+            check(name, rng.uniform(0, 99, shape).astype(dtype), axis, vector)
+
+    _core.pretend({"max_group_items": 32})
+    check("sum", rng.standard_normal((4099, 3), np.float32), 1, vector)  # Many short rows.
+
+    a = rng.standard_normal((67, 69), np.float32)
+    _core.pretend({"tile_items": 1024})
+    check("sum", a, 0, vector, where=a > 0)
+    for shares_memory in (False, True):
+        _core.pretend({"tile_items": 1024, "shares_memory": shares_memory})
+        assert clreduce.sum(a, vector=vector) == clreduce.sum(a, device="host")
+
+
+def simulate(job, traversal, options=""):
+    """Run this file under Oclgrind. Return its reports, and the names of the kernels that ran."""
+    environment = {"CLREDUCE_TRAVERSAL": traversal}
+    # Its optimiser and its inliner make instructions that its interpreter lacks.
+    environment |= {"OCLGRIND_BUILD_OPTIONS": f"-cl-opt-disable -Dalways_inline=unused {options}"}
+    environment |= {"OCL_ICD_VENDORS": OCLGRIND, "OCLGRIND_MAX_ERRORS": "5"}
+    environment |= {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_CHECK_API": "1"}
+    environment |= {"OCLGRIND_INST_COUNTS": "1"}
+    command = [sys.executable, __file__, job]
+    run = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    reports = re.sub(r"\d+ warnings? generated.\n", "", run.stderr)  # It ignores -w.
+    reports += f"exit code {run.returncode}" if run.returncode else ""
+    return reports, set(re.findall(r"executed for kernel '(\w+)'", run.stdout))
+
+
+def check_family(shape, loads):
+    reports, kernels = simulate(loads, shape)
+    traversals = re.findall(rf'"({SHAPES[shape]}_\w+)"', PROGRAMS.read_text())
+    missing = {"merge", "copy", *(f"reduction_{loads}_{name}" for name in traversals)} - kernels
+    if reports or missing or not traversals:
+        sys.exit(f"{reports}\nkernels that did not run: {sorted(missing)}")
+    print("clean:", *sorted(kernels), flush=True)
+
+
+def main():
+    reports, _ = simulate("once", "workgroup", "-Dbarrier=mem_fence")
+    if "data race" not in reports:
+        sys.exit(f"{reports}\nOclgrind missed the planted race")
+    print("caught: the planted race", flush=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for job in [pool.submit(check_family, s, k) for s in SHAPES for k in ("vector", "scalar")]:
+            job.result()
+
+
+if __name__ == "__main__":
+    if len(sys.argv) == 1:
+        main()
+    elif [device.platform for device in clreduce.devices()] != ["Oclgrind"]:
+        sys.exit("Oclgrind is not the only platform")
+    elif sys.argv[1] == "once":
+        clreduce.sum(np.ones(4096), vector=True)
+    else:
+        exercise(sys.argv[1] == "vector")
