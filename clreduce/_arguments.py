@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import math
 import operator
+import sys
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
+from clreduce import _core
 from clreduce._devices import Device, device_text
-from clreduce._operands import as_operand, broadcast, dtype_of
+from clreduce._operands import as_operand, dtype_of
+from clreduce._pyopencl import is_pyopencl
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -65,20 +67,26 @@ def placement(vector: Any, device: Any) -> tuple[bool | None, str | None]:
     return bool(vector), text
 
 
-def where_mask(where: Any, shape: Shape) -> _Operand:
+def where_mask(where: Any) -> _Operand:
     if isinstance(where, (list, tuple, int, float, np.generic)):
         where = np.asarray(where, bool)
     mask = as_operand(where, "where")
-    if dtype_of(mask).kind != "b":
-        raise TypeError(f"where must have dtype bool, not {dtype_of(mask)}")
-    return broadcast(mask, shape, "where")
+    if isinstance(mask, tuple) and is_pyopencl(where) and mask[4] == np.int8:
+        return *mask[:4], np.dtype(bool)  # PyOpenCL's comparisons give int8.
+    check_where_dtype(dtype_of(mask))
+    return mask
+
+
+def check_where_dtype(dtype: np.dtype[Any]) -> None:
+    if dtype.kind != "b":
+        raise TypeError(f"where must have dtype bool, not {dtype}")
 
 
 def initial_value(initial: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     value = np.empty(1, dtype)
     try:
         with np.errstate(all="ignore"):
-            value[0] = initial
+            _core.in_standard_mode(lambda: value.__setitem__(0, initial))
     except (TypeError, ValueError, OverflowError) as error:
         raise type(error)(f"initial={initial!r} cannot be converted to {dtype}: {error}") from None
     return value.reshape(())
@@ -97,7 +105,6 @@ def exact_ddof(ddof: Any) -> float:
         ddof = ddof.item()  # Python compares an int with a float exactly.
     if not hasattr(ddof, "as_integer_ratio"):
         raise TypeError(f"ddof must be a real number, not {type(ddof).__name__}")
-    value = float(ddof)
-    if not math.isfinite(value) or value != ddof:
+    if not abs(ddof) <= sys.float_info.max or float(ddof) != ddof:
         raise ValueError(f"ddof must be a finite number that a float holds exactly, not {ddof!r}")
-    return value
+    return float(ddof)

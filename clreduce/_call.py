@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clreduce import _core
-from clreduce._operands import shape_of
+from clreduce._observe import local
+from clreduce._operands import dtype_of, shape_of
 
 if TYPE_CHECKING:
     from clreduce._core import _Observer, _Operand, _Options
@@ -28,6 +30,15 @@ class Call(NamedTuple):
         return _core.reduce(
             self.name, self.x, self.axes, self.keepdims, self.vector, self.device, observer, options
         )
+
+    def preliminary_observer(self) -> _Observer | None:
+        """For a pass ahead of this call. No profile sees it, and progress reports stay at zero."""
+        on_progress = local.observer and local.observer[1]
+        if not on_progress:
+            return None
+        operands = self.inputs()[: 2 if "y" in self.options else 1]
+        total_bytes = math.prod(shape_of(self.x)) * sum(dtype_of(x).itemsize for x in operands)
+        return None, lambda *_: on_progress(0, total_bytes)
 
     def result_shape(self) -> Shape:
         lengths = enumerate(shape_of(self.x))

@@ -1,11 +1,13 @@
 """The C extension. Private: it checks what keeps memory safe, and trusts its caller otherwise."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypedDict, final, type_check_only
+from typing import Any, TypeAlias, TypedDict, TypeVar, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import CapsuleType
+
+_Result = TypeVar("_Result")
 
 class Error(RuntimeError): ...
 class NoDeviceError(Error): ...
@@ -117,6 +119,9 @@ def allocate(where: int | Buffer, nbytes: int, /) -> Buffer:
 
 def adopt(memory: int, device: int, /) -> Buffer:
     """Share a cl_mem, for use on a cl_device_id."""
+
+def in_standard_mode(function: Callable[[], _Result], /) -> _Result:
+    """Call it with rounding to nearest and with subnormals, whatever the thread's mode."""
 
 def pretend(limits: dict[str, Any] | None, /) -> None:
     """For tests: plan as if things were other than they are, until called with None.

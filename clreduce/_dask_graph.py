@@ -16,6 +16,7 @@ from clreduce import _arguments, _dtypes, _notes, _observe, _reduce
 from clreduce._call import Call
 from clreduce._dask import is_dask
 from clreduce._host_data import is_masked
+from clreduce._operands import as_operand, dtype_of
 from clreduce._states import Positions, Results, State, Totals
 
 if TYPE_CHECKING:
@@ -30,25 +31,32 @@ class _Job:
     axis: Any  # as the caller gave it
     casts: list[np.dtype[Any]]  # the dtype to round to, and any that the result is then cast to
     masked: bool
+    has_initial: bool  # also one that the call leaves out, as nanmin does a NaN
     edges: list[Shape]  # for the arg functions: along each axis, where the blocks start and end
 
-    def start(self, block: Any, where: Any = True) -> State:
+    def reduce_block(self, block: Any, where: Any = True) -> State:
         call = self._call_on(block, where)
         return State.of(call, self.masked or is_masked(block), {"only": self._part_of(call)})
 
-    def start_at(self, block: Any, block_id: Shape) -> State:
+    def search_block(self, block: Any, block_id: Shape) -> State:
         call = self._call_on(block, True)
+        if isinstance(call.x, tuple):
+            raise TypeError(f"{call.name} needs a Dask array whose blocks are in host memory")
         start = tuple(edges[at] for edges, at in zip(self.edges, block_id, strict=True))
         whole = tuple(edges[-1] for edges in self.edges)
         part = Positions.of(call, start, whole, _observe.local.observer)
         return State.of(call, self.masked or is_masked(block), {"only": part})
 
-    def finish(self, states: Any, axis: Shape, keepdims: bool) -> Any:
+    def finish(self, states: Any, axis: Shape, keepdims: bool, computing_meta: bool = False) -> Any:
+        if computing_meta:
+            return states
         state, options = _merge(states), self.call.options
         if "initial" in options:
             terms = np.broadcast_to(options["initial"], state.shape)
             call = Call(self.call.name.removeprefix("nan"), terms, (), True, None, "host", {})
             state = replace(state, parts={"only": state.parts["only"].merged(self._part_of(call))})
+        if self.has_initial:
+            state = replace(state, has_items=True)
         if not keepdims:
             kept = tuple(length for at, length in enumerate(state.shape) if at not in axis)
             state = replace(state, shape=kept)
@@ -58,7 +66,8 @@ class _Job:
         return result if result is np.ma.masked else _dtypes.cast(result, self.casts[-1])
 
     def _call_on(self, block: Any, where: Any) -> Call:
-        name, _, _, _, vector, device, options = self.call
+        name, stand_in, _, _, vector, device, options = self.call
+        block = _as_declared(block, dtype_of(stand_in))
         call = _reduce.prepare(name, block, self.axis, True, vector, device, where)
         if "convert" in options:
             call.options["convert"] = options["convert"]
@@ -73,12 +82,28 @@ class _Job:
         return Results.of(call, observer)
 
 
+def _as_declared(block: Any, dtype: np.dtype[Any]) -> Any:
+    """Dask does not hold its blocks to the array's dtype, and its masked scalars are float64."""
+    actual = dtype_of(as_operand(block))
+    if np.can_cast(actual, dtype, "equiv"):
+        return block
+    if is_masked(block) and not block.count():
+        return np.ma.MaskedArray(np.zeros(block.shape, dtype), mask=True)
+    if not np.can_cast(actual, dtype):
+        raise TypeError(f"this Dask array is declared as {dtype}, but has a block of {actual}")
+    return _dtypes.cast(np.asanyarray(block), dtype)
+
+
 def _as_it_is(state: State, axis: Shape, keepdims: bool) -> State:
     return state
 
 
-def _merge(states: Any, axis: Shape = (), keepdims: bool = True) -> State:
+def _merge(
+    states: Any, axis: Shape = (), keepdims: bool = True, computing_meta: bool = False
+) -> Any:
     """Dask hands over nested lists of states, or a bare one if no axis is reduced."""
+    if computing_meta:
+        return np.zeros(0)
     flat: list[State] = list(flatten([states]))
     return functools.reduce(State.merged, flat)
 
@@ -114,14 +139,13 @@ def build(
         raise ValueError(f"{name} needs known chunk sizes; call the array's compute_chunk_sizes()")
 
     edges = [(0, *itertools.accumulate(lengths)) for lengths in a.chunks] if "arg" in name else []
-    job = _Job(call, axis, casts, is_masked(a._meta), edges)
+    job = _Job(call, axis, casts, is_masked(a._meta), initial is not ..., edges)
     states = da.map_blocks(
-        job.start_at if "arg" in name else job.start,
+        job.search_block if "arg" in name else job.reduce_block,
         a,
         *([] if where is True else [_blocks_of_mask(where, a)]),
         chunks=tuple((1,) * len(c) if at in call.axes else c for at, c in enumerate(a.chunks)),
         meta=np.zeros((0,) * a.ndim),  # Dask casts it to the result's dtype.
-        token=f"clreduce-{name}-block",
     )
     meta = np.empty((0,) * len(call.result_shape()), casts[-1])
     return da.reduction(
@@ -141,9 +165,10 @@ def build(
 def _blocks_of_mask(where: Any, a: Any) -> Any:
     """`where` in the blocks of `a`, but in one block along each axis that it is broadcast over."""
     if not is_dask(where):
-        where = da.from_array(np.asarray(where, None if hasattr(where, "dtype") else bool))
-    if where.dtype != bool:
-        raise TypeError(f"where must have dtype bool, not {where.dtype}")
+        if isinstance(mask := _arguments.where_mask(where), tuple):
+            raise TypeError("with a Dask array, where must be a Dask array or in host memory")
+        where = da.from_array(mask)
+    _arguments.check_where_dtype(where.dtype)
     if where.chunks == a.chunks:
         return where
     lengths = (1,) * (a.ndim - where.ndim) + where.shape

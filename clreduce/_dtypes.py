@@ -77,4 +77,5 @@ def cast(result: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     if result.dtype == dtype:
         return result
     with np.errstate(all="ignore"):
-        return (result if dtype.kind in "cb" else result.real).astype(dtype)
+        kept = result if dtype.kind in "cb" else result.real
+        return _core.in_standard_mode(lambda: kept.astype(dtype))

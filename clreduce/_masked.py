@@ -14,16 +14,17 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from clreduce._call import Call
+    from clreduce._core import _Observer
 
 
-def empty_slices(call: Call) -> NDArray[np.bool_]:
+def empty_slices(call: Call, observer: _Observer | None = None) -> NDArray[np.bool_]:
     """For each output, whether its masks leave it no element."""
     if "masks" not in call.options:
         shape = shape_of(call.x)
         return np.full(call.result_shape(), not math.prod(shape[axis] for axis in call.axes))
     (mask, keeps), *others = call.options["masks"]
     of_masks = call._replace(name="any" if keeps else "all", x=mask, options={"masks": (*others,)})
-    result = of_masks.run(None)[0]
+    result = of_masks.run(observer)[0]
     return np.asarray(~result if keeps else result)
 
 
@@ -41,6 +42,14 @@ def visible_notes(call: Call, notes: int, hidden: NDArray[np.bool_]) -> int:
         if not _core.reduce("any", affected, None, False, None, "host", None, None)[0]:
             notes &= ~note
     return notes
+
+
+def replace_mask(out: Any, mask: NDArray[np.bool_] | bool) -> None:
+    """Assigning to a hard mask would only add to it."""
+    hard = out.hardmask
+    out.soften_mask().mask = mask
+    if hard:
+        out.harden_mask()
 
 
 def wrap(result: Any, hidden: NDArray[np.bool_]) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from clreduce._core import _Observer
 
 _Watcher = TypeVar("_Watcher")
+
+_REPORT_SECONDS = 0.05  # as in the core
 
 
 class Run(NamedTuple):
@@ -107,6 +110,8 @@ class Pieces:
         self._total_bytes = total_bytes
         self._end_bytes = 0
         self._runs: list[Any] = []
+        self._due = time.monotonic() + _REPORT_SECONDS
+        self._reported = False
 
     def observer(self, piece_bytes: int) -> _Observer:
         """The observer for the next piece."""
@@ -114,7 +119,8 @@ class Pieces:
         self._end_bytes += piece_bytes
 
         def on_progress(done_bytes: int, total_bytes: int) -> None:
-            if self._on_progress and done_bytes < total_bytes:
+            if self._on_progress and done_bytes < total_bytes and time.monotonic() >= self._due:
+                self._due, self._reported = time.monotonic() + _REPORT_SECONDS, True
                 scaled_bytes = piece_bytes * done_bytes // total_bytes
                 self._on_progress(start_bytes + scaled_bytes, self._total_bytes)
 
@@ -123,7 +129,7 @@ class Pieces:
 
     def finish(self) -> None:
         """Report the end, and one run: the longest piece's, with the time and bytes of all."""
-        if self._on_progress:
+        if self._on_progress and self._reported:
             self._on_progress(self._total_bytes, self._total_bytes)
         if self._on_run:
             index, kernel, width, _, _, reason = max(self._runs, key=lambda run: run[3])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,16 +38,27 @@ def checked(out: Any, shape: Shape) -> _Operand:
     return target
 
 
-def write(call: Call, out: Any, target: _Operand, casts: list[np.dtype[Any]]) -> int:
+def write(
+    call: Call,
+    out: Any,
+    target: _Operand,
+    casts: list[np.dtype[Any]],
+    check: Callable[[int], None] | None,
+) -> int:
     """Run `call` into `target`, the operand for `out`, and return the core's notes.
 
-    `casts` are the dtypes that the result goes through, from the core's to the target's.
+    `casts` are the dtypes that the result goes through, from the core's to the target's. `check`
+    sees the notes before anything is written, and may raise.
     """
     observer = _observe.local.observer
     # PyOpenCL's sub-buffers and shared virtual memory can alias in ways that cannot be seen here.
-    if is_pyopencl(out) or any(_overlap(target, x) for x in call.inputs()):
-        return _write_piece(call, target, casts, observer, in_place=False)
+    may_alias = is_pyopencl(out) or any(_overlap(target, x) for x in call.inputs())
     size = math.prod(shape_of(target))
+    if may_alias or (check and size <= PIECE_ITEMS):
+        return _write_piece(call, target, casts, observer, in_place=False, check=check)
+    if check:  # Too large for a temporary, so the data is read twice.
+        for piece, _ in _pieces(call):
+            check(piece.run(call.preliminary_observer())[1])
     if size <= PIECE_ITEMS or _needs_no_temporary(call, target, casts):
         return _write_piece(call, target, casts, observer)
 
@@ -59,14 +70,6 @@ def write(call: Call, out: Any, target: _Operand, casts: list[np.dtype[Any]]) ->
         observer = pieces.observer(math.prod(shape_of(part)) * bytes_per_output)
         notes |= _write_piece(piece, part, casts, observer)
     pieces.finish()
-    return notes
-
-
-def notes_only(call: Call) -> int:
-    """The core's notes on `call`, in bounded memory and unseen by any profile."""
-    notes = 0
-    for piece, _ in _pieces(call):
-        notes |= piece.run(None)[1]
     return notes
 
 
@@ -120,6 +123,7 @@ def _write_piece(
     casts: list[np.dtype[Any]],
     observer: _Observer | None,
     in_place: bool = True,
+    check: Callable[[int], None] | None = None,
 ) -> int:
     if not _core_can_deliver(call, target, casts):
         hint = None
@@ -128,6 +132,8 @@ def _write_piece(
     else:
         hint = allocate(target[0], target[2], casts[0]) if isinstance(target, tuple) else None
     result, notes = call.run(observer, hint)
+    if check:
+        check(notes)
     if result is target:
         return notes
     if not isinstance(result, tuple):

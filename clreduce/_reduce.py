@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from clreduce._call import Call
 from clreduce._device_array import DeviceArray
 from clreduce._host_data import is_masked
 from clreduce._observe import local
-from clreduce._operands import as_operand, dtype_of, in_one_place, mask_of, shape_of
+from clreduce._operands import as_operand, broadcast, dtype_of, in_one_place, mask_of, shape_of
 
 if TYPE_CHECKING:
     from clreduce._core import _Options
@@ -101,7 +102,7 @@ def prepare(
     axes = _arguments.reduced_axes(name, axis, len(shape))
     masks = [] if (mask := mask_of(a)) is None else [(mask, False)]
     if where is not True:
-        masks.append((_arguments.where_mask(where, shape), True))
+        masks.append((broadcast(_arguments.where_mask(where), shape, "where"), True))
     options: _Options = {"masks": tuple(masks)} if masks else {}
     keepdims = _arguments.flag(keepdims, "keepdims")
     return Call(name, x, axes, keepdims, *_arguments.placement(vector, device), options)
@@ -117,7 +118,7 @@ def complete(
         add_initial(call, initial, casts[0])
     if "masks" in call.options or "y" in call.options:
         call = call.with_inputs(in_one_place(call.inputs()))
-    hidden = _masked.empty_slices(call) if masked else None
+    hidden = _masked.empty_slices(call, call.preliminary_observer()) if masked else None
 
     if target is None:
         result, notes = call.run(local.observer)
@@ -126,11 +127,11 @@ def complete(
             result = _dtypes.cast(result, casts[-1])
         return result if hidden is None else _with_mask(result, hidden)
 
-    if call.name.startswith("nanarg"):  # Its error has to come before `out` is touched.
-        _report(call, _output.notes_only(call), hidden)
-    notes = _output.write(call, out, target, casts)
+    # The error of nanargmin and nanargmax has to come before `out` is touched.
+    check = partial(_report, call, hidden=hidden) if call.name.startswith("nanarg") else None
+    notes = _output.write(call, out, target, casts, check)
     if is_masked(out):
-        out.mask = False if hidden is None else hidden
+        _masked.replace_mask(out, False if hidden is None else hidden)
     _report(call, notes, hidden)
     return out
 

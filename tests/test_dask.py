@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import subprocess
 import sys
 import time
 
@@ -187,7 +188,7 @@ def test_through_xarray():
 def test_states_hold_only_what_is_needed():
     def state_bytes(name):
         graph = getattr(clreduce, name)(da.from_array(DATA, (30, 45)), 0).dask
-        key = next(key for key in graph if key[0].startswith(f"clreduce-{name}-block"))
+        key = next(key for key in graph if key[0].startswith("reduce_block"))
         state = dask.get(dict(graph), key)
         assert sys.getsizeof(pickle.loads(pickle.dumps(state))) == sys.getsizeof(state)
         return state.__sizeof__() / DATA.shape[1]
@@ -289,3 +290,49 @@ def test_a_cluster_that_loses_a_worker(tmp_path):
         os.kill(victim, signal.SIGKILL)
         for future, value in zip(futures, expected, strict=True):
             oracle.assert_same(future.result(timeout=120), value)
+
+
+def test_blocks_that_differ_from_the_declared_dtype():
+    table = da.from_array(np.ma.array([[1, 2], [3, 4]], mask=[[1, 1], [0, 0]]), 1, asarray=False)
+    assert clreduce.sum(table[0, 0]).compute() is np.ma.masked
+    assert clreduce.mean(da.stack([clreduce.sum(row) for row in table])).compute() == 7
+    counting = da.arange(4, chunks=2)
+    narrower = counting.map_blocks(
+        lambda block: block.astype("f4") if block[0] else block, dtype="f8"
+    )
+    oracle.assert_same(clreduce.mean(narrower).compute(), np.float64(1.5))
+    with pytest.raises(TypeError, match="declared as int64, but has a block of float64"):
+        clreduce.max(counting.map_blocks(lambda block: block + 0.5, dtype="i8")).compute()
+
+
+@pytest.mark.parametrize("where", [None, "no", [1, 0, 1], memoryview(b"abc")], ids=type)
+def test_where_is_checked_as_in_memory(where):
+    assert_as_in_memory("sum", np.arange(3.0), 2, where=where)
+
+
+def test_a_lazy_where_of_another_library_is_not_computed():
+    labelled = pytest.importorskip("xarray").DataArray(da.arange(6.0, chunks=2))
+    with pytest.raises(TypeError, match="where is a lazy DataArray"):
+        labelled.reduce(clreduce.sum, where=labelled > 1)
+
+
+@pytest.mark.filterwarnings("ignore:All-NaN")
+def test_an_initial_nan_lets_a_slice_be_empty():
+    assert_as_in_memory("nanmin", np.zeros((0, 2)), 1, axis=0, initial=np.nan)
+
+
+def test_the_arg_functions_name_the_fault_in_blocks_on_a_device():
+    resident = da.arange(4.0, chunks=2).map_blocks(clreduce.to_device, meta=np.zeros(0))
+    with pytest.raises(TypeError, match="host memory"):
+        clreduce.argmax(resident).compute()
+
+
+def test_under_query_planning():
+    program = """
+import dask.array as da, clreduce
+a = da.arange(120.0, chunks=2)
+print(clreduce.sum(a).compute(), clreduce.argmax(a).compute(), clreduce.var(a[:2]).compute())
+"""
+    environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=environment, timeout=120)
+    assert printed == b"7140.0 119 0.25\n"

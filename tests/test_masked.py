@@ -98,3 +98,9 @@ def test_a_masked_out_takes_the_mask():
     assert_masked(out, "sum", a, 1)
     clreduce.sum(np.ones((40, 2), "f4"), 1, out=out)
     assert out.tolist() == [2] * 40
+
+
+def test_a_hard_mask_of_out_is_replaced():
+    out = np.ma.array(np.zeros(2), mask=[0, 1], hard_mask=True)
+    clreduce.sum(np.ma.array([[1.0, 2], [3, 4]], mask=[[1, 1], [0, 0]]), axis=1, out=out)
+    assert (out.tolist(), out.hardmask) == ([None, 7], True)

@@ -52,11 +52,39 @@ def test_a_long_call_reports_up_to_its_end(long):
     assert len(runs) == 1
 
 
-def test_an_add_of_several_passes_reports_as_one_call():
+def test_an_add_of_several_passes_reports_as_one_call(long):
     reports = []
     with clreduce.progress(lambda *report: reports.append(report)):
-        clreduce.Accumulator(stats=("min", "max")).add(ENDLESS[:2], device="host")
-    assert_one_call(reports, 3 * ENDLESS[:2].nbytes)
+        clreduce.Accumulator(stats=("min", "max")).add(long, device="host")
+    assert_one_call(reports, 3 * long.nbytes)
+
+
+def test_brief_adds_do_not_flood_the_callback():
+    reports, running = [], clreduce.Accumulator(stats=("min", "max"))
+    start = time.monotonic()
+    with clreduce.progress(lambda *report: reports.append(report)):
+        for _ in range(200):
+            running.add(np.ones(4))
+    assert len(reports) <= 40 * (time.monotonic() - start)  # A report, and then that of the end.
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: clreduce.nanargmax(ENDLESS, out=np.empty((), np.intp)),
+        lambda: clreduce.nanargmax(ENDLESS[: 1 << 22], 1, out=np.empty(1 << 22, np.intp)),
+        lambda: clreduce.sum(np.ma.array(ENDLESS, mask=np.broadcast_to(True, ENDLESS.shape))),
+    ],
+    ids=["out", "large out", "mask"],
+)
+def test_the_callback_can_end_a_preliminary_pass(call, monkeypatch):
+    def stop(done_bytes, total_bytes):
+        assert done_bytes < total_bytes
+        raise Enough
+
+    monkeypatch.setenv("CLREDUCE_DEVICE", "host")
+    with clreduce.progress(stop), pytest.raises(Enough):
+        call()
 
 
 def test_an_exception_in_the_callback_ends_the_call(engine):

@@ -114,3 +114,9 @@ def test_operands_in_two_contexts_raise(queue):
     with pytest.raises(ValueError, match="context"):
         clreduce.sum(clreduce.to_device(DATA), axis=0, out=x)
     oracle.assert_same(x.get(), DATA[0])
+
+
+def test_a_comparison_serves_as_where(queue):
+    array = cl_array.to_device(queue, DATA)
+    wanted = oracle.reduce("sum", DATA, where=DATA > 1)
+    oracle.assert_same(clreduce.sum(array, where=array > 1), wanted)

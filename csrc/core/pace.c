@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+#include "core/float_mode.h"
+
 #define POLL_SECONDS 0.05
 
 double clr_seconds(void) {
@@ -12,8 +14,11 @@ double clr_seconds(void) {
 
 static clr_status tell(clr_pace *pace, i64 done_bytes, clr_error *error) {
     pace->polled = true;
-    if (pace->watcher.poll(pace->watcher.context, done_bytes, pace->total_bytes)) return CLR_OK;
-    return clr_fail(error, CLR_INTERRUPTED, "interrupted");
+    clr_float_mode mode; /* a callback or a signal handler may change it */
+    clr_enter_standard_mode(&mode);
+    const bool proceed = pace->watcher.poll(pace->watcher.context, done_bytes, pace->total_bytes);
+    clr_restore_mode(&mode);
+    return proceed ? CLR_OK : clr_fail(error, CLR_INTERRUPTED, "interrupted");
 }
 
 clr_status clr_pace_poll(clr_pace *pace, clr_error *error) {

@@ -2,6 +2,8 @@
 #define CLR_IMPORTS_NUMPY
 #include "python/module.h"
 
+#include "core/float_mode.h"
+
 PyObject *py_raise(PyObject *module, const clr_error *error) {
     const py_state *state = py_state_of(module);
     PyObject *type = state->error;
@@ -79,6 +81,15 @@ static int clear(PyObject *module) {
 
 static void free_state(void *module) { (void)clear(module); }
 
+static PyObject *in_standard_mode(PyObject *module, PyObject *function) {
+    (void)module;
+    clr_float_mode mode;
+    clr_enter_standard_mode(&mode);
+    PyObject *result = PyObject_CallNoArgs(function);
+    clr_restore_mode(&mode);
+    return result;
+}
+
 #define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
 
 static PyMethodDef functions[] = {
@@ -91,6 +102,7 @@ static PyMethodDef functions[] = {
     {"devices", py_devices, METH_NOARGS, "devices($module, /)\n--\n\n"},
     {"find_device", py_find_device, METH_O, "find_device($module, device, /)\n--\n\n"},
     {"diagnosis", py_diagnosis, METH_NOARGS, "diagnosis($module, /)\n--\n\n"},
+    {"in_standard_mode", in_standard_mode, METH_O, "in_standard_mode($module, function, /)\n--\n\n"},
     {"pretend", py_pretend, METH_O, "pretend($module, limits, /)\n--\n\n"},
     {NULL, NULL, 0, NULL},
 };

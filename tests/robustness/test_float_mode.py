@@ -73,3 +73,30 @@ def test_results_do_not_depend_on_the_mode(mode_path, device, first_mode, start)
             assert library.current_mode() == before
             library.restore()
             oracle.assert_same(actual, expected)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@alone
+def test_nor_do_the_conversions_of_initial_and_out(mode_path, mode):
+    library = ctypes.CDLL(str(mode_path))
+    numbers = [0.1, 0.7, 1e-40]
+    doubles, singles = np.array([numbers]), np.float32([numbers])
+    getattr(library, mode)()
+    initials = [clreduce.sum(singles[:0], initial=number) for number in numbers]
+    narrowed = clreduce.max(doubles, 0, out=np.empty(3, np.float32))
+    widened = clreduce.max(singles, 0, out=np.empty(3))
+    library.restore()
+    oracle.assert_same(np.array(initials), singles[0])
+    oracle.assert_same(narrowed, singles[0])
+    oracle.assert_same(widened, singles[0].astype(float))
+
+
+@alone
+def test_a_callback_cannot_change_the_mode_of_its_call(mode_path):
+    library, reports = ctypes.CDLL(str(mode_path)), []
+    least = np.float32(2.0**-149)
+    rows = np.broadcast_to(np.full(1 << 12, least), (1 << 19, 1 << 12))
+    with clreduce.progress(lambda *_: reports.append(library.flush_to_zero())):
+        total = clreduce.sum(rows, device="host")
+    assert reports
+    oracle.assert_same(total, np.float32(2.0 ** (31 - 149)))
