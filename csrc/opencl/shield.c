@@ -34,6 +34,10 @@ void ocl_raise_shield(ocl_shield *shield) {
     (void)fegetenv(&shield->mode);
     (void)fesetenv(FE_DFL_ENV);
     sigaltstack(NULL, &shield->signal_stack);
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &interrupt, &shield->blocked);
     pthread_mutex_lock(&lock);
     if (raised++ == 0) {
         for (int number = 1; number < STANDARD_SIGNALS; number++) {
@@ -52,5 +56,6 @@ void ocl_lower_shield(const ocl_shield *shield) {
     }
     pthread_mutex_unlock(&lock);
     sigaltstack(&shield->signal_stack, NULL);
+    pthread_sigmask(SIG_SETMASK, &shield->blocked, NULL);
     (void)fesetenv(&shield->mode);
 }
