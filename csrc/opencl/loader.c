@@ -1,7 +1,7 @@
 #include "opencl/loader.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -104,25 +104,30 @@ static void add_registered(ocl_platforms *platforms, const char *icd_path, const
     if (access(moved, F_OK) == 0) add_driver(platforms, moved, problems);
 }
 
+static bool is_registration(const char *name) {
+    const char *extension = strrchr(name, '.');
+    return extension && strcmp(extension, ".icd") == 0;
+}
+
 static void add_folder(ocl_platforms *platforms, const char *folder, const char *relocated,
                        ocl_text *problems) {
-    char pattern[PATH_MAX + sizeof "/*.icd"];
-    glob_t found;
-    (void)snprintf(pattern, sizeof pattern, "%s/*.icd", folder);
-    if (glob(pattern, 0, NULL, &found) != 0) return;
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        add_registered(platforms, found.gl_pathv[i], relocated, problems);
+    struct dirent **entries = NULL;
+    const int count = scandir(folder, &entries, NULL, alphasort);
+    for (int i = 0; i < count; i++) {
+        char path[PATH_MAX + sizeof entries[i]->d_name];
+        (void)snprintf(path, sizeof path, "%s/%s", folder, entries[i]->d_name);
+        if (is_registration(path)) add_registered(platforms, path, relocated, problems);
+        free(entries[i]);
     }
-    globfree(&found);
+    free(entries);
 }
 
 /* Loaders take a folder of .icd files, one such file, or a library. */
 static void add_named(ocl_platforms *platforms, const char *name, ocl_text *problems) {
     struct stat status;
-    const char *extension = strrchr(name, '.');
     if (stat(name, &status) == 0 && S_ISDIR(status.st_mode)) {
         add_folder(platforms, name, NULL, problems);
-    } else if (extension && strcmp(extension, ".icd") == 0) {
+    } else if (is_registration(name)) {
         add_registered(platforms, name, NULL, problems);
     } else {
         add_driver(platforms, name, problems);

@@ -187,7 +187,7 @@ def test_nvidia_is_found_though_not_registered(fake_driver):
 
 
 def test_a_driver_installed_by_pip_is_found_unless_the_search_is_limited(tmp_path, fake_driver):
-    prefix = tmp_path / "prefix"
+    prefix = tmp_path / "prefix [1]"
     register(prefix / "etc/OpenCL/vendors", a="/build/lib/libfake.so", b="/build/lib/libfake.so")
     (prefix / "lib").symlink_to(fake_driver(1).parent)
     assert use(prefix, **SEARCH_EVERYWHERE)[0].count("Fake <GPU>") == 1
