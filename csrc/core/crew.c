@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/tuning.h"
+#include "opencl/device.h"
 
 struct clr_crew {
     pthread_mutex_t lock; /* guards all below */
@@ -85,7 +86,7 @@ void clr_crew_run(clr_crew **crew, clr_task *task, void *context, int shares) {
 }
 
 void clr_crew_dismiss(clr_crew *crew) {
-    if (!crew) return;
+    if (!crew || ocl_forked()) return; /* a child has none of the threads */
     pthread_mutex_lock(&crew->lock);
     crew->dismissed = true;
     pthread_cond_broadcast(&crew->posted);

@@ -1,6 +1,7 @@
 """A driver's threads do not survive a fork, so a child that called it would hang."""
 
 import multiprocessing
+import os
 import threading
 
 import numpy as np
@@ -110,3 +111,19 @@ def test_a_pool_after_the_parent_has_used_opencl(method):
                 pool.map(opencl_sum, [1, 2])
         else:
             assert pool.map(opencl_sum, [1, 2]) == [ITEMS, 2 * ITEMS]
+
+
+@alone
+def test_a_child_forked_by_the_thread_in_mid_call(device):
+    """Other threads of that call gather the big-endian elements, and the child has none of them."""
+    endless = np.broadcast_to(np.ones(1 << 12, ">f4"), (1 << 36, 1 << 12))
+    parent = os.getpid()
+
+    def fork(*_):
+        if child := os.fork():
+            raise SystemExit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+
+    with clreduce.progress(fork), pytest.raises(clreduce.Error, match="spawn"):
+        clreduce.sum(endless, device=device)
+    assert os.getpid() != parent
+    os._exit(0)
