@@ -58,12 +58,15 @@ void clr_merge_program(const clr_plan *plan, int group_items, ocl_program *progr
 
 clr_status clr_copy_on_device(ocl_stream *stream, const ocl_limits *limits, const copy_job *copy,
                               ocl_memory from, ocl_memory to, clr_error *error) {
-    const int group_items = clr_fit_group(limits, 0);
+    int group_items = 2 * clr_fit_group(limits, 0);
     const ocl_memory memories[] = {from, to};
     ocl_program program;
     ocl_kernel *kernel = NULL;
-    begin(&program, clr_source_copy, "copy", group_items);
-    CLR_TRY(ocl_kernel_for(stream, &program, &kernel, error));
+    do { /* only a built kernel can tell how large its groups may be */
+        group_items /= 2;
+        begin(&program, clr_source_copy, "copy", group_items);
+        CLR_TRY(ocl_kernel_for(stream, &program, &kernel, error));
+    } while (group_items > 1 && ocl_kernel_group_limit(kernel) < group_items);
     return ocl_launch(stream, kernel, divide_up(copy->items, group_items), group_items, memories, 2,
                       copy, sizeof *copy, error);
 }
