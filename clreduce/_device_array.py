@@ -102,7 +102,8 @@ class DeviceArray(NumPyProtocols):
     def close(self) -> None:
         """Free the memory, which this array shares with its views. Any use then raises.
 
-        Calls that other threads have under way finish first. Closing again does nothing.
+        A call that another thread has under way finishes, or raises `ValueError`. Closing again
+        does nothing.
         """
         self._view[0].close()
 

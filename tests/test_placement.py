@@ -3,8 +3,10 @@
 import threading
 
 import numpy as np
+import oracle
 import pytest
 from engines import HOST
+from hard_data import rows_of
 
 import clreduce
 
@@ -64,8 +66,9 @@ def test_the_environment_supplies_a_device(device, monkeypatch):
     assert run_of(device="host").device is None
 
 
-def test_vector_and_to_device_ignore_host_in_the_environment(monkeypatch):
-    monkeypatch.setenv("CLREDUCE_DEVICE", "host")
+@pytest.mark.parametrize("host", ["host", "HOST"])
+def test_vector_and_to_device_ignore_host_in_the_environment(monkeypatch, host):
+    monkeypatch.setenv("CLREDUCE_DEVICE", host)
     assert run_of().device is None
     assert run_of(vector=True).device == default_device()
     assert run_of(clreduce.to_device(ONES)).device == default_device()
@@ -85,6 +88,18 @@ def test_large_arrays_move_to_opencl_once_starting_it_pays(pretend):
     pretend(start_seconds=0)
     assert any(run_of(large).device for _ in range(5))
     assert run_of(ONES[:16]).device is None
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "var"])
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_a_default_call_on_a_device_settles_scattered_hard_outputs(name, dtype, pretend):
+    rows = rows_of("few_hard_rows", "f8", 300, 6)
+    rows = rows + 1j * rows[::-1] if dtype is np.complex128 else rows
+    wanted = np.tile(oracle.reduce(name, rows, 1), 1000)
+    pretend(start_seconds=0)
+    with clreduce.profile() as runs:
+        oracle.assert_same(getattr(clreduce, name)(np.tile(rows, (1000, 1)), 1), wanted)
+    assert runs[0].device
 
 
 def test_the_fields_of_a_record(opencl_engine):

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <string.h>
+#include <strings.h>
 
 #include "core/pretend.h"
 #include "core/programs.h"
@@ -10,6 +11,9 @@
 
 /* Time that calls have lost by staying on the host: in all, and by state and element type. */
 static atomic_llong lost_microseconds, lost_by_kernel[STATE_COUNT + 1][TYPE_F64 + 1];
+
+/* Once a device has failed an open call, even a kernel that is built has to earn its turn. */
+static atomic_bool has_failed;
 
 static atomic_flag warned_of_no_device = ATOMIC_FLAG_INIT;
 
@@ -27,14 +31,14 @@ void clr_book_seconds(const clr_problem *problem, const clr_choice *choice, doub
     *lost_by(problem) += lost;
 }
 
-void clr_forget_host_seconds(const clr_problem *problem) { *lost_by(problem) = 0; }
+void clr_book_failure(const clr_problem *problem) { *lost_by(problem) = 0; has_failed = true; }
 
 static bool outweighs(atomic_llong *lost, double seconds) {
     if (clr_pretence.start_seconds >= 0) seconds = clr_pretence.start_seconds;
     return (double)*lost >= seconds * 1e6;
 }
 
-static bool is_host(const char *device) { return device && strcmp(device, "host") == 0; }
+static bool is_host(const char *device) { return device && strcasecmp(device, "host") == 0; }
 
 static const char *named_device(const clr_request *request) {
     if (request->device) return request->device;
@@ -135,8 +139,7 @@ static const char *choose_freely(const clr_problem *problem, clr_choice *choice,
     int count = 0;
     if (ocl_device_count(&count, error) != CLR_OK || count == 0) {
         *warns = !atomic_flag_test_and_set(&warned_of_no_device);
-        if (*warns)
-            clr_fail(error, CLR_NO_DEVICE, "no OpenCL device was found. %s", ocl_diagnosis());
+        if (*warns) clr_fail(error, CLR_NO_DEVICE, "%s", ocl_diagnosis());
         return "there is no OpenCL device";
     }
     const ocl_device *device = best_for_host_data(count);
@@ -144,8 +147,10 @@ static const char *choose_freely(const clr_problem *problem, clr_choice *choice,
     const clr_target target = clr_target_for(problem->request, device);
     clr_plan plan;
     clr_make_plan(problem, &target, false, &plan);
-    if (!is_prepared(problem, &plan, device) && !outweighs(lost_by(problem), KERNEL_BUILD_SECONDS))
-        return "not yet worth building the kernel";
+    if (!outweighs(lost_by(problem), KERNEL_BUILD_SECONDS)) {
+        if (!is_prepared(problem, &plan, device)) return "not yet worth building the kernel";
+        if (has_failed) return "the device has failed before";
+    }
 
     choice->on_credit = false;
     const bool sure = plan.feed == CLR_IN_PLACE && bytes_to_read(problem) >= SURE_OFFLOAD_BYTES;
@@ -155,7 +160,7 @@ static const char *choose_freely(const clr_problem *problem, clr_choice *choice,
         return choice->measured ? "by the timings of such calls" : "fastest for this size";
     choice->context = NULL;
     *warns = true;
-    clr_forget_host_seconds(problem);
+    clr_book_failure(problem);
     return "the device failed";
 }
 

@@ -23,7 +23,7 @@ bool clr_may_stay_on_host(const clr_request *request);
 void clr_book_seconds(const clr_problem *problem, const clr_choice *choice, double seconds);
 
 /* After a device failed an open call: it has to earn its next try. */
-void clr_forget_host_seconds(const clr_problem *problem);
+void clr_book_failure(const clr_problem *problem);
 
 /* The device that a call which needs one names with `device`, or else CLREDUCE_DEVICE. */
 clr_status clr_required_device(const char *device, const clr_settings *settings,

@@ -7,8 +7,6 @@
 #include "core/pace.h"
 #include "opencl/stream.h"
 
-enum { CLR_PAGE_BYTES = 4096 }; /* ocl_wrap() rounds a start down to this at most */
-
 /* Whole pages of host memory that grow on demand. */
 typedef struct {
     void *start;
@@ -26,6 +24,7 @@ typedef struct {
     clr_report *report;
     clr_error *error;
     clr_pace *pace;
+    bool host_may_help; /* nobody has asked for this engine */
 
     job job;
     i64 first_output; /* of the outputs in hand */

@@ -11,6 +11,7 @@
 #endif
 #define LANES SLICE_LANES(STATE, ELEMENT, VECTOR_BYTES)
 
+#include "core/host_runs.h"
 #include "merge.h"
 #include "slices.h"
 

@@ -1,5 +1,7 @@
 #include "core/plan.h"
 
+#include <stdlib.h>
+
 #include "copy.h"
 #include "core/pretend.h"
 #include "core/tuning.h"
@@ -75,6 +77,18 @@ static void choose_feed(const clr_problem *problem, clr_plan *plan) {
     }
 }
 
+/* Roughly how many elements share a page of x. */
+static i64 items_per_page(const clr_layout *layout) {
+    const clr_dimensions *kept = &layout->kept, *reduced = &layout->reduced;
+    i64 items = 1;
+    for (int d = 0; d < kept->count + reduced->count; d++) {
+        const clr_dimension *at = d < kept->count ? &kept->at[d] : &reduced->at[d - kept->count];
+        const i64 step = greater(llabs(at->stride[CLR_X]), 1);
+        items = lesser(items * lesser(at->extent, divide_up(CLR_PAGE_BYTES, step)), CLR_PAGE_BYTES);
+    }
+    return items;
+}
+
 static i64 choose_tile_items(const clr_problem *problem, const clr_plan *plan) {
     const clr_target *target = plan->target;
     const bool exact = STATE_IS_EXACT(plan->kernels->state);
@@ -93,6 +107,12 @@ static i64 choose_tile_items(const clr_problem *problem, const clr_plan *plan) {
         const i64 bytes = lesser(plan->feed == CLR_STAGED ? STAGE_BYTES : DEVICE_GATHER_BYTES,
                                  target->limits.max_allocation_bytes / 2);
         items = lesser(items, bytes / item_bytes);
+    }
+    const clr_layout *layout = &problem->layout;
+    if (!problem->request->arrays[CLR_X].at.buffer &&
+        layout->kept.items * layout->reduced.items > TILE_PAGES_PER_UNIT) {
+        const i64 readers = plan->feed == CLR_IN_PLACE ? target->limits.compute_units : 1;
+        items = lesser(items, readers * TILE_PAGES_PER_UNIT * items_per_page(layout));
     }
     if (clr_pretence.tile_items > 0) items = lesser(items, clr_pretence.tile_items);
     return greater(items, 2);

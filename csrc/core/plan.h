@@ -5,6 +5,8 @@
 
 #include "core/layout.h"
 
+enum { CLR_PAGE_BYTES = 4096 }; /* ocl_wrap() rounds a start down to this at most */
+
 typedef struct {
     const clr_request *request;
     clr_recipe recipe;

@@ -75,6 +75,7 @@ static clr_status choose_and_run(clr_run *run) {
                        (problem->layout.reduced.items == 0 && !results_are_on_device(run->results));
     if (empty) run->report->reason = "there are no elements";
 
+    run->host_may_help = choice.open;
     const bool booked = choice.on_credit || choice.measured;
     const double start = booked ? clr_seconds() : 0;
     const bool on_device = choice.context && !empty;
@@ -82,7 +83,7 @@ static clr_status choose_and_run(clr_run *run) {
     if (status == CLR_OK && booked) clr_book_seconds(problem, &choice, clr_seconds() - start);
     if (status == CLR_OK || status == CLR_INTERRUPTED || !on_device || !choice.open) return status;
 
-    clr_forget_host_seconds(problem);
+    clr_book_failure(problem);
     *run->report = (clr_report){.reason = "the device failed", .warns = true};
     return run_on_host(run);
 }

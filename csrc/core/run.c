@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "core/choose.h"
 #include "core/tuning.h"
 
 /* Results are searched for unproven ones this many outputs at a time. */
@@ -118,6 +119,40 @@ static bool few_enough(const clr_run *run, const clr_plan *plan, i64 marked, i64
     return (double)marked * (2 * length + launch) < (double)outputs * (length + finish);
 }
 
+/* Whether one core redoes some outputs sooner than the device's would, one by one or all. */
+static bool host_is_quicker(const clr_run *run, i64 marked, i64 outputs) {
+    const double length = (double)run->problem->layout.reduced.items;
+    const double units = (double)run->target.limits.compute_units;
+    const double one_by_one = (double)marked * (2 * length + units * LAUNCH_ITEMS_PER_UNIT);
+    const double all = (double)outputs * (length + EXACT_ITEMS_PER_MEMBER);
+    const double host = (double)marked * (length + HOST_LAUNCH_ITEMS) * units;
+    return host < one_by_one && host < all;
+}
+
+static clr_status redo_marked(clr_run *run, const clr_plan *plan, const u8 *marks, i64 first, i64 end) {
+    const int step = run->problem->recipe.terms.components;
+    for (i64 at = first; at < end; at += step)
+        if (*marks++) CLR_TRY(reduce_exactly(run, plan, at, at + step));
+    return CLR_OK;
+}
+
+static clr_status redo_marked_on_host(const clr_run *run, const u8 *marks, i64 first, i64 end) {
+    clr_run host = {.engine = &clr_host_engine,
+                    .problem = run->problem,
+                    .target = clr_target_for(run->problem->request, NULL),
+                    .results = run->results,
+                    .report = run->report,
+                    .error = run->error,
+                    .pace = run->pace,
+                    .job.reduction = run->job.reduction,
+                    .items_done = run->items_done};
+    clr_plan plan;
+    clr_make_plan(host.problem, &host.target, true, &plan);
+    const clr_status status = redo_marked(&host, &plan, marks, first, end);
+    clr_release_run(&host);
+    return status;
+}
+
 static clr_status redo_unproven(clr_run *run, const clr_plan *plan, i64 first, i64 end) {
     const int step = run->problem->recipe.terms.components;
     u8 *marks = calloc((size_t)(end - first), 1);
@@ -126,11 +161,13 @@ static clr_status redo_unproven(clr_run *run, const clr_plan *plan, i64 first, i
     run->first_output = first;
     run->job.outputs = (u32)(end - first);
     clr_status status = mark_unproven(run, step, marks, &marked);
-    if (status == CLR_OK && !few_enough(run, plan, marked * step, end - first)) {
-        status = reduce_exactly(run, plan, first, end);
-    } else {
-        for (i64 at = first; status == CLR_OK && at < end; at += step)
-            if (marks[(at - first) / step]) status = reduce_exactly(run, plan, at, at + step);
+    if (status == CLR_OK && marked > 0) {
+        if (run->host_may_help && !run->target.on_host && host_is_quicker(run, marked * step, end - first))
+            status = redo_marked_on_host(run, marks, first, end);
+        else if (few_enough(run, plan, marked * step, end - first))
+            status = redo_marked(run, plan, marks, first, end);
+        else
+            status = reduce_exactly(run, plan, first, end);
     }
     free(marks);
     return status;

@@ -12,6 +12,9 @@
 #define TILE_ITEMS_PER_UNIT (1 << 24)
 #define SLOW_TILE_ITEMS_PER_UNIT (1 << 21)
 
+/* Each page of host memory may cost a fault of a microsecond or two, however few elements it has. */
+#define TILE_PAGES_PER_UNIT (1 << 16)
+
 /* Gathered rows stay in the L2 cache. Columns need more, for long runs across many rows. */
 #define HOST_GATHER_ITEMS (1 << 14)
 #define HOST_GATHER_COLUMN_ITEMS (1 << 19)
@@ -43,6 +46,18 @@
 
 /* With fewer dense columns than this, a last partial vector wastes a large share of the lanes. */
 #define FOLD_COLUMNS 32
+
+/* ---- The host engine's short cuts ---- */
+
+#ifndef STRETCH_ITEMS
+#define STRETCH_ITEMS 2048
+#endif
+#ifndef LEAST_STRETCH_ITEMS
+#define LEAST_STRETCH_ITEMS 256
+#endif
+#ifndef STRETCH_PREFETCH_BYTES
+#define STRETCH_PREFETCH_BYTES 2048
+#endif
 
 /* ---- GPU-shaped launches ---- */
 

@@ -134,6 +134,18 @@ def test_a_default_call_answers_and_warns_once(shim_path):
 
 
 @alone
+def test_a_device_that_has_failed_is_left_alone_for_a_while(shim_path):
+    ones, shim = np.ones(1 << 20, np.float32), Shim(shim_path)
+    for device in clreduce.devices():
+        assert clreduce.sum(ones, device=device) == ones.size
+    with shim.failing(1), pytest.warns(RuntimeWarning, match="on the host"):
+        assert clreduce.sum(ones) == ones.size
+    calls = shim.calls()
+    assert {clreduce.sum(ones) for _ in range(10)} == {ones.size}
+    assert shim.calls() == calls
+
+
+@alone
 def test_a_driver_out_of_memory_is_a_memory_error(shim_path, device):
     shim = Shim(shim_path)
     assert whole(device)

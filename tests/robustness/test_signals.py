@@ -1,6 +1,7 @@
 """Ctrl-C, Python's signal handlers, and exit."""
 
 import ctypes
+import mmap
 import os
 import signal
 import threading
@@ -56,6 +57,38 @@ def test_ctrl_c_on_a_device(device):
     assert_prompt(lambda rows: clreduce.sum(rows, device=device), ROW)
     assert_prompt(lambda rows: clreduce.sum(rows, axis=0, device=device), ROW)
     assert_prompt(clreduce.sum, clreduce.to_device(ROW, device))
+
+
+@alone
+def test_ctrl_c_while_each_element_costs_a_page_fault():
+    def sum_untouched_pages():
+        memory = mmap.mmap(-1, 1 << 36, mmap.MAP_PRIVATE, mmap.PROT_READ)
+        memory.madvise(mmap.MADV_NOHUGEPAGE)
+        clreduce.sum(np.frombuffer(memory, np.float32)[::1024], device="host")
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    assert any(seconds_to_interrupt(sum_untouched_pages) < 0.5 for _ in range(5))
+
+
+@alone
+def test_a_terminals_ctrl_c_spares_the_drivers_linker(tmp_path):
+    """A terminal signals the whole process group, which here is this interpreter's own."""
+    assert os.getpgrp() == os.getpid()
+    os.environ["POCL_CACHE_DIR"] = str(tmp_path)
+    devices, received, done = clreduce.devices(), [], threading.Event()
+    signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+
+    def press():
+        while not done.wait(0.001):
+            os.killpg(0, signal.SIGINT)
+
+    presser = threading.Thread(target=press, daemon=True)
+    presser.start()
+    totals = {clreduce.sum(ROW, device=device) for device in devices if device.kind == "cpu"}
+    done.set()
+    presser.join()
+    assert totals <= {ROW.sum()}
+    assert received or not totals
 
 
 def handlers():

@@ -1,0 +1,63 @@
+"""The host engine's short cuts through long runs, which one element can spoil."""
+
+from fractions import Fraction
+
+import numpy as np
+import oracle
+import pytest
+from engines import HOST
+from hard_data import KINDS, rows_of
+from oracle import assert_same
+
+ITEMS = 3 * 4096 + 37
+PLACES = [*range(70), *range(70, ITEMS - 70, 97), *range(ITEMS - 70, ITEMS)]
+
+pytestmark = pytest.mark.parametrize("dtype", [np.float32, np.float64])
+
+
+@pytest.fixture(autouse=True, params=["baseline", "avx2", "avx512"])
+def _each_instruction_set(request, pretend):
+    pretend(host_isa=request.param)
+
+
+def with_one(row, element):
+    """Copies of `row`, each with `element` in another place."""
+    rows = np.tile(row, (len(PLACES), 1))
+    rows[range(len(PLACES)), PLACES] = element
+    return rows
+
+
+@pytest.mark.parametrize("exponent", [-30, -60, -90, -149])
+def test_a_tiny_term_counts(dtype, exponent):
+    """All else cancels, against the other half of the row."""
+    tiny = dtype(np.ldexp(1 + np.finfo(dtype).eps, exponent))
+    rows = with_one(np.full(ITEMS, 1.5, dtype), tiny)
+    rows = np.hstack([rows, np.full((len(rows), ITEMS - 1), -1.5, dtype)])
+    assert_same(HOST.sum(rows, 1), np.full(len(rows), tiny))
+    mean = oracle.rounded(Fraction(float(tiny)) / rows.shape[1], dtype)
+    assert_same(HOST.mean(rows, 1), np.full(len(rows), mean, dtype))
+
+
+@pytest.mark.parametrize("special", [np.inf, -np.inf, np.nan, -np.nan])
+def test_a_term_that_is_not_finite_counts(dtype, special):
+    rows = with_one(np.ones(ITEMS, dtype), special)
+    for name in ["sum", "min", "max"]:
+        wanted = oracle.reduce(name, rows[0])
+        assert_same(getattr(HOST, name)(rows, 1), np.full(len(rows), wanted), name)
+
+
+@pytest.mark.parametrize(("name", "sign"), [("min", -1), ("max", 1)])
+def test_the_winner_is_found_anywhere(dtype, name, sign):
+    least = np.finfo(dtype).smallest_subnormal
+    for winner, others in [(3, 2), (-2, -3), (0.0, -0.0), (-0.0, -1), (2 * least, least)]:
+        winner, others = dtype(winner) * sign, dtype(others) * sign
+        rows = with_one(np.full(ITEMS, others), winner)
+        assert_same(getattr(HOST, name)(rows, 1), np.full(len(rows), winner), f"{winner!r}")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_hard_data_between_ordinary_data(dtype, kind):
+    ordinary = rows_of("normal", dtype, 1, 9_000)[0]
+    a = np.concatenate([ordinary, rows_of(kind, dtype, 1, 3_000)[0], -ordinary])
+    for name in ["sum", "mean", "min", "max"]:
+        assert_same(getattr(HOST, name)(a), oracle.reduce(name, a), name)
