@@ -87,11 +87,6 @@ INLINE void add_run(state *s, const job *j, memories m, place first, i64 length)
     }
 }
 
-/* The host engine may bring its own. */
-#ifndef ADD_RUN
-#define ADD_RUN add_run
-#endif
-
 /* A worker takes one part of `span` outputs. */
 INLINE void slice_rows(const job *j, memories m, u32 worker) {
     const u32 parts = j->middle_parts * j->inner_parts, part = worker % parts;
@@ -106,7 +101,7 @@ INLINE void slice_rows(const job *j, memories m, u32 worker) {
         state s;
         state_init(&s);
         for (i64 middle = top; middle < bottom; middle++)
-            ADD_RUN(&s, j, m, place_of(j, output, middle, left), right - left);
+            add_run(&s, j, m, place_of(j, output, middle, left), right - left);
         merge_lanes(&s);
         leave_state(&s, j, m, part, output, 1);
     }

@@ -56,8 +56,27 @@ def test_the_winner_is_found_anywhere(dtype, name, sign):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_hard_data_in_several_streams(dtype, kind):
+    """Repeating a row changes none of these."""
+    rows = rows_of(kind, dtype, 6, 270)
+    summary = HOST.describe(np.tile(rows, 251), 1)
+    for name in ["mean", "var", "std", "min", "max"]:
+        wanted = oracle.reduce(name, rows, 1)
+        assert_same(getattr(HOST, name)(np.tile(rows, 251), 1), wanted, name)
+        assert_same(getattr(summary, name), wanted, name)
+
+
+def test_an_offset_changes_no_variance(dtype):
+    deviations = np.random.default_rng(0).integers(-(2**12), 2**12, 5_000).astype(dtype)
+    offsets = np.ldexp(1.2345, np.arange(np.finfo(dtype).nmant + 1)).round().astype(dtype)
+    rows = deviations + np.concatenate([offsets, -offsets])[:, None]
+    wanted = oracle.reduce("var", deviations, dtype="f8")
+    assert_same(HOST.var(rows, 1, "f8"), np.full(len(rows), wanted))
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_hard_data_between_ordinary_data(dtype, kind):
     ordinary = rows_of("normal", dtype, 1, 9_000)[0]
     a = np.concatenate([ordinary, rows_of(kind, dtype, 1, 3_000)[0], -ordinary])
-    for name in ["sum", "mean", "min", "max"]:
+    for name in ["sum", "mean", "var", "min", "max"]:
         assert_same(getattr(HOST, name)(a), oracle.reduce(name, a), name)

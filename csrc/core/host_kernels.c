@@ -11,7 +11,7 @@
 #endif
 #define LANES SLICE_LANES(STATE, ELEMENT, VECTOR_BYTES)
 
-#include "core/host_runs.h"
+#include "core/inexact_flag.h"
 #include "merge.h"
 #include "slices.h"
 
@@ -20,6 +20,11 @@
 #define EXPORT export_output
 #else
 #define EXPORT NULL
+#endif
+
+#if (ELEMENT == TYPE_F32 || ELEMENT == TYPE_F64) && HAS_INEXACT_FLAG && (STATE == STATE_SUM || STATE == STATE_RANGE || (STATE == STATE_MOMENTS && HAS_FMA))
+#include "core/host_long_rows.h"
+#define HAS_LONG_ROWS
 #endif
 
 #if !STATE_IS_EXACT(STATE)
@@ -48,6 +53,12 @@ INLINE void merge_records(const job *j, memories m, u32 output, int lanes) {
 /* Each takes a copy of the job, which the compiler then knows that no store can change. */
 
 static void rows(const job *shared, const memories *m) {
+    #ifdef HAS_LONG_ROWS
+    if (has_long_rows(shared)) {
+        long_rows(shared, *m);
+        return;
+    }
+#endif
     const job j = *shared;
     slice_rows(&j, *m, 0);
 }

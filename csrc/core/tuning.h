@@ -55,9 +55,7 @@
 #ifndef LEAST_STRETCH_ITEMS
 #define LEAST_STRETCH_ITEMS 256
 #endif
-#ifndef STRETCH_PREFETCH_BYTES
-#define STRETCH_PREFETCH_BYTES 2048
-#endif
+#define FINE_STRETCHES 16
 
 /* ---- GPU-shaped launches ---- */
 
@@ -138,9 +136,11 @@
 #define BRIEF_ITEMS 2048
 
 /* A PoCL call takes at least 50 us on two cores and 200 on sixteen, in which the host reads 1 MiB.
- * Far beyond the caches, a device that reads in place always wins. Elsewhere, timings decide. */
+ * Far beyond the caches, a device with several cores that reads in place always wins. Elsewhere,
+ * timings decide: the host's short cuts can make one core faster than two. */
 #define LEAST_OFFLOAD_BYTES (1 << 20)
 #define SURE_OFFLOAD_BYTES (128 << 20)
+#define SURE_OFFLOAD_UNITS 8
 
 /* The slower side gets two turns in this many. At 64 for both, that cost a 1 MiB maximum 32%. */
 #define RETRY_TURNS 1024
