@@ -1,5 +1,6 @@
 """The host engine's short cuts through long runs, which one element can spoil."""
 
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -64,6 +65,26 @@ def test_hard_data_in_several_streams(dtype, kind):
         wanted = oracle.reduce(name, rows, 1)
         assert_same(getattr(HOST, name)(np.tile(rows, 251), 1), wanted, name)
         assert_same(getattr(summary, name), wanted, name)
+
+
+def variance_tie(dtype, seed):
+    """Irregular elements whose variance lies halfway between two floats. A few outliers keep the
+    short cut from taking the mean off, so the squares cancel and show any error in their sum."""
+    rng, bits = np.random.default_rng(seed), np.finfo(dtype).nmant + 1
+    deviations = [1 << (bits - 2)] * 8 + rng.integers(0, 1 << (bits - 10), 1000).tolist()
+    squares = sum(x * x for x in deviations)
+    half_place = 1 << (squares.bit_length() - bits - 1)
+    lacking = ((squares // half_place + 1) | 1) * half_place - squares
+    while len(deviations) < 1024:
+        deviations.append(math.isqrt(lacking))
+        lacking -= deviations[-1] ** 2
+    assert lacking == 0
+    return (np.outer([1, -1], deviations).ravel() + (3 << (bits - 2))).astype(dtype)
+
+
+def test_a_variance_tie_of_irregular_elements(dtype):
+    rows = np.stack([variance_tie(dtype, seed) for seed in range(20)])
+    assert_same(HOST.var(rows, 1), oracle.reduce("var", rows, 1))
 
 
 def test_an_offset_changes_no_variance(dtype):
