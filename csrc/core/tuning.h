@@ -49,12 +49,14 @@
 
 /* ---- The host engine's short cuts ---- */
 
-#ifndef STRETCH_ITEMS
+/* A stretch stays in the L1 cache between passes. Zen 3, in cache: 1024 costs up to 10%; 4096 gains
+ * nothing, and 8192 loses 25% on log-normal float64, whose stretches then have too little room. */
 #define STRETCH_ITEMS 2048
-#endif
-#ifndef LEAST_STRETCH_ITEMS
+
+/* Zen 3, rows of 256: sums and variances take 0.4 to 0.65 of the time. Shorter, maxima lose. */
 #define LEAST_STRETCH_ITEMS 256
-#endif
+
+/* A try of the coarse cut in so many costs heavy-tailed data a few percent. */
 #define FINE_STRETCHES 16
 
 /* ---- GPU-shaped launches ---- */
