@@ -1,5 +1,6 @@
 """Where a call runs, and what `profile` says about it."""
 
+import itertools
 import threading
 
 import numpy as np
@@ -88,6 +89,20 @@ def test_large_arrays_move_to_opencl_once_starting_it_pays(pretend):
     pretend(start_seconds=0)
     assert any(run_of(large).device for _ in range(5))
     assert run_of(ONES[:16]).device is None
+
+
+def test_both_sides_keep_getting_turns_in_pairs():
+    """Whichever is faster. No other test has timed calls of this kind."""
+    a = np.ones((700, 700), np.int32)
+    for device in clreduce.devices():
+        clreduce.max(a, 0, device=device)
+    with clreduce.profile() as runs:
+        for _ in range(1100):
+            clreduce.max(a, 0)
+    streaks = [len(list(calls)) for _, calls in itertools.groupby(run.device for run in runs)]
+    assert runs[0].device
+    assert len(streaks) >= 4
+    assert min(streaks[:-1]) == 2
 
 
 @pytest.mark.parametrize("name", ["sum", "mean", "var"])

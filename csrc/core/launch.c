@@ -23,14 +23,22 @@ static bool is_columns(const clr_plan *plan, const clr_tile *tile) {
     return tile->reduced_inner.extent <= short_row && tile->kept_inner.extent >= 2 * BLOCK;
 }
 
-static int choose_width(const clr_plan *plan, bool columns) {
+/* Two registers to a vector fill a load of narrow elements, and share the work that is done once for
+ * each block. But a short row of floats does not repay the merge of twice the lanes. */
+static bool doubles_registers(const clr_plan *plan, const clr_tile *tile, bool columns) {
+    const int element = plan->kernels->element;
+    const bool long_row = tile->reduced_inner.extent >= DOUBLED_ROW || !TYPE_IS_FLOAT(element);
+    return plan->target->limits.vector_bytes == DOUBLED_VECTOR_BYTES && (columns || (TYPE_BYTES(element) < 8 && long_row));
+}
+
+static int choose_width(const clr_plan *plan, const clr_tile *tile, bool columns) {
     const clr_target *target = plan->target;
     const int state = plan->kernels->state, element = plan->kernels->element;
     if (target->on_host) return plan->kernels->lanes;
     if (!target->vector) return 1;
     if (!target->groups) {
         const i64 bytes = power_of_two_within(greater(lesser(target->limits.vector_bytes, 64), 16));
-        return (int)SLICE_LANES(state, element, bytes);
+        return (int)SLICE_LANES(state, element, bytes << doubles_registers(plan, tile, columns));
     }
     const int widest = WIDE_LOAD_BYTES / TYPE_BYTES(element);
     if (!columns) return widest;
@@ -224,7 +232,7 @@ static void plan_short(const clr_plan *plan, const clr_tile *tile, clr_launch *l
 bool clr_plan_launch(const clr_plan *plan, clr_tile *tile, bool only_tile, i64 most_parts,
                      clr_launch *launch, job *j) {
     const bool columns = is_columns(plan, tile);
-    *launch = (clr_launch){.width = choose_width(plan, columns)};
+    *launch = (clr_launch){.width = choose_width(plan, tile, columns)};
     j->masked = tile->masked;
     j->mask_offset = tile->mask_offset_bytes;
     j->middle_parts = j->inner_parts = j->fold = j->team = 1;

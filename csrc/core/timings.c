@@ -1,5 +1,6 @@
 #include "core/timings.h"
 
+#include <math.h>
 #include <stdatomic.h>
 
 #include "core/tuning.h"
@@ -8,9 +9,14 @@
 enum { SLOT_BITS = 9 };
 
 typedef struct {
+    _Atomic double seconds_per_item[3]; /* the latest first; 0 until measured */
+} history;
+
+typedef struct {
     _Atomic u64 kind;
-    atomic_uint turns;
-    _Atomic double seconds_per_item[2]; /* on the host and on the device; 0 until measured */
+    history sides[2]; /* the host's and the device's */
+    atomic_bool last_on_device;
+    atomic_uint streak; /* of calls on that side */
 } timing;
 
 static timing timings[1 << SLOT_BITS];
@@ -33,28 +39,41 @@ static timing *timing_of(const clr_problem *problem) {
 
     timing *t = &timings[kind * 0x9e3779b97f4a7c15U >> (64 - SLOT_BITS)];
     if (atomic_exchange(&t->kind, kind) != kind) {
-        t->turns = 0;
-        t->seconds_per_item[0] = t->seconds_per_item[1] = 0;
+        t->streak = 0;
+        for (int k = 0; k < 3; k++) t->sides[0].seconds_per_item[k] = t->sides[1].seconds_per_item[k] = 0;
     }
     return t;
 }
 
+/* The median of the samples, so that neither one lucky nor one unlucky call decides. */
+static double estimate(const history *h) {
+    const double a = h->seconds_per_item[0], b = h->seconds_per_item[1], c = h->seconds_per_item[2];
+    if (c == 0) return b == 0 ? a : fmin(a, b);
+    return fmax(fmin(a, b), fmin(fmax(a, b), c));
+}
+
 bool clr_device_has_turn(const clr_problem *problem) {
     timing *t = timing_of(problem);
-    const i64 turn = t->turns++;
-    /* Two in a row, since the first finds the data in the other's cache. */
-    if (turn < 4) return turn < 2;
-    const double host = t->seconds_per_item[0], device = t->seconds_per_item[1];
-    const bool close = device < CLOSE_TIMINGS * host && host < CLOSE_TIMINGS * device;
-    const i64 period = close ? CLOSE_RETRY_TURNS : RETRY_TURNS;
-    return (device < host) != (turn % period >= period - 2);
+    const double host = estimate(&t->sides[0]), device = estimate(&t->sides[1]);
+    /* A side gets two turns in a row, since the first finds the data in the other's cache. */
+    if (t->streak == 1) return t->last_on_device;
+    if (device == 0 || host == 0) return device == 0;
+    const double lag = fmax(host / device, device / host);
+    const double period = fmin(LEAST_RETRY_TURNS * lag * lag * lag * lag, MOST_RETRY_TURNS);
+    return t->streak >= period ? !t->last_on_device : device < host;
 }
 
 void clr_record_timing(const clr_problem *problem, bool on_device, double seconds) {
-    _Atomic double *known = &timing_of(problem)->seconds_per_item[on_device];
+    timing *t = timing_of(problem);
+    _Atomic double *samples = t->sides[on_device].seconds_per_item;
     const double now =
         seconds / (double)problem->layout.kept.items / (double)problem->layout.reduced.items;
-    /* Noise only ever adds time, so a slower call is believed only by degrees. */
-    const double most = *known * TIMING_DRIFT;
-    *known = most == 0 || now < most ? now : most;
+    if (atomic_exchange(&t->last_on_device, on_device) != on_device) t->streak = 0;
+    if (++t->streak == 2) { /* those two turns count as one */
+        samples[0] = fmin(samples[0], now);
+        return;
+    }
+    samples[2] = samples[1];
+    samples[1] = samples[0];
+    samples[0] = now;
 }

@@ -47,6 +47,11 @@
 /* With fewer dense columns than this, a last partial vector wastes a large share of the lanes. */
 #define FOLD_COLUMNS 32
 
+/* Zen 3, whose registers have 32 bytes: two to a vector take the float32 sum from 17.2 to 12.4 ms, its
+ * columns from 37 to 27, and the uint8 sum from 65 to 9. Rows of 100 go from 20 to 25. */
+#define DOUBLED_VECTOR_BYTES 32
+#define DOUBLED_ROW 256
+
 /* ---- The host engine's short cuts ---- */
 
 /* A stretch stays in the L1 cache between passes. Zen 3, in cache: 1024 costs up to 10%; 4096 gains
@@ -144,11 +149,10 @@
 #define SURE_OFFLOAD_BYTES (128 << 20)
 #define SURE_OFFLOAD_UNITS 8
 
-/* The slower side gets two turns in this many. At 64 for both, that cost a 1 MiB maximum 32%. */
-#define RETRY_TURNS 1024
-#define CLOSE_RETRY_TURNS 16
-#define CLOSE_TIMINGS 1.5
-#define TIMING_DRIFT 1.05 /* the most that one slow call raises an estimate */
+/* The slower side gets two turns in so many: the least where the two are level, and more the further
+ * it lags. A fixed 64 cost a 1 MiB maximum 32%. */
+#define LEAST_RETRY_TURNS 16
+#define MOST_RETRY_TURNS 1024
 
 /* Starting PoCL, and building one kernel with a cold cache. */
 #define DRIVER_START_SECONDS 0.2
