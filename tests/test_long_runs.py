@@ -1,4 +1,4 @@
-"""The host engine's short cuts through long runs, which one element can spoil."""
+"""The host engine's short cuts through long rows and columns, which one element can spoil."""
 
 import math
 from fractions import Fraction
@@ -28,15 +28,22 @@ def with_one(row, element):
     return rows
 
 
+def both_ways(name, rows):
+    """The reduction of each row, which must be that of each column of the transpose."""
+    result = getattr(HOST, name)(rows, 1)
+    assert_same(getattr(HOST, name)(rows.T.copy(), 0), result, name)
+    return result
+
+
 @pytest.mark.parametrize("exponent", [-30, -60, -90, -149])
 def test_a_tiny_term_counts(dtype, exponent):
     """All else cancels, against the other half of the row."""
     tiny = dtype(np.ldexp(1 + np.finfo(dtype).eps, exponent))
     rows = with_one(np.full(ITEMS, 1.5, dtype), tiny)
     rows = np.hstack([rows, np.full((len(rows), ITEMS - 1), -1.5, dtype)])
-    assert_same(HOST.sum(rows, 1), np.full(len(rows), tiny))
+    assert_same(both_ways("sum", rows), np.full(len(rows), tiny))
     mean = oracle.rounded(Fraction(float(tiny)) / rows.shape[1], dtype)
-    assert_same(HOST.mean(rows, 1), np.full(len(rows), mean, dtype))
+    assert_same(both_ways("mean", rows), np.full(len(rows), mean, dtype))
 
 
 @pytest.mark.parametrize("special", [np.inf, -np.inf, np.nan, -np.nan])
@@ -44,7 +51,19 @@ def test_a_term_that_is_not_finite_counts(dtype, special):
     rows = with_one(np.ones(ITEMS, dtype), special)
     for name in ["sum", "min", "max"]:
         wanted = oracle.reduce(name, rows[0])
-        assert_same(getattr(HOST, name)(rows, 1), np.full(len(rows), wanted), name)
+        assert_same(both_ways(name, rows), np.full(len(rows), wanted), name)
+
+
+@pytest.mark.parametrize("columns", [2, 3, 9, 1023, 1025, 2049])
+@pytest.mark.parametrize("rows", [16, 19, 131, 2_182])
+def test_a_hard_element_in_one_band_of_columns(dtype, rows, columns):
+    a = np.random.default_rng(0).integers(-99, 99, (rows, columns)).astype(dtype)
+    for element in [1, 2.0**-8 + 2.0**-31, 2.0**-100, np.inf]:
+        a[rows // 8, -1] = element
+        wanted = a.sum(0)  # Small integers add exactly.
+        wanted[-1] = oracle.reduce("sum", a[:, -1])
+        assert_same(HOST.sum(a, 0), wanted, f"{element}")
+        assert_same(HOST.sum(np.stack([a, a[::-1]]), 1), np.stack([wanted, wanted]))
 
 
 @pytest.mark.parametrize(("name", "sign"), [("min", -1), ("max", 1)])

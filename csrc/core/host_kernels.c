@@ -25,6 +25,10 @@
 #if (ELEMENT == TYPE_F32 || ELEMENT == TYPE_F64) && HAS_INEXACT_FLAG && (STATE == STATE_SUM || STATE == STATE_RANGE || (STATE == STATE_MOMENTS && HAS_FMA))
 #include "core/host_long_rows.h"
 #define HAS_LONG_ROWS
+#if STATE == STATE_SUM
+#include "core/host_long_columns.h"
+#define HAS_LONG_COLUMNS
+#endif
 #endif
 
 #if !STATE_IS_EXACT(STATE)
@@ -63,9 +67,20 @@ static void rows(const job *shared, const memories *m) {
     slice_rows(&j, *m, 0);
 }
 
-static void columns(const job *shared, const memories *m) {
+/* Not inlined, so that its states are not on the stack beside those of long_columns(). */
+static __attribute__((noinline)) void any_columns(const job *shared, const memories *m) {
     const job j = *shared;
     slice_columns(&j, *m, 0);
+}
+
+static void columns(const job *shared, const memories *m) {
+#ifdef HAS_LONG_COLUMNS
+    if (has_long_columns(shared)) {
+        long_columns(shared, *m);
+        return;
+    }
+#endif
+    any_columns(shared, m);
 }
 
 static void merge(const job *shared, const memories *m) {

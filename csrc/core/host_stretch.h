@@ -39,6 +39,17 @@ INLINE items load_of(stretch t, i64 step, int load) {
  * leaves 26 bits or more for carries and the spread of the exponents, and the fine cut 35. */
 enum { PRECISION = ELEMENT == TYPE_F32 ? 24 : 53, FINE_PIECES = ELEMENT == TYPE_F32 ? 2 : 3 };
 
+INLINE reals head_of(reals x, int piece, int pieces) {
+    if (piece + 1 == pieces) return x;
+    return AS(f64, AS(u64, x) & ~(u64)0 << (53 - PRECISION * (piece + 1) / pieces));
+}
+
+/* The first piece is not finite if the element is not. */
+INLINE reals piece_of(items bits, int piece, int pieces) {
+    const reals x = widen(bits), head = head_of(x, piece, pieces);
+    return piece ? subtract_aside(head, head_of(x, piece - 1, pieces)) : head;
+}
+
 /* Plain additions, which are exact if the processor says that none has rounded. */
 INLINE bool sum_pieces(stretch t, int pieces, reals totals[FINE_PIECES]) {
     reals sums[FINE_PIECES][STREAMS] = {0};
@@ -46,15 +57,9 @@ INLINE bool sum_pieces(stretch t, int pieces, reals totals[FINE_PIECES]) {
     for (i64 step = 0; step < t.steps; step++) {
         UNROLL
         for (int load = 0; load < STEP_LOADS; load++) {
-            const reals x = widen(load_of(t, step, load));
-            reals before = REALS(0);
+            const items bits = load_of(t, step, load);
             UNROLL
-            for (int k = 0; k < pieces; k++) {
-                const u64 leading_bits = ~(u64)0 << (53 - PRECISION * (k + 1) / pieces);
-                const reals head = k + 1 < pieces ? AS(f64, AS(u64, x) & leading_bits) : x;
-                sums[k][load % STREAMS] += k ? subtract_aside(head, before) : head;
-                before = head;
-            }
+            for (int k = 0; k < pieces; k++) sums[k][load % STREAMS] += piece_of(bits, k, pieces);
         }
     }
     UNROLL
@@ -68,7 +73,7 @@ INLINE bool sum_pieces(stretch t, int pieces, reals totals[FINE_PIECES]) {
 
 /* `fine_turns` counts the stretches for which the coarse cut is not worth another try. */
 INLINE bool add_to_total(total *to, stretch t, int *fine_turns, reals totals[FINE_PIECES]) {
-    if (--*fine_turns <= 0 && !sum_pieces(t, FINE_PIECES - 1, totals)) *fine_turns = FINE_STRETCHES;
+    if (--*fine_turns <= 0 && !sum_pieces(t, FINE_PIECES - 1, totals)) *fine_turns = RETRY_STRETCHES;
     if (*fine_turns > 0 && !sum_pieces(t, FINE_PIECES, totals)) return false;
     to->count += t.steps * STEP_LOADS;
     UNROLL

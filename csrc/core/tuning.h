@@ -61,8 +61,13 @@
 /* Zen 3, rows of 256: sums and variances take 0.4 to 0.65 of the time. Shorter, maxima lose. */
 #define LEAST_STRETCH_ITEMS 256
 
-/* A try of the coarse cut in so many costs heavy-tailed data a few percent. */
-#define FINE_STRETCHES 16
+/* A cut that has failed gets another try after so many stretches or bands, for a few percent. */
+#define RETRY_STRETCHES 16
+
+/* Zen 3, columns of a float32 square: 16 ms, and 63 without. 512 rows gain up to 9%, but leave
+ * log-normal float64 too little room. Even 16 rows take under half the time. */
+#define BAND_ROWS 128
+#define LEAST_BAND_ROWS 16
 
 /* ---- GPU-shaped launches ---- */
 

@@ -132,3 +132,19 @@ def test_one_kernel_in_launches_of_growing_sizes(device):
             assert clreduce.sum(ones, device=device) == ones.size
 
     together(*[job] * 4)
+
+
+@alone
+def test_the_host_engine_fits_the_documented_stack():
+    results = []
+
+    def work():
+        for a in (np.ones((300, 2000), dtype) for dtype in ("f4", "f8", ">f8", "i8")):
+            for function in (clreduce.mean, clreduce.var, clreduce.max):
+                results.extend(function(a, axis, device="host").max() for axis in (None, 0, 1))
+
+    threading.stack_size(128 << 10)
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
+    assert results == ([1] * 3 + [0] * 3 + [1] * 3) * 4
