@@ -30,7 +30,8 @@ static inline bool clr_inexact_flag_works(void) {
     const volatile double tiny = 0x1p-60;
     clr_lower_inexact_flag();
     const double rounded = 1 + tiny;
-    return works = clr_inexact_flag(&rounded);
+    works = clr_inexact_flag(&rounded);
+    return works;
 }
 
 #else
