@@ -105,6 +105,6 @@ def exact_ddof(ddof: Any) -> float:
         ddof = ddof.item()  # Python compares an int with a float exactly.
     if not hasattr(ddof, "as_integer_ratio"):
         raise TypeError(f"ddof must be a real number, not {type(ddof).__name__}")
-    if not abs(ddof) <= sys.float_info.max or float(ddof) != ddof:
+    if ddof != ddof or abs(ddof) > sys.float_info.max or float(ddof) != ddof:
         raise ValueError(f"ddof must be a finite number that a float holds exactly, not {ddof!r}")
     return float(ddof)

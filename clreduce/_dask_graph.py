@@ -52,9 +52,12 @@ class _Job:
             return states
         state, options = _merge(states), self.call.options
         if "initial" in options:
-            terms = np.broadcast_to(options["initial"], state.shape)
+            part, initial = state.parts["only"], options["initial"]
+            if isinstance(part, Totals):  # The blocks may be wider than declared.
+                initial = _dtypes.cast(initial, part.form[0])
+            terms = np.broadcast_to(initial, state.shape)
             call = Call(self.call.name.removeprefix("nan"), terms, (), True, None, "host", {})
-            state = replace(state, parts={"only": state.parts["only"].merged(self._part_of(call))})
+            state = replace(state, parts={"only": part.merged(self._part_of(call))})
         if self.has_initial:
             state = replace(state, has_items=True)
         if not keepdims:
@@ -83,15 +86,18 @@ class _Job:
 
 
 def _as_declared(block: Any, dtype: np.dtype[Any]) -> Any:
-    """Dask does not hold its blocks to the array's dtype, and its masked scalars are float64."""
+    """Dask does not hold its blocks to the array's dtype. Its masked scalars are float64, and
+    arithmetic widens masked blocks: those are reduced as they are, to be rounded once."""
     actual = dtype_of(as_operand(block))
     if np.can_cast(actual, dtype, "equiv"):
         return block
     if is_masked(block) and not block.count():
         return np.ma.MaskedArray(np.zeros(block.shape, dtype), mask=True)
-    if not np.can_cast(actual, dtype):
+    if np.can_cast(actual, dtype):
+        return _dtypes.cast(np.asanyarray(block), dtype)
+    if (actual.kind in "fc" or dtype.kind in "fcb") and actual.kind != dtype.kind:
         raise TypeError(f"this Dask array is declared as {dtype}, but has a block of {actual}")
-    return _dtypes.cast(np.asanyarray(block), dtype)
+    return block
 
 
 def _as_it_is(state: State, axis: Shape, keepdims: bool) -> State:

@@ -196,7 +196,13 @@ class State:
         hidden = None
         if self.hidden is not None or other.hidden is not None:
             hidden = np.logical_and(self.nothing_left(), other.nothing_left())
-        parts = {key: part.merged(other.parts[key]) for key, part in self.parts.items()}
+        # A Dask block that is all masked adds nothing, and may have another dtype than the rest.
+        if other.hidden is not None and other.hidden.all():
+            parts = self.parts
+        elif self.hidden is not None and self.hidden.all():
+            parts = other.parts
+        else:
+            parts = {key: part.merged(other.parts[key]) for key, part in self.parts.items()}
         return State(self.shape, self.has_items or other.has_items, hidden, parts)
 
     def nothing_left(self) -> NDArray[np.bool_] | bool:

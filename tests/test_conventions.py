@@ -4,6 +4,7 @@ import inspect
 import itertools
 import re
 import warnings
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -147,7 +148,7 @@ def test_ddof_and_correction(name):
             assert_like_numpy(name, a, ddof=ddof)
         assert_like_numpy(name, a, correction=1)
         assert_like_numpy(name, a, ddof=1, correction=1)
-    for inexact in [np.nan, np.inf, Fraction(1, 3), 2**53 + 1, 10**400]:
+    for inexact in [np.nan, np.inf, Fraction(1, 3), 2**53 + 1, 10**400, Decimal("nan")]:
         with pytest.raises(ValueError, match="ddof"):
             getattr(clreduce, name)(MATRIX, ddof=inexact)
     with pytest.raises(TypeError, match="mean"):

@@ -305,6 +305,16 @@ def test_blocks_that_differ_from_the_declared_dtype():
         clreduce.max(counting.map_blocks(lambda block: block + 0.5, dtype="i8")).compute()
 
 
+@pytest.mark.parametrize("dtype", ["f4", "i2", "u1"])
+def test_masked_blocks_that_arithmetic_has_widened(dtype):
+    a = np.ma.array([1, 2, 3, 4, 5, 6], dtype, mask=[0, 1, 1, 1, 0, 0])
+    doubled = da.from_array(a, 2, asarray=False) * 2
+    assert clreduce.sum(doubled, initial=1).compute() == 25
+    assert clreduce.mean(doubled).compute() == 8
+    assert clreduce.argmax(doubled).compute() == 5
+    oracle.assert_same(clreduce.max(doubled, initial=1).compute(), doubled.dtype.type(12))
+
+
 @pytest.mark.parametrize("where", [None, "no", [1, 0, 1], memoryview(b"abc")], ids=type)
 def test_where_is_checked_as_in_memory(where):
     assert_as_in_memory("sum", np.arange(3.0), 2, where=where)
