@@ -17,6 +17,8 @@ typedef struct {
     history sides[2]; /* the host's and the device's */
     atomic_bool last_on_device;
     atomic_uint streak; /* of calls on that side */
+    atomic_bool device_leads;
+    atomic_uint patience; /* the longest streak before a retry; it grows while the lead holds */
 } timing;
 
 static timing timings[1 << SLOT_BITS];
@@ -40,7 +42,9 @@ static timing *timing_of(const clr_problem *problem) {
     timing *t = &timings[kind * 0x9e3779b97f4a7c15U >> (64 - SLOT_BITS)];
     if (atomic_exchange(&t->kind, kind) != kind) {
         t->streak = 0;
-        for (int k = 0; k < 3; k++) t->sides[0].seconds_per_item[k] = t->sides[1].seconds_per_item[k] = 0;
+        t->patience = LEAST_RETRY_TURNS;
+        for (int k = 0; k < 3; k++)
+            t->sides[0].seconds_per_item[k] = t->sides[1].seconds_per_item[k] = 0;
     }
     return t;
 }
@@ -59,7 +63,7 @@ bool clr_device_has_turn(const clr_problem *problem) {
     if (t->streak == 1) return t->last_on_device;
     if (device == 0 || host == 0) return device == 0;
     const double lag = fmax(host / device, device / host);
-    const double period = fmin(LEAST_RETRY_TURNS * lag * lag * lag * lag, MOST_RETRY_TURNS);
+    const double period = fmin(LEAST_RETRY_TURNS * lag * lag * lag * lag, t->patience);
     return t->streak >= period ? !t->last_on_device : device < host;
 }
 
@@ -71,8 +75,14 @@ void clr_record_timing(const clr_problem *problem, bool on_device, double second
     if (atomic_exchange(&t->last_on_device, on_device) != on_device) t->streak = 0;
     if (++t->streak == 2) { /* those two turns count as one */
         samples[0] = fmin(samples[0], now);
+        if (on_device == t->device_leads) return;
+        t->patience = (unsigned)lesser(4 * (i64)t->patience, MOST_RETRY_TURNS);
+        /* A retry that wins shows the older samples to be stale. */
+        if (samples[0] < estimate(&t->sides[!on_device])) samples[1] = samples[2] = 0;
         return;
     }
+    if (t->streak > 2 && atomic_exchange(&t->device_leads, on_device) != on_device)
+        t->patience = LEAST_RETRY_TURNS;
     samples[2] = samples[1];
     samples[1] = samples[0];
     samples[0] = now;

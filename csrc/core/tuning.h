@@ -12,7 +12,8 @@
 #define TILE_ITEMS_PER_UNIT (1 << 24)
 #define SLOW_TILE_ITEMS_PER_UNIT (1 << 21)
 
-/* Each page of host memory may cost a fault of a microsecond or two, however few elements it has. */
+/* Each page of host memory may cost a fault of a microsecond or two, however few elements it has.
+ */
 #define TILE_PAGES_PER_UNIT (1 << 16)
 
 /* Gathered rows stay in the L2 cache. Columns need more, for long runs across many rows. */
@@ -47,8 +48,8 @@
 /* With fewer dense columns than this, a last partial vector wastes a large share of the lanes. */
 #define FOLD_COLUMNS 32
 
-/* Zen 3, whose registers have 32 bytes: two to a vector take the float32 sum from 17.2 to 12.4 ms, its
- * columns from 37 to 27, and the uint8 sum from 65 to 9. Rows of 100 go from 20 to 25. */
+/* Zen 3, whose registers have 32 bytes: two to a vector take the float32 sum from 17.2 to 12.4 ms,
+ * its columns from 37 to 27, and the uint8 sum from 65 to 9. Rows of 100 go from 20 to 25. */
 #define DOUBLED_VECTOR_BYTES 32
 #define DOUBLED_ROW 256
 
@@ -154,8 +155,8 @@
 #define SURE_OFFLOAD_BYTES (128 << 20)
 #define SURE_OFFLOAD_UNITS 8
 
-/* The slower side gets two turns in so many: the least where the two are level, and more the further
- * it lags. A fixed 64 cost a 1 MiB maximum 32%. */
+/* The slower side gets two turns in so many: the least where the two are level, and more the
+ * further and the longer it lags. A fixed 64 cost a 1 MiB maximum 32%. */
 #define LEAST_RETRY_TURNS 16
 #define MOST_RETRY_TURNS 1024
 
