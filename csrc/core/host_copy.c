@@ -1,5 +1,6 @@
 #include "core/host_copy.h"
 
+#include <stdlib.h>
 #include <string.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -228,7 +229,10 @@ void clr_copy_on_host(const copy_job *copy, void *to, clr_crew **crew) {
         set_dimension(&task.job, longest, copy, 0);
     }
 
-    const i64 shares = copy->items * TYPE_BYTES(copy->to_type) / COPY_SHARE_BYTES;
+    /* Elements that lie apart cost up to a cache line each. */
+    const i64 step_bytes = lesser(llabs(task.job.from_stride[0]), 64);
+    const i64 shares =
+        copy->items * greater(TYPE_BYTES(copy->to_type), step_bytes) / COPY_SHARE_BYTES;
     if (crew && shares > 1)
         clr_crew_run(crew, copy_share, &task, (int)shares);
     else

@@ -111,7 +111,8 @@ static i64 choose_tile_items(const clr_problem *problem, const clr_plan *plan) {
     const clr_layout *layout = &problem->layout;
     if (!problem->request->arrays[CLR_X].at.buffer &&
         layout->kept.items * layout->reduced.items > TILE_PAGES_PER_UNIT) {
-        const i64 readers = plan->feed == CLR_IN_PLACE ? target->limits.compute_units : 1;
+        const i64 readers = lesser(target->limits.compute_units,
+                                   plan->feed == CLR_STAGED ? COPY_THREADS : INT64_MAX);
         items = lesser(items, readers * TILE_PAGES_PER_UNIT * items_per_page(layout));
     }
     if (clr_pretence.tile_items > 0) items = lesser(items, clr_pretence.tile_items);
