@@ -168,6 +168,7 @@ def test_a_host_out_for_an_array_on_the_device(device):
 @pytest.mark.parametrize("piece_items", [1, 4, 13, 50])
 def test_a_large_out_is_written_in_pieces_of_one_call(engine, piece_items, monkeypatch):
     monkeypatch.setattr(_output, "PIECE_ITEMS", piece_items)
+    monkeypatch.setattr("clreduce._observe._REPORT_SECONDS", 0)
     a, where = values("f4", (3, 4, 5, 6)), values("?", (5, 6))
     for axis, keepdims in itertools.product([1, 3], [False, True]):
         wanted = oracle.reduce("sum", a, axis, keepdims=keepdims, where=where)

@@ -31,7 +31,10 @@ void clr_book_seconds(const clr_problem *problem, const clr_choice *choice, doub
     *lost_by(problem) += lost;
 }
 
-void clr_book_failure(const clr_problem *problem) { *lost_by(problem) = 0; has_failed = true; }
+void clr_book_failure(const clr_problem *problem) {
+    *lost_by(problem) = 0;
+    has_failed = true;
+}
 
 static bool outweighs(atomic_llong *lost, double seconds) {
     if (clr_pretence.start_seconds >= 0) seconds = clr_pretence.start_seconds;
@@ -153,7 +156,9 @@ static const char *choose_freely(const clr_problem *problem, clr_choice *choice,
     }
 
     choice->on_credit = false;
-    const bool sure = plan.feed == CLR_IN_PLACE && target.limits.compute_units >= SURE_OFFLOAD_UNITS && bytes_to_read(problem) >= SURE_OFFLOAD_BYTES;
+    const bool sure = plan.feed == CLR_IN_PLACE &&
+                      target.limits.compute_units >= SURE_OFFLOAD_UNITS &&
+                      bytes_to_read(problem) >= SURE_OFFLOAD_BYTES;
     choice->measured = !sure && clr_pretence.start_seconds < 0;
     if (choice->measured && !clr_device_has_turn(problem)) return "by the timings of such calls";
     if (ocl_context_of(device, &choice->context, error) == CLR_OK)

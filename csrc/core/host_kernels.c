@@ -22,7 +22,8 @@
 #define EXPORT NULL
 #endif
 
-#if (ELEMENT == TYPE_F32 || ELEMENT == TYPE_F64) && HAS_INEXACT_FLAG && (STATE == STATE_SUM || STATE == STATE_RANGE || (STATE == STATE_MOMENTS && HAS_FMA))
+#if (ELEMENT == TYPE_F32 || ELEMENT == TYPE_F64) && HAS_INEXACT_FLAG &&                            \
+    (STATE == STATE_SUM || STATE == STATE_RANGE || (STATE == STATE_MOMENTS && HAS_FMA))
 #include "core/host_long_rows.h"
 #define HAS_LONG_ROWS
 #if STATE == STATE_SUM
@@ -57,7 +58,7 @@ INLINE void merge_records(const job *j, memories m, u32 output, int lanes) {
 /* Each takes a copy of the job, which the compiler then knows that no store can change. */
 
 static void rows(const job *shared, const memories *m) {
-    #ifdef HAS_LONG_ROWS
+#ifdef HAS_LONG_ROWS
     if (has_long_rows(shared)) {
         long_rows(shared, *m);
         return;

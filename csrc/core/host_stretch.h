@@ -73,7 +73,8 @@ INLINE bool sum_pieces(stretch t, int pieces, reals totals[FINE_PIECES]) {
 
 /* `fine_turns` counts the stretches for which the coarse cut is not worth another try. */
 INLINE bool add_to_total(total *to, stretch t, int *fine_turns, reals totals[FINE_PIECES]) {
-    if (--*fine_turns <= 0 && !sum_pieces(t, FINE_PIECES - 1, totals)) *fine_turns = RETRY_STRETCHES;
+    if (--*fine_turns <= 0 && !sum_pieces(t, FINE_PIECES - 1, totals))
+        *fine_turns = RETRY_STRETCHES;
     if (*fine_turns > 0 && !sum_pieces(t, FINE_PIECES, totals)) return false;
     to->count += t.steps * STEP_LOADS;
     UNROLL

@@ -23,12 +23,13 @@ static bool is_columns(const clr_plan *plan, const clr_tile *tile) {
     return tile->reduced_inner.extent <= short_row && tile->kept_inner.extent >= 2 * BLOCK;
 }
 
-/* Two registers to a vector fill a load of narrow elements, and share the work that is done once for
- * each block. But a short row of floats does not repay the merge of twice the lanes. */
+/* Two registers to a vector fill a load of narrow elements, and share the work that is done once
+ * for each block. But a short row of floats does not repay the merge of twice the lanes. */
 static bool doubles_registers(const clr_plan *plan, const clr_tile *tile, bool columns) {
     const int element = plan->kernels->element;
     const bool long_row = tile->reduced_inner.extent >= DOUBLED_ROW || !TYPE_IS_FLOAT(element);
-    return plan->target->limits.vector_bytes == DOUBLED_VECTOR_BYTES && (columns || (TYPE_BYTES(element) < 8 && long_row));
+    return plan->target->limits.vector_bytes == DOUBLED_VECTOR_BYTES &&
+           (columns || (TYPE_BYTES(element) < 8 && long_row));
 }
 
 static int choose_width(const clr_plan *plan, const clr_tile *tile, bool columns) {

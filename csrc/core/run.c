@@ -129,7 +129,8 @@ static bool host_is_quicker(const clr_run *run, i64 marked, i64 outputs) {
     return host < one_by_one && host < all;
 }
 
-static clr_status redo_marked(clr_run *run, const clr_plan *plan, const u8 *marks, i64 first, i64 end) {
+static clr_status redo_marked(clr_run *run, const clr_plan *plan, const u8 *marks, i64 first,
+                              i64 end) {
     const int step = run->problem->recipe.terms.components;
     for (i64 at = first; at < end; at += step)
         if (*marks++) CLR_TRY(reduce_exactly(run, plan, at, at + step));
@@ -162,7 +163,8 @@ static clr_status redo_unproven(clr_run *run, const clr_plan *plan, i64 first, i
     run->job.outputs = (u32)(end - first);
     clr_status status = mark_unproven(run, step, marks, &marked);
     if (status == CLR_OK && marked > 0) {
-        if (run->host_may_help && !run->target.on_host && host_is_quicker(run, marked * step, end - first))
+        if (run->host_may_help && !run->target.on_host &&
+            host_is_quicker(run, marked * step, end - first))
             status = redo_marked_on_host(run, marks, first, end);
         else if (few_enough(run, plan, marked * step, end - first))
             status = redo_marked(run, plan, marks, first, end);

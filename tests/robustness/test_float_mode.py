@@ -95,8 +95,10 @@ def test_nor_do_the_conversions_of_initial_and_out(mode_path, mode):
 def test_a_callback_cannot_change_the_mode_of_its_call(mode_path):
     library, reports = ctypes.CDLL(str(mode_path)), []
     least = np.float32(2.0**-149)
-    rows = np.broadcast_to(np.full(1 << 12, least), (1 << 19, 1 << 12))
-    with clreduce.progress(lambda *_: reports.append(library.flush_to_zero())):
-        total = clreduce.sum(rows, device="host")
-    assert reports
-    oracle.assert_same(total, np.float32(2.0 ** (31 - 149)))
+    row = np.full(1 << 12, least)
+    for power in itertools.count(30):
+        with clreduce.progress(lambda *_: reports.append(library.flush_to_zero())):
+            total = clreduce.sum(np.broadcast_to(row, (1 << (power - 12), row.size)), device="host")
+        oracle.assert_same(total, np.float32(2.0 ** (power - 149)))
+        if len(reports) > 2:  # Some came well before the end.
+            break
