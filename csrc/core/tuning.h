@@ -1,7 +1,8 @@
 /* Every tuned constant, with its evidence. None of them can change a result.
  *
- * Times are of whole warm calls on 1 GiB on the named card, or on 256 MiB with PoCL on two Zen 5
- * cores. A constant without a figure is set by the reason given. A unit is a compute unit. */
+ * Times are of whole warm calls on 1 GiB on the named card, or on 256 MiB with PoCL on two cores,
+ * Zen 5 unless named. A constant without a figure is set by the reason given. A unit is a compute
+ * unit. */
 #ifndef CLR_CORE_TUNING_H
 #define CLR_CORE_TUNING_H
 
