@@ -102,7 +102,8 @@ static PyMethodDef functions[] = {
     {"devices", py_devices, METH_NOARGS, "devices($module, /)\n--\n\n"},
     {"find_device", py_find_device, METH_O, "find_device($module, device, /)\n--\n\n"},
     {"diagnosis", py_diagnosis, METH_NOARGS, "diagnosis($module, /)\n--\n\n"},
-    {"in_standard_mode", in_standard_mode, METH_O, "in_standard_mode($module, function, /)\n--\n\n"},
+    {"in_standard_mode", in_standard_mode, METH_O,
+     "in_standard_mode($module, function, /)\n--\n\n"},
     {"pretend", py_pretend, METH_O, "pretend($module, limits, /)\n--\n\n"},
     {NULL, NULL, 0, NULL},
 };
