@@ -1,4 +1,4 @@
-/* Every tuned constant, with its evidence. None of them can change a result.
+/* The host's tuned constants, with their evidence. None of them can change a result.
  *
  * Times are of whole warm calls on 1 GiB on the named card, or on 256 MiB with PoCL on two cores,
  * Zen 5 unless named. A constant without a figure is set by the reason given. A unit is a compute
