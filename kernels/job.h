@@ -3,6 +3,7 @@
 #define CLR_JOB_H
 
 #include "results.h"
+#include "tuning.h"
 #include "types.h"
 
 /* A kernel is specialised by the defines STATE, ELEMENT (a TYPE_), TRAVERSAL, FEATURES, WIDTH (of
@@ -47,9 +48,13 @@
 #define FEATURE_SPREAD 2    /* neighbouring lanes are not neighbours in memory */
 #define FEATURE_SQUARES 4   /* the second operand is the first */
 #define FEATURE_UNALIGNED 8 /* a buffer may start at any address */
+#define FEATURE_LONG 16     /* the short cuts of long_rows.h or long_columns.h */
+#define FEATURE_FEW 32      /* that of few_terms.h */
 
-/* The outputs of each work-item of group_short. */
-#define SHORT_OUTPUTS 4
+/* The kernels that have each short cut, where the processor allows. */
+#define HAS_PLAIN_SUMS(state, element) ((state) == STATE_SUM && TYPE_IS_FLOAT(element))
+#define HAS_STRETCHES(state, element)                                                              \
+    (TYPE_IS_FLOAT(element) && (STATE_IS_FAST(state) || (state) == STATE_RANGE))
 
 /* Terms reach a state in blocks of this many vectors, so that it can take short cuts. */
 #define BLOCK 8
@@ -64,9 +69,6 @@
 
 /* The most elements that one work-group of group_bins may add. */
 #define BINS_GROUP_ITEMS (1 << 23)
-
-/* The most columns for which one work-item of slice_columns keeps states. */
-#define STRIP_COLUMNS(state) (STATE_IS_EXACT(state) ? 32 : (state) == STATE_MOMENTS ? 512 : 1024)
 
 /* Element (o, m, i) of a tile is at offset + o * outer + m * middle + i * inner, in items. */
 typedef struct {
@@ -108,6 +110,7 @@ typedef struct {
     u32 span; /* outputs, or vectors of them, to a work-group or a slice */
     u32 team; /* work-items of a group that share an output */
     u32 parts_before, parts_after; /* of a merge */
+    u32 features;                  /* for the host engine, which has all compiled in */
     u32 masked;
     u32 finish;
 } job;

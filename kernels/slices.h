@@ -1,25 +1,32 @@
 /* The CPU-shaped traversals, which the host engine runs too. A worker reads a long slice by itself,
- * with no barrier and no local memory. */
+ * with no barrier and no local memory. `features` is a constant, and names the short cut to try. */
 #ifndef CLR_SLICES_H
 #define CLR_SLICES_H
 
-#include "state.h"
+#include "inexact_flag.h"
+#include "runs.h"
 
-/* A row is read in this many places at once, which keeps more cache misses in flight. */
-#define STREAMS 4
+#ifdef FEATURES
+#define SHORT_CUTS (FEATURES & (FEATURE_LONG | FEATURE_FEW))
+#else
+#define SHORT_CUTS 1
+#endif
 
-/* The processor's prefetcher takes a while to pick up a stream, so a shorter row is read as one. */
-#define STREAMED_ROW_BYTES (256 << 10)
+#if SHORT_CUTS && HAS_INEXACT_FLAG && HAS_STRETCHES(STATE, ELEMENT) &&                             \
+    (HAS_FMA || STATE == STATE_SUM || STATE == STATE_RANGE)
+#define WITH_STRETCHES 1
+#include "long_rows.h"
+#else
+#define WITH_STRETCHES 0
+#endif
 
-/* Two Zen 5 cores, 256 MiB of float32: a sum takes 8.9 ms so, 9.3 to 9.9 with half or twice the
- * distance into the second level, and 11.2 without. */
-#define PREFETCH_BYTES 2048
-
-INLINE void prefetch_ahead(const job *j, memories m, place p) {
-    (void)j;
-    PREFETCH((size_t)m.x + p.x * TYPE_BYTES(ELEMENT) + PREFETCH_BYTES, 1);
-    if (READS_Y(j)) PREFETCH((size_t)m.y + p.y * TYPE_BYTES(ELEMENT) + PREFETCH_BYTES, 1);
-}
+#if WITH_STRETCHES && HAS_PLAIN_SUMS(STATE, ELEMENT)
+#define WITH_PLAIN_SUMS 1
+#include "few_terms.h"
+#include "long_columns.h"
+#else
+#define WITH_PLAIN_SUMS 0
+#endif
 
 /* Part `part` of `parts` begins here, on a multiple of `unit`. */
 INLINE i64 part_start(u32 extent, u32 part, u32 parts, u32 unit) {
@@ -27,164 +34,115 @@ INLINE i64 part_start(u32 extent, u32 part, u32 parts, u32 unit) {
     return lesser(extent, divide_up(extent, unit) * part / parts * unit);
 }
 
-/* The host has one loop for all that is spread, filtered or not. */
-#ifdef FEATURES
-#define FILTERS_SPREAD(j) IS_FILTERED(j)
-#else
-#define FILTERS_SPREAD(j) true
+INLINE void add_any_run(state *s, const job *j, memories m, place first, i64 length, int features) {
+#if WITH_STRETCHES
+    if (features & FEATURE_LONG) {
+        add_long_run(s, j, m, first, length);
+        return;
+    }
 #endif
-
-/* Any one vector of terms, of which `lanes` exist and the first `skipped` have been added before.
- */
-INLINE void add_vector(state *s, const job *j, memories m, place p, int skipped, int lanes) {
-    const keys lane = CONVERT(KEY, lane_numbers());
-    terms t = IS_DENSE(j) && lanes == LANES ? load_terms(j, m, p, LANES, true, FILTERS_SPREAD(j))
-                                            : load_terms(j, m, p, lanes, false, FILTERS_SPREAD(j));
-    drop_lanes(&t, TRUTH((lane >= SPLAT(KEY, skipped)) & (lane < SPLAT(KEY, lanes))));
-    state_add(s, &t, 1, j);
+    (void)features;
+    add_run(s, j, m, first, length);
 }
 
-/* Adds `length` items, a multiple of BLOCK vectors, taking `burst` vectors of each stream at once.
- */
-INLINE void add_streams(state *s, const job *j, memories m, place first, i64 length, int burst,
-                        bool dense, bool filtered) {
-    const bool apart = length * TYPE_BYTES(ELEMENT) >= STREAMED_ROW_BYTES;
-    const i64 stream = apart ? length / STREAMS : burst * LANES;
-    const i64 step = (apart ? 1 : STREAMS) * burst * LANES, end = apart ? stream : length;
-    terms block[BLOCK];
-    for (i64 i = 0; i < end; i += step) {
-        UNROLL
-        for (int k = 0; k < STREAMS * burst; k++) {
-            const i64 at = i + k / burst * stream + k % burst * LANES;
-            const place p = dense ? along_dense(j, first, at) : along_inner(j, first, at);
-            block[k] = load_terms(j, m, p, LANES, dense, filtered);
-            if (dense && k % burst * sizeof(items) % 64 == 0) prefetch_ahead(j, m, p);
-        }
-        state_add(s, block, STREAMS * burst, j);
-    }
-}
-
-/* Adds `length` neighbours along `inner`, spread over the lanes. */
-INLINE void add_run(state *s, const job *j, memories m, place first, i64 length) {
-    const int burst = BLOCK / STREAMS;
-    i64 done = length - length % (BLOCK * LANES);
-    if (!IS_DENSE(j))
-        add_streams(s, j, m, first, done, 1, false, FILTERS_SPREAD(j));
-    else if (IS_FILTERED(j))
-        add_streams(s, j, m, first, done, burst, true, true);
-    else
-        add_streams(s, j, m, first, done, burst, true, false);
-
-    if (IS_DENSE(j) && !IS_FILTERED(j) && length - done >= STREAMS * LANES) {
-        add_streams(s, j, m, along_dense(j, first, done), STREAMS * LANES, 1, true, false);
-        done += STREAMS * LANES;
-    }
-    for (; done < length; done += LANES) {
-        /* The last load overlaps the one before, where there is one. */
-        const i64 at = IS_DENSE(j) && done > 0 ? lesser(done, length - LANES) : done;
-        add_vector(s, j, m, along_inner(j, first, at), (int)(done - at),
-                   (int)lesser(LANES, length - at));
-    }
-}
-
-/* A worker takes one part of `span` outputs. */
-INLINE void slice_rows(const job *j, memories m, u32 worker) {
-    const u32 parts = j->middle_parts * j->inner_parts, part = worker % parts;
+/* One part of the outputs from `first` to `end`. */
+INLINE void sweep_rows(const job *j, memories m, u32 part, u32 first, u32 end, int features) {
     const u32 middle_part = part / j->inner_parts, inner_part = part % j->inner_parts;
     const i64 top = part_start(j->middle, middle_part, j->middle_parts, 1);
     const i64 bottom = part_start(j->middle, middle_part + 1, j->middle_parts, 1);
     const i64 left = part_start(j->inner, inner_part, j->inner_parts, BLOCK * LANES);
     const i64 right = part_start(j->inner, inner_part + 1, j->inner_parts, BLOCK * LANES);
-
-    const u32 first = worker / parts * j->span, end = (u32)lesser(j->outer, (i64)first + j->span);
     for (u32 output = first; output < end; output++) {
         state s;
         state_init(&s);
         for (i64 middle = top; middle < bottom; middle++)
-            add_run(&s, j, m, place_of(j, output, middle, left), right - left);
+            add_any_run(&s, j, m, place_of(j, output, middle, left), right - left, features);
         merge_lanes(&s);
         leave_state(&s, j, m, part, output, 1);
     }
 }
 
-INLINE void add_block_of_rows(state *s, const job *j, memories m, place top, i64 apart, int n,
-                              bool dense, bool filtered) {
-    terms block[BLOCK];
-    UNROLL
-    for (int k = 0; k < n; k++) {
-        const place p = along_middle(j, top, k * apart);
-        block[k] = load_terms(j, m, p, LANES, dense, filtered);
-        /* The next sweep reads the next row, which for narrow rows is not far enough ahead. */
-        const i64 next_row = greater(j->x.middle * TYPE_BYTES(ELEMENT), PREFETCH_BYTES);
-        if (n == BLOCK)
-            PREFETCH((size_t)m.x + p.x * TYPE_BYTES(ELEMENT) + next_row, 2);
-        else
-            prefetch_ahead(j, m, p);
-    }
-    state_add(s, block, n, j);
-}
-
-/* Adds at most BLOCK rows, `apart` rows apart, to the states of `lanes` neighbouring columns. */
-INLINE void add_rows(state *s, const job *j, memories m, place top, i64 apart, int rows,
-                     int lanes) {
-    if (IS_DENSE(j) && lanes == LANES && rows == BLOCK) {
-        if (IS_FILTERED(j))
-            add_block_of_rows(s, j, m, top, apart, BLOCK, true, true);
-        else
-            add_block_of_rows(s, j, m, top, apart, BLOCK, true, false);
+/* A worker takes one part of `span` outputs. */
+INLINE void slice_rows(const job *j, memories m, u32 worker, int features) {
+    const u32 parts = j->middle_parts * j->inner_parts;
+    const u32 first = worker / parts * j->span, end = (u32)lesser(j->outer, (i64)first + j->span);
+#if WITH_PLAIN_SUMS
+    if (features & FEATURE_FEW) {
+        outlook cuts = first_outlook();
+        for (u32 output = first; output < end; output += FEW_BATCH) {
+            const int outputs = (int)lesser(FEW_BATCH, end - output);
+            const batch b = {place_of(j, output, 0, 0).x, j->x.outer, 1, (int)j->inner, outputs};
+            if (!leave_batch(j, m, b, output, &cuts))
+                sweep_rows(j, m, 0, output, output + outputs, 0);
+        }
         return;
     }
-    int row = 0;
-    for (; lanes == LANES && row + BLOCK / 2 <= rows; row += BLOCK / 2) {
-        const place p = along_middle(j, top, row * apart);
-        if (IS_DENSE(j))
-            add_block_of_rows(s, j, m, p, apart, BLOCK / 2, true, FILTERS_SPREAD(j));
-        else
-            add_block_of_rows(s, j, m, p, apart, BLOCK / 2, false, FILTERS_SPREAD(j));
-    }
-    for (; row < rows; row++) add_vector(s, j, m, along_middle(j, top, row * apart), 0, lanes);
+#endif
+    sweep_rows(j, m, worker % parts, first, end, features);
 }
 
 /* Sweeps one part of the rows across a strip of columns, a lane for each. The last vector of a
  * strip overlaps the one before, rather than leave lanes idle. */
-INLINE void sweep_strip(const job *j, memories m, u32 part, u32 outer, i64 left, int columns) {
-    const i64 top = part_start(j->middle, part, j->middle_parts, BLOCK);
-    const i64 bottom = part_start(j->middle, part + 1, j->middle_parts, BLOCK);
-    const int vectors = (int)divide_up(columns, LANES), lanes = (int)lesser(LANES, columns);
+INLINE void sweep_strip(const job *j, memories m, strip t) {
+    const int vectors = (int)divide_up(t.columns, LANES), lanes = (int)lesser(LANES, t.columns);
     state states[STRIP_COLUMNS(STATE) / LANES];
 
     /* The rows of a block lie far apart, so that each is the next of a stream of its own. States
      * rest in the array between sweeps only, so a few rows never touch it. */
-    const i64 blocks = (bottom - top) / BLOCK, sweeps = greater(divide_up(bottom - top, BLOCK), 1);
+    const i64 blocks = t.rows / BLOCK, sweeps = greater(divide_up(t.rows, BLOCK), 1);
     for (i64 sweep = 0; sweep < sweeps; sweep++) {
         const bool full = sweep < blocks;
-        const i64 row = top + (full ? sweep : blocks * BLOCK);
-        const place start = place_of(j, outer, row, left);
+        const place start = along_middle(j, t.corner, full ? sweep : blocks * BLOCK);
         for (int v = 0; v < vectors; v++) {
-            const i64 column = lesser(v * LANES, columns - lanes);
+            const i64 column = lesser(v * LANES, t.columns - lanes);
             state s;
             if (sweep == 0)
                 state_init(&s);
             else
                 s = states[v];
             add_rows(&s, j, m, along_inner(j, start, column), full ? blocks : 1,
-                     full ? BLOCK : (int)(bottom - row), lanes);
+                     full ? BLOCK : (int)(t.rows % BLOCK), lanes);
             if (sweep + 1 < sweeps)
                 states[v] = s;
             else
-                leave_state(&s, j, m, part, (u32)(outer * j->inner + left + column), lanes);
+                leave_state(&s, j, m, t.part, t.output + (u32)column, lanes);
         }
     }
 }
 
-/* A worker takes one part of `span` strips, each `team` columns wide. */
-INLINE void slice_columns(const job *j, memories m, u32 worker) {
+/* Strips are `team` columns wide, but the last takes from the one before to fill a vector. */
+INLINE u32 strip_start(const job *j, u32 k) {
+    const i64 left = (i64)k * j->team;
+    return left >= j->inner ? j->inner : (u32)greater(lesser(left, (i64)j->inner - LANES), 0);
+}
+
+/* A worker takes one part of `span` strips. */
+INLINE void slice_columns(const job *j, memories m, u32 worker, int features) {
     const u32 across = (u32)divide_up(j->inner, j->team), part = worker % j->middle_parts;
     const u32 first = worker / j->middle_parts * j->span;
     const u32 end = (u32)lesser((i64)j->outer * across, (i64)first + j->span);
-    for (u32 strip = first; strip < end; strip++) {
-        const i64 left = (i64)(strip % across) * j->team;
-        sweep_strip(j, m, part, strip / across, left, (int)lesser(j->team, j->inner - left));
+    const i64 top = part_start(j->middle, part, j->middle_parts, BLOCK);
+    const i64 rows = part_start(j->middle, part + 1, j->middle_parts, BLOCK) - top;
+#if WITH_PLAIN_SUMS
+    outlook cuts = {0};
+    if (features & FEATURE_FEW) cuts = first_outlook();
+#endif
+    for (u32 k = first; k < end; k++) {
+        const u32 outer = k / across, left = strip_start(j, k % across);
+        const int columns = (int)(strip_start(j, k % across + 1) - left);
+        const strip t = {place_of(j, outer, top, left), rows, columns, part,
+                         outer * j->inner + left};
+#if WITH_PLAIN_SUMS
+        const batch b = {t.corner.x, IS_DENSE(j) ? 1 : j->x.inner, j->x.middle, (int)rows,
+                         t.columns};
+        if (features & FEATURE_FEW && leave_batch(j, m, b, t.output, &cuts)) continue;
+        if (features & FEATURE_LONG) {
+            sweep_bands(j, m, t);
+            continue;
+        }
+#endif
+        (void)features;
+        sweep_strip(j, m, t);
     }
 }
 

@@ -7,7 +7,7 @@
 #include "core/pretend.h"
 #include "core/programs.h"
 #include "core/timings.h"
-#include "core/tuning.h"
+#include "tuning.h"
 
 /* Time that calls have lost by staying on the host: in all, and by state and element type. */
 static atomic_llong lost_microseconds, lost_by_kernel[STATE_COUNT + 1][TYPE_F64 + 1];

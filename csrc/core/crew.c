@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/tuning.h"
 #include "opencl/device.h"
+#include "tuning.h"
 
 struct clr_crew {
     pthread_mutex_t lock; /* guards all below */

@@ -4,7 +4,7 @@
 #include "core/engine.h"
 #include "core/host_copy.h"
 #include "core/programs.h"
-#include "core/tuning.h"
+#include "tuning.h"
 
 enum { SLOT_RECORDS, SLOT_RESULTS, SLOT_GATHERED };
 

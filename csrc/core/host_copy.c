@@ -7,7 +7,7 @@
 #endif
 
 #include "core/request.h"
-#include "core/tuning.h"
+#include "tuning.h"
 
 /* Values go through these in batches: fetched, converted, stored, each by a loop that suits it. */
 enum { BATCH = 256 };

@@ -132,6 +132,7 @@ static clr_status traverse(clr_run *run, const clr_plan *plan, const clr_launch 
         report->vector_width = launch->width;
     }
     run->host.notes = run->host_notes;
+    run->job.features = (u32)launch->features;
     if (run->job.finish)
         aim_at_results(run, &run->host,
                        clr_host_address(clr_result_start(run, first_result(&run->job))));

@@ -11,7 +11,6 @@
 #endif
 #define LANES SLICE_LANES(STATE, ELEMENT, VECTOR_BYTES)
 
-#include "core/inexact_flag.h"
 #include "merge.h"
 #include "slices.h"
 
@@ -20,16 +19,6 @@
 #define EXPORT export_output
 #else
 #define EXPORT NULL
-#endif
-
-#if (ELEMENT == TYPE_F32 || ELEMENT == TYPE_F64) && HAS_INEXACT_FLAG &&                            \
-    (STATE == STATE_SUM || STATE == STATE_RANGE || (STATE == STATE_MOMENTS && HAS_FMA))
-#include "core/host_long_rows.h"
-#define HAS_LONG_ROWS
-#if STATE == STATE_SUM
-#include "core/host_long_columns.h"
-#define HAS_LONG_COLUMNS
-#endif
 #endif
 
 #if !STATE_IS_EXACT(STATE)
@@ -57,31 +46,36 @@ INLINE void merge_records(const job *j, memories m, u32 output, int lanes) {
 
 /* Each takes a copy of the job, which the compiler then knows that no store can change. */
 
-static void rows(const job *shared, const memories *m) {
-#ifdef HAS_LONG_ROWS
-    if (has_long_rows(shared)) {
-        long_rows(shared, *m);
-        return;
+/* Not inlined, so that only one's states are on the stack. */
+#define DEFINE_WAY(name, traversal, short_cut)                                                     \
+    static __attribute__((noinline)) void name(const job *shared, const memories *m) {             \
+        const job j = *shared;                                                                     \
+        traversal(&j, *m, 0, short_cut);                                                           \
     }
-#endif
-    const job j = *shared;
-    slice_rows(&j, *m, 0);
+
+DEFINE_WAY(any_rows, slice_rows, 0)
+DEFINE_WAY(long_rows, slice_rows, FEATURE_LONG)
+DEFINE_WAY(short_rows, slice_rows, FEATURE_FEW)
+DEFINE_WAY(any_columns, slice_columns, 0)
+DEFINE_WAY(long_columns, slice_columns, FEATURE_LONG)
+DEFINE_WAY(short_columns, slice_columns, FEATURE_FEW)
+
+static void rows(const job *j, const memories *m) {
+    if (WITH_STRETCHES && j->features & FEATURE_LONG)
+        long_rows(j, m);
+    else if (WITH_PLAIN_SUMS && j->features & FEATURE_FEW)
+        short_rows(j, m);
+    else
+        any_rows(j, m);
 }
 
-/* Not inlined, so that its states are not on the stack beside those of long_columns(). */
-static __attribute__((noinline)) void any_columns(const job *shared, const memories *m) {
-    const job j = *shared;
-    slice_columns(&j, *m, 0);
-}
-
-static void columns(const job *shared, const memories *m) {
-#ifdef HAS_LONG_COLUMNS
-    if (has_long_columns(shared)) {
-        long_columns(shared, *m);
-        return;
-    }
-#endif
-    any_columns(shared, m);
+static void columns(const job *j, const memories *m) {
+    if (WITH_PLAIN_SUMS && j->features & FEATURE_LONG)
+        long_columns(j, m);
+    else if (WITH_PLAIN_SUMS && j->features & FEATURE_FEW)
+        short_columns(j, m);
+    else
+        any_columns(j, m);
 }
 
 static void merge(const job *shared, const memories *m) {

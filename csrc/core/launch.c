@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/tuning.h"
+#include "tuning.h"
 
 #define WIDE_LOAD_BYTES 16
 
@@ -72,6 +72,30 @@ static void choose_features(const clr_plan *plan, bool columns, clr_launch *laun
         launch->features |= FEATURE_SPREAD;
 }
 
+/* Short cuts are for vectors of floats that need no filter. */
+static bool allows_short_cuts(const clr_plan *plan, const clr_launch *launch) {
+    return !plan->target->groups && launch->width > 1 && !(launch->features & FEATURE_FILTERS);
+}
+
+static int short_cut_of_rows(const clr_plan *plan, const clr_launch *launch, const job *j) {
+    const int state = plan->kernels->state, element = plan->kernels->element;
+    if (!allows_short_cuts(plan, launch) || launch->features & FEATURE_SPREAD) return 0;
+    if (HAS_PLAIN_SUMS(state, element) && j->inner <= FEW_TERMS && j->middle == 1 &&
+        j->outer >= 2 * BLOCK && launch->parts == 1)
+        return FEATURE_FEW;
+    /* The short cut to a range compares floats. Two cores read at full speed without it. */
+    if (state == STATE_RANGE && !plan->target->on_host) return 0;
+    return HAS_STRETCHES(state, element) && j->inner >= LEAST_STRETCH_ITEMS ? FEATURE_LONG : 0;
+}
+
+static int short_cut_of_columns(const clr_plan *plan, const clr_launch *launch, const job *j) {
+    if (!allows_short_cuts(plan, launch) || j->inner < (u32)launch->width ||
+        !HAS_PLAIN_SUMS(plan->kernels->state, plan->kernels->element))
+        return 0;
+    if (j->middle >= LEAST_BAND_ROWS && !(launch->features & FEATURE_SPREAD)) return FEATURE_LONG;
+    return j->middle <= SLICE_SHORT_ROW && j->inner >= 2 * BLOCK ? FEATURE_FEW : 0;
+}
+
 static void set_axes(job *j, const clr_tile *tile, clr_axis outer, clr_axis middle,
                      clr_axis inner) {
     j->outer = (u32)outer.extent;
@@ -114,9 +138,12 @@ static void size_slice_rows(const clr_plan *plan, i64 most_parts, clr_launch *la
 
 static void size_slice_columns(const clr_plan *plan, i64 most_parts, clr_launch *launch, job *j) {
     const i64 slices = wanted_slices(plan, j);
-    const i64 across = divide_up(j->inner, STRIP_COLUMNS(plan->kernels->state));
+    const i64 strip =
+        launch->features & FEATURE_FEW ? FEW_BATCH : STRIP_COLUMNS(plan->kernels->state);
+    const i64 across = divide_up(j->inner, strip);
     j->team = (u32)(divide_up(divide_up(j->inner, across), launch->width) * launch->width);
     const i64 strips = j->outer * divide_up(j->inner, j->team);
+    if (launch->features & FEATURE_FEW) most_parts = 1;
     j->middle_parts = (u32)clamp(lesser(slices / strips, j->middle / TILE_ROWS), most_parts);
     j->span = (u32)divide_up(strips, slices);
     launch->parts = j->middle_parts;
@@ -193,6 +220,7 @@ static void plan_rows(const clr_plan *plan, const clr_tile *tile, i64 most_parts
     } else {
         launch->traversal = TRAVERSAL_SLICE_ROWS;
         size_slice_rows(plan, most_parts, launch, j);
+        launch->features |= short_cut_of_rows(plan, launch, j);
     }
 }
 
@@ -210,6 +238,7 @@ static bool plan_columns(const clr_plan *plan, clr_tile *tile, i64 most_parts, c
         size_group_columns(plan, most_parts / fold, launch, j);
     } else {
         launch->traversal = TRAVERSAL_SLICE_COLUMNS;
+        launch->features |= short_cut_of_columns(plan, launch, j);
         size_slice_columns(plan, most_parts / fold, launch, j);
     }
     launch->parts *= fold;

@@ -4,7 +4,7 @@
 
 #include "copy.h"
 #include "core/pretend.h"
-#include "core/tuning.h"
+#include "tuning.h"
 
 /* Kernels count in 32 bits, and an exact state takes 2^29 terms between carries. */
 #define MOST_TILE_ITEMS (1 << 30)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/pretend.h"
-#include "core/tuning.h"
+#include "tuning.h"
 
 /* setup.py makes these from the .cl files, with their includes in place. */
 extern const char clr_source_reduction_scalar[], clr_source_reduction_vector[], clr_source_merge[],

@@ -3,7 +3,7 @@
 #include "core/choose.h"
 #include "core/float_mode.h"
 #include "core/run.h"
-#include "core/tuning.h"
+#include "tuning.h"
 
 clr_status clr_prepare(const clr_request *request, clr_problem *problem, clr_error *error) {
     problem->request = request;

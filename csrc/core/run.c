@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "core/choose.h"
-#include "core/tuning.h"
+#include "tuning.h"
 
 /* Results are searched for unproven ones this many outputs at a time. */
 enum { SEARCH_OUTPUTS = 1 << 18 };

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdatomic.h>
 
-#include "core/tuning.h"
+#include "tuning.h"
 
 /* Kinds of call that collide take the slot over. A race can only misplace a call. */
 enum { SLOT_BITS = 9 };

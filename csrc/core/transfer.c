@@ -5,7 +5,7 @@
 #include "core/pace.h"
 #include "core/pretend.h"
 #include "core/programs.h"
-#include "core/tuning.h"
+#include "tuning.h"
 
 /* In the dimensions of a transfer, CLR_X is the source and CLR_Y the target. */
 typedef struct {

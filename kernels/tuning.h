@@ -1,10 +1,11 @@
-/* The host's tuned constants, with their evidence. None of them can change a result.
+/* The tuned constants of the planner and the kernels, with their evidence. None of them can change
+ * a result.
  *
  * Times are of whole warm calls on 1 GiB on the named card, or on 256 MiB with PoCL on two cores,
  * Zen 5 unless named. A constant without a figure is set by the reason given. A unit is a compute
  * unit. */
-#ifndef CLR_CORE_TUNING_H
-#define CLR_CORE_TUNING_H
+#ifndef CLR_TUNING_H
+#define CLR_TUNING_H
 
 /* ---- Tiles ---- */
 
@@ -54,7 +55,20 @@
 #define DOUBLED_VECTOR_BYTES 32
 #define DOUBLED_ROW 256
 
-/* ---- The host engine's short cuts ---- */
+/* The most columns for which a worker keeps states, which then fit in 64 KiB. */
+#define STRIP_COLUMNS(state) (STATE_IS_EXACT(state) ? 32 : (state) == STATE_MOMENTS ? 512 : 1024)
+
+/* A row is read in this many places at once, which keeps more cache misses in flight. */
+#define STREAMS 4
+
+/* The processor's prefetcher takes a while to pick up a stream, so a shorter row is read as one. */
+#define STREAMED_ROW_BYTES (256 << 10)
+
+/* Two Zen 5 cores, 256 MiB of float32: a sum takes 8.9 ms so, 9.3 to 9.9 with half or twice the
+ * distance into the second level, and 11.2 without. */
+#define PREFETCH_BYTES 2048
+
+/* ---- Short cuts on a CPU ---- */
 
 /* A stretch stays in the L1 cache between passes. Zen 3, in cache: 1024 costs up to 10%; 4096 gains
  * nothing, and 8192 loses 25% on log-normal float64, whose stretches then have too little room. */
@@ -63,13 +77,21 @@
 /* Zen 3, rows of 256: sums and variances take 0.4 to 0.65 of the time. Shorter, maxima lose. */
 #define LEAST_STRETCH_ITEMS 256
 
+/* ANCHOR */
+#define ANCHOR_ROOM 64.0
+
 /* A cut that has failed gets another try after so many stretches or bands, for a few percent. */
-#define RETRY_STRETCHES 16
+#define RETRY_TURNS 16
 
 /* Zen 3, columns of a float32 square: 16 ms, and 63 without. 512 rows gain up to 9%, but leave
  * log-normal float64 too little room. Even 16 rows take under half the time. */
 #define BAND_ROWS 128
 #define LEAST_BAND_ROWS 16
+
+/* FEW */
+#define FEW_TERMS 255
+#define FEW_BATCH 256
+#define FEW_PREFETCH_BYTES 4096
 
 /* ---- GPU-shaped launches ---- */
 
@@ -105,6 +127,7 @@
  * length is a program to build, which a few outputs are not worth. */
 #define GROUP_SHORT_ROW 8
 #define GROUP_SHORT_OUTPUTS 4096
+#define SHORT_OUTPUTS 4 /* to a work-item, which then has enough loads in flight */
 
 /* H200, the middle axis of a float32 cube: 322, 311 and 336 us with 32, 64 and 256. */
 #define COLUMN_SPAN 64
