@@ -167,12 +167,18 @@ INLINE ulongs narrow(reals x, int type) {
     return LOAD(u64, each);
 }
 
-/* high + low, rounded once. Rounding it to odd first keeps the second rounding from mattering. */
+/* Of `high` and its neighbour on the side of `rest`, the odd one; `high` if there is no rest. In a
+ * narrower type, that rounds as every number between the two does. */
+INLINE reals round_to_odd(reals high, reals rest) {
+    const longs bits = AS(i64, high), toward_zero = bits + ((bits ^ AS(i64, rest)) >> 63);
+    return AS(f64, PICK(i64, rest == 0.0, bits, toward_zero | SPLAT(i64, 1)));
+}
+
+/* high + low, rounded once. */
 INLINE ulongs round_pair(reals high, reals low, int type) {
     if (type == TYPE_F64) return AS(u64, high + low);
     const reals rest = add_and_rest(&high, low);
-    const longs bits = AS(i64, high), toward_zero = bits + ((bits ^ AS(i64, rest)) >> 63);
-    return narrow(AS(f64, PICK(i64, rest == 0.0, bits, toward_zero | SPLAT(i64, 1))), type);
+    return narrow(round_to_odd(high, rest), type);
 }
 
 /* The bits of the number in a float type, or UNPROVEN_BITS. Rounding is monotonic, so the result is

@@ -6,9 +6,8 @@
 
 #define SHARED_MEMORY TEAM_MEMORY
 
-/* With several states to keep, loading ahead pays only where the arithmetic is heavy. */
-#define LOADS BLOCK
-#define LOADS_AHEAD (STATE == STATE_MOMENTS)
+#define LOADS COLUMN_LOADS(STATE, ELEMENT)
+#define LOADS_AHEAD COLUMNS_LOAD_AHEAD(STATE)
 typedef state accumulator;
 
 INLINE void add_loads(state *states, const loads *loaded, int count, const job *j, memories m,

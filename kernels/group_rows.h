@@ -12,7 +12,7 @@ typedef state accumulator;
 #endif
 
 /* Loads in flight, and how many of them make one block of terms. */
-#define LOADS (LOAD_ITEMS == 1 ? BLOCK : 4)
+#define LOADS (LOAD_ITEMS == 1 ? BLOCK : ROW_WIDE_LOADS)
 #define LOADS_AHEAD true
 #define LOADS_TO_BLOCK (LOAD_ITEMS * LOADS <= 2 * BLOCK ? LOADS : 2 * BLOCK / LOAD_ITEMS)
 

@@ -53,7 +53,7 @@
 /* Zen 3, whose registers have 32 bytes: two to a vector take the float32 sum from 17.2 to 12.4 ms,
  * its columns from 37 to 27, and the uint8 sum from 65 to 9. Rows of 100 go from 20 to 25. */
 #define DOUBLED_VECTOR_BYTES 32
-#define DOUBLED_ROW 256
+#define DOUBLED_ROW 1024
 
 /* The most columns for which a worker keeps states, which then fit in 64 KiB. */
 #define STRIP_COLUMNS(state) (STATE_IS_EXACT(state) ? 32 : (state) == STATE_MOMENTS ? 512 : 1024)
@@ -64,9 +64,9 @@
 /* The processor's prefetcher takes a while to pick up a stream, so a shorter row is read as one. */
 #define STREAMED_ROW_BYTES (256 << 10)
 
-/* Two Zen 5 cores, 256 MiB of float32: a sum takes 8.9 ms so, 9.3 to 9.9 with half or twice the
- * distance into the second level, and 11.2 without. */
-#define PREFETCH_BYTES 2048
+/* Zen 3, float32: the maximum takes 10.0 ms so, and 11.2 with 2048; the sum is within 5% from 512 to
+ * 2048. Without any prefetch, a sum on Zen 5 takes a quarter longer. */
+#define PREFETCH_BYTES 1024
 
 /* ---- Short cuts on a CPU ---- */
 
@@ -77,7 +77,8 @@
 /* Zen 3, rows of 256: sums and variances take 0.4 to 0.65 of the time. Shorter, maxima lose. */
 #define LEAST_STRETCH_ITEMS 256
 
-/* ANCHOR */
+/* The next anchor over how far the sums have moved. A larger one lets the products grow more before
+ * a stretch has to be redone, and loosens the error bound by as much. */
 #define ANCHOR_ROOM 64.0
 
 /* A cut that has failed gets another try after so many stretches or bands, for a few percent. */
@@ -88,9 +89,12 @@
 #define BAND_ROWS 128
 #define LEAST_BAND_ROWS 16
 
-/* FEW */
-#define FEW_TERMS 255
+/* Zen 3, float32 sums: rows of 100 take 10 ms in batches, and 25 one by one; rows of 600 take 10, and
+ * 12 as stretches. A batch of outputs shares one reading of the flag, and a failure. */
+#define FEW_TERMS 1023
 #define FEW_BATCH 256
+
+/* Past the rows in hand, since several are read at once. Zen 3: 2048 is as good for rows of 100. */
 #define FEW_PREFETCH_BYTES 4096
 
 /* ---- GPU-shaped launches ---- */
@@ -137,6 +141,15 @@
  * its states would not fit in registers. */
 #define COLUMN_WIDTH 4
 #define MOMENTS_COLUMN_WIDTH 2
+
+/* Loads that a work-item has in flight. Along rows, they make the longest block of float32 terms.
+ * H100, columns of a float64 square: the variance takes 481 us with 4, and 626 with 8. */
+#define ROW_WIDE_LOADS 4
+#define COLUMN_LOADS(state, element) ((state) == STATE_MOMENTS && TYPE_BYTES(element) == 8 ? 4 : BLOCK)
+
+/* With several states to keep, loading ahead does not always repay its registers. H100, columns of a
+ * float64 square: the maximum takes 377 us with it, and 456 without. */
+#define COLUMNS_LOAD_AHEAD(state) ((state) == STATE_MOMENTS || (state) == STATE_RANGE)
 
 /* ---- Merging ---- */
 

@@ -28,8 +28,9 @@ static bool is_columns(const clr_plan *plan, const clr_tile *tile) {
 static bool doubles_registers(const clr_plan *plan, const clr_tile *tile, bool columns) {
     const int element = plan->kernels->element;
     const bool long_row = tile->reduced_inner.extent >= DOUBLED_ROW || !TYPE_IS_FLOAT(element);
-    return plan->target->limits.vector_bytes == DOUBLED_VECTOR_BYTES &&
-           (columns || (TYPE_BYTES(element) < 8 && long_row));
+    const bool sums_rows = HAS_PLAIN_SUMS(plan->kernels->state, element) && tile->reduced_inner.x == 1;
+return plan->target->limits.vector_bytes == DOUBLED_VECTOR_BYTES &&
+           (columns ? !sums_rows : TYPE_BYTES(element) < 8 && long_row);
 }
 
 static int choose_width(const clr_plan *plan, const clr_tile *tile, bool columns) {
