@@ -14,10 +14,9 @@ from .records import Outcome
 from .settings import Settings
 
 MIN_ROUNDS, MAX_ROUNDS = 5, 15
-SIDE_SECONDS = 0.1  # after MIN_ROUNDS, a cell ends once its quickest side has run this long
-CELL_SECONDS = 0.5  # or all of them together this long
+SIDE_SECONDS = 0.5  # after MIN_ROUNDS, a side stops once it has run this long
 BATCH_SECONDS = 1e-3  # shorter calls are timed several at a time
-HOPELESS = 20  # a side so many times slower than the quickest stops once it has had SIDE_SECONDS
+HOPELESS, HOPELESS_SECONDS = 20, 0.1  # a side so many times slower than the quickest has this long
 
 
 @dataclass(frozen=True)
@@ -107,12 +106,10 @@ def _take_turns(clocks: dict[str, _Clock], outcomes: dict[str, Outcome], on_cpu:
         waiting = [
             name
             for name, clock in active.items()
-            if clock.spent < SIDE_SECONDS or min(clock.samples) < HOPELESS * quickest
+            if (round_ < MIN_ROUNDS or clock.spent < SIDE_SECONDS)
+            and (clock.spent < HOPELESS_SECONDS or min(clock.samples) < HOPELESS * quickest)
         ]
-        waiting.append(waiting.pop(0))  # another side goes first in the next round
-        spent = [clocks[name].spent for name in waiting]
-        if round_ >= MIN_ROUNDS and (min(spent) > SIDE_SECONDS or sum(spent) > CELL_SECONDS):
-            return
+        waiting = waiting[1:] + waiting[:1]  # another side goes first in the next round
 
 
 def compare(entries: dict[str, Entry], settings: Settings) -> dict[str, Outcome]:
