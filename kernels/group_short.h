@@ -11,7 +11,8 @@
  * short of the next double. */
 INLINE bool deliver_float32_sum(const terms *block, outlet out) {
 #if STATE == STATE_SUM && ELEMENT == TYPE_F32 && ROWS > 1
-    if (IS_FILTERED(out.job) || out.job->reduction.has_initial || result_type(out, RESULT_SUM) != TYPE_F32)
+    if (IS_FILTERED(out.job) || out.job->reduction.has_initial ||
+        result_type(out, RESULT_SUM) != TYPE_F32)
         return false;
     ball sum = ball_of(widen(block[0].x));
     reals lows = 0;
@@ -43,7 +44,7 @@ INLINE void group_short(const job *j, memories m, local state *shared) {
         const outlet out = {j, m, first + k * GROUP, 1};
         if (out.output >= j->outputs) return;
         if (deliver_float32_sum(blocks[k], out)) continue;
- state s;
+        state s;
         state_init(&s);
         state_add(&s, blocks[k], ROWS, j);
         state_finish(&s, out);

@@ -31,7 +31,7 @@ typedef struct {
 
 INLINE items load_of(stretch t, GLOBAL const ITEM *operand, i64 step, int load) {
     GLOBAL const ITEM *line = operand + (step * t.step_items + load % STREAMS * t.stream_items);
-    if (load < STREAMS) PREFETCH((size_t)line + PREFETCH_BYTES, 1);
+    if (load < STREAMS) PREFETCH((size_t)line + (PREFETCH_BYTES >> TWO_OPERANDS), 1);
     return LOAD(ITEM, line + load / STREAMS * LANES);
 }
 

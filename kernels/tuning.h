@@ -53,7 +53,7 @@
 /* Zen 3, whose registers have 32 bytes: two to a vector take the float32 sum from 17.2 to 12.4 ms,
  * its columns from 37 to 27, and the uint8 sum from 65 to 9. Rows of 100 go from 20 to 25. */
 #define DOUBLED_VECTOR_BYTES 32
-#define DOUBLED_ROW 1024
+#define DOUBLED_ROW 256
 
 /* The most columns for which a worker keeps states, which then fit in 64 KiB. */
 #define STRIP_COLUMNS(state) (STATE_IS_EXACT(state) ? 32 : (state) == STATE_MOMENTS ? 512 : 1024)
@@ -64,8 +64,9 @@
 /* The processor's prefetcher takes a while to pick up a stream, so a shorter row is read as one. */
 #define STREAMED_ROW_BYTES (256 << 10)
 
-/* Zen 3, float32: the maximum takes 10.0 ms so, and 11.2 with 2048; the sum is within 5% from 512 to
- * 2048. Without any prefetch, a sum on Zen 5 takes a quarter longer. */
+/* Zen 3, float32: the maximum takes 10.0 ms so, and 11.2 with 2048; the sum is within 5% from 512
+ * to 2048. Two operands share it: a float64 dot product takes 7.1 ms so, and 8.8 with 1024 for
+ * each. Without any prefetch, a sum on Zen 5 takes a quarter longer. */
 #define PREFETCH_BYTES 1024
 
 /* ---- Short cuts on a CPU ---- */
@@ -89,8 +90,8 @@
 #define BAND_ROWS 128
 #define LEAST_BAND_ROWS 16
 
-/* Zen 3, float32 sums: rows of 100 take 10 ms in batches, and 25 one by one; rows of 600 take 10, and
- * 12 as stretches. A batch of outputs shares one reading of the flag, and a failure. */
+/* Zen 3, float32 sums: rows of 100 take 10 ms in batches, and 25 one by one; rows of 600 take 10,
+ * and 12 as stretches. A batch of outputs shares one reading of the flag, and a failure. */
 #define FEW_TERMS 1023
 #define FEW_BATCH 256
 
@@ -145,10 +146,11 @@
 /* Loads that a work-item has in flight. Along rows, they make the longest block of float32 terms.
  * H100, columns of a float64 square: the variance takes 481 us with 4, and 626 with 8. */
 #define ROW_WIDE_LOADS 4
-#define COLUMN_LOADS(state, element) ((state) == STATE_MOMENTS && TYPE_BYTES(element) == 8 ? 4 : BLOCK)
+#define COLUMN_LOADS(state, element)                                                               \
+    ((state) == STATE_MOMENTS && TYPE_BYTES(element) == 8 ? 4 : BLOCK)
 
-/* With several states to keep, loading ahead does not always repay its registers. H100, columns of a
- * float64 square: the maximum takes 377 us with it, and 456 without. */
+/* With several states to keep, loading ahead does not always repay its registers. H100, columns of
+ * a float64 square: the maximum takes 377 us with it, and 456 without. */
 #define COLUMNS_LOAD_AHEAD(state) ((state) == STATE_MOMENTS || (state) == STATE_RANGE)
 
 /* ---- Merging ---- */
@@ -186,8 +188,8 @@
 #define BRIEF_ITEMS 2048
 
 /* A PoCL call takes at least 50 us on two cores and 200 on sixteen, in which the host reads 1 MiB.
- * Far beyond the caches, a device with several cores that reads in place always wins. Elsewhere,
- * timings decide: the host's short cuts can make one core faster than two. */
+ * Far beyond the caches, a device that reads in place always wins if it has the host's short cuts,
+ * or enough cores to do without. Elsewhere, timings decide. */
 #define LEAST_OFFLOAD_BYTES (1 << 20)
 #define SURE_OFFLOAD_BYTES (128 << 20)
 #define SURE_OFFLOAD_UNITS 8

@@ -55,8 +55,9 @@ bool clr_may_stay_on_host(const clr_request *request) {
 
 clr_target clr_target_for(const clr_request *request, const ocl_device *device) {
     if (!device)
-        return (clr_target){
-            .on_host = true, .vector = true, .limits = {OCL_CPU, .compute_units = 1}};
+        return (clr_target){.on_host = true,
+                            .vector = true,
+                            .limits = {OCL_CPU, .compute_units = 1, .takes_assembly = true}};
     return (clr_target){
         .limits = clr_limits_of(device),
         .vector = request->vector != 0,
@@ -118,7 +119,8 @@ static bool is_prepared(const clr_problem *problem, const clr_plan *plan,
         clr_tile_gathered(problem, plan, &kept, &reduced, &tile, &gather);
     clr_launch launch;
     job j = {.reduction = problem->recipe.terms};
-    clr_plan_launch(plan, &tile, reduced.items == problem->layout.reduced.items, 1, &launch, &j);
+    clr_plan_launch(plan, &tile, reduced.items == problem->layout.reduced.items,
+                    greater(clr_affordable_parts(plan, kept.items) - 1, 1), &launch, &j);
     ocl_program program;
     clr_traversal_program(plan, &launch, &program);
     return ocl_is_built(device, &program);
@@ -156,9 +158,10 @@ static const char *choose_freely(const clr_problem *problem, clr_choice *choice,
     }
 
     choice->on_credit = false;
-    const bool sure = plan.feed == CLR_IN_PLACE &&
-                      target.limits.compute_units >= SURE_OFFLOAD_UNITS &&
-                      bytes_to_read(problem) >= SURE_OFFLOAD_BYTES;
+    const bool sure =
+        plan.feed == CLR_IN_PLACE &&
+        (target.limits.takes_assembly || target.limits.compute_units >= SURE_OFFLOAD_UNITS) &&
+        bytes_to_read(problem) >= SURE_OFFLOAD_BYTES;
     choice->measured = !sure && clr_pretence.start_seconds < 0;
     if (choice->measured && !clr_device_has_turn(problem)) return "by the timings of such calls";
     if (ocl_context_of(device, &choice->context, error) == CLR_OK)

@@ -28,20 +28,23 @@ static bool is_columns(const clr_plan *plan, const clr_tile *tile) {
 static bool doubles_registers(const clr_plan *plan, const clr_tile *tile, bool columns) {
     const int element = plan->kernels->element;
     const bool long_row = tile->reduced_inner.extent >= DOUBLED_ROW || !TYPE_IS_FLOAT(element);
-    const bool sums_rows = HAS_PLAIN_SUMS(plan->kernels->state, element) && tile->reduced_inner.x == 1;
-return plan->target->limits.vector_bytes == DOUBLED_VECTOR_BYTES &&
-           (columns ? !sums_rows : TYPE_BYTES(element) < 8 && long_row);
+
+    return plan->target->limits.vector_bytes == DOUBLED_VECTOR_BYTES &&
+           (columns || (TYPE_BYTES(element) < 8 && long_row));
+}
+
+static int slice_width(const clr_plan *plan, bool doubled) {
+    if (plan->target->on_host) return plan->kernels->lanes;
+    const i64 bytes =
+        power_of_two_within(greater(lesser(plan->target->limits.vector_bytes, 64), 16));
+    return (int)SLICE_LANES(plan->kernels->state, plan->kernels->element, bytes << doubled);
 }
 
 static int choose_width(const clr_plan *plan, const clr_tile *tile, bool columns) {
     const clr_target *target = plan->target;
     const int state = plan->kernels->state, element = plan->kernels->element;
-    if (target->on_host) return plan->kernels->lanes;
     if (!target->vector) return 1;
-    if (!target->groups) {
-        const i64 bytes = power_of_two_within(greater(lesser(target->limits.vector_bytes, 64), 16));
-        return (int)SLICE_LANES(state, element, bytes << doubles_registers(plan, tile, columns));
-    }
+    if (!target->groups) return slice_width(plan, doubles_registers(plan, tile, columns));
     const int widest = WIDE_LOAD_BYTES / TYPE_BYTES(element);
     if (!columns) return widest;
     if (STATE_IS_EXACT(state)) return 1;
@@ -75,7 +78,9 @@ static void choose_features(const clr_plan *plan, bool columns, clr_launch *laun
 
 /* Short cuts are for vectors of floats that need no filter. */
 static bool allows_short_cuts(const clr_plan *plan, const clr_launch *launch) {
-    return !plan->target->groups && launch->width > 1 && !(launch->features & FEATURE_FILTERS);
+    const clr_target *target = plan->target;
+    return target->limits.takes_assembly && !target->groups && launch->width > 1 &&
+           !(launch->features & FEATURE_FILTERS);
 }
 
 static int short_cut_of_rows(const clr_plan *plan, const clr_launch *launch, const job *j) {
@@ -95,6 +100,12 @@ static int short_cut_of_columns(const clr_plan *plan, const clr_launch *launch, 
         return 0;
     if (j->middle >= LEAST_BAND_ROWS && !(launch->features & FEATURE_SPREAD)) return FEATURE_LONG;
     return j->middle <= SLICE_SHORT_ROW && j->inner >= 2 * BLOCK ? FEATURE_FEW : 0;
+}
+
+/* Outputs that are not neighbours need a register each, which leaves none to double. */
+static void take_short_cut(const clr_plan *plan, int feature, bool neighbours, clr_launch *launch) {
+    launch->features |= feature;
+    if (feature == FEATURE_FEW && !neighbours) launch->width = slice_width(plan, false);
 }
 
 static void set_axes(job *j, const clr_tile *tile, clr_axis outer, clr_axis middle,
@@ -221,7 +232,7 @@ static void plan_rows(const clr_plan *plan, const clr_tile *tile, i64 most_parts
     } else {
         launch->traversal = TRAVERSAL_SLICE_ROWS;
         size_slice_rows(plan, most_parts, launch, j);
-        launch->features |= short_cut_of_rows(plan, launch, j);
+        take_short_cut(plan, short_cut_of_rows(plan, launch, j), false, launch);
     }
 }
 
@@ -239,7 +250,7 @@ static bool plan_columns(const clr_plan *plan, clr_tile *tile, i64 most_parts, c
         size_group_columns(plan, most_parts / fold, launch, j);
     } else {
         launch->traversal = TRAVERSAL_SLICE_COLUMNS;
-        launch->features |= short_cut_of_columns(plan, launch, j);
+        take_short_cut(plan, short_cut_of_columns(plan, launch, j), j->x.inner == 1, launch);
         size_slice_columns(plan, most_parts / fold, launch, j);
     }
     launch->parts *= fold;

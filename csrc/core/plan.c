@@ -215,6 +215,10 @@ void clr_make_plan(const clr_problem *problem, const clr_target *target, bool ex
     plan->kept.items = choose_tile_outputs(problem, plan);
 }
 
+i64 clr_affordable_parts(const clr_plan *plan, i64 outputs) {
+    return plan->record_bytes / (outputs * plan->kernels->record_bytes);
+}
+
 void clr_take_outputs(const clr_problem *problem, const clr_plan *plan, i64 position, i64 end,
                       clr_box *kept) {
     clr_box_limits limits = plan->kept;

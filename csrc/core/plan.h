@@ -53,6 +53,9 @@ void clr_take_outputs(const clr_problem *problem, const clr_plan *plan, i64 posi
 void clr_take_reduced(const clr_problem *problem, const clr_plan *plan, const clr_box *kept,
                       i64 position, clr_box *reduced);
 
+/* How many records for each of so many outputs the plan has memory for. */
+i64 clr_affordable_parts(const clr_plan *plan, i64 outputs);
+
 /* The size of a work-group: the largest power of two that the device and its local memory allow. */
 int clr_fit_group(const ocl_limits *limits, i64 local_bytes_per_item);
 

@@ -21,7 +21,7 @@ typedef struct {
 static clr_status traverse_tile(clr_run *run, const clr_plan *plan, clr_tile *tile, bool only_tile,
                                 shelf *records) {
     job *j = &run->job;
-    const i64 affordable = plan->record_bytes / ((i64)j->outputs * plan->kernels->record_bytes);
+    const i64 affordable = clr_affordable_parts(plan, j->outputs);
     for (bool complete = false; !complete;) {
         clr_launch launch;
         const i64 most_parts = greater((records->capacity ? records->capacity : affordable) - 1, 1);

@@ -22,6 +22,7 @@ typedef struct {
     bool fp64;             /* has double precision */
     bool float_subnormals; /* keeps float32 subnormals */
     bool shares_memory;    /* reads host memory in place */
+    bool takes_assembly;   /* compiles kernels as C for the host's processor, inline assembly too */
 } ocl_limits;
 
 /* Lives as long as the process. */

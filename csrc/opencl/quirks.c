@@ -50,10 +50,15 @@ static bool is_on_path(const char *program) {
     return false;
 }
 
+static bool is_pocl_cpu(const ocl_device *device) {
+    return strcmp(device->platform, POCL) == 0 && device->limits.kind == OCL_CPU;
+}
+
+bool ocl_takes_assembly(const ocl_device *device) { return is_pocl_cpu(device); }
+
 /* PoCL links each kernel at its first launch. Without a linker 7.1 fails then, and 3.1 aborts. */
 const char *ocl_missing_tool(const ocl_device *device) {
-    const bool links = strcmp(device->platform, POCL) == 0 && device->limits.kind == OCL_CPU &&
-                       strtol(device->driver, NULL, 10) <= 7;
+    const bool links = is_pocl_cpu(device) && strtol(device->driver, NULL, 10) <= 7;
     return links && !is_on_path("ld") ? "the linker ld on the PATH. Install binutils" : NULL;
 }
 

@@ -21,6 +21,9 @@ const char *ocl_installation_advice(void);
 /* What the driver lacks to run a kernel on this device, and how to get it; NULL if nothing. */
 const char *ocl_missing_tool(const ocl_device *device);
 
+/* For ocl_limits. Intel's CPU runtime goes through SPIR, and so does not. */
+bool ocl_takes_assembly(const ocl_device *device);
+
 /* Whether clFinish() fails when a kernel has. OpenCL only promises to say so in the kernel's event,
  * and PoCL leaves it at that. */
 bool ocl_finish_reports_failures(const ocl_device *device);

@@ -96,6 +96,7 @@ clr_status ocl_describe(cl_device_id id, ocl_record *record, clr_error *error) {
     CLR_TRY(ocl_platform_name(record->platform, about->platform, sizeof about->platform, error));
     CLR_TRY(ask_sizes(id, &about->limits, error));
     CLR_TRY(ask_abilities(id, &about->limits, error));
+    about->limits.takes_assembly = ocl_takes_assembly(about);
     const char *missing = ocl_missing_tool(about);
     if (missing) return clr_fail(error, CLR_NO_DEVICE, "%s needs %s", about->name, missing);
 
