@@ -1,7 +1,7 @@
 """Fixtures for the whole suite. Without an OpenCL device, it fails."""
 
 import pytest
-from engines import ENGINES, OPENCL_ENGINES
+from engines import ENGINES, HOST, OPENCL_ENGINES
 from hypothesis import HealthCheck, settings
 
 import clreduce
@@ -56,6 +56,23 @@ def engine(request):
 @pytest.fixture(params=OPENCL_ENGINES, ids=str)
 def opencl_engine(request):
     return request.param
+
+
+@pytest.fixture(
+    params=[
+        "baseline",
+        "avx2",
+        "avx512",
+        *(e for e in OPENCL_ENGINES if e.vector and not e.groups),
+    ],
+    ids=str,
+)
+def cpu_engine(request, pretend):
+    """The engines that have short cuts: the host with each instruction set, and CPU devices."""
+    if not isinstance(request.param, str):
+        return request.param
+    pretend(host_isa=request.param)
+    return HOST
 
 
 @pytest.fixture(params=clreduce.devices(), ids=lambda device: device.kind)
