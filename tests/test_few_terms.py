@@ -54,16 +54,17 @@ def test_one_hard_output_in_a_batch(cpu_engine, dtype, terms):
     rng, info = np.random.default_rng(0), np.finfo(dtype)
     half = rng.uniform(1, 2, (300, terms // 2)).astype(dtype)
     fine = [np.ldexp(1 + info.eps, exponent) for exponent in range(-20, -70, -7)]
-    for hard in [*fine, np.inf, np.nan]:
+    for hard in [*fine, np.inf, np.nan, -np.nan]:
         for output, term in [(0, 0), (255, terms // 2), (299, terms - 1)]:
             wanted = np.zeros(300, dtype)
             wanted[output] = hard
             rows = np.insert(np.hstack([half, -half]), term, wanted, axis=1)
+            wanted[output] = abs(hard)
             for a, axis in layouts(rows):
                 assert_same(cpu_engine.sum(a, axis), wanted, f"{hard} {a.strides}")
 
 
 def test_negative_zeros_add_up_to_a_positive_one(cpu_engine, dtype):
     for terms in [2, 8, 64]:
-        for a, axis in layouts(np.full((64, terms), -0.0, dtype)):
-            assert_same(cpu_engine.sum(a, axis), np.zeros(64, dtype))
+        for a, axis in layouts(np.full((100, terms), -0.0, dtype)):
+            assert_same(cpu_engine.sum(a, axis), np.zeros(100, dtype))

@@ -134,6 +134,7 @@ PROFILES = {
     "rising": lambda at: at * 40 // len(at) - 20,
     "falling": lambda at: 20 - at * 40 // len(at),
     "one spike": lambda at: 20 * (at == 3_000),
+    "scattered": lambda at: at * 37 % 61 - 30,
     "steps": lambda at: at // 2_048 * 5,
 }
 
