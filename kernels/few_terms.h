@@ -9,7 +9,20 @@
 typedef struct {
     i64 first, apart, pitch;
     int terms, outputs;
+bool dense; /* outputs are neighbours */
+bool along; /* terms are, and fill a vector */
 } batch;
+
+INLINE batch batch_of_rows(const job *j, u32 output, int outputs) {
+    const batch b = {place_of(j, output, 0, 0).x, j->x.outer, 1, (int)j->inner, outputs, false, true};
+    return b;
+}
+
+INLINE batch batch_of_columns(const job *j, strip t) {
+    const bool dense = IS_DENSE(j), along = j->x.middle == 1 && t.rows >= LANES;
+    const batch b = {t.corner.x, dense ? 1 : j->x.inner, j->x.middle, (int)t.rows, t.columns, dense, along};
+    return b;
+}
 
 /* Lanes whose number has the bit `distance` get sums of pairs of b's lanes, and the others of a's.
  */
@@ -19,7 +32,7 @@ INLINE reals add_pairs(reals a, reals b, int distance) {
     return PICK(f64, upper, b, a) + AS(f64, SWAP_LANES(i64, others, distance));
 }
 
-/* A vector of outputs whose terms are neighbours, and fill a vector. */
+/* These two sum a vector of outputs. */
 INLINE pieces sum_along(GLOBAL const ITEM *first, batch b, int cut) {
     /* The first load drops the lanes that the next one has too. */
     const int head = (b.terms - 1) % LANES + 1;
@@ -73,9 +86,9 @@ INLINE bool sum_batch(pieces *sums, memories m, batch b, int cut) {
     for (int v = 0; v * LANES < b.outputs; v++) {
         GLOBAL const ITEM *first = corner + output_in(b, v) * b.apart;
         pieces sum;
-        if (b.apart == 1)
+        if (b.dense)
             sum = sum_across(first, b, cut, true);
-        else if (b.pitch == 1 && b.terms >= LANES)
+        else if (b.along)
             sum = sum_along(first, b, cut);
         else
             sum = sum_across(first, b, cut, false);

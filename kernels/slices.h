@@ -6,6 +6,7 @@
 #include "inexact_flag.h"
 #include "runs.h"
 
+/* A device builds only the short cut that a launch asks for. */
 #ifdef FEATURES
 #define SHORT_CUTS (FEATURES & (FEATURE_LONG | FEATURE_FEW))
 #else
@@ -71,8 +72,7 @@ INLINE void slice_rows(const job *j, memories m, u32 worker, int features) {
         outlook cuts = first_outlook();
         for (u32 output = first; output < end; output += FEW_BATCH) {
             const int outputs = (int)lesser(FEW_BATCH, end - output);
-            const batch b = {place_of(j, output, 0, 0).x, j->x.outer, 1, (int)j->inner, outputs};
-            if (!leave_batch(j, m, b, output, &cuts))
+            if (!leave_batch(j, m, batch_of_rows(j, output, outputs), output, &cuts))
                 sweep_rows(j, m, 0, output, output + outputs, 0);
         }
         return;
@@ -133,9 +133,7 @@ INLINE void slice_columns(const job *j, memories m, u32 worker, int features) {
         const strip t = {place_of(j, outer, top, left), rows, columns, part,
                          outer * j->inner + left};
 #if WITH_PLAIN_SUMS
-        const batch b = {t.corner.x, IS_DENSE(j) ? 1 : j->x.inner, j->x.middle, (int)rows,
-                         t.columns};
-        if (features & FEATURE_FEW && leave_batch(j, m, b, t.output, &cuts)) continue;
+        if (features & FEATURE_FEW && leave_batch(j, m, batch_of_columns(j, t), t.output, &cuts)) continue;
         if (features & FEATURE_LONG) {
             sweep_bands(j, m, t);
             continue;

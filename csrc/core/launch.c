@@ -86,7 +86,7 @@ static bool allows_short_cuts(const clr_plan *plan, const clr_launch *launch) {
 static int short_cut_of_rows(const clr_plan *plan, const clr_launch *launch, const job *j) {
     const int state = plan->kernels->state, element = plan->kernels->element;
     if (!allows_short_cuts(plan, launch) || launch->features & FEATURE_SPREAD) return 0;
-    if (HAS_PLAIN_SUMS(state, element) && j->inner <= FEW_TERMS && j->middle == 1 &&
+    if (HAS_PLAIN_SUMS(state, element) && j->inner > SLICE_SHORT_ROW && j->inner <= FEW_TERMS && j->middle == 1 &&
         j->outer >= 2 * BLOCK && launch->parts == 1)
         return FEATURE_FEW;
     /* The short cut to a range compares floats. Two cores read at full speed without it. */
