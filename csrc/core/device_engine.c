@@ -234,26 +234,9 @@ static clr_status collect_records(clr_run *run, const clr_plan *plan, i64 parts,
     return clr_finish_on_host(run, plan, records, parts, notes);
 }
 
-/* A result in fresh memory costs a page fault for each page, which can pass while the device works.
- */
-static clr_status touch_results(clr_run *run) {
-    if (run->results_route == CLR_TO_PLACE || run->target.limits.kind == OCL_CPU) return CLR_OK;
-    if (run->job.outputs * clr_result_bytes(run->problem) < CLR_PAGE_BYTES) return CLR_OK;
-    CLR_TRY(ocl_flush(run->stream, run->error));
-    for (int result = 0; result < RESULTS; result++) {
-        const i64 bytes = clr_result_length(run, result);
-        if (bytes == 0) continue;
-        volatile u8 *to = clr_host_address(clr_result_start(run, result));
-        for (i64 at = 0; at < bytes; at += CLR_PAGE_BYTES)
-            __atomic_fetch_or(to + at, 0, __ATOMIC_RELAXED);
-    }
-    return CLR_OK;
-}
-
 static clr_status collect(clr_run *run, const clr_plan *plan, i64 parts, unsigned *notes) {
     if (plan->host_finishes) return collect_records(run, plan, parts, notes);
     if (!run->job.finish) CLR_TRY(merge_into(run, plan, parts, INTO_RESULTS));
-    CLR_TRY(touch_results(run));
     const i64 *offsets = run->job.result_offset_bytes;
     i64 end = NOTES_BYTES;
     for (int result = 0; run->results_route == CLR_TO_MAILBOX && result < RESULTS; result++)

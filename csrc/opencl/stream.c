@@ -142,11 +142,6 @@ clr_status ocl_settle(ocl_stream *stream, clr_error *error) {
     return ocl_review_launches(stream, error);
 }
 
-clr_status ocl_flush(ocl_stream *stream, clr_error *error) {
-    CLR_TRY(ocl_enter(error));
-    return ocl_stream_leave(stream, OCL_CHECKED(error, clFlush, stream->queue));
-}
-
 clr_status ocl_finish(ocl_stream *stream, clr_error *error) {
     CLR_TRY(ocl_enter(error));
     return ocl_stream_leave(stream, ocl_settle(stream, error));

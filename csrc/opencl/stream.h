@@ -17,9 +17,6 @@ clr_status ocl_stream_open(ocl_context *context, bool timed, ocl_stream **stream
  * device then touches no memory of the caller's. */
 void ocl_stream_close(ocl_stream *stream);
 
-/* Starts what was enqueued, without waiting for it. */
-clr_status ocl_flush(ocl_stream *stream, clr_error *error);
-
 /* Waits for all that was enqueued, and ends every ocl_wrap(). */
 clr_status ocl_finish(ocl_stream *stream, clr_error *error);
 
