@@ -44,14 +44,16 @@
 #define SLICES_PER_UNIT 8
 #define SLICE_ITEMS (1 << 14)
 
-/* Rows up to this long get a lane each. Rows of 100 float32 take 36 ms so, and 21 ms as rows. */
+/* Rows up to this long get a lane each. Without a short cut, rows of 100 float32 take 36 ms so, and
+ * 21 ms as rows. */
 #define SLICE_SHORT_ROW 48
 
 /* With fewer dense columns than this, a last partial vector wastes a large share of the lanes. */
 #define FOLD_COLUMNS 32
 
-/* Zen 3, whose registers have 32 bytes: two to a vector take the float32 sum from 17.2 to 12.4 ms,
- * its columns from 37 to 27, and the uint8 sum from 65 to 9. Rows of 100 go from 20 to 25. */
+/* Zen 3, whose registers have 32 bytes: two to a vector take the float32 sum of four rows from 34
+ * to 18 ms, its nanmean of rows of 600 from 32 to 21, and the uint8 sum from 65 to 9. Without a
+ * short cut, rows of 100 go from 20 to 25. */
 #define DOUBLED_VECTOR_BYTES 32
 #define DOUBLED_ROW 256
 
@@ -90,7 +92,7 @@
 #define BAND_ROWS 128
 #define LEAST_BAND_ROWS 16
 
-/* Zen 3, float32 sums: rows of 100 take 10 ms in batches, and 25 one by one; rows of 600 take 10,
+/* Zen 3, float32 sums: rows of 100 take 12 ms in batches, and 25 one by one; rows of 600 take 10,
  * and 12 as stretches. A batch of outputs shares one reading of the flag, and a failure. */
 #define FEW_TERMS 1023
 #define FEW_BATCH 256
