@@ -9,18 +9,20 @@
 typedef struct {
     i64 first, apart, pitch;
     int terms, outputs;
-bool dense; /* outputs are neighbours */
-bool along; /* terms are, and fill a vector */
+    bool dense; /* outputs are neighbours */
+    bool along; /* terms are, and fill a vector */
 } batch;
 
 INLINE batch batch_of_rows(const job *j, u32 output, int outputs) {
-    const batch b = {place_of(j, output, 0, 0).x, j->x.outer, 1, (int)j->inner, outputs, false, true};
+    const batch b = {
+        place_of(j, output, 0, 0).x, j->x.outer, 1, (int)j->inner, outputs, false, true};
     return b;
 }
 
 INLINE batch batch_of_columns(const job *j, strip t) {
     const bool dense = IS_DENSE(j), along = j->x.middle == 1 && t.rows >= LANES;
-    const batch b = {t.corner.x, dense ? 1 : j->x.inner, j->x.middle, (int)t.rows, t.columns, dense, along};
+    const batch b = {t.corner.x, dense ? 1 : j->x.inner, j->x.middle, (int)t.rows, t.columns, dense,
+                     along};
     return b;
 }
 
@@ -46,6 +48,7 @@ INLINE pieces sum_along(GLOBAL const ITEM *first, batch b, int cut) {
             sums[row].of[k] = k < cut ? piece_of(x, k, cut) : REALS(0);
     }
     for (int at = head;; at += LANES) {
+        /* Rows mostly adjoin, so this goes through them all as one, LANES times as fast. */
         UNROLL
         for (int line = 0; line < (int)(LANES * sizeof(items)); line += 64)
             PREFETCH((size_t)(first + (i64)at * LANES) + line + FEW_PREFETCH_BYTES, 1);
@@ -112,6 +115,7 @@ INLINE bool leave_batch(const job *j, memories m, batch b, u32 output, outlook *
         state s;
         state_init(&s);
         s.count = SPLAT(i64, b.terms);
+        /* As ball_add_pieces(), but an empty ball takes two for less. A zero sum is positive. */
         s.sum.high = sums[v].of[0] + 0.0;
         if (COARSE_CUT > 1 || cut > 1) s.sum.low = add_and_rest(&s.sum.high, sums[v].of[1]);
         if (FINE_CUT > 2 && cut > 2) ball_add(&s.sum, sums[v].of[FINE_CUT - 1]);

@@ -7,8 +7,8 @@
 #define SHARED_MEMORY local state *shared = 0
 
 /* Delivers a plain float32 sum in under half the steps of a state, however far apart its terms lie.
- * The loose additions err by at most half of `rest`, so the sum is on that side of `high`, and
- * short of the next double. */
+ * The loose additions err by at most 2^-53 of `lows`. If that is at most half of the final `low`,
+ * the sum is on that side of `high`, and short of the next double. */
 INLINE bool deliver_float32_sum(const terms *block, outlet out) {
 #if STATE == STATE_SUM && ELEMENT == TYPE_F32 && ROWS > 1
     if (IS_FILTERED(out.job) || out.job->reduction.has_initial ||

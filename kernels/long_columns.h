@@ -50,8 +50,7 @@ INLINE bool add_band(state *states, const job *j, memories m, band b, outlook *c
     if (cut == FINE_CUT && !sum_band(sums, j, m, b, FINE_CUT)) cut = next_cut(cuts, cut);
     for (int v = 0; cut && v < b.vectors; v++) {
         states[v].count += b.rows * STREAMS;
-        ball_add_pieces(&states[v].sum, &sums[v], COARSE_CUT);
-        if (cut == FINE_CUT) ball_add(&states[v].sum, sums[v].of[COARSE_CUT]);
+        ball_add_pieces(&states[v].sum, &sums[v], cut);
     }
     return cut;
 }

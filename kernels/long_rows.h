@@ -14,10 +14,10 @@
 
 /* What a stretch passes on to the next. */
 typedef struct {
-    int fine_turns; /* for which the coarse cut is not worth another try */
-#if STATE == STATE_DOT
-    f64 anchor;
+#if STATE != STATE_RANGE
+    outlook cuts;
 #endif
+    f64 anchor;
 } hints;
 
 INLINE bool add_stretch(state *s, const job *j, stretch t, hints *h) {
@@ -32,14 +32,14 @@ INLINE bool add_stretch(state *s, const job *j, stretch t, hints *h) {
     pieces totals;
     if (IS_SQUARES(j)) return add_products(s, t, false, &h->anchor);
     if (ELEMENT == TYPE_F64) return add_products(s, t, true, &h->anchor);
-    if (!add_in_pieces(s, t, &h->fine_turns, &totals)) return false;
+    if (!add_in_pieces(s, t, &h->cuts, &totals)) return false;
 #elif STATE == STATE_SUM
     pieces totals;
-    if (!add_in_pieces(&s->sum, t, &h->fine_turns, &totals)) return false;
+    if (!add_in_pieces(&s->sum, t, &h->cuts, &totals)) return false;
     s->count += t.steps * STEP_LOADS;
 #else
     pieces totals;
-    if (!add_in_pieces(&s->total.sum, t, &h->fine_turns, &totals)) return false;
+    if (!add_in_pieces(&s->total.sum, t, &h->cuts, &totals)) return false;
     s->total.count += t.steps * STEP_LOADS;
     wide_range_add(&s->range, ends, 2);
     add_spread(s, t, ends, &totals);

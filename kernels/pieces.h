@@ -48,7 +48,8 @@ INLINE reals flaw_of(const pieces *sums) { return sums->of[0] * 0.0; }
 
 INLINE void ball_add_pieces(ball *b, const pieces *sums, int cut) {
     UNROLL
-    for (int k = 0; k < cut; k++) ball_add(b, sums->of[k]);
+    for (int k = 0; k < FINE_CUT; k++)
+        if (k < COARSE_CUT || cut == FINE_CUT) ball_add(b, sums->of[k]);
 }
 
 /* For how many more turns each cut is not worth another try. */

@@ -133,7 +133,8 @@ INLINE void slice_columns(const job *j, memories m, u32 worker, int features) {
         const strip t = {place_of(j, outer, top, left), rows, columns, part,
                          outer * j->inner + left};
 #if WITH_PLAIN_SUMS
-        if (features & FEATURE_FEW && leave_batch(j, m, batch_of_columns(j, t), t.output, &cuts)) continue;
+        if (features & FEATURE_FEW && leave_batch(j, m, batch_of_columns(j, t), t.output, &cuts))
+            continue;
         if (features & FEATURE_LONG) {
             sweep_bands(j, m, t);
             continue;

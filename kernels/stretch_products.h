@@ -1,4 +1,5 @@
-/* The short cuts to sums of squares and of products, which have too many bits to cut into pieces.
+/* The short cuts to sums of squares and of float64 products, whose exponents spread too far, or
+ * whose bits are too many, to cut into pieces.
  *
  * Each sum starts at an anchor so large that a step stays within a factor of 2 of the one before.
  * What the step has taken of a product is then known exactly (Sterbenz), and one fused operation
@@ -42,7 +43,7 @@ INLINE f64 chain_terms(stretch t) { return (f64)(t.steps * (STEP_LOADS / CHAINS)
 #if STATE == STATE_DOT
 
 /* The anchor is a guess. This adds the products if no operation has rounded, or if the sums have
- * moved by at most a quarter of it, and guesses again in any case.
+ * moved by at most a quarter of it, and guesses again if one has rounded.
  *
  * The rest of a product is at most 2^-52 of the anchor, so n of them, each rounded and then added,
  * err by less than n^2 2^-104 of it. That covers underflow, since the anchor is at least 2^-900. */

@@ -28,11 +28,12 @@ INLINE bool sum_pieces(stretch t, int cut, pieces *totals) {
 }
 
 /* Adds the terms to a ball, and leaves their sum in `totals` too. */
-INLINE bool add_in_pieces(ball *to, stretch t, int *fine_turns, pieces *totals) {
-    if (--*fine_turns <= 0 && !sum_pieces(t, COARSE_CUT, totals)) *fine_turns = RETRY_TURNS;
-    if (*fine_turns > 0 && !sum_pieces(t, FINE_CUT, totals)) return false;
-    ball_add_pieces(to, totals, COARSE_CUT);
-    if (*fine_turns > 0) ball_add(to, totals->of[COARSE_CUT]);
+INLINE bool add_in_pieces(ball *to, stretch t, outlook *cuts, pieces *totals) {
+    cuts->fine = 0; /* add_long_run() spaces its tries */
+    int cut = first_cut(cuts);
+    if (cut == COARSE_CUT && !sum_pieces(t, COARSE_CUT, totals)) cut = next_cut(cuts, cut);
+    if (cut == FINE_CUT && !sum_pieces(t, FINE_CUT, totals)) return false;
+    ball_add_pieces(to, totals, cut);
     return true;
 }
 

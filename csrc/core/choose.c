@@ -160,7 +160,7 @@ static const char *choose_freely(const clr_problem *problem, clr_choice *choice,
     choice->on_credit = false;
     const bool sure =
         plan.feed == CLR_IN_PLACE &&
-        (target.limits.takes_assembly || target.limits.compute_units >= SURE_OFFLOAD_UNITS) &&
+        (clr_has_short_cuts(&target) || target.limits.compute_units >= SURE_OFFLOAD_UNITS) &&
         bytes_to_read(problem) >= SURE_OFFLOAD_BYTES;
     choice->measured = !sure && clr_pretence.start_seconds < 0;
     if (choice->measured && !clr_device_has_turn(problem)) return "by the timings of such calls";

@@ -28,7 +28,6 @@ static bool is_columns(const clr_plan *plan, const clr_tile *tile) {
 static bool doubles_registers(const clr_plan *plan, const clr_tile *tile, bool columns) {
     const int element = plan->kernels->element;
     const bool long_row = tile->reduced_inner.extent >= DOUBLED_ROW || !TYPE_IS_FLOAT(element);
-
     return plan->target->limits.vector_bytes == DOUBLED_VECTOR_BYTES &&
            (columns || (TYPE_BYTES(element) < 8 && long_row));
 }
@@ -78,16 +77,15 @@ static void choose_features(const clr_plan *plan, bool columns, clr_launch *laun
 
 /* Short cuts are for vectors of floats that need no filter. */
 static bool allows_short_cuts(const clr_plan *plan, const clr_launch *launch) {
-    const clr_target *target = plan->target;
-    return target->limits.takes_assembly && !target->groups && launch->width > 1 &&
+    return clr_has_short_cuts(plan->target) && launch->width > 1 &&
            !(launch->features & FEATURE_FILTERS);
 }
 
 static int short_cut_of_rows(const clr_plan *plan, const clr_launch *launch, const job *j) {
     const int state = plan->kernels->state, element = plan->kernels->element;
     if (!allows_short_cuts(plan, launch) || launch->features & FEATURE_SPREAD) return 0;
-    if (HAS_PLAIN_SUMS(state, element) && j->inner > SLICE_SHORT_ROW && j->inner <= FEW_TERMS && j->middle == 1 &&
-        j->outer >= 2 * BLOCK && launch->parts == 1)
+    if (HAS_PLAIN_SUMS(state, element) && j->inner > SLICE_SHORT_ROW && j->inner <= FEW_TERMS &&
+        j->middle == 1 && j->outer >= 2 * BLOCK && launch->parts == 1)
         return FEATURE_FEW;
     /* The short cut to a range compares floats. Two cores read at full speed without it. */
     if (state == STATE_RANGE && !plan->target->on_host) return 0;

@@ -19,6 +19,10 @@ bool clr_is_masked(const clr_problem *problem) {
     return problem->request->arrays[CLR_MASK].strides_bytes || problem->recipe.hides_complex_nan;
 }
 
+bool clr_has_short_cuts(const clr_target *target) {
+    return target->limits.takes_assembly && !target->groups;
+}
+
 i64 clr_result_bytes(const clr_problem *problem) {
     i64 bytes = 0;
     for (int result = 0; result < RESULTS; result++)

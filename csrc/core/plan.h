@@ -62,6 +62,9 @@ int clr_fit_group(const ocl_limits *limits, i64 local_bytes_per_item);
 /* The same for the kernels that merge the plan's states by teams. */
 int clr_team_group(const clr_plan *plan);
 
+/* Whether the target's kernels can take the short cuts that the host's can. */
+bool clr_has_short_cuts(const clr_target *target);
+
 /* Whether the kernels take a mask with the elements. */
 bool clr_is_masked(const clr_problem *problem);
 
