@@ -1,6 +1,7 @@
 """Time the sides of one cell in turns, so that a noisy moment costs them all alike."""
 
 import contextlib
+import random
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ import clreduce
 from .records import Outcome
 from .settings import Settings
 
-MIN_ROUNDS, MAX_ROUNDS = 5, 15
+MIN_ROUNDS, USUAL_ROUNDS = 5, 15
 SIDE_SECONDS = 0.5  # after MIN_ROUNDS, a side stops once it has run this long
 BATCH_SECONDS = 1e-3  # shorter calls are timed several at a time
 HOPELESS, HOPELESS_SECONDS = 20, 0.1  # a side so many times slower than the quickest has this long
@@ -91,9 +92,11 @@ def _warm_up(side: Side, outcome: Outcome, checks: bool) -> None:
         outcome["ulps"] = side.error_ulps(result)
 
 
-def _take_turns(clocks: dict[str, _Clock], outcomes: dict[str, Outcome], on_cpu: bool) -> None:
-    waiting = list(clocks)
-    for round_ in range(1, MAX_ROUNDS + 1):
+def _take_turns(
+    clocks: dict[str, _Clock], outcomes: dict[str, Outcome], on_cpu: bool, rounds: int
+) -> None:
+    waiting, order = list(clocks), random.Random(0)
+    for round_ in range(1, rounds + 1):
         for name in waiting:
             if on_cpu:
                 _wait_for_idle_threads()
@@ -109,10 +112,12 @@ def _take_turns(clocks: dict[str, _Clock], outcomes: dict[str, Outcome], on_cpu:
             if (round_ < MIN_ROUNDS or clock.spent < SIDE_SECONDS)
             and (clock.spent < HOPELESS_SECONDS or min(clock.samples) < HOPELESS * quickest)
         ]
-        waiting = waiting[1:] + waiting[:1]  # another side goes first in the next round
+        order.shuffle(waiting)  # or a side would always find the caches as one other left them
 
 
-def compare(entries: dict[str, Entry], settings: Settings) -> dict[str, Outcome]:
+def compare(
+    entries: dict[str, Entry], settings: Settings, rounds: int = USUAL_ROUNDS
+) -> dict[str, Outcome]:
     """Set each side up, check its first result, then take the median time of its later calls."""
     outcomes: dict[str, Outcome] = {}
     clocks: dict[str, _Clock] = {}
@@ -123,7 +128,7 @@ def compare(entries: dict[str, Entry], settings: Settings) -> dict[str, Outcome]
                 side = entry.make()
                 _warm_up(side, outcomes[name], settings.checks)
                 clocks[name] = _Clock(side.call)
-    _take_turns(clocks, outcomes, on_cpu=not settings.place.cuda)
+    _take_turns(clocks, outcomes, on_cpu=not settings.place.cuda, rounds=rounds)
     for name, clock in clocks.items():
         if "error" not in outcomes[name]:
             outcomes[name]["seconds"] = statistics.median(clock.samples)

@@ -13,6 +13,9 @@ from ..suite import Cell, Suite
 from ..targets import Target, time_over
 from ..timing import compare
 
+# Calls that wake threads vary by half, and the default call is mostly the same as another side.
+_ROUNDS = 60
+
 _PROBLEMS = [
     ("sum", "float32", WHOLE),
     ("var", "float64", WHOLE),
@@ -27,7 +30,7 @@ def _measure(case: Case, settings: Settings) -> dict[str, Outcome]:
     for device in clreduce.devices():
         entries[f"device {device.index} ({device.kind})"] = ours(case, place, device=device)
     entries[OURS] = ours(case, place)  # last, so that every device has built its kernel
-    return compare(entries, settings)
+    return compare(entries, settings, _ROUNDS)
 
 
 def _cells(settings: Settings) -> Iterator[Cell]:
