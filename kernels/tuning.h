@@ -191,9 +191,9 @@
 
 /* A PoCL call takes at least 50 us on two cores and 200 on sixteen, in which the host reads 1 MiB.
  * Far beyond the caches, a device that reads in place always wins if it has the host's short cuts,
- * or enough cores to do without. Elsewhere, timings decide. */
+ * or enough cores to do without: two Zen 3 cores win by 1.2 to 2 x at 64 MiB, and mostly lose at 16. Elsewhere, timings decide. */
 #define LEAST_OFFLOAD_BYTES (1 << 20)
-#define SURE_OFFLOAD_BYTES (128 << 20)
+#define SURE_OFFLOAD_BYTES (64 << 20)
 #define SURE_OFFLOAD_UNITS 8
 
 /* The slower side gets two turns in so many: the least where the two are level, and more the
