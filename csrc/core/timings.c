@@ -75,10 +75,11 @@ void clr_record_timing(const clr_problem *problem, bool on_device, double second
     if (atomic_exchange(&t->last_on_device, on_device) != on_device) t->streak = 0;
     if (++t->streak == 2) { /* those two turns count as one */
         samples[0] = fmin(samples[0], now);
-        if (on_device == t->device_leads) return;
+        const double rival = estimate(&t->sides[!on_device]);
+        if (on_device == t->device_leads || rival == 0) return; /* no retry */
         t->patience = (unsigned)lesser(4 * (i64)t->patience, MOST_RETRY_TURNS);
         /* A retry that wins shows the older samples to be stale. */
-        if (samples[0] < estimate(&t->sides[!on_device])) samples[1] = samples[2] = 0;
+        if (samples[0] < rival) samples[1] = samples[2] = 0;
         return;
     }
     if (t->streak > 2 && atomic_exchange(&t->device_leads, on_device) != on_device)
