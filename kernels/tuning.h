@@ -76,6 +76,7 @@
 /* A stretch stays in the L1 cache between passes. Zen 3, in cache: 1024 costs up to 10%; 4096 gains
  * nothing, and 8192 loses 25% on log-normal float64, whose stretches then have too little room. */
 #define STRETCH_ITEMS 2048
+#define RANGE_STRETCH_ITEMS 16384 /* one pass; Zen 3: 4% faster on 4 MiB */
 
 /* Zen 3, rows of 256: sums and variances take 0.4 to 0.65 of the time. Shorter, maxima lose. */
 #define LEAST_STRETCH_ITEMS 256
@@ -200,6 +201,9 @@
  * further and the longer it lags. A fixed 64 cost a 1 MiB maximum 32%. */
 #define LEAST_RETRY_TURNS 16
 #define MOST_RETRY_TURNS 1024
+
+/* A side's time is a running mean of about so many calls. It has to outlast bad luck: on 32 MiB, two cores of PoCL take anything from 1.5 to 2.4 ms, where the host takes a steady 2.7. */
+#define AVERAGED_TURNS 8
 
 /* Starting PoCL, and building one kernel with a cold cache. */
 #define DRIVER_START_SECONDS 0.2

@@ -9,12 +9,9 @@
 enum { SLOT_BITS = 9 };
 
 typedef struct {
-    _Atomic double seconds_per_item[3]; /* the latest first; 0 until measured */
-} history;
-
-typedef struct {
     _Atomic u64 kind;
-    history sides[2]; /* the host's and the device's */
+    _Atomic double seconds_per_item[2]; /* the host's and the device's; 0 until measured */
+_Atomic double opening; /* the same of the first call of the streak */
     atomic_bool last_on_device;
     atomic_uint streak; /* of calls on that side */
     atomic_bool device_leads;
@@ -43,22 +40,14 @@ static timing *timing_of(const clr_problem *problem) {
     if (atomic_exchange(&t->kind, kind) != kind) {
         t->streak = 0;
         t->patience = LEAST_RETRY_TURNS;
-        for (int k = 0; k < 3; k++)
-            t->sides[0].seconds_per_item[k] = t->sides[1].seconds_per_item[k] = 0;
+        t->seconds_per_item[0] = t->seconds_per_item[1] = 0;
     }
     return t;
 }
 
-/* The median of the samples, so that neither one lucky nor one unlucky call decides. */
-static double estimate(const history *h) {
-    const double a = h->seconds_per_item[0], b = h->seconds_per_item[1], c = h->seconds_per_item[2];
-    if (c == 0) return b == 0 ? a : fmin(a, b);
-    return fmax(fmin(a, b), fmin(fmax(a, b), c));
-}
-
 bool clr_device_has_turn(const clr_problem *problem) {
     timing *t = timing_of(problem);
-    const double host = estimate(&t->sides[0]), device = estimate(&t->sides[1]);
+    const double host = t->seconds_per_item[0], device = t->seconds_per_item[1];
     /* A side gets two turns in a row, since the first finds the data in the other's cache. */
     if (t->streak == 1) return t->last_on_device;
     if (device == 0 || host == 0) return device == 0;
@@ -69,22 +58,21 @@ bool clr_device_has_turn(const clr_problem *problem) {
 
 void clr_record_timing(const clr_problem *problem, bool on_device, double seconds) {
     timing *t = timing_of(problem);
-    _Atomic double *samples = t->sides[on_device].seconds_per_item;
-    const double now =
-        seconds / (double)problem->layout.kept.items / (double)problem->layout.reduced.items;
+    const double usual = t->seconds_per_item[on_device], rival = t->seconds_per_item[!on_device];
+    double now = seconds / (double)problem->layout.kept.items / (double)problem->layout.reduced.items;
     if (atomic_exchange(&t->last_on_device, on_device) != on_device) t->streak = 0;
-    if (++t->streak == 2) { /* those two turns count as one */
-        samples[0] = fmin(samples[0], now);
-        const double rival = estimate(&t->sides[!on_device]);
-        if (on_device == t->device_leads || rival == 0) return; /* no retry */
-        t->patience = (unsigned)lesser(4 * (i64)t->patience, MOST_RETRY_TURNS);
-        /* A retry that wins shows the older samples to be stale. */
-        if (samples[0] < rival) samples[1] = samples[2] = 0;
+    const unsigned streak = ++t->streak;
+    if (streak == 1) {
+        t->opening = now;
         return;
     }
-    if (t->streak > 2 && atomic_exchange(&t->device_leads, on_device) != on_device)
+    if (streak == 2) now = fmin(now, t->opening); /* those two turns count as one */
+
+    const bool retry = streak == 2 && on_device != t->device_leads && rival > 0;
+    if (retry) t->patience = (unsigned)lesser(4 * (i64)t->patience, MOST_RETRY_TURNS);
+    if (streak > 2 && atomic_exchange(&t->device_leads, on_device) != on_device)
         t->patience = LEAST_RETRY_TURNS;
-    samples[2] = samples[1];
-    samples[1] = samples[0];
-    samples[0] = now;
+    /* A retry replaces a stale figure. Otherwise, no one unlucky call counts for more than double. */
+    t->seconds_per_item[on_device] =
+        retry || usual == 0 ? now : usual + (fmin(now, 2 * usual) - usual) / AVERAGED_TURNS;
 }
