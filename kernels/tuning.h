@@ -191,10 +191,13 @@
 #define BRIEF_ITEMS 2048
 
 /* A PoCL call takes at least 50 us on two cores and 200 on sixteen, in which the host reads 1 MiB.
- * Far beyond the caches, a device that reads in place always wins if it has the host's short cuts,
- * or enough cores to do without: two Zen 3 cores win by 1.2 to 2 x at 64 MiB, and mostly lose at 16. Elsewhere, timings decide. */
+ * So a device is not retried for what the host does in twice the former. */
 #define LEAST_OFFLOAD_BYTES (1 << 20)
-#define SURE_OFFLOAD_BYTES (64 << 20)
+#define LEAST_RETRY_SECONDS 100e-6
+
+/* Beyond the caches, a device that reads in place needs no timing if it has the host's short cuts,
+ * or enough cores to do without. At 32 MiB, two Zen 3 cores take 0.6 to 1.15 of the host's time. */
+#define SURE_OFFLOAD_BYTES (32 << 20)
 #define SURE_OFFLOAD_UNITS 8
 
 /* The slower side gets two turns in so many: the least where the two are level, and more the
@@ -202,7 +205,8 @@
 #define LEAST_RETRY_TURNS 16
 #define MOST_RETRY_TURNS 1024
 
-/* A side's time is a running mean of about so many calls. It has to outlast bad luck: on 32 MiB, two cores of PoCL take anything from 1.5 to 2.4 ms, where the host takes a steady 2.7. */
+/* A side's time is a running mean of about so many calls. It has to outlast bad luck: on two cores,
+ * up to five PoCL calls in a row take twice as long as the rest. */
 #define AVERAGED_TURNS 8
 
 /* Starting PoCL, and building one kernel with a cold cache. */

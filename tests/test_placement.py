@@ -93,7 +93,7 @@ def test_large_arrays_move_to_opencl_once_starting_it_pays(pretend):
 
 def test_both_sides_keep_getting_turns_in_pairs():
     """Whichever is faster. No other test has timed calls of this kind."""
-    a = np.ones((700, 700), np.int32)
+    a = np.ones((2500, 2500), np.int32)
     for device in clreduce.devices():
         clreduce.max(a, 0, device=device)
     with clreduce.profile() as runs:
