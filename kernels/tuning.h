@@ -196,7 +196,8 @@
 #define LEAST_RETRY_SECONDS 100e-6
 
 /* Beyond the caches, a device that reads in place needs no timing if it has the host's short cuts,
- * or enough cores to do without. At 32 MiB, two Zen 3 cores take 0.6 to 1.15 of the host's time. */
+ * or enough cores to do without. At 32 MiB, two Zen 3 cores take 0.6 to 1.15 of the host's time.
+ * With both, half the size will do: at 16 MiB, sixteen Xeon cores take 0.3 to 1.05. */
 #define SURE_OFFLOAD_BYTES (32 << 20)
 #define SURE_OFFLOAD_UNITS 8
 

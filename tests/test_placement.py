@@ -91,9 +91,21 @@ def test_large_arrays_move_to_opencl_once_starting_it_pays(pretend):
     assert run_of(ONES[:16]).device is None
 
 
+@pytest.mark.parametrize("units", [2, 16])
+def test_a_cpu_device_is_not_timed_far_beyond_the_caches(units, pretend):
+    pretend(compute_units=units)
+    device = next(device for device in clreduce.devices() if device.kind == "cpu")
+    advantages = (device.platform == "Portable Computing Language") + (units >= 8)
+    for mebibytes in [8, 16, 32]:
+        a = np.ones(mebibytes << 18, np.float32)
+        run_of(a, device=device)
+        timed = run_of(a).reason == "by the timings of such calls"
+        assert timed == (mebibytes * advantages < 32)
+
+
 def test_both_sides_keep_getting_turns_in_pairs():
     """Whichever is faster. No other test has timed calls of this kind."""
-    a = np.ones((2500, 2500), np.int32)
+    a = np.ones((2000, 2000), np.int32)
     for device in clreduce.devices():
         clreduce.max(a, 0, device=device)
     with clreduce.profile() as runs:

@@ -158,10 +158,10 @@ static const char *choose_freely(const clr_problem *problem, clr_choice *choice,
     }
 
     choice->on_credit = false;
+    const int advantages =
+        clr_has_short_cuts(&target) + (target.limits.compute_units >= SURE_OFFLOAD_UNITS);
     const bool sure =
-        plan.feed == CLR_IN_PLACE &&
-        (clr_has_short_cuts(&target) || target.limits.compute_units >= SURE_OFFLOAD_UNITS) &&
-        bytes_to_read(problem) >= SURE_OFFLOAD_BYTES;
+        plan.feed == CLR_IN_PLACE && bytes_to_read(problem) * advantages >= SURE_OFFLOAD_BYTES;
     choice->measured = !sure && clr_pretence.start_seconds < 0;
     if (choice->measured && !clr_device_has_turn(problem)) return "by the timings of such calls";
     if (ocl_context_of(device, &choice->context, error) == CLR_OK)
