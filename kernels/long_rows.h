@@ -58,7 +58,7 @@ static __attribute__((noinline)) void add_run_as_usual(state *to, const job *j, 
  * suits them loses little. */
 INLINE void add_long_run(state *s, const job *j, memories m, place first, i64 length) {
     const i64 steps = can_watch_rounding() ? length / STEP_ITEMS : 0;
-const i64 usual = (STATE == STATE_RANGE ? RANGE_STRETCH_ITEMS : STRETCH_ITEMS) / STEP_ITEMS;
+    const i64 usual = (STATE == STATE_RANGE ? RANGE_STRETCH_ITEMS : STRETCH_ITEMS) / STEP_ITEMS;
     const bool apart = length * TYPE_BYTES(ELEMENT) >= STREAMED_ROW_BYTES;
     stretch t = {.step_items = apart ? LINE_ITEMS : STEP_ITEMS,
                  .stream_items = apart ? steps * LINE_ITEMS : LINE_ITEMS};

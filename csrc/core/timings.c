@@ -11,7 +11,7 @@ enum { SLOT_BITS = 9 };
 typedef struct {
     _Atomic u64 kind;
     _Atomic double seconds_per_item[2]; /* the host's and the device's; 0 until measured */
-_Atomic double opening; /* the same of the first call of the streak */
+    _Atomic double opening;             /* the same of the first call of the streak */
     atomic_bool last_on_device;
     atomic_uint streak; /* of calls on that side */
     atomic_bool device_leads;
@@ -56,7 +56,7 @@ bool clr_device_has_turn(const clr_problem *problem) {
     if (t->streak == 1) return t->last_on_device;
     if (device == 0 || host == 0) return device == 0;
     if (host < device && host * items_of(problem) < LEAST_RETRY_SECONDS) return false;
-const double lag = fmax(host / device, device / host);
+    const double lag = fmax(host / device, device / host);
     const double period = fmin(LEAST_RETRY_TURNS * lag * lag * lag * lag, t->patience);
     return t->streak >= period ? !t->last_on_device : device < host;
 }
@@ -77,7 +77,8 @@ void clr_record_timing(const clr_problem *problem, bool on_device, double second
     if (retry) t->patience = (unsigned)lesser(4 * (i64)t->patience, MOST_RETRY_TURNS);
     if (streak > 2 && atomic_exchange(&t->device_leads, on_device) != on_device)
         t->patience = LEAST_RETRY_TURNS;
-    /* A retry replaces a stale figure. Otherwise, no one unlucky call counts for more than double. */
+    /* A retry replaces a stale figure. Otherwise, no one unlucky call counts for more than double.
+     */
     t->seconds_per_item[on_device] =
         retry || usual == 0 ? now : usual + (fmin(now, 2 * usual) - usual) / AVERAGED_TURNS;
 }
