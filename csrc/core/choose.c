@@ -127,8 +127,7 @@ static bool is_prepared(const clr_problem *problem, const clr_plan *plan,
 }
 
 static double bytes_to_read(const clr_problem *problem) {
-    return (double)problem->layout.kept.items * (double)problem->layout.reduced.items *
-           TYPE_BYTES(clr_first_kernels(&problem->recipe)->element);
+    return clr_items_of(problem) * TYPE_BYTES(clr_first_kernels(&problem->recipe)->element);
 }
 
 /* Leaves the choice at the host unless a device is better. Returns the reason. */

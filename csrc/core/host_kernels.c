@@ -53,30 +53,22 @@ INLINE void merge_records(const job *j, memories m, u32 output, int lanes) {
         traversal(&j, *m, 0, short_cut);                                                           \
     }
 
-DEFINE_WAY(any_rows, slice_rows, 0)
-DEFINE_WAY(long_rows, slice_rows, FEATURE_LONG)
-DEFINE_WAY(short_rows, slice_rows, FEATURE_FEW)
-DEFINE_WAY(any_columns, slice_columns, 0)
-DEFINE_WAY(long_columns, slice_columns, FEATURE_LONG)
-DEFINE_WAY(short_columns, slice_columns, FEATURE_FEW)
+/* `name` takes the way that the launch asks for. The compiler drops those that the state lacks. */
+#define DEFINE_TRAVERSAL(name, has_long)                                                           \
+    DEFINE_WAY(any_##name, slice_##name, 0)                                                        \
+    DEFINE_WAY(long_##name, slice_##name, FEATURE_LONG)                                            \
+    DEFINE_WAY(short_##name, slice_##name, FEATURE_FEW)                                            \
+    static void name(const job *j, const memories *m) {                                            \
+        if ((has_long) && j->features & FEATURE_LONG)                                              \
+            long_##name(j, m);                                                                     \
+        else if (WITH_PLAIN_SUMS && j->features & FEATURE_FEW)                                     \
+            short_##name(j, m);                                                                    \
+        else                                                                                       \
+            any_##name(j, m);                                                                      \
+    }
 
-static void rows(const job *j, const memories *m) {
-    if (WITH_STRETCHES && j->features & FEATURE_LONG)
-        long_rows(j, m);
-    else if (WITH_PLAIN_SUMS && j->features & FEATURE_FEW)
-        short_rows(j, m);
-    else
-        any_rows(j, m);
-}
-
-static void columns(const job *j, const memories *m) {
-    if (WITH_PLAIN_SUMS && j->features & FEATURE_LONG)
-        long_columns(j, m);
-    else if (WITH_PLAIN_SUMS && j->features & FEATURE_FEW)
-        short_columns(j, m);
-    else
-        any_columns(j, m);
-}
+DEFINE_TRAVERSAL(rows, WITH_STRETCHES)
+DEFINE_TRAVERSAL(columns, WITH_PLAIN_SUMS)
 
 static void merge(const job *shared, const memories *m) {
     const job j = *shared;

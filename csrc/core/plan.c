@@ -23,6 +23,10 @@ bool clr_has_short_cuts(const clr_target *target) {
     return target->limits.takes_assembly && !target->groups;
 }
 
+double clr_items_of(const clr_problem *problem) {
+    return (double)problem->layout.kept.items * (double)problem->layout.reduced.items;
+}
+
 i64 clr_result_bytes(const clr_problem *problem) {
     i64 bytes = 0;
     for (int result = 0; result < RESULTS; result++)

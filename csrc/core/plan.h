@@ -68,6 +68,9 @@ bool clr_has_short_cuts(const clr_target *target);
 /* Whether the kernels take a mask with the elements. */
 bool clr_is_masked(const clr_problem *problem);
 
+/* The elements that a problem reads, for estimates of time. */
+double clr_items_of(const clr_problem *problem);
+
 /* The bytes of one result in all its fields. */
 i64 clr_result_bytes(const clr_problem *problem);
 

@@ -45,17 +45,13 @@ static timing *timing_of(const clr_problem *problem) {
     return t;
 }
 
-static double items_of(const clr_problem *problem) {
-    return (double)problem->layout.kept.items * (double)problem->layout.reduced.items;
-}
-
 bool clr_device_has_turn(const clr_problem *problem) {
     timing *t = timing_of(problem);
     const double host = t->seconds_per_item[0], device = t->seconds_per_item[1];
     /* A side gets two turns in a row, since the first finds the data in the other's cache. */
     if (t->streak == 1) return t->last_on_device;
     if (device == 0 || host == 0) return device == 0;
-    if (host < device && host * items_of(problem) < LEAST_RETRY_SECONDS) return false;
+    if (host < device && host * clr_items_of(problem) < LEAST_RETRY_SECONDS) return false;
     const double lag = fmax(host / device, device / host);
     const double period = fmin(LEAST_RETRY_TURNS * lag * lag * lag * lag, t->patience);
     return t->streak >= period ? !t->last_on_device : device < host;
@@ -64,7 +60,7 @@ bool clr_device_has_turn(const clr_problem *problem) {
 void clr_record_timing(const clr_problem *problem, bool on_device, double seconds) {
     timing *t = timing_of(problem);
     const double usual = t->seconds_per_item[on_device], rival = t->seconds_per_item[!on_device];
-    double now = seconds / items_of(problem);
+    double now = seconds / clr_items_of(problem);
     if (atomic_exchange(&t->last_on_device, on_device) != on_device) t->streak = 0;
     const unsigned streak = ++t->streak;
     if (streak == 1) {
