@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 RECIPES = ROOT / "docs/recipes.md"
 CODE_BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.M | re.S)
-OPTIONAL = {"dask", "distributed", "pandas", "pyopencl", "torch", "tqdm", "xarray"}
+OPTIONAL = {"astropy", "dask", "distributed", "pandas", "pyopencl", "torch", "tqdm", "xarray"}
 
 
 def page_id(page):
@@ -94,8 +94,11 @@ def run_page(page):
     "page", [page for page in PAGES if python_blocks(page) and page != RECIPES], ids=page_id
 )
 def test_page_examples(page, tmp_path, monkeypatch):
-    if 'device="cuda"' in page.read_text(encoding="utf-8") and not cuda_arrays.has_gpu():
+    text = page.read_text(encoding="utf-8")
+    if 'device="cuda"' in text and not cuda_arrays.has_gpu():
         pytest.skip("the examples need an NVIDIA GPU")
+    if ".chunk(" in text:  # xarray imports it, and raises an error of its own
+        pytest.importorskip("dask")
     monkeypatch.chdir(tmp_path)
     with optional_imports():
         run_page(page)

@@ -3,13 +3,11 @@
 import warnings
 from fractions import Fraction
 
-import dask
 import numpy as np
 import oracle
 import pandas as pd
 import pytest
 import xarray as xr
-from distributed import Client, LocalCluster
 from xarray.groupers import BinGrouper, SeasonGrouper
 
 import clreduce
@@ -250,7 +248,12 @@ LAZY_CALLS = [
 ]
 
 
-def lazy_results():
+@pytest.fixture
+def dask():
+    return pytest.importorskip("dask")
+
+
+def lazy_results(dask):
     def refuse(*args, **kwargs):
         raise AssertionError("something was computed")
 
@@ -269,8 +272,8 @@ def assert_in_memory_bits(results, lazy):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_dask_stays_lazy_and_silent():
-    lazy = lazy_results()
+def test_dask_stays_lazy_and_silent(dask):
+    lazy = lazy_results(dask)
     assert_in_memory_bits(dask.compute(*lazy, scheduler="synchronous"), lazy)
 
 
@@ -279,6 +282,7 @@ T = np.arange(60)
 
 @pytest.mark.parametrize("rows", [1, 7, 40])
 @pytest.mark.parametrize("key", [T // 3, T // 50, T % 30, T % 2, np.where(T % 7, T // 3, np.nan)])
+@pytest.mark.usefixtures("dask")
 def test_blocks_are_cut_to_suit_the_groups(key, rows):
     array = xr.DataArray(np.random.default_rng(0).normal(size=(3, 60)), dims=("x", "t"))
     array = array.assign_coords(key=("t", key)).isel(t=slice(20 * rows))
@@ -304,16 +308,19 @@ def test_wide_groups_take_the_fast_tier(key, dtype):
         xr.testing.assert_identical(result[..., :3], expected)
 
 
-def test_on_a_cluster():
-    lazy = lazy_results()
+def test_on_a_cluster(dask):
+    distributed = pytest.importorskip("distributed")
+    lazy = lazy_results(dask)
     options = {"n_workers": 2, "processes": False, "dashboard_address": None}
-    with LocalCluster(protocol="tcp", host="127.0.0.1", **options) as cluster, Client(cluster):
+    cluster = distributed.LocalCluster(protocol="tcp", host="127.0.0.1", **options)
+    with cluster, distributed.Client(cluster):
         assert_in_memory_bits(dask.compute(*lazy), lazy)
 
 
 @pytest.mark.filterwarnings("ignore:Consolidated metadata")
 @pytest.mark.parametrize("engine", ["netcdf4", "zarr"])
 def test_a_file_is_read_in_blocks(engine, tmp_path, monkeypatch):
+    pytest.importorskip({"netcdf4": "netCDF4", "zarr": "zarr"}[engine])
     data = np.random.default_rng(0).normal(280, 9, (80, 1024)).astype("f4")
     data[:, 0] = np.nan
     stored = xr.Dataset({"sst": (("time", "x"), data)}, {"half": ("time", np.arange(80) // 40)})
@@ -350,22 +357,25 @@ def test_a_file_is_read_in_blocks(engine, tmp_path, monkeypatch):
         (lambda x: x.exact.mean("day"), ValueError, "day"),
         (lambda x: x.exact.groupby("time.month").mean("lat"), NotImplementedError, "dim"),
         (lambda x: x.exact.rolling(time=2, lat=2), NotImplementedError, "dim"),
-        (
-            lambda x: x.chunk().exact.groupby(basin=BinGrouper([0, 9])),
-            NotImplementedError,
-            "compute the group",
-        ),
         (lambda x: x.exact.cumsum(), NotImplementedError, "dim"),
         (lambda x: x.exact.corr(x, weights=x), TypeError, "weights"),
         (lambda x: x.exact.cov(x.data), TypeError, "other"),
         (lambda x: x.exact.weighted(x), ValueError, "missing values"),
         (lambda x: x.astype(object).exact.sum(), TypeError, "'sst' has dtype object"),
-        (lambda x: clreduce.mean(x.chunk()), TypeError, r"clreduce\.xarray.*\.exact\.mean"),
     ],
 )
 def test_what_is_not_supported_names_itself(call, error, named):
     with pytest.raises(error, match=named):
         call(field())
+
+
+@pytest.mark.usefixtures("dask")
+def test_what_is_not_supported_lazily_names_the_way_out():
+    lazy = field().chunk()
+    with pytest.raises(NotImplementedError, match="compute the group"):
+        lazy.exact.groupby(basin=BinGrouper([0, 9]))
+    with pytest.raises(TypeError, match=r"clreduce\.xarray.*\.exact\.mean"):
+        clreduce.mean(lazy)
 
 
 def test_pairs_of_integers_beyond_a_double():
