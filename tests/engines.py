@@ -125,5 +125,5 @@ CUDA_ENGINES = [CudaEngine(vector=True, label="cuda")] if cuda_arrays.has_gpu() 
 ENGINES = [HOST, *OPENCL_ENGINES, *CUDA_ENGINES]
 THOROUGH_ENGINES = [engine for engine in ENGINES if engine.tests(int)]  # for the slowest tests
 
-# A scan has one traversal, so CLREDUCE_TRAVERSAL means nothing to it.
+# A scan has one traversal. CLREDUCE_TRAVERSAL only gives it work-groups, which few tests need.
 SCAN_ENGINES = [engine for engine in ENGINES if not engine.workgroup]

@@ -7,7 +7,7 @@ import hard_data
 import numpy as np
 import pytest
 import scan_oracle
-from engines import HOST, SCAN_ENGINES, use_instruction_set
+from engines import ENGINES, HOST, SCAN_ENGINES, use_instruction_set
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
@@ -191,6 +191,31 @@ def test_the_short_cut_on_anchors(kind, isa, pretend):
             # Variances of three nearby float32 values have a tie in nearly every chunk.
             ties = name in ("move_var", "move_std") and arguments[0] == 3 and kind == "offset"
             assert path == "short cut" or ties, (name, arguments, x.dtype)
+
+
+@pytest.mark.parametrize("engine", DEVICE_ENGINES, ids=str)
+@pytest.mark.parametrize("kind", series_for_anchors())
+def test_a_device_takes_the_short_cut_for_plain_floats(kind, engine):
+    a = series_for_anchors()[kind]
+    calls = [("nancumsum", 1), *itertools.product(ROUNDED, [8, 9, 40], [3])]
+    for (name, *arguments), x in itertools.product(calls, [a, a.astype("f4")]):
+        path = check(engine, name, x, *arguments).path
+        # Float32 values have no centre, so a short window far from zero cancels too much.
+        cancels = name in ("move_var", "move_std") and x.dtype == "f4" and kind == "offset"
+        assert path == "short cut" or cancels, (name, arguments, x.dtype)
+
+
+@pytest.mark.parametrize("engine", [e for e in ENGINES if e.groups and e.vector], ids=str)
+@pytest.mark.parametrize("call", [("cumsum", "f4"), ("move_mean", "f8"), ("move_std", "f4")])
+def test_a_work_group_shares_its_loads_and_stores(engine, call):
+    name, element = call
+    a = corpus.values(element, (37, 70), nans=0.01 * (name != "cumsum"))
+    for x, axis in [(a.ravel(), 0), (a, 0), (a, 1), (a[::-1, ::-3], 1), (a.reshape(-1, 2), 0)]:
+        windows = [
+            {"window": w, "min_count": 1, "center": w > 3} for w in (3, x.shape[axis] * 2 // 3)
+        ]
+        for options in [{}] if name == "cumsum" else windows:
+            assert check(engine, name, x, axis=axis, **options).path == "short cut"
 
 
 def test_what_other_libraries_get_wrong(scanner):

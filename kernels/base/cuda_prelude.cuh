@@ -42,11 +42,13 @@ inline float vload_half(size_t index, const half *halves) {
 
 inline int clz(uint word) { return __clz(word); }
 inline int clz(ulong word) { return __clzll(word); }
+inline uint popcount(uint word) { return __popc(word); }
 inline ulong mul_hi(ulong a, ulong b) { return __umul64hi(a, b); }
 
 #define atomic_add atomicAdd
 #define atomic_or atomicOr
 #define atomic_max atomicMax
+#define atomic_cmpxchg atomicCAS
 
 #define cl_khr_int64_base_atomics 1
 inline ulong atom_add(ulong *word, ulong value) {

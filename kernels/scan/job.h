@@ -24,7 +24,10 @@
 enum { SCAN_X, SCAN_OUT, SCAN_MASK, SCAN_CARRY, SCAN_PARTNER, SCAN_ARRAYS };
 
 /* The words that a device's kernels count in. */
-enum { SCAN_MARKS, SCAN_ODD_MODE, SCAN_NOTES };
+enum { SCAN_MARKS, SCAN_ODD_MODE, SCAN_SHORT_CUT, SCAN_NOTES };
+
+/* Only the first items tell of a short cut, or all would wait for that one word. */
+#define SCAN_NOTED_ITEMS 256
 
 /* The exact sum of all that came before a line, in the form of each state. */
 typedef struct {
@@ -73,7 +76,10 @@ typedef struct {
     GLOBAL const scan_carry *carries;
     GLOBAL u64 *nodes;
     GLOBAL u8 *out;
-#if !ON_DEVICE
+#if ON_DEVICE
+    bool *took_short_cut;
+    local struct scan_stage *stage; /* see stage.h */
+#else
     _Atomic bool *took_short_cut;
 #endif
 } scan_memories;

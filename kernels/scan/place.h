@@ -2,26 +2,10 @@
 #ifndef CLR_KERNELS_SCAN_PLACE_H
 #define CLR_KERNELS_SCAN_PLACE_H
 
+#include "kernels/scan/chunk.h"
 #include "kernels/scan/state.h"
 
 #define EACH_LANE for (int lane = 0; lane < LANES; lane++)
-
-/* A device goes through whole chunks, so that they can stay in registers. */
-#if STATE_HAS(STATE, EXACT_TIER)
-#define CHUNK 1
-#elif ON_DEVICE
-#define CHUNK SCAN_DEVICE_CHUNK
-#else
-#define CHUNK SCAN_HOST_CHUNK
-#endif
-#if ON_DEVICE
-#define CHUNK_PART(count) CHUNK
-#else
-#define CHUNK_PART(count) (count)
-#endif
-#define EACH_STEP(count)                                                                           \
-    UNROLL_ON_GPU                                                                                  \
-    for (int k = 0; k < CHUNK_PART(count); k++)
 
 typedef struct {
     i64 at[SCAN_ARRAYS][LANES]; /* of the line */

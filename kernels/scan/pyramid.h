@@ -3,7 +3,7 @@
 #ifndef CLR_KERNELS_SCAN_PYRAMID_H
 #define CLR_KERNELS_SCAN_PYRAMID_H
 
-#include "kernels/scan/access.h"
+#include "kernels/scan/stage.h"
 
 /* The nodes of a level lie in the order of the items that build them. */
 INLINE GLOBAL u64 *node_at(const scan_job *j, const scan_memories *m, const scan_place *p, int lane,
@@ -71,13 +71,16 @@ INLINE void gather(scan_state *s, const scan_job *j, const scan_memories *m, con
     for (int side = 0; side < 2; side++) {
         i64 steps = 0;
         EACH_LANE steps = greater(steps, elements.end[lane] - elements.first[lane]);
-        for (i64 done = 0; done < steps; done += CHUNK) {
-            const int count = (int)lesser(CHUNK, steps - done);
-            scan_term terms[CHUNK][LANES];
-            fetch(terms, j, m, p, &elements, done, count);
-            if (!take_short_cut(s, j, m, terms, NULL, NULL, count))
-                EACH_STEP(count) state_take(s, j, terms[k], 1);
-            state_tidy(s);
+        EACH_STAGE(start, m, steps) {
+            load_stage(j, m, p, &elements, start, steps - start, 1);
+            EACH_CHUNK(done, start, steps) {
+                const int count = (int)lesser(CHUNK, steps - done);
+                scan_term terms[CHUNK][LANES];
+                fetch_chunk(terms, ENTERING, j, m, p, &elements, done, count);
+                if (!take_short_cut(s, j, m, terms, NULL, NULL, count))
+                    EACH_STEP(count) state_take(s, j, terms[k], 1);
+                state_tidy(s);
+            }
         }
         if (side == 1 || j->levels == 0) break;
 

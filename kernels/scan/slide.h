@@ -21,52 +21,72 @@ INLINE bool is_due(const scan_job *j, const scan_memories *m, const scan_place *
 }
 #endif
 
+INLINE bool moves(const scan_job *j) {
+#ifdef MOVES
+    return MOVES;
+#else
+    return STATE_HAS(STATE, SPREADS) || (!STATE_HAS(STATE, WRAPS) && j->window);
+#endif
+}
+
+typedef struct {
+    longs marks;
+#if RENEWS
+    renewals renewed;
+#endif
+} sliding;
+
+/* Slides through the chunk that starts `done` steps into the segment. */
+INLINE void slide_chunk(scan_state *s, const scan_job *j, const scan_memories *m,
+                        const scan_place *p, const scan_range *line, i64 done, int count,
+                        sliding *so_far) {
+    scan_term entering[CHUNK][LANES], leaving[CHUNK][LANES];
+    u64 bits[CHUNK][LANES];
+    fetch_chunk(entering, ENTERING, j, m, p, line, done, count);
+    if (moves(j)) fetch_chunk(leaving, LEAVING, j, m, p, line, done, count);
+    if (take_short_cut(s, j, m, entering, moves(j) ? leaving : NULL, bits, count)) {
+        deliver_chunk(bits, j, m, p, line, done, count);
+        return;
+    }
+    EACH_STEP(count) {
+        if (moves(j)) state_take(s, j, leaving[k], -1);
+        state_take(s, j, entering[k], 1);
+#if !STATE_HAS(STATE, EXACT_TIER)
+#if RENEWS
+        ulongs entries;
+        do entries = state_finish(s, j);
+        while (renew(s, j, m, p, line, done + k + 1, entries, &so_far->renewed));
+#else
+        const ulongs entries = state_finish(s, j);
+#endif
+        STORE(u64, entries, bits[k]);
+        if (STATE_HAS(STATE, FAST_TIER))
+            so_far->marks |= TRUTH(entries == UNPROVEN_BITS(j->result_type));
+#endif
+    }
+    state_tidy(s);
+#if STATE_HAS(STATE, EXACT_TIER)
+    if (!is_due(j, m, p, line->first[0] + done)) return;
+    bits[0][0] = state_finish(s, j);
+    so_far->marks += j->redoes;
+#endif
+    deliver_chunk(bits, j, m, p, line, done, count);
+}
+
 /* `s` is the window before the segment. Returns what scan_items() does. */
 INLINE i64 slide(scan_state *s, const scan_job *j, const scan_memories *m, const scan_place *p,
                  const scan_range *line, i64 steps) {
-    const bool moves = STATE_HAS(STATE, SPREADS) || (!STATE_HAS(STATE, WRAPS) && j->window);
-    longs marks = SPLAT(i64, 0);
-#if RENEWS
-    renewals so_far = {0};
-#endif
-    for (i64 done = 0; done < steps; done += CHUNK) {
-        const int count = (int)lesser(CHUNK, steps - done);
-        scan_term entering[CHUNK][LANES], leaving[CHUNK][LANES];
-        u64 bits[CHUNK][LANES];
-        fetch(entering, j, m, p, line, done, count);
-        if (moves) fetch(leaving, j, m, p, line, done - j->window, count);
-        if (take_short_cut(s, j, m, entering, moves ? leaving : NULL, bits, count)) {
-            deliver(bits, j, m, p, line, done, count);
-            continue;
-        }
-        EACH_STEP(count) {
-            if (moves) state_take(s, j, leaving[k], -1);
-            state_take(s, j, entering[k], 1);
-#if !STATE_HAS(STATE, EXACT_TIER)
-#if RENEWS
-            ulongs entries;
-            do entries = state_finish(s, j);
-            while (renew(s, j, m, p, line, done + k + 1, entries, &so_far));
-#else
-            const ulongs entries = state_finish(s, j);
-#endif
-            STORE(u64, entries, bits[k]);
-            if (STATE_HAS(STATE, FAST_TIER))
-                marks |= TRUTH(entries == UNPROVEN_BITS(j->result_type));
-#endif
-        }
-        state_tidy(s);
-#if STATE_HAS(STATE, EXACT_TIER)
-        if (!is_due(j, m, p, line->first[0] + done)) continue;
-        bits[0][0] = state_finish(s, j);
-        marks += j->redoes;
-#endif
-        deliver(bits, j, m, p, line, done, count);
+    sliding so_far = {0};
+    EACH_STAGE(start, m, steps) {
+        load_stage(j, m, p, line, start, steps - start, 1 + moves(j));
+        EACH_CHUNK(done, start, steps)
+        slide_chunk(s, j, m, p, line, done, (int)lesser(CHUNK, steps - done), &so_far);
+        store_stage(j, m, p, line, start);
     }
 #if STATE_HAS(STATE, EXACT_TIER)
-    return marks;
+    return so_far.marks;
 #else
-    return ANY(marks != 0);
+    return ANY(so_far.marks != 0);
 #endif
 }
 

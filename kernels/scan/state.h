@@ -24,8 +24,8 @@
 #include "kernels/scan/state_extreme.h"
 #endif
 
-#if STATE_HAS(STATE, FAST_TIER) && LANES > 1
-#include "kernels/scan/short_cuts_host.h"
+#if STATE_HAS(STATE, FAST_TIER) && (LANES > 1 || defined MOVES)
+#include "kernels/scan/short_cuts.h"
 #else
 #define take_short_cut(s, j, m, entering, leaving, bits, count) false
 #endif

@@ -2,6 +2,8 @@
 #ifndef CLR_KERNELS_SCAN_TUNING_H
 #define CLR_KERNELS_SCAN_TUNING_H
 
+#include "kernels/base/portable.h"
+
 /* The elements of a line that are loaded at once. On a GPU they stay in registers. H200: 4 is as
  * good as 8, and 16 takes half as long again or more. */
 #define SCAN_HOST_CHUNK 32
@@ -15,7 +17,7 @@
  * rounding error sooner. A CPU's is no power of two, or its lanes would share a set of the cache.
  */
 #define SCAN_CPU_SEGMENT 2080
-#define SCAN_GPU_SEGMENT 256 /* H200, 2^26 float32: cumsum 1060 us, and 1260 with 128 */
+#define SCAN_GPU_SEGMENT 512 /* H100, 2^26 float32: cumsum takes a tenth longer with 256 */
 #define SCAN_LEAST_SEGMENT 32
 
 /* The steps that the host may gather anew for each entry that it makes. */
@@ -29,6 +31,13 @@
 #define SCAN_WHOLE_LINE (1 << 16)
 
 #define SCAN_GROUP_ITEMS 128
+
+/* The work-items that share their loads, and what each gets at a time. From the last number on,
+ * the elements of a line are too far apart for that. */
+#define SCAN_STAGING_ITEMS 32
+#define SCAN_STAGE_BYTES 128
+#define SCAN_LONG_STEP_BYTES 64
+STATIC_ASSERT(SCAN_LEAST_SEGMENT % (SCAN_STAGE_BYTES / 4) == 0, "a segment has whole stages");
 
 /* Segments grow until the pyramid's lowest level fits in this. */
 #define SCAN_LEAF_BYTES (56 << 20)

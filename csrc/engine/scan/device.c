@@ -18,11 +18,18 @@ static clr_status build(clr_scan_run *run) {
     dev_program program = {.source = clr_source_scan,
                            .entry = "scan",
                            .flushes_subnormals = clr_pretence.flush_subnormals > 0};
-    int items = run->on_gpu ? (int)lesser(SCAN_GROUP_ITEMS, run->limits.max_group_items) : 1;
+    char defines[64] = "";
+    const scan_job *job = &run->job;
+    const bool is_common = clr_scan_is_common(job, run->kernel->state);
+    const int most = is_common ? SCAN_STAGING_ITEMS : SCAN_GROUP_ITEMS;
+    int items = run->on_gpu ? (int)lesser(most, run->limits.max_group_items) : 1;
+    if (is_common)
+        (void)snprintf(defines, sizeof defines, " -DELEMENT=%d -DSTATISTIC=%d -DMOVES=%d",
+                       job->type, job->statistic, job->window != 0);
     do {
         run->group_items = items;
-        (void)snprintf(program.options, sizeof program.options, " -DGROUP=%d -DSTATE=%d", items,
-                       run->kernel->state);
+        (void)snprintf(program.options, sizeof program.options, " -DGROUP=%d -DSTATE=%d%s", items,
+                       run->kernel->state, defines);
         CLR_TRY(dev_kernel_for(run->stream, &program, &run->built, run->error));
         items /= 2;
     } while (items > 0 && dev_kernel_group_limit(run->built) < run->group_items);
@@ -48,6 +55,7 @@ clr_status clr_end_device_tier(clr_scan_run *run) {
     if (makes_notes(run))
         CLR_TRY(dev_read(run->stream, run->notes, 0, sizeof notes, notes, run->error));
     run->marks = notes[SCAN_MARKS];
+    if (notes[SCAN_SHORT_CUT]) run->report->notes |= 1U << NOTE_SHORT_CUT;
     run->odd_mode = notes[SCAN_ODD_MODE] != 0;
     return dev_finish(run->stream, run->error);
 }

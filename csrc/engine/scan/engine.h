@@ -59,6 +59,9 @@ void clr_plan_scan(const clr_scan_request *request, clr_scan_lines *lines, scan_
 int clr_scan_state(const scan_job *job, bool fp64);
 int clr_scan_exact_state(int state);
 
+/* Whether a device has a program for such jobs alone, in this state: see scan.cl. */
+bool clr_scan_is_common(const scan_job *job, int state);
+
 /* Sets the job's segment_length for the run's kernel, and returns the levels of its pyramid. */
 int clr_plan_segments(clr_scan_run *run);
 

@@ -130,6 +130,11 @@ int clr_scan_state(const scan_job *job, bool fp64) {
     return fp64 && fabs(ddof) < 0x1p30 && ddof == trunc(ddof) ? state : clr_scan_exact_state(state);
 }
 
+bool clr_scan_is_common(const scan_job *job, int state) {
+    return STATE_HAS(state, FAST_TIER) && job->plain && !job->masked &&
+           job->result_type == job->type && (job->type == TYPE_F32 || job->type == TYPE_F64);
+}
+
 /* Gathering a window is to cost a fraction of sliding it. Longer windows have the pyramid. */
 static i64 host_segment(i64 window) {
     return SCAN_CPU_SEGMENT * (window > SCAN_CPU_SEGMENT ? 1 : 1 + window / (SCAN_CPU_SEGMENT / 6));
@@ -154,6 +159,15 @@ static i64 usual_segment(const clr_scan_run *run) {
     return divide_up(reach, greater(divide_up(reach, most), wanted));
 }
 
+/* An item gathers, element by element, what whole segments leave over of its window. Of the lengths
+ * from `least` to twice that, this is the one that leaves the least. */
+static i64 fitted_segment(i64 least, i64 window) {
+    i64 best = least;
+    for (i64 length = least; length < 2 * least; length += SCAN_LEAST_SEGMENT)
+        if (window % length < window % best) best = length;
+    return best;
+}
+
 int clr_plan_segments(clr_scan_run *run) {
     scan_job *job = &run->job;
     const i64 held = job->window ? job->window : job->lead + job->entries - 1;
@@ -166,6 +180,8 @@ int clr_plan_segments(clr_scan_run *run) {
             greater(length, lesser(divide_up(job->lines * job->length, most_leaves), held + 1));
     }
     job->segment_length = divide_up(length, SCAN_LEAST_SEGMENT) * SCAN_LEAST_SEGMENT;
+    if (run->on_gpu && run->kernel->state != STATE_RANGE && job->window > job->segment_length)
+        job->segment_length = fitted_segment(job->segment_length, job->window);
 
     int levels = 0;
     for (i64 span = job->segment_length; span < held && span <= job->length; span *= SCAN_FAN)

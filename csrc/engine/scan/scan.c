@@ -105,7 +105,7 @@ static clr_status run_on_device(clr_scan_run *run, i64 states) {
     strcpy(run->report->kernel, "scan"); /* NOLINT(*insecureAPI*) */
     run->limits = clr_limits_of(run->report->device);
     run->units = run->limits.compute_units;
-    run->on_gpu = run->limits.kind == DEV_GPU;
+    run->on_gpu = run->limits.kind == DEV_GPU || request->settings.groups;
     CLR_TRY(dev_buffer_allows(request->x.at.buffer, DEV_READS, run->error));
     CLR_TRY(dev_buffer_allows(request->out.at.buffer, DEV_WRITES, run->error));
     CLR_TRY(dev_buffer_allows(request->out.at.buffer, DEV_READS, run->error)); /* for the marks */

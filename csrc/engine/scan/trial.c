@@ -22,7 +22,7 @@ typedef struct {
     _Alignas(u64) u8 expected[8 * ITEMS], found[8 * ITEMS];
 } trial;
 
-static void choose_scan(clr_scan_request *r, int state, int number) {
+static void choose_any_scan(clr_scan_request *r, int state, int number) {
     static const int types[] = {TYPE_F32, TYPE_F64, TYPE_I64, TYPE_F32, TYPE_F64, TYPE_I16};
     static const int integers[] = {TYPE_I64, TYPE_I32, TYPE_U8};
     static const i64 windows[] = {0, 4, 290, 41};
@@ -35,7 +35,19 @@ static void choose_scan(clr_scan_request *r, int state, int number) {
                    : STATE_HAS(state, SPREADS) ? (second ? RESULT_VAR : RESULT_STD)
                    : r->window && !second      ? RESULT_MEAN
                                                : RESULT_SUM;
-    r->skip_nan = r->window > 0;
+}
+
+/* The cases of a common job's program are common too. */
+static void choose_scan(clr_scan_request *r, const clr_scan_run *subject, int number) {
+    static const i64 windows[] = {3, 4, 290, 41};
+    const scan_job *job = &subject->job;
+    choose_any_scan(r, subject->kernel->state, number);
+    if (clr_scan_is_common(job, subject->kernel->state)) {
+        r->via_type = r->x.dtype.type = r->out.dtype.type = job->type;
+        r->statistic = job->statistic;
+        r->window = job->window ? windows[number % 4] : 0;
+    }
+    r->skip_nan = r->window > 0 || number % 6 == 3;
     r->min_count = lesser(r->window, 2);
     r->ddof = number % 2;
     r->lead = number % 5 == 2 ? r->window / 2 : 0;
@@ -48,16 +60,23 @@ static clr_array array_of(trial *t, int which, const u8 *at, int type, bool colu
     return (clr_array){{NULL, (i64)(uintptr_t)at}, t->strides[which], {.type = type}};
 }
 
+/* A mask keeps a case that would be common with the general program. */
+static bool wants_mask(const trial *t, int number) {
+    const int state = t->subject->kernel->state;
+    if (clr_scan_is_common(&t->subject->job, state)) return false;
+    return number % 3 == 2 || (STATE_HAS(state, FAST_TIER) && TYPE_IS_FLOAT(t->request.via_type));
+}
+
 static void make_case(trial *t, int number) {
     clr_scan_request *r = &t->request;
     const bool columns = number % 5 == 3;
     u8 *mask = t->elements + sizeof(u64) * ITEMS;
     *r = (clr_scan_request){.axis_count = 2, .axis = 1, .shape = t->shape, .entries = LENGTH};
     r->settings.threads = 1;
-    choose_scan(r, t->subject->kernel->state, number);
+    choose_scan(r, t->subject, number);
     r->x = array_of(t, 0, t->elements, r->via_type, columns);
     r->out = array_of(t, 1, t->expected, r->out.dtype.type, columns);
-    if (number % 3 == 2) r->mask = array_of(t, 2, mask, TYPE_BOOL, columns);
+    if (wants_mask(t, number)) r->mask = array_of(t, 2, mask, TYPE_BOOL, columns);
     if (!r->window && number % 8 == 4) r->carry = t->carry;
     for (i64 line = 0; line < LINES; line++) {
         const clr_hard_row row = {(clr_flavour)line, r->via_type, (u64)number, LENGTH};

@@ -1,42 +1,73 @@
-/* A short cut for the host through a chunk of sums, means or variances.
+/* A short cut through a chunk of sums, means or variances.
  *
  * A sum rides on an anchor so large that it stays in one binade, where three operations add a term
  * and find its rest. The rests ride on a second anchor, so a sum has 97 bits. A chunk goes the
  * usual way if a term of the sum needs more, or is infinite, or if some entry stays in doubt. */
-#ifndef CLR_KERNELS_SCAN_ANCHORED_HOST_H
-#define CLR_KERNELS_SCAN_ANCHORED_HOST_H
+#ifndef CLR_KERNELS_SCAN_ANCHORED_H
+#define CLR_KERNELS_SCAN_ANCHORED_H
 
+#include "kernels/scan/chunk.h"
 #include "kernels/scan/finish_fast.h"
 
 /* The unit of the second anchor, in units of the first. That leaves room for 128 rests. */
 #define LOWER_UNIT 0x1p-45
-STATIC_ASSERT(2 * SCAN_HOST_CHUNK + 2 < 128, "the rests of a chunk stay in one binade");
+STATIC_ASSERT(2 * CHUNK + 2 < 128, "the rests of a chunk stay in one binade");
 
-#define EACH_ENTRY(c) for (int k = 0; k < (c)->count; k++)
+#define EACH_ENTRY(c) EACH_STEP((c)->count)
+#define EACH_SIDE(c)                                                                               \
+    UNROLL_ON_GPU                                                                                  \
+    for (int side = 0; side < (c)->sides; side++)
 
-enum { ENTERING, LEAVING };
+/* As a comparison gives it, for one lane or several. */
+#define NOT(comparison) ((comparison) == 0)
 
 typedef struct {
     int count, sides;
     bool has_gaps;
-    const scan_term *terms[2];     /* less the centre, and zero where missing */
-    reals largest;                 /* of their sizes */
-    reals counts[SCAN_HOST_CHUNK]; /* of each window if there are gaps, else only the first */
-    reals sums[SCAN_HOST_CHUNK][2], squares[SCAN_HOST_CHUNK][2]; /* high and low */
-    reals copies[2][SCAN_HOST_CHUNK];
+#if !ON_DEVICE
+    const scan_term *terms[2]; /* as they came, or the copies */
+#endif
+    reals largest;       /* of their sizes */
+    reals counts[CHUNK]; /* of each window if there are gaps, else only the first */
+    reals sums[CHUNK][2], squares[CHUNK][2]; /* high and low */
+    reals copies[2][CHUNK];                  /* less the centre, and zero where missing */
 } chunk;
+
+#if ON_DEVICE
+/* Registers cost nothing to copy, but have no address. */
+INLINE void use_terms(chunk *c, int side, const scan_term *terms) {
+    EACH_ENTRY(c) c->copies[side][k] = AS(f64, terms[k]);
+}
+
+INLINE reals term_at(const chunk *c, int side, int k) { return c->copies[side][k]; }
+
+/* No less than any size. A GPU compares half a word at a time, so the upper halves have to do. */
+INLINE ulongs largest_bits(const chunk *c) {
+    u32 upper = 0;
+    EACH_SIDE(c)
+    EACH_ENTRY(c) upper = max(upper, (u32)(AS(u64, term_at(c, side, k)) >> 32) & 0x7fffffffU);
+    return (u64)upper << 32 | 0xffffffffU;
+}
+#else
+INLINE void use_terms(chunk *c, int side, const scan_term *terms) { c->terms[side] = terms; }
 
 INLINE reals term_at(const chunk *c, int side, int k) {
     return AS(f64, LOAD(u64, c->terms[side] + (i64)k * LANES));
 }
 
-/* Returns all ones where some term is not finite. */
-INLINE longs find_largest(chunk *c) {
+INLINE ulongs largest_bits(const chunk *c) {
     ulongs largest = SPLAT(u64, 0);
-    for (int side = 0; side < c->sides; side++)
-        EACH_ENTRY(c) largest = GREATEST(u64, largest, AS(u64, size_of(term_at(c, side, k))));
+    EACH_SIDE(c)
+    EACH_ENTRY(c) largest = GREATEST(u64, largest, AS(u64, size_of(term_at(c, side, k))));
+    return largest;
+}
+#endif
+
+/* Returns whether some term is not finite. */
+INLINE bool find_largest(chunk *c) {
+    const ulongs largest = largest_bits(c);
     c->largest = AS(f64, largest);
-    return largest >= INFINITY_BITS(TYPE_F64);
+    return ANY(largest >= INFINITY_BITS(TYPE_F64));
 }
 
 /* Copies the terms, and counts them. False if taking off the centre rounds. */
@@ -44,7 +75,7 @@ OUTLINE bool copy_terms(chunk *c, reals count, reals centre) {
     const bool centres = ANY(centre != 0.0);
     longs rounds = SPLAT(i64, 0);
     EACH_ENTRY(c) {
-        for (int side = 0; side < c->sides; side++) {
+        EACH_SIDE(c) {
             const reals term = term_at(c, side, k);
             reals x = PICK(f64, term == term, term, centre);
             count += PICK(f64, term == term, REALS(side == ENTERING ? 1 : -1), REALS(0));
@@ -53,7 +84,9 @@ OUTLINE bool copy_terms(chunk *c, reals count, reals centre) {
         }
         c->counts[k] = count;
     }
-    for (int side = 0; side < 2; side++) c->terms[side] = (const scan_term *)c->copies[side];
+#if !ON_DEVICE
+    EACH_SIDE(c) use_terms(c, side, (const scan_term *)c->copies[side]);
+#endif
     return !ANY(rounds);
 }
 
@@ -68,7 +101,8 @@ typedef struct {
  * and so its square cannot underflow. */
 INLINE anchored anchored_for(reals bound) {
     const reals anchor = 12.0 * AS(f64, AS(i64, bound + 0x1p-300) & AS(i64, UNBOUNDED));
-    return (anchored){anchor, anchor * LOWER_UNIT, anchor, REALS(0)};
+    const anchored a = {anchor, anchor * LOWER_UNIT, anchor, REALS(0)};
+    return a;
 }
 
 INLINE void anchored_add(anchored *a, reals x) {
@@ -101,14 +135,15 @@ INLINE reals add_terms(reals (*parts)[2], const chunk *c, ball start, reals boun
 }
 
 INLINE ball last_of(reals (*parts)[2], const chunk *c, reals error) {
-    return (ball){parts[c->count - 1][0], parts[c->count - 1][1], error};
+    const ball last = {parts[c->count - 1][0], parts[c->count - 1][1], error};
+    return last;
 }
 
 /* Makes the high part the rounded sum, and returns the rest. It is a multiple of the low one's
  * unit, so three operations do. */
-INLINE reals rest_of_sum(reals *sum, const reals *parts) {
-    *sum = parts[0] + parts[1];
-    return parts[1] - (*sum - parts[0]);
+INLINE reals rest_of_sum(reals *sum, reals high, reals low) {
+    *sum = high + low;
+    return low - (*sum - high);
 }
 
 INLINE ulongs or_nan(ulongs bits, reals count, const scan_job *j) {
@@ -127,13 +162,13 @@ INLINE void finish_sums(u64 (*bits)[LANES], const chunk *c, const scan_job *j, b
     EACH_ENTRY(c) {
         if (has_gaps) count = c->counts[k];
         if (has_gaps && divides) inverse = 1.0 / count;
-        reals high, low = rest_of_sum(&high, c->sums[k]);
+        reals high, low = rest_of_sum(&high, c->sums[k][0], c->sums[k][1]);
         if (divides) {
             const reals first = high * inverse, rest = low - product_minus(first, count, high);
             low = rest * inverse;
             low -= product_minus(low, count, rest) * inverse;
             high = first;
-            if (type != TYPE_F64) low = rest_of_sum(&high, (reals[]){first, low});
+            if (type != TYPE_F64) low = rest_of_sum(&high, first, low);
         }
         const ulongs entries = type == TYPE_F64   ? AS(u64, high + low)
                                : type == TYPE_F32 ? narrow(round_to_odd(high, low), TYPE_F32)
@@ -171,8 +206,10 @@ INLINE reals add_long_squares(chunk *c, ball start, int renewed, reals anchor, r
     reals upper = anchor + start.high, lower = start.high - (upper - anchor);
     ulongs rests = AS(u64, lower);
     lower += start.low;
-    for (int k = 0; k < renewed; k++)
-        add_product(&upper, &lower, &rests, term_at(c, LEAVING, k), term_at(c, LEAVING, k));
+    EACH_STEP(renewed) {
+        if (k < renewed)
+            add_product(&upper, &lower, &rests, term_at(c, LEAVING, k), term_at(c, LEAVING, k));
+    }
     EACH_ENTRY(c) {
         if (c->sides == 2)
             add_product(&upper, &lower, &rests, -term_at(c, LEAVING, k), term_at(c, LEAVING, k));
@@ -194,7 +231,8 @@ INLINE bool finish_spreads(u64 (*bits)[LANES], const chunk *c, const scan_job *j
     EACH_ENTRY(c) {
         if (has_gaps) n = c->counts[k], divisor = n * (n - ddof), inverse = 1.0 / divisor;
         reals sum;
-        const reals *squares = c->squares[k], rest = rest_of_sum(&sum, c->sums[k]);
+        const reals *squares = c->squares[k],
+                    rest = rest_of_sum(&sum, c->sums[k][0], c->sums[k][1]);
         const reals scaled = n * squares[0], square = sum * sum;
         reals high = scaled, low = add_and_rest(&high, -square);
         low += product_minus(n, squares[0], scaled) - product_minus(sum, sum, square);
@@ -217,7 +255,7 @@ INLINE bool finish_spreads(u64 (*bits)[LANES], const chunk *c, const scan_job *j
             high += low;
             const reals value = root ? ROOT(high * inverse) : high * inverse;
             entries = round_between(value * (1 - 0x1p-45), value * (1 + 0x1p-45), j->result_type);
-            doubt = (entries == UNDECIDED) | ~(error * 0x1p46 < high);
+            doubt = (entries == UNDECIDED) | NOT(error * 0x1p46 < high);
         }
         if (has_gaps) {
             const longs has_value = (n >= (f64)j->min_count) & (divisor > 0.0);
@@ -251,7 +289,7 @@ INLINE bool finish_chunk(scan_state *s, u64 (*bits)[LANES], chunk *c, const scan
                         sum_error * (6.0 * bound + 4.0 * sum_error);
     /* The divisor has to be exact. */
     const reals divisor = count * (count + size_of(AS(f64, SPLAT(u64, j->ddof))));
-    if (ANY(~(anchor < 0x1p900) | (divisor >= 0x1p48))) return false;
+    if (ANY(NOT(anchor < 0x1p900) | (divisor >= 0x1p48))) return false;
     if (bits) {
         const bool is_double = j->result_type == TYPE_F64;
         if (!(c->has_gaps ? finish_spreads(bits, c, j, error, true, is_double)
@@ -277,20 +315,19 @@ OUTLINE bool take_anchored(scan_state *s, const scan_job *j, scan_term (*enterin
     chunk c;
     c.count = count;
     c.sides = leaving ? 2 : 1;
-    c.terms[ENTERING] = (const scan_term *)entering;
-    c.terms[LEAVING] = (const scan_term *)leaving;
+    use_terms(&c, ENTERING, entering[0]);
+    if (leaving) use_terms(&c, LEAVING, leaving[0]);
     c.counts[0] = s->count;
-    const bool has_specials = ANY(find_largest(&c));
+    const bool has_specials = find_largest(&c);
     const longs is_short = s->count < (f64)j->min_count;
     c.has_gaps =
         has_specials || (j->window && ANY(is_short | (s->count <= AS(f64, SPLAT(u64, j->ddof)))));
     if (c.has_gaps || ANY(centre != 0.0)) {
-        if (!j->skip_nan || !copy_terms(&c, s->count, centre) || ANY(find_largest(&c)))
-            return false;
+        if (!j->skip_nan || !copy_terms(&c, s->count, centre) || find_largest(&c)) return false;
     }
     const reals bound = size_of(s->sum.high) + size_of(s->sum.low) + c.largest * (c.sides * count);
     const reals lost = add_terms(c.sums, &c, s->sum, bound, false);
-    if (ANY((lost != 0.0) | ~(bound < 0x1p900)) || !finish_chunk(s, bits, &c, j, bound))
+    if (ANY((lost != 0.0) | NOT(bound < 0x1p900)) || !finish_chunk(s, bits, &c, j, bound))
         return false;
     s->sum = last_of(c.sums, &c, s->sum.error);
     if (c.has_gaps)
@@ -300,9 +337,11 @@ OUTLINE bool take_anchored(scan_state *s, const scan_job *j, scan_term (*enterin
 #if STATE_HAS(STATE, SPREADS)
     const reals last = AS(f64, LOAD(u64, entering[count - 1]));
     const reals before = AS(f64, LOAD(u64, entering[count - 1 - (count > 1)]));
-    const bool ends_run = !ANY(~((last < before) | (last > before)));
-    for (int k = ends_run ? count - 2 : 0; k < count; k++)
-        follow_run(s, AS(f64, LOAD(u64, entering[k])));
+    const bool ends_run = !ANY(NOT((last < before) | (last > before)));
+    if (ends_run)
+        s->last = last, s->run = REALS(1);
+    else
+        EACH_STEP(count) follow_run(s, AS(f64, LOAD(u64, entering[k])));
 #endif
     state_tidy(s);
     return true;

@@ -1,9 +1,10 @@
-/* A short cut for the host's sums and means. One double usually holds a sum of float32 values or of
+/* A short cut for sums and means. One double usually holds a sum of float32 values or of
  * integers exactly. So a chunk is first added plainly, and is turned down only if an addition
  * has rounded, or a term is missing or not finite. */
-#ifndef CLR_KERNELS_SCAN_PLAIN_SUMS_HOST_H
-#define CLR_KERNELS_SCAN_PLAIN_SUMS_HOST_H
+#ifndef CLR_KERNELS_SCAN_PLAIN_SUMS_H
+#define CLR_KERNELS_SCAN_PLAIN_SUMS_H
 
+#include "kernels/scan/chunk.h"
 #include "kernels/scan/state_fast.h"
 
 /* a + b. Taking the larger operand off the sum is exact, and gives the other one back only if the
@@ -18,7 +19,7 @@ INLINE bool take_plainly(scan_state *s, const scan_job *j, scan_term (*terms)[LA
     if (j->via_type == TYPE_F64) return false;
     reals sum = REALS(0);
     ulongs doubt = SPLAT(u64, 0);
-    for (int k = 0; k < count; k++) sum = add_plainly(sum, AS(f64, LOAD(u64, terms[k])), &doubt);
+    EACH_STEP(count) sum = add_plainly(sum, AS(f64, LOAD(u64, terms[k])), &doubt);
     if (ANY(doubt << 1 != 0)) return false;
     ball_add(&s->sum, sum);
     if (j->skip_nan) s->count += (f64)count;
@@ -36,7 +37,7 @@ INLINE bool slide_plainly(scan_state *s, const scan_job *j, scan_term (*entering
         return false;
     reals sum = s->sum.high;
     ulongs doubt = SPLAT(u64, 0);
-    for (int k = 0; k < count; k++) {
+    EACH_STEP(count) {
         reals change = AS(f64, LOAD(u64, entering[k]));
         if (leaving) change = add_plainly(change, -AS(f64, LOAD(u64, leaving[k])), &doubt);
         sum = add_plainly(sum, change, &doubt);

@@ -1,10 +1,10 @@
-/* The host's quicker ways through a chunk, the cheaper first. */
-#ifndef CLR_KERNELS_SCAN_SHORT_CUTS_HOST_H
-#define CLR_KERNELS_SCAN_SHORT_CUTS_HOST_H
+/* The quicker ways through a chunk, the cheaper first. */
+#ifndef CLR_KERNELS_SCAN_SHORT_CUTS_H
+#define CLR_KERNELS_SCAN_SHORT_CUTS_H
 
-#include "kernels/scan/anchored_host.h"
+#include "kernels/scan/anchored.h"
 #if STATE == STATE_SUM
-#include "kernels/scan/plain_sums_host.h"
+#include "kernels/scan/plain_sums.h"
 #endif
 
 /* Takes a chunk and, unless `bits` is null, makes its entries; or returns false and leaves the
@@ -12,6 +12,7 @@
 INLINE bool take_short_cut(scan_state *s, const scan_job *j, const scan_memories *m,
                            scan_term (*entering)[LANES], scan_term (*leaving)[LANES],
                            u64 (*bits)[LANES], int count) {
+    count = CHUNK_PART(count);
     bool taken = false;
 #if STATE == STATE_SUM
     taken = bits ? slide_plainly(s, j, entering, leaving, bits, count)
