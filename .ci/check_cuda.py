@@ -25,9 +25,10 @@ def traversal(name, of, width, features=0, program="reduction_vector"):
     return program, f"{of} {defines} WIDTH={width} FEATURES={features}"
 
 
-def grouped_add(element, fields=0, unlabelled=0):
+def grouped_add(element, fields=0, unlabelled=0, ordered=0):
     fixed = "NAME=add VECTOR_LOADS=1 SHARES_TABLE=1 NEAR_WORDS=1000 NARROW_ATOMICS=0"
-    return "grouped_add", f"{fixed} ELEMENT=TYPE_{element} FIELDS={fields} UNLABELLED={unlabelled}"
+    way = f"UNLABELLED={unlabelled} ORDERED={ordered}"
+    return "grouped_add", f"{fixed} ELEMENT=TYPE_{element} FIELDS={fields} {way}"
 
 
 # Every traversal, state and width of element, each at least once.
@@ -48,9 +49,13 @@ FAMILIES = [
     ("redo", state("EXACT_MOMENTS", "F32") + " FEATURES=FEATURE_FILTERS"),
     ("copy", ""),
     *(("scan", f"STATE=STATE_{name}") for name in ("MOMENTS", "EXACT_SUM", "WRAP_SUM", "RANGE")),
+    ("scan", state("SUM", "F32") + " STATISTIC=RESULT_SUM MOVES=0 GROUP=32"),
+    ("scan", state("MOMENTS", "F64") + " STATISTIC=RESULT_STD MOVES=1 GROUP=32"),
     grouped_add("F32", "FIELDS_OF_SUM"),
+    grouped_add("F32", "FIELDS_OF_MEAN", ordered=1),
     grouped_add("I64"),
-    grouped_add("F64", unlabelled=1),
+    grouped_add("F64", "FIELDS_OF_MEAN", unlabelled=1),
+    ("grouped_order", ""),
     ("grouped_survey", "ELEMENT=TYPE_F64 VECTOR_LOADS=1"),
     ("grouped_chores", ""),
     ("grouped_finish", "CLR_BIG_DIGITS=72"),
@@ -63,7 +68,8 @@ def faults(program, defines):
     # CUDA would take such a declaration for private memory, without a word.
     if declared := re.findall(r"^local [\w ]+(?:\[.*\])?;$", source, re.M):
         return f"{program} must declare these with SHARED: {declared}"
-    words = ["-arch=sm_80", "-DGROUP=256", *OPTIONS.split(), *(f"-D{d}" for d in defines.split())]
+    defines += "" if "GROUP=" in defines else " GROUP=256"
+    words = ["-arch=sm_80", *OPTIONS.split(), *(f"-D{d}" for d in defines.split())]
     unit, size = ctypes.c_void_p(), ctypes.c_size_t()
     NVRTC.nvrtcCreateProgram(ctypes.byref(unit), source.encode(), program.encode(), 0, None, None)
     options = (ctypes.c_char_p * len(words))(*map(str.encode, words))

@@ -96,6 +96,8 @@ def exercise_groups(vector):
     check(
         "nanmean", a.T[:, :300].repeat(5, 0), 1, vector, weights=a[:300, 1], where=a[:300, 0] > -1
     )
+    _core.pretend({"max_group_items": 32, "compute_units": 1})
+    check("sum", dense[:91, None].repeat(33, 1), 0, vector, by=labels[:91] % 10 - 1)  # in order
 
 
 def simulate(job, traversal, options=""):
@@ -122,6 +124,7 @@ def check_family(shape, loads):
         "copy",
         *(f"grouped_{name}" for name in ("survey", "chores", "finish")),
         f"grouped_{loads}_{shape or 'slice'}",
+        *(["grouped_order", f"grouped_{loads}_{shape}_ordered"] if shape else []),
         *(f"reduction_{loads}_{name}" for name in traversals),
     } - kernels
     if reports or missing or not traversals:
@@ -129,11 +132,11 @@ def check_family(shape, loads):
     print("clean:", *sorted(kernels), flush=True)
 
 
-def check_scans():
-    reports, kernels = simulate("scans", "")
+def check_scans(shape):
+    reports, kernels = simulate("scans", shape)
     if reports or "scan" not in kernels:
         sys.exit(f"{reports}\nkernels that ran: {sorted(kernels)}")
-    print("clean: scan", flush=True)
+    print("clean: scan", shape, flush=True)
 
 
 def main():
@@ -143,7 +146,7 @@ def main():
     print("caught: the planted race", flush=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         jobs = [pool.submit(check_family, s, k) for s in SHAPES for k in ("vector", "scalar")]
-        for job in [*jobs, pool.submit(check_scans)]:
+        for job in [*jobs, *(pool.submit(check_scans, s) for s in SHAPES)]:
             job.result()
 
 

@@ -124,6 +124,8 @@ def test_groups_weights_and_scans(library, kind):
         lambda a, by, w: clreduce.average(a, 1, w, returned=True)[1],
         lambda a, by, w: clreduce.average(a, returned=True)[1],
         lambda a, by, w: clreduce.correlation(a, w, 1),
+        lambda a, by, w: clreduce.correlation(a[0], w),
+        lambda a, by, w: clreduce.mean(a[1], weights=w),
         lambda a, by, w: clreduce.bincount(by),
         lambda a, by, w: clreduce.cumsum(a.T),
         lambda a, by, w: clreduce.cumulative_sum(a, axis=0, include_initial=True),
@@ -235,6 +237,8 @@ def test_what_dlpack_does_not_say_of_a_tensor(torch):
     weights, factors = torch.ones(100, device="cuda", requires_grad=True), x.real.clone()
     with pytest.raises(ValueError, match=r"detach\(\)"):
         clreduce.sum(weights)
+    with pytest.raises(ValueError, match=r"detach\(\)"):
+        clreduce.mean(factors, weights=weights)
     loss = (weights * factors).sum()
     clreduce.sum(x.imag[None], 0, out=factors)
     with pytest.raises(RuntimeError, match="inplace"):

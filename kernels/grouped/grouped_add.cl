@@ -1,25 +1,24 @@
 /* Adds a tile to a table. The defines are ELEMENT, GROUP, VECTOR_LOADS, SHARES_TABLE, NEAR_WORDS,
- * NARROW_ATOMICS, UNLABELLED, the kernel's NAME, and FIELDS: 0 to take those from the job. */
-#include "kernels/grouped/loads.h"
-#include "kernels/grouped/terms.h"
-
+ * NARROW_ATOMICS, UNLABELLED, ORDERED, the kernel's NAME, and FIELDS: 0 to take those from the job.
+ */
 #if UNLABELLED
 #include "kernels/grouped/unlabelled.h"
+#elif ORDERED
+#include "kernels/grouped/ordered.h"
 #elif SHARES_TABLE
 #include "kernels/grouped/workgroup.h"
 #else
 #include "kernels/grouped/slice.h"
 #endif
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void NAME(TILE_PARAMETERS,
-                                                                    const tile_job j) {
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+NAME(TILE_PARAMETERS, GLOBAL const u32 *order, const tile_job j) {
     const tile_memory m = {x, y, mask, labels, table};
-    const int possible = UNLABELLED ? ~(FIELDS_OF_KEYS | FIELD_NONZERO)
-                         : j.round  ? FIELDS_OF_KEYS
-                                    : ~0;
-    const int fields = FIELDS ? FIELDS : j.table.form.fields & possible;
-#if SHARES_TABLE
-    SHARED u32 words[2 * NEAR_WORDS + 1];
+    const int fields = FIELDS ? FIELDS : j.table.form.fields & (j.round ? FIELDS_OF_KEYS : ~0);
+#if ORDERED
+    add_tile(&j, m, order, fields);
+#elif SHARES_TABLE
+    SHARED u32 words[2 * NEAR_WORDS];
     add_tile(&j, m, fields, words);
 #else
     add_tile(&j, m, fields);

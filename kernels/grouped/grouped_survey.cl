@@ -1,4 +1,5 @@
 /* Surveys a tile. The table is an extent for x, and one for y. */
+#include "kernels/grouped/batches.h"
 #include "kernels/grouped/survey.h"
 
 INLINE extent survey_stretch(const tile_job *j, GLOBAL const u8 *items, int operand) {
@@ -13,10 +14,12 @@ INLINE extent survey_stretch(const tile_job *j, GLOBAL const u8 *items, int oper
         UNROLL
         for (int k = 0; k < LOAD_WIDTH; k++) extend(&e, bits[k], ELEMENT);
     }
-    for (u32 at = batches_end + id; at < end; at += GROUP) {
-        const u32 outer = j->outer == 1 ? 0 : at / j->inner;
-        const i64 place = place_in(j, operand, outer, at - outer * j->inner);
-        extend(&e, load_bits(items + place, ELEMENT), ELEMENT);
+    for (tile_walk walk = walk_from(j, batches_end + id, end); walk.at < end;) {
+        UNROLL_ON_GPU
+        for (int k = 0; k < LOAD_WIDTH; k++, walk_on(&walk, j)) {
+            const i64 place = place_in(j, operand, walk.at < end ? walk.outer : 0, walk.inner);
+            extend(&e, load_bits(items + place, ELEMENT), ELEMENT);
+        }
     }
     return e;
 }

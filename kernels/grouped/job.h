@@ -42,6 +42,10 @@ STATIC_ASSERT(((((u64)1 << 24) - 1) << (LIMB_BITS - 1)) * CARRY_ROWS + (1 << LIM
                                                                                               << 63,
               "no limb overflows between carries");
 
+/* A work-group that has all cells near gives the table the low LIMB_BITS of each limb, and the rest
+ * to the next limb. The table can then take this many. */
+#define NEAR_CARRY_ROWS ((i64)CARRY_ROWS << (LIMB_BITS - 1))
+
 /* The most that anchors.h adds up at a time, and the cells that it can add to. */
 #define ANCHORED_TERMS 2048
 #define CAN_ANCHOR(element, fields)                                                                \
@@ -98,13 +102,20 @@ typedef struct {
     u32 masked;      /* 0, MASK_KEEPS or MASK_HIDES */
     u32 skip_nan;
     u32 dense; /* one run of neighbours with no mask, aligned for loads of LOAD_WIDTH */
-    u32 span;  /* elements to a work-group, rows to a slice, or work-items to a column */
+    u32 span;  /* a worker's share, as each traversal counts it */
     u32 round; /* a ROUND_ */
     u32 near_cells, near_copies; /* that a work-group keeps in local memory */
     u32 near_words;              /* of each: all but the spare limbs at its end */
+    u32 near_inverse;            /* 2^32 / near_cells, rounded up */
+    u32 unused;
 } tile_job;
 
 #define LOAD_WIDTH 4
+
+/* The steps of grouped_order.cl, and the length of its list. */
+enum { ORDER_COUNT, ORDER_START, ORDER_PLACE, ORDER_STEPS };
+#define ORDER_PLACES(rows, groups) (((rows) / LOAD_WIDTH + (groups)) * LOAD_WIDTH)
+#define ORDER_SHARE_GROUPS 16
 
 /* Atomic maxima have 32 bits, so a GPU finds a key and its position half a word at a time, each
  * among the elements that match the halves before. All else is done in the first round. */

@@ -5,6 +5,9 @@
 #include "kernels/grouped/loads.h"
 #include "kernels/grouped/terms.h"
 #include "kernels/grouped/tuning.h"
+#if ON_DEVICE
+#include "kernels/grouped/batches.h"
+#endif
 
 /* What a copy of the loop is compiled for. */
 typedef struct {
@@ -45,8 +48,7 @@ INLINE void add_along_rows(const tile_job *j, tile_memory m, slice_kind kind, u3
 /* The same where it has the columns, along which the label stays. */
 INLINE void add_along_columns(const tile_job *j, tile_memory m, slice_kind kind, u32 row, u32 first,
                               u32 end) {
-    const u64 group =
-        group_of(j, label_at(m.labels, place_in(j, TILE_LABELS, row, 0), kind.label_bytes));
+    const u64 group = group_of_row(j, m.labels, row);
     if (group >= j->groups) return;
     const i64 column_words = j->column_step * j->table.cell_step;
     GLOBAL u64 *cells = m.table + (i64)group * j->group_step * j->table.cell_step;

@@ -18,6 +18,9 @@
 #define UNSURVEYED_TABLE_BYTES (1 << 18)
 #define UNSURVEYED_ITEMS_PER_WORD 8
 
+/* A GPU does without one for float32, if so many copies of the table can be near. */
+#define UNSURVEYED_NEAR_COPIES 4
+
 /* The elements of a tile: on the host, gathered or staged for a device, and in place on one. */
 #define GROUPED_HOST_TILE_ITEMS (1 << 13)
 #define GROUPED_GATHERED_TILE_ITEMS (1 << 21)
@@ -78,5 +81,13 @@
 #define MOST_NEAR_COPIES 32
 #define GROUPED_GROUPS_PER_UNIT 4
 #define GROUPED_ITEMS_PER_MEMBER 16
+
+/* A GPU lists rows by group first if they have so many columns, and a group so many rows on
+ * average. With fewer groups to a compute unit, counting the rows would make too many work-items
+ * wait. */
+#define LEAST_ORDERED_COLUMNS 32
+#define LEAST_ORDERED_GROUP_ROWS 8
+#define LEAST_ORDERED_GROUPS_PER_UNIT 8
+#define ORDERED_PLACES_PER_MEMBER 128
 
 #endif

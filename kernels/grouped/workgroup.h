@@ -1,48 +1,53 @@
-/* The GPU-shaped traversal: each work-group adds a stretch of a tile to the one table. It keeps
- * near the cells that its stretch is most likely to reach. */
+/* The GPU-shaped traversal: each work-group adds a stretch of a tile to the one table. */
 #ifndef CLR_KERNELS_GROUPED_WORKGROUP_H
 #define CLR_KERNELS_GROUPED_WORKGROUP_H
 
+#include "kernels/grouped/batches.h"
 #include "kernels/grouped/near.h"
 
-/* The first of the stretch's columns, or of its groups if they look sorted; else the table's. */
-INLINE u32 first_near_cell(const tile_job *j, tile_memory m, u32 first, u32 last) {
-    const u32 outer = first / j->inner, last_outer = last / j->inner;
-    const u32 start = j->rows_inner ? outer * j->column_step : 0;
-    const int bytes = (int)j->label_bytes;
-    const u64 group =
-        group_of(j, label_at(m.labels, place_in(j, TILE_LABELS, outer, first % j->inner), bytes));
-    const u64 last_group = group_of(
-        j, label_at(m.labels, place_in(j, TILE_LABELS, last_outer, last % j->inner), bytes));
-    const bool sorted = group <= last_group && last_group < j->groups &&
-                        last_group * j->group_step >= j->near_cells &&
-                        (last_group - group) * j->group_step < j->near_cells;
-    return start + (sorted ? (u32)group * j->group_step : 0);
+/* The cell that a work-item has added to last, which a run of one label need not look up again. */
+typedef struct {
+    cell found;
+    u32 index;
+} last_cell;
+
+INLINE cell cell_again(last_cell *last, const tile_job *j, tile_memory m, local u32 *words,
+                       u32 index) {
+    if (index != last->index) last->found = cell_at(j, m, words, last->index = index);
+    return last->found;
 }
 
-INLINE void add_singly(const tile_job *j, tile_memory m, near_table near, int fields, u32 at) {
-    const u32 outer = j->outer == 1 ? 0 : at / j->inner, inner = at - outer * j->inner;
-    const i64 label =
-        label_at(m.labels, place_in(j, TILE_LABELS, outer, inner), (int)j->label_bytes);
-    const u64 x = load_bits(m.x + place_in(j, TILE_X, outer, inner), ELEMENT);
-    const u64 y =
-        fields & FIELD_PAIRS ? load_bits(m.y + place_in(j, TILE_Y, outer, inner), ELEMENT) : 0;
-    const u64 group = group_of(j, label);
-    if (group >= j->groups || is_masked_out(j, m, outer, inner)) return;
-    const u32 row = j->rows_inner ? inner : outer, column = j->rows_inner ? outer : inner;
-    add_to_cell(cell_at(j, m, near, (u32)group * j->group_step + column * j->column_step), j,
-                ELEMENT, fields, x, y, (u64)(j->rows_left - row));
+/* Adds up to LOAD_WIDTH elements, GROUP apart. All loads come first, so that they overlap. */
+INLINE void add_apart(const tile_job *j, tile_memory m, local u32 *words, last_cell *last,
+                      int fields, tile_walk *walk) {
+    batch b;
+    u32 rows[LOAD_WIDTH], columns[LOAD_WIDTH];
+    UNROLL_ON_GPU
+    for (int k = 0; k < LOAD_WIDTH; k++, walk_on(walk, j)) {
+        const u32 outer = walk->at < walk->end ? walk->outer : j->outer, inner = walk->inner;
+        const i64 place = place_in(j, TILE_LABELS, outer, inner);
+        b.labels[k] = load_one(&b, k, j, m, fields, outer, inner)
+                          ? (u64)label_at(m.labels, place, (int)j->label_bytes)
+                          : ~(u64)0;
+        rows[k] = j->rows_inner ? inner : outer, columns[k] = j->rows_inner ? outer : inner;
+    }
+    UNROLL_ON_GPU
+    for (int k = 0; k < LOAD_WIDTH; k++) {
+        const u64 group = group_of(j, (i64)b.labels[k]);
+        if (group >= j->groups) continue;
+        const u32 index = (u32)group * j->group_step + columns[k] * j->column_step;
+        add_to_cell(cell_again(last, j, m, words, index), j, ELEMENT, fields, b.x[k], b.y[k],
+                    (u64)(j->rows_left - rows[k]));
+    }
 }
 
 INLINE void add_tile(const tile_job *j, tile_memory m, int fields, local u32 *words) {
     const u32 id = (u32)get_local_id(0);
     u32 first = (u32)get_group_id(0) * j->span;
     const u32 end = (u32)lesser(first + j->span, j->outer * j->inner);
+    last_cell last = {{m.table, words, 0, 0, false}, ~0U};
     clear_near(j, words);
-    /* One work-item chooses, since labels that change could make two choose differently. */
-    if (id == 0) words[2 * NEAR_WORDS] = first_near_cell(j, m, first, end - 1);
     barrier(CLK_LOCAL_MEM_FENCE);
-    const near_table near = {words, words[2 * NEAR_WORDS]};
 
 #if VECTOR_LOADS
     const u32 batches_end = j->dense ? end - (end - first) % LOAD_WIDTH : first;
@@ -53,15 +58,16 @@ INLINE void add_tile(const tile_job *j, tile_memory m, int fields, local u32 *wo
         for (int k = 0; k < LOAD_WIDTH; k++) {
             const u64 group = group_of(j, (i64)b.labels[k]);
             if (group >= j->groups) continue;
-            add_to_cell(cell_at(j, m, near, (u32)group), j, ELEMENT, fields, b.x[k], b.y[k],
-                        (u64)(j->rows_left - at - k));
+            add_to_cell(cell_again(&last, j, m, words, (u32)group), j, ELEMENT, fields, b.x[k],
+                        b.y[k], (u64)(j->rows_left - at - k));
         }
     }
     first = batches_end;
 #endif
-    for (u32 at = first + id; at < end; at += GROUP) add_singly(j, m, near, fields, at);
+    for (tile_walk walk = walk_from(j, first + id, end); walk.at < end;)
+        add_apart(j, m, words, &last, fields, &walk);
     barrier(CLK_LOCAL_MEM_FENCE); /* the near words are complete */
-    flush_near(j, m, near);
+    flush_near(j, m, words);
 }
 
 #endif

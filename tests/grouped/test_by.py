@@ -149,6 +149,23 @@ def test_many_groups(engine, kind):
     assert_same(engine.sum(a.astype("f4"), by=labels), np.bincount(labels, a).astype("f4"))
 
 
+@pytest.mark.parametrize("kind", ["random", "one giant", "mostly left out"])
+@pytest.mark.parametrize("engine", [e for e in ENGINES if e.groups], ids=str)
+def test_a_gpu_lists_wide_rows_by_group_first(engine, kind, pretend):
+    pretend(compute_units=1)
+    rng = np.random.default_rng(0)
+    a, labels = hard_data.rows_of("normal", "f4", 401, 33).copy(), random_labels(401, 40)
+    for column, hard in enumerate(hard_data.KINDS):
+        a[:400, column] = hard_data.rows_of(hard, "f4", 1, 400)[0]
+    if kind != "random":
+        labels[rng.random(401) < 0.8] = 7 if kind == "one giant" else -1
+    groups = clreduce.Groups(labels, 40)
+    for name, options in [("sum", {}), ("nanvar", {"where": a > -1})]:
+        with clreduce.profile() as runs:
+            check(engine, name, a, labels, 0, (a, groups), **options)
+        assert runs[0].kernel.endswith("_ordered")
+
+
 @pytest.mark.elements("f4")
 def test_a_table_that_cannot_fit_takes_passes(engine, pretend):
     pretend(max_allocation_bytes=1 << 14)
@@ -175,14 +192,15 @@ def fullest(dtype):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("groups", [1, 10_000])  # A GPU keeps all cells near, or cannot.
 @pytest.mark.parametrize("engine", [e for e in ENGINES if e.vector is not False], ids=str)
-def test_limbs_at_their_carry_limit(engine, sign, pretend):
+def test_limbs_at_their_carry_limit(engine, groups, sign, pretend):
     pretend(host_isa="baseline")  # which has no short cut
     rows, term = 2**24 + 2**22 + 1, sign * fullest("f4")
     a = clreduce.to_device(term, engine.device) if engine.device else term
     a = np.broadcast_to(term, rows) if a is term else _repeated(a, rows)
-    result = engine.sum(a, by=clreduce.Groups.from_offsets([0, rows]))
-    assert_same(result, np.float32([float(term) * rows]))
+    result = engine.sum(a, by=clreduce.Groups.from_offsets([0] + [rows] * groups))
+    assert_same(result, np.float32([float(term) * rows] + [0] * (groups - 1)))
 
 
 def _repeated(scalar, rows):

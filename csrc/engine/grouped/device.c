@@ -6,8 +6,6 @@
 #include "engine/grouped/programs.h"
 #include "engine/programs.h"
 
-enum { SLOT_TABLE, SLOT_RESULTS, SLOT_GATHERED };
-
 typedef struct {
     clr_grouped_launcher launcher;
     clr_grouped_run *run;
@@ -97,9 +95,10 @@ static bool needs_round(const clr_grouped_run *run, int round) {
 static clr_status fill_table(device_run *d) {
     const i64 rows = d->run->problem.rows.items;
     CLR_TRY(make_table(d, d->table.form.copy_step * d->table.form.copies));
-    for (i64 row = 0; row < rows; row += CARRY_ROWS) {
+    const i64 most = clr_rows_between_carries(&d->run->target, &d->table.form);
+    for (i64 row = 0; row < rows; row += most) {
         if (row > 0) CLR_TRY(do_chore_on_table(d, CHORE_CARRY, d->table.form.cells));
-        CLR_TRY(read_rows(d, row, lesser(row + CARRY_ROWS, rows), ROUND_KEY_HIGH));
+        CLR_TRY(read_rows(d, row, lesser(row + most, rows), ROUND_KEY_HIGH));
     }
     for (int round = ROUND_KEY_LOW; round < ROUNDS; round++)
         if (needs_round(d->run, round)) CLR_TRY(read_rows(d, 0, rows, round));

@@ -23,6 +23,7 @@ void clr_start_grouped(const clr_grouping *grouping, dev_context *context, clr_g
     run->strips.columns = 0;
     run->host_finishes = !grouping->results_buffer &&
                          grouping->groups * run->problem.columns.items <= HOST_FINISH_OUTPUTS;
+    run->orders_rows = false;
     run->widest_numbers = !run->target.groups;
 
     i64 item_bytes = 0;

@@ -16,6 +16,7 @@ typedef struct {
     clr_error *error;
     clr_strip_plan strips; /* has no columns if the run fills tables */
     bool host_finishes;
+    bool orders_rows;    /* wherever it can, and not only where that pays */
     bool widest_numbers; /* the finishing kernel is to have room for any cell */
 } clr_grouped_run;
 

@@ -6,8 +6,10 @@
 #include "kernels/grouped/tuning.h"
 #include "plan/pretend.h"
 
-extern const char *const clr_source_grouped_add[], *const clr_source_grouped_chores[],
-                                                       *const clr_source_grouped_finish[];
+extern const char *const clr_source_grouped_add[], *const clr_source_grouped_chores[];
+extern const char *const clr_source_grouped_finish[], *const clr_source_grouped_order[];
+
+#define ORDERED_NAME "workgroup_ordered"
 
 /* A sum of so many limbs has 27 digits, and a correlation the square of that times a count, and six
  * more to round it. A sum and any double need 67. */
@@ -44,17 +46,35 @@ static int near_capacity(const clr_target *target) {
     return target->groups ? (int)greater(bytes / 8, 1) : 0;
 }
 
+static int near_words_of(const cell_form *form) {
+    return form->words - (form->fields & FIELDS_OF_SUMS ? form->spare_limbs : 0);
+}
+
+static i64 near_room(const clr_target *target, const cell_form *form) {
+    return near_capacity(target) / near_words_of(form);
+}
+
+/* Only a table that needs carries is worth keeping near beyond the cells that are reached. */
+static bool stays_near(const clr_target *target, const table_form *table) {
+    return table->form.spare_limbs && table->cells <= near_room(target, &table->form);
+}
+
+i64 clr_rows_between_carries(const clr_target *target, const table_form *table) {
+    return stays_near(target, table) ? NEAR_CARRY_ROWS : CARRY_ROWS;
+}
+
 static void choose_near_cells(const clr_target *target, i64 reached, tile_job *j) {
-    const cell_form *form = &j->table.form;
-    j->near_words = (u32)(form->words - (form->fields & FIELDS_OF_SUMS ? form->spare_limbs : 0));
-    const i64 room = near_capacity(target) / j->near_words;
+    const i64 room = near_room(target, &j->table.form);
+    if (stays_near(target, &j->table)) reached = room;
+    j->near_words = (u32)near_words_of(&j->table.form);
     j->near_cells = (u32)lesser(room, lesser(reached, j->table.cells));
+    j->near_inverse = (u32)divide_up((i64)1 << 32, greater(j->near_cells, 1));
     j->near_copies = 1;
     while (j->near_copies < MOST_NEAR_COPIES && (i64)j->near_cells * j->near_copies * 2 <= room)
         j->near_copies *= 2;
 }
 
-/* Each of these three says how a tile is shared out, and returns the number of work-groups. */
+/* Each of these four says how a tile is shared out, and returns the number of work-groups. */
 static i64 share_among_slices(tile_job *j) {
     const i64 rows = j->rows_inner ? j->inner : j->outer;
     j->span = (u32)divide_up(rows, (i64)j->table.copies * LOAD_WIDTH) * LOAD_WIDTH;
@@ -80,33 +100,81 @@ static i64 share_by_columns(const clr_target *target, int group_items, tile_job 
     return divide_up(columns * j->span, group_items);
 }
 
-clr_status clr_launch_add(const clr_grouped_launcher *l, tile_job *j) {
+static i64 share_in_order(int group_items, tile_job *j) {
+    _Static_assert(ORDERED_PLACES_PER_MEMBER <= ANCHORED_TERMS, "a run needs one deposit");
+    j->span = ORDERED_PLACES_PER_MEMBER;
+    return divide_up(divide_up(ORDER_PLACES(j->outer, j->groups), j->span) * j->inner, group_items);
+}
+
+/* Whether the kernel is that of ordered.h. */
+static bool takes_order(const clr_grouped_run *run, const tile_job *j) {
+    const dev_limits *limits = &run->target.limits;
+    if (!run->target.groups || !limits->fp64 || !j->label_bytes || j->rows_inner ||
+        !CAN_ANCHOR(j->table.form.element, j->table.form.fields))
+        return false;
+    return run->orders_rows ||
+           (j->inner >= LEAST_ORDERED_COLUMNS && j->outer / LEAST_ORDERED_GROUP_ROWS >= j->groups &&
+            j->groups >= (i64)limits->compute_units * LEAST_ORDERED_GROUPS_PER_UNIT &&
+            (i64)j->outer * 16 <= limits->max_allocation_bytes);
+}
+
+static clr_status order_rows(clr_grouped_launcher *l, tile_job j) {
+    clr_error *error = l->run->error;
+    const i64 counters = ORDER_PLACES(j.outer, j.groups) + LOAD_WIDTH + j.groups + 1;
+    chore_job clear = {.items = divide_up(counters, 2), .chore = CHORE_CLEAR};
+    dev_kernel *kernel = NULL;
+    int group_items = 0;
+    CLR_TRY(find_kernel(l, clr_source_grouped_order, "grouped_order", "", &kernel, &group_items));
+    CLR_TRY(dev_scratch(l->stream, SLOT_ORDER, clear.items * 8, &l->memories[CLR_ORDER], error));
+    CLR_TRY(clr_launch_chore(l, &clear, l->memories[CLR_ORDER], NULL));
+    const dev_memory memories[] = {l->memories[TILE_LABELS], l->memories[CLR_ORDER]};
+    for (j.round = 0; j.round < ORDER_STEPS; j.round++) {
+        const i64 items =
+            j.round == ORDER_START ? divide_up(j.groups, ORDER_SHARE_GROUPS) : j.outer;
+        CLR_TRY(dev_launch(l->stream, kernel, divide_up(items, group_items), group_items, memories,
+                           2, &j, sizeof j, error));
+    }
+    return CLR_OK;
+}
+
+clr_status clr_launch_add(clr_grouped_launcher *l, tile_job *j) {
     const clr_target *target = &l->run->target;
     const cell_form *form = &j->table.form;
-    const bool common = form->fields == FIELDS_OF_SUM || form->fields == FIELDS_OF_MEAN;
-    const bool anchored = clr_is_anchored(&l->run->problem, target);
+    const bool unlabelled = clr_is_anchored(&l->run->problem, target),
+               ordered = takes_order(l->run, j);
+    const bool fixed =
+        unlabelled || ordered || form->fields == FIELDS_OF_SUM || form->fields == FIELDS_OF_MEAN;
     char *name = l->run->report.kernel, defines[192];
     stpcpy(stpcpy(name, target->vector ? "grouped_vector_" : "grouped_scalar_"),
-           target->groups ? "workgroup" : "slice");
+           ordered          ? ORDERED_NAME
+           : target->groups ? "workgroup"
+                            : "slice");
     l->run->report.vector_width = target->vector && j->dense ? LOAD_WIDTH : 1;
     /* A device without fp64 does without 64-bit atomics too, so tests can pretend to lack both. */
     (void)snprintf(defines, sizeof defines,
                    " -DNAME=%s -DELEMENT=%d -DFIELDS=%d -DVECTOR_LOADS=%d -DSHARES_TABLE=%d"
-                   " -DNEAR_WORDS=%d -DNARROW_ATOMICS=%d -DUNLABELLED=%d",
-                   name, form->element, common ? form->fields : 0, target->vector, target->groups,
-                   near_capacity(target), target->groups && !target->limits.fp64, anchored);
+                   " -DNEAR_WORDS=%d -DNARROW_ATOMICS=%d -DUNLABELLED=%d -DORDERED=%d",
+                   name, form->element, fixed ? form->fields : 0, target->vector, target->groups,
+                   near_capacity(target), target->groups && !target->limits.fp64, unlabelled,
+                   ordered);
     dev_kernel *kernel = NULL;
     int group_items = 0;
     CLR_TRY(find_kernel(l, clr_source_grouped_add, name, defines, &kernel, &group_items));
 
-    const i64 groups = anchored         ? share_by_columns(target, group_items, j)
+    if (ordered) CLR_TRY(order_rows(l, *j));
+    const i64 groups = unlabelled       ? share_by_columns(target, group_items, j)
+                       : ordered        ? share_in_order(group_items, j)
                        : target->groups ? share_in_stretches(target, group_items, j)
                                         : share_among_slices(j);
-    return dev_launch(l->stream, kernel, groups, group_items, l->memories, CLR_TABLE + 1, j,
+    return dev_launch(l->stream, kernel, groups, group_items, l->memories, CLR_ORDER + 1, j,
                       sizeof *j, l->run->error);
 }
 
-clr_status clr_launch_survey(const clr_grouped_launcher *l, tile_job *j) {
+bool clr_needs_order(const dev_program *program) {
+    return program->source == clr_source_grouped_order || strstr(program->entry, ORDERED_NAME);
+}
+
+clr_status clr_launch_survey(clr_grouped_launcher *l, tile_job *j) {
     char defines[64];
     (void)snprintf(defines, sizeof defines, " -DELEMENT=%d -DVECTOR_LOADS=%d",
                    j->table.form.element, l->run->target.vector);

@@ -7,17 +7,24 @@
 typedef struct {
     clr_grouped_run *run;
     dev_stream *stream;
-    dev_memory memories[TILE_OPERANDS + 1]; /* as TILE_PARAMETERS has them */
+    dev_memory memories[TILE_OPERANDS + 2]; /* as grouped_add.cl has them */
 } clr_grouped_launcher;
 
-enum { CLR_TABLE = TILE_OPERANDS };
+enum { CLR_TABLE = TILE_OPERANDS, CLR_ORDER };
+enum { SLOT_TABLE, SLOT_RESULTS, SLOT_GATHERED, SLOT_ORDER };
 
 /* Each sets the fields of the job that say how the work is shared. */
-clr_status clr_launch_add(const clr_grouped_launcher *l, tile_job *j);
-clr_status clr_launch_survey(const clr_grouped_launcher *l, tile_job *j);
+clr_status clr_launch_add(clr_grouped_launcher *l, tile_job *j);
+clr_status clr_launch_survey(clr_grouped_launcher *l, tile_job *j);
 clr_status clr_launch_chore(const clr_grouped_launcher *l, chore_job *j, dev_memory memory,
                             dev_memory offsets);
 clr_status clr_launch_finish(const clr_grouped_launcher *l, finish_job *j, dev_memory results);
+
+/* The rows that the table can take between carries. */
+i64 clr_rows_between_carries(const clr_target *target, const table_form *table);
+
+/* Whether only rows that are listed by group reach the program. */
+bool clr_needs_order(const dev_program *program);
 
 /* Whether the cells need the finishing kernel that has the widest numbers. */
 bool clr_needs_widest_numbers(const clr_grouped_run *run);

@@ -19,6 +19,7 @@ typedef struct {
     dev_context *context;
     dev_buffer *buffer; /* a copy of `data`, in the trial of a survey, which goes no further */
     clr_error *error;
+    bool orders_rows;
     int number; /* of the case */
     clr_grouped_run run;
     case_data data;
@@ -60,12 +61,14 @@ static clr_array array_of(const trial *t, bool resident, const void *first, int 
                        {type, false, false}};
 }
 
-/* Cases 0 and 1 are dense, 2 has a mask and offsets, and 3 has columns. */
+/* Cases 0 and 1 are dense, 2 has a mask and offsets, and 3 has columns. All have those if the
+ * program needs them. */
 static clr_status compute(trial *t, dev_context *context, u8 *results, i64 output_bytes) {
     const clr_grouping *wanted = &t->wanted->problem.grouping;
     const int type = t->wanted->problem.form.element, labels = label_type(t->number);
     const bool resident = context && t->buffer;
-    const i64 columns = t->number == 3 ? COLUMNS : 1, shape[] = {ITEMS / columns, columns};
+    const i64 columns = t->number == 3 || t->orders_rows ? COLUMNS : 1,
+              shape[] = {ITEMS / columns, columns};
     const i64 strides[] = {columns * TYPE_BYTES(type), TYPE_BYTES(type)};
     const i64 label_strides[] = {TYPE_BYTES(labels), 0}, mask_strides[] = {1, 0};
     clr_request request = {.skip_nan = t->number == 1,
@@ -100,6 +103,7 @@ static clr_status compute(trial *t, dev_context *context, u8 *results, i64 outpu
     clr_start_grouped(&grouping, context, &t->run, t->error);
     t->run.progress.due_seconds = 1e300; /* nobody watches */
     t->run.host_finishes = t->wanted->host_finishes;
+    t->run.orders_rows = t->orders_rows;
     t->run.widest_numbers = clr_needs_widest_numbers(t->wanted);
     if (clr_can_narrow(&t->run.problem)) CLR_TRY(clr_survey(&t->run));
     if (!t->buffer) return clr_complete_grouped(&t->run);
@@ -140,7 +144,7 @@ clr_status clr_try_grouped(dev_context *context, const dev_program *program, con
     u8 *results = calloc((size_t)wanted->problem.grouping.output_count * 2, (size_t)output_bytes);
     clr_status status = CLR_OK;
     if (t && results) {
-        *t = (trial){wanted, context, .error = error};
+        *t = (trial){wanted, context, .error = error, .orders_rows = clr_needs_order(program)};
         if (of_survey) status = dev_buffer_create(context, sizeof t->data, &t->buffer, error);
         if (status == CLR_OK) status = try_cases(t, results, output_bytes, agrees);
         if (t->buffer) dev_buffer_release(t->buffer);

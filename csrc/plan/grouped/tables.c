@@ -23,7 +23,11 @@ bool clr_repays_survey(const clr_grouped_problem *problem, const clr_target *tar
     const double words = (double)problem->grouping.groups * problem->form.words;
     const i64 columns = problem->rows_inner && target->on_host ? 1 : problem->columns.items;
     if (problem->grouping.outputs[0].gives == GIVE_CELL) return true;
-    if (target->groups) return !clr_is_anchored(problem, target) || columns > FEW_COLUMNS;
+    if (clr_is_anchored(problem, target)) return columns > FEW_COLUMNS;
+    if (target->groups)
+        return problem->form.element != TYPE_F32 ||
+               words * (double)columns * 8 * UNSURVEYED_NEAR_COPIES >
+                   (double)lesser(target->limits.local_bytes, MOST_NEAR_BYTES);
     return words * (double)columns * 8 > UNSURVEYED_TABLE_BYTES ||
            words * UNSURVEYED_ITEMS_PER_WORD * workers_of(target) > (double)problem->rows.items;
 }

@@ -1,0 +1,76 @@
+/* How a device reads a tile of ELEMENT: several elements at a time. */
+#ifndef CLR_KERNELS_GROUPED_BATCHES_H
+#define CLR_KERNELS_GROUPED_BATCHES_H
+
+#include "kernels/grouped/loads.h"
+
+/* Goes through a tile's elements GROUP at a time, without dividing at each step. */
+typedef struct {
+    u32 at, end, outer, inner;
+    u32 outer_step, inner_step;
+} tile_walk;
+
+INLINE tile_walk walk_from(const tile_job *j, u32 at, u32 end) {
+    const tile_walk walk = {
+        at, end, at / j->inner, at % j->inner, GROUP / j->inner, GROUP % j->inner};
+    return walk;
+}
+
+INLINE void walk_on(tile_walk *walk, const tile_job *j) {
+    const bool wraps = walk->inner + walk->inner_step >= j->inner;
+    walk->at += GROUP;
+    walk->outer += walk->outer_step + wraps;
+    walk->inner += walk->inner_step - (wraps ? j->inner : 0);
+}
+
+typedef struct __attribute__((aligned(16))) {
+    u32 at[LOAD_WIDTH];
+} narrow_items;
+
+typedef struct __attribute__((aligned(16))) {
+    u64 at[LOAD_WIDTH];
+} wide_items;
+
+/* LOAD_WIDTH neighbours at once, each of 4 or 8 bytes. */
+INLINE void load_together(u64 *items, GLOBAL const u8 *first, int bytes) {
+    if (bytes == 4) {
+        const narrow_items loaded = *(GLOBAL const narrow_items *)first;
+        UNROLL
+        for (int k = 0; k < LOAD_WIDTH; k++) items[k] = loaded.at[k];
+    } else {
+        const wide_items loaded = *(GLOBAL const wide_items *)first;
+        UNROLL
+        for (int k = 0; k < LOAD_WIDTH; k++) items[k] = loaded.at[k];
+    }
+}
+
+/* Elements of a dense tile, with their labels. */
+typedef struct {
+    u64 x[LOAD_WIDTH], y[LOAD_WIDTH], labels[LOAD_WIDTH];
+} batch;
+
+/* Loads element k of a batch, and returns 1; or leaves zeros if the tile has none that counts. */
+INLINE u32 load_one(batch *b, int k, const tile_job *j, tile_memory m, int fields, u32 outer,
+                    u32 inner) {
+    b->x[k] = b->y[k] = 0;
+    if (outer >= j->outer || inner >= j->inner || is_masked_out(j, m, outer, inner)) return 0;
+    b->x[k] = load_bits(m.x + place_in(j, TILE_X, outer, inner), ELEMENT);
+    if (fields & FIELD_PAIRS) b->y[k] = load_bits(m.y + place_in(j, TILE_Y, outer, inner), ELEMENT);
+    return 1;
+}
+
+INLINE void load_batch(batch *b, const tile_job *j, tile_memory m, int fields, u32 first) {
+    const int bytes = TYPE_BYTES(ELEMENT);
+    UNROLL
+    for (int k = 0; k < LOAD_WIDTH; k++) b->y[k] = b->labels[k] = 0;
+    load_together(b->x, m.x + place_in(j, TILE_X, 0, first), bytes);
+    if (fields & FIELD_PAIRS) load_together(b->y, m.y + place_in(j, TILE_Y, 0, first), bytes);
+    if (j->label_bytes)
+        load_together(b->labels, m.labels + place_in(j, TILE_LABELS, 0, first),
+                      (int)j->label_bytes);
+    UNROLL
+    for (int k = 0; k < LOAD_WIDTH; k++)
+        if (j->label_bytes == 4) b->labels[k] = (u64)(i64)(i32)b->labels[k];
+}
+
+#endif
