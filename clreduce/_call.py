@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from clreduce import _core
 from clreduce._observe import after_upload, local
 from clreduce._operands import in_one_place
+from clreduce._views import View
 
 if TYPE_CHECKING:
     from clreduce._containers.contents import Source
@@ -78,5 +79,8 @@ class Call(NamedTuple):
         """With the host's operands uploaded beside any on a device, and the observer for it."""
         if "masks" not in self.options and "y" not in self.options:
             return self, local.observer
-        inputs, uploaded_bytes = in_one_place(self.inputs())
+        inputs = self.inputs()
+        if View not in map(type, inputs):
+            return self, local.observer
+        inputs, uploaded_bytes = in_one_place(inputs)
         return self.with_inputs(inputs), after_upload(uploaded_bytes)

@@ -130,6 +130,23 @@ def reduce(
     plain tuple of a View's fields), for the caller to copy.
     """
 
+def try_reduce(
+    name: str,
+    x: _Operand,
+    axis: object,
+    keepdims: object,
+    vector: bool | None,
+    device: str | None,
+    observer: _Observer | None,
+    options: _Options | None,
+    /,
+) -> tuple[Any, int] | None:
+    """`reduce`, for an `axis` and `keepdims` as a user has given them.
+
+    It returns None, having done nothing, unless `x` has elements, `keepdims` is a bool, and `axis`
+    is None or a valid int or, but for the arg functions, a tuple of such.
+    """
+
 def scan(
     what: tuple[str, bool, int, int, float, np.dtype[Any]],
     x: _Operand,

@@ -50,6 +50,11 @@ def check_elements(reduction: Reduction, dtype: np.dtype[Any]) -> None:
         raise TypeError(f"{reduction.called} is not offered for the dtype {dtype}") from None
 
 
+def form_for(reduction: Reduction, dtype: np.dtype[Any]) -> Reduction:
+    """For integers, a nan form is the plain one. NumPy has it so, down to the warnings."""
+    return reduction.plain if reduction.skips_nan and kind_of(dtype) not in "fc" else reduction
+
+
 def _at_precision_of(wanted: np.dtype[Any], default: np.dtype[Any]) -> np.dtype[Any]:
     """The float type of `wanted`'s precision that is complex exactly if `default` is."""
     if (wanted.kind == "c") == (default.kind == "c"):

@@ -28,8 +28,7 @@ def prepare(
     """Check the arguments that say which elements to reduce, and where."""
     x, called = a.elements, reduction.called
     _dtypes.check_elements(reduction, x.dtype)
-    if _dtypes.kind_of(x.dtype) not in "fc":
-        reduction = reduction.plain  # As in NumPy, down to the warnings.
+    reduction = _dtypes.form_for(reduction, x.dtype)
     axes = _arguments.reduced_axes(reduction, axis, len(x.shape))
     masks = [] if a.mask is None else [(a.mask, False)]
     sources = [a.source] if a.source else []
@@ -65,7 +64,8 @@ def choose_dtypes(call: Call, dtype: Any, out: np.dtype[Any] | None) -> list[np.
     casts.insert(
         0, options["result"] if "result" in options else _core.result_dtype(reduction.name, element)
     )
-    _dtypes.warn_if_discarding(*casts)
+    if len(casts) > 1:
+        _dtypes.warn_if_discarding(*casts)
     return casts
 
 

@@ -20,12 +20,15 @@ from clreduce._views import View, ViewOwner
 if TYPE_CHECKING:
     from clreduce._call import Call
     from clreduce._core import _Options
+    from clreduce._reductions import Reduction
 
 # Those whose partial states, for Dask, are the cells of a grouped reduction.
 _LAZY_BY_CELLS = frozenset({"describe", "nandescribe", "norm1", "norm2", "norminf"})
 
 # The results of a file's block. Their cells take up to 400 times as much, more than other states.
 _MOST_RESULT_BYTES = 1 << 16
+
+_EXACT_IN_A_FLOAT = 1 << 53
 
 
 def reduce(
@@ -49,49 +52,40 @@ def reduce(
             name, a, axis, keepdims, (vector, device), out, where, dtype, initial, ddof, by, weights
         )
     # Common calls go straight to the core: NumPy's own take a microsecond, and a GPU's twenty.
-    x: Any
-    make: Any
+    x: Any = None
+    options: _Options | None = None
     library = None
     if type(a) is ndarray:
-        x, shape = a, a.shape
+        x = a
     elif isinstance(a, ViewOwner):
         x = a._view
-        shape = x.shape
     elif (library := LIBRARIES.get(type(a))) and out is None and not REDUCTIONS[name].gives_several:
-        lent = library.for_one_call(a)
-        (x, make), shape = (lent, a.shape) if lent else ((None, None), (0,))
-    else:
-        x, shape = None, (0,)
-    if (
-        dtype is None
-        and where is True
-        and initial is ...
-        and (keepdims is False or keepdims is True)
-        and (ddof is ... or (type(ddof) is int and ddof == 0))
-        and (axis is None or (type(axis) is int and -len(shape) <= axis < len(shape)))
-        and 0 not in shape
-        and (out is None or (not keepdims and _takes_result_as_it_is(out, name, x, axis)))
-    ):
+        lent = 0 not in a.shape and library.for_one_call(a)
+        x, options = (lent[0], {"make": lent[1]}) if lent else (None, None)
+    if out is not None:
+        takes_it = keepdims is False and _takes_result_as_it_is(out, name, x, axis)
+        x, options = (x, {"out": out._view}) if takes_it else (None, None)
+    if x is not None and dtype is None:
         if device is not None or not (vector is None or vector is True):
             vector, device = _arguments.placement(vector, device)
-        axes = None if axis is None else (axis % len(shape),)
-        options: _Options | None = None if out is None else {"out": out._view}
-        if library:
-            options = {"make": make}
         try:
-            result, notes = _core.reduce(
-                name, x, axes, keepdims, vector, device, local.observer, options
+            if where is not True or initial is not ... or ddof is not ...:
+                x, options = _with_options(REDUCTIONS[name], x, options, where, initial, ddof)
+            answer = x is not None and _core.try_reduce(
+                name, x, axis, keepdims, vector, device, local.observer, options
             )
         except TypeError:
             _dtypes.check_elements(REDUCTIONS[name], unpack(a, "a").elements.dtype)
             raise
-        if out is not None and result is not out._view:
-            _core.copy(out._view, View(*result), None)
-        if notes:
-            _notes.report(REDUCTIONS[name], notes)
-        if library:
-            return library.array(result)
-        return result if out is None else out
+        if answer:
+            result, notes = answer
+            if out is not None and result is not out._view:
+                _core.copy(out._view, View(*result), None)
+            if notes and initial is ...:
+                _notes.report(REDUCTIONS[name], notes)
+            if library:
+                return library.array(result)
+            return result if out is None else out
 
     reduction = REDUCTIONS[name]
     keepdims, where = _arguments.given(keepdims, False), _arguments.given(where, True)
@@ -120,6 +114,30 @@ def reduce(
     return complete(call, out, dtype, initial)
 
 
+def _with_options(
+    reduction: Reduction, x: Any, options: _Options | None, where: Any, initial: Any, ddof: Any
+) -> tuple[Any, _Options | None]:
+    """`x` and its options with these arguments, or None for `x` if they need preparing."""
+    if ddof is not ... and (type(ddof) is not int or abs(ddof) > _EXACT_IN_A_FLOAT):
+        return None, None
+    if where is True and initial is ... and ddof == 0:
+        return x, options
+    if type(x) is not ndarray or _dtypes.form_for(reduction, x.dtype) is not reduction:
+        return None, None
+    options = {} if ddof is ... else {"ddof": ddof}
+    if where is not True:
+        fits = type(where) is ndarray and where.dtype == bool and where.shape == x.shape
+        if not fits or (reduction.ufunc and initial is ...):
+            return None, None
+        options["masks"] = ((where, True),)
+    if initial is not ...:
+        if type(initial) not in (float, int, bool) or initial != initial:
+            return None, None
+        dtype = _core.result_dtype(reduction.name, x.dtype)
+        options["initial"] = _arguments.initial_value(initial, dtype)
+    return x, options
+
+
 def _by_cells(*arguments: Any) -> Any:
     from clreduce._grouped import reduce as grouped  # It would slow the import of clreduce.
 
@@ -141,9 +159,11 @@ def _merges_squares(call: Call) -> bool:
     return spans_blocks and outputs * source.dtype.itemsize <= _MOST_RESULT_BYTES
 
 
-def _takes_result_as_it_is(out: Any, name: str, x: Any, axis: int | None) -> bool:
+def _takes_result_as_it_is(out: Any, name: str, x: Any, axis: Any) -> bool:
     """Whether `out` is device memory apart from the view `x`, of the result's shape and dtype."""
     if not isinstance(out, ViewOwner) or type(x) is not View or REDUCTIONS[name].refuses_all_nan:
+        return False
+    if axis is not None and type(axis) is not int:
         return False
     view = out._view
     kept = () if axis is None else x.shape[:axis] + x.shape[axis:][1:]

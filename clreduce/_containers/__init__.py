@@ -9,6 +9,7 @@ import numpy as np
 from clreduce._containers import units
 from clreduce._containers.contents import Contents
 from clreduce._containers.device import as_view
+from clreduce._containers.kinds import is_plainly_masked
 
 __all__ = ["Contents", "unpack"]
 
@@ -23,6 +24,8 @@ def unpack(obj: Any, argument: str, in_blocks: bool = False) -> Contents:
     """
     if type(obj) is np.ndarray:
         return Contents(obj)
+    if is_plainly_masked(obj):
+        return Contents(np.asarray(obj), obj._mask, True)
     if view := as_view(obj):
         return Contents(view)
     from clreduce._containers import host  # A program with plain arrays never needs it.

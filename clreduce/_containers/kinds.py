@@ -6,6 +6,9 @@ They are optional, and even numpy.ma takes longer to import than clreduce.
 from __future__ import annotations
 
 import sys
+from typing import Any
+
+import numpy as np
 
 
 def is_instance(obj: object, module: str, name: str) -> bool:
@@ -15,6 +18,12 @@ def is_instance(obj: object, module: str, name: str) -> bool:
 
 def is_masked(obj: object) -> bool:
     return is_instance(obj, "numpy.ma", "MaskedArray")
+
+
+def is_plainly_masked(obj: Any) -> bool:
+    """Whether it is a MaskedArray of an ndarray, so with no unit, and its mask is an array."""
+    kind = getattr(sys.modules.get("numpy.ma"), "MaskedArray", None)
+    return type(obj) is kind and obj._baseclass is type(obj._mask) is np.ndarray
 
 
 def is_astropy_masked(obj: object) -> bool:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from clreduce._call import Call
-    from clreduce._core import _Observer
+    from clreduce._core import _Observer, _Options
 
 
 def empty_slices(call: Call, observer: _Observer | None = None) -> NDArray[np.bool_]:
@@ -22,9 +22,11 @@ def empty_slices(call: Call, observer: _Observer | None = None) -> NDArray[np.bo
     if "masks" not in call.options:
         return np.full(call.result_shape(), not call.slice_items())
     (mask, keeps), *others = call.options["masks"]
-    reduction = REDUCTIONS["any" if keeps else "all"]
-    of_masks = call._replace(reduction=reduction, x=mask, options={"masks": (*others,)})
-    result = of_masks.run(observer)[0]
+    options: _Options | None = {"masks": (*others,)} if others else None
+    name = "any" if keeps else "all"
+    result, _ = _core.reduce(
+        name, mask, call.axes, call.keepdims, call.vector, call.device, observer, options
+    )
     return np.asarray(~result if keeps else result)
 
 

@@ -34,8 +34,7 @@ bool clr_kernel_set_reads(const clr_kernel_set *set, int type) {
            (STATE_HAS(set->state, WRAPS) && TYPE_BYTES(type) == 8);
 }
 
-const clr_kernel_set *clr_kernel_set_for(int state, int type, bool as_float) {
-    const clr_isa isa = clr_host_isa();
+static const clr_kernel_set *search(int state, int type, bool as_float, clr_isa isa) {
     for (const clr_listed_set *listed = clr_kernel_sets; listed->set; listed++) {
         if (listed->state != state || listed->isa > isa) continue;
         const clr_kernel_set *set = listed->set;
@@ -44,4 +43,14 @@ const clr_kernel_set *clr_kernel_set_for(int state, int type, bool as_float) {
         if (clr_kernel_set_reads(set, type) || clr_type_holds(set->element, type)) return set;
     }
     return NULL;
+}
+
+/* A search would be a tenth of a small call. */
+const clr_kernel_set *clr_kernel_set_for(int state, int type, bool as_float) {
+    static const clr_kernel_set *_Atomic found[CLR_ISAS][STATES][TYPE_NUMBERS][2];
+    if (state < 0) return NULL;
+    const clr_isa isa = clr_host_isa();
+    const clr_kernel_set *_Atomic *known = &found[isa][state][type][as_float];
+    if (!*known) *known = search(state, type, as_float, isa);
+    return *known;
 }

@@ -58,9 +58,11 @@ const clr_reduction *clr_find_reduction(const char *name, bool *skip_nan) {
     *skip_nan = strncmp(name, "nan", 3) == 0;
     if (*skip_nan) name += 3;
     for (size_t k = 0; k < sizeof reductions / sizeof *reductions; k++)
-        if (strcmp(name, reductions[k].name) == 0) return &reductions[k];
+        if (*name == *reductions[k].name && strcmp(name, reductions[k].name) == 0) return &reductions[k];
     return NULL;
 }
+
+bool clr_gives_position(const clr_reduction *reduction) { return STATE_HAS(reduction->state, INDEXED); }
 
 static bool has_second_operand(const clr_reduction *reduction) {
     return STATE_HAS(reduction->state, PRODUCTS) && !(reduction->flags & SQUARES);
@@ -203,7 +205,7 @@ clr_status clr_make_recipe(const clr_request *request, clr_recipe *recipe, clr_e
     const bool converts = request->convert.type != CLR_NO_TYPE;
     *recipe = (clr_recipe){
         .elements = converts ? request->convert : request->arrays[CLR_X].dtype,
-        .indexed = STATE_HAS(reduction->state, INDEXED),
+        .indexed = clr_gives_position(reduction),
         .states_to_result = 1,
         .terms = {.skip_nan = request->skip_nan,
                   .magnitudes = (reduction->flags & MAGNITUDES) != 0,

@@ -8,6 +8,8 @@
 /* Null if there is none. Sets `skip_nan` for the prefix "nan". */
 const clr_reduction *clr_find_reduction(const char *name, bool *skip_nan);
 
+bool clr_gives_position(const clr_reduction *reduction);
+
 /* How a complex element is taken apart. */
 typedef enum {
     CLR_WHOLE,              /* it is not, or it is real */

@@ -22,15 +22,29 @@ bool py_read_name(PyObject *name, clr_request *request) {
     return request->reduction || py_refuse("name of a reduction");
 }
 
+/* False, with no exception, unless it is a Python int that names a further axis. */
+static bool add_axis(PyObject *object, clr_request *request) {
+    int overflow = 0;
+    long axis = PyLong_CheckExact(object) ? PyLong_AsLongAndOverflow(object, &overflow) : LONG_MAX;
+    if (axis < 0) axis += request->axis_count;
+    if (overflow || axis < 0 || axis >= request->axis_count || request->reduced_axes >> axis & 1)
+        return false;
+    request->reduced_axes |= (u64)1 << axis;
+    return true;
+}
+
 static bool read_axes(PyObject *axes, clr_request *request) {
     request->reduced_axes = axes == Py_None ? UINT64_MAX : 0;
     if (axes == Py_None) return true;
-    if (!PyTuple_Check(axes)) return py_refuse("axes");
-    for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(axes); k++) {
-        const long axis = PyLong_AsLong(PyTuple_GET_ITEM(axes, k));
-        if (axis < 0 || axis >= request->axis_count) return py_refuse("axes");
-        request->reduced_axes |= (u64)1 << axis;
-    }
+    if (!PyTuple_CheckExact(axes)) return add_axis(axes, request);
+    for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(axes); k++)
+        if (!add_axis(PyTuple_GET_ITEM(axes, k), request)) return false;
+    return true;
+}
+
+static bool has_elements(const clr_request *request) {
+    for (int axis = 0; axis < request->axis_count; axis++)
+        if (request->shape[axis] == 0) return false;
     return true;
 }
 
@@ -93,7 +107,7 @@ static bool read_options(PyObject *options, py_call *call) {
     return true;
 }
 
-bool py_read_call(PyObject *module, PyObject *const *arguments, py_call *call) {
+bool py_read_call(PyObject *module, PyObject *const *arguments, bool checked, py_call *call) {
     clr_request *request = &call->request;
     call->module = module;
     call->held = 0;
@@ -104,10 +118,13 @@ bool py_read_call(PyObject *module, PyObject *const *arguments, py_call *call) {
     request->shape = call->operands[CLR_X].shape;
     request->vector = arguments[4] == Py_None ? -1 : arguments[4] == Py_True;
 
+    if (!read_axes(arguments[2], request)) return checked && py_refuse("axes");
+    if (!checked && (!PyBool_Check(arguments[3]) || !has_elements(request) ||
+                     (PyTuple_Check(arguments[2]) && clr_gives_position(request->reduction))))
+        return false;
     const int keepdims = PyObject_IsTrue(arguments[3]);
     call->keepdims = keepdims > 0;
-    if (keepdims < 0 || !read_axes(arguments[2], request) ||
-        !py_optional_text(arguments[5], &request->device) ||
+    if (keepdims < 0 || !py_optional_text(arguments[5], &request->device) ||
         !py_begin_watch(arguments[6], &call->watch, &request->watcher) ||
         !read_options(arguments[7], call))
         return false;

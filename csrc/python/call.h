@@ -21,8 +21,9 @@ typedef struct {
 
 /* ---- arguments.c ---- */
 
-/* Whatever the outcome, py_end_call() is due. */
-bool py_read_call(PyObject *module, PyObject *const *arguments, py_call *call);
+/* Whatever the outcome, py_end_call() is due. Arguments that Python has not `checked` are turned
+ * down with no exception, unless they are as try_reduce() wants them. */
+bool py_read_call(PyObject *module, PyObject *const *arguments, bool checked, py_call *call);
 void py_end_call(py_call *call);
 
 /* For an argument that the Python layer should not have passed. It keeps an earlier error. */

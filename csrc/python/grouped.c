@@ -168,7 +168,7 @@ PyObject *py_tabulate(PyObject *module, PyObject *const *arguments, Py_ssize_t c
     g.holds_labels = false;
     i64 cells = 0;
     PyObject *answer =
-        py_read_call(module, arguments, &g.call) && read_grouping(&g, arguments[8], &cells)
+        py_read_call(module, arguments, true, &g.call) && read_grouping(&g, arguments[8], &cells)
             ? tabulate(&g, cells)
             : NULL;
     if (g.holds_labels) py_release_buffer(g.labels.array.at.buffer);

@@ -110,6 +110,8 @@ static PyMethodDef functions[] = {
     {"finish_cells", py_finish_cells, METH_VARARGS,
      "finish_cells($module, cells, windows, dtype, fields, outputs, rows, ddof, skip_nan, /)"
      "\n--\n\n"},
+    {"try_reduce", FAST(py_try_reduce),
+     "try_reduce($module, name, x, axis, keepdims, vector, device, observer, options, /)\n--\n\n"},
     {"result_dtype", FAST(py_result_dtype), "result_dtype($module, name, dtype, /)\n--\n\n"},
     {"copy", FAST(py_copy), "copy($module, to, source, observer, /)\n--\n\n"},
     {"allocate", FAST(py_allocate), "allocate($module, where, nbytes, /)\n--\n\n"},

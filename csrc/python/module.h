@@ -111,6 +111,7 @@ void py_take_gil(py_watch *watch);
 /* ---- reduce.c, copy.c, scan.c ---- */
 
 PyObject *py_reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *py_try_reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_result_dtype(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_copy(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_scan(PyObject *module, PyObject *arguments);

@@ -1,4 +1,4 @@
-/* reduce() and result_dtype(). */
+/* reduce(), try_reduce() and result_dtype(). */
 #include "python/call.h"
 
 bool py_tell(const py_call *call, const clr_report *report) {
@@ -46,12 +46,20 @@ static PyObject *prepare_and_compute(py_call *call) {
     return answer;
 }
 
-PyObject *py_reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
-    if (!py_count_arguments("reduce", count, 8)) return NULL;
+static PyObject *reduce(PyObject *module, PyObject *const *arguments, bool checked) {
     py_call call;
-    PyObject *answer = py_read_call(module, arguments, &call) ? prepare_and_compute(&call) : NULL;
+    PyObject *answer = py_read_call(module, arguments, checked, &call) ? prepare_and_compute(&call)
+                       : PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
     py_end_call(&call);
     return answer;
+}
+
+PyObject *py_reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    return py_count_arguments("reduce", count, 8) ? reduce(module, arguments, true) : NULL;
+}
+
+PyObject *py_try_reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    return py_count_arguments("try_reduce", count, 8) ? reduce(module, arguments, false) : NULL;
 }
 
 PyObject *py_result_dtype(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {

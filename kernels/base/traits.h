@@ -15,6 +15,7 @@
 #define STATE_RANGE 8
 #define STATE_ARG 9
 #define STATE_TALLY 10
+#define STATES 11
 
 #define FAST_TIER 1        /* computes in double precision, and may leave a result unproven */
 #define EXACT_TIER 2       /* is what that falls back on; large, and has one lane */
