@@ -45,6 +45,12 @@ SCAN_BUILDS = {
     "EXACT_MOMENTS": ["plain"],
 }
 GROUPED_BUILDS = ["avx512", "avx2"]
+
+# The same for the loops that pick extremes. Signed integers stand for all of their width.
+PICK_BUILDS = {
+    **dict.fromkeys(["F64", "F32", "I64"], ("avx512", "avx2")),
+    **dict.fromkeys(["I32", "I16", "I8", "F16"], ("avx2",)),
+}
 ON_X86 = platform.machine() in ("x86_64", "AMD64")
 
 
@@ -118,6 +124,14 @@ def grouped_kernels() -> dict[str, list[str]]:
     return listed_kernels("grouped/vector", "grouped/vectors.h", "clr_grouped_vectors", variants)
 
 
+def pick_kernels() -> dict[str, list[str]]:
+    variants = {
+        f"picks_{kind}": (f"#define STATE STATE_RANGE\n#define ELEMENT TYPE_{kind}\n", [*builds])
+        for kind, builds in PICK_BUILDS.items()
+    }
+    return listed_kernels("picks", "picks/picks.h", "clr_picks", variants)
+
+
 def is_fresh(target: Path, command: str) -> bool:
     """Whether `command` has made the object, and no file that it read has changed since."""
     try:
@@ -133,7 +147,7 @@ class BuildExtension(build_ext):
 
     def build_extension(self, ext: Extension) -> None:
         GENERATED.mkdir(parents=True, exist_ok=True)
-        own_flags = host_kernels() | scan_kernels() | grouped_kernels()
+        own_flags = host_kernels() | scan_kernels() | grouped_kernels() | pick_kernels()
         kernel_text = runpy.run_path("scripts/kernel_text.py")["as_c"]()
         ext.sources = [*own_flags, *ext.sources, generate("kernel_text.c", kernel_text)]
         self.write_compile_commands(ext, own_flags)

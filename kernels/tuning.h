@@ -90,20 +90,15 @@
 /* A stretch stays in the L1 cache between passes. Zen 3, in cache: 1024 costs up to 10%; 4096 gains
  * nothing, and 8192 loses 25% on log-normal float64, whose stretches then have too little room. */
 #define STRETCH_ITEMS 2048
-#define RANGE_STRETCH_ITEMS 16384 /* one pass; Zen 3: 4% faster on 4 MiB */
 
-/* For integers and the arg functions. Their narrow lanes are summed up once for each stretch. */
+/* For integers. Their narrow lanes are summed up once for each stretch. */
 #define INTEGER_STRETCH_BYTES 8192
 
 /* A row that may settle is first read this far, which takes about as long as starting on it. */
 #define FIRST_LEAD_ITEMS 256
 
-/* Zen 3, rows of 256: sums and variances take 0.4 to 0.65 of the time. Shorter, maxima lose. */
+/* Zen 3, rows of 256: sums and variances take 0.4 to 0.65 of the time. */
 #define LEAST_STRETCH_ITEMS 256
-
-/* The host reads rows up to this size twice for the position of an extreme. Skylake: rows of 49 to
- * 175 take 0.15 to 0.6 of the time, and from 4 KiB there is no gain. */
-#define ARG_ROW_BYTES 4096
 
 /* The next anchor over how far the sums have moved. A larger one lets the products grow more before
  * a stretch has to be redone, and loosens the error bound by as much. */
@@ -124,6 +119,20 @@
 
 /* Past the rows in hand, since several are read at once. Zen 3: 2048 is as good for rows of 100. */
 #define FEW_PREFETCH_BYTES 4096
+
+/* ---- Extremes and their positions on the host ---- */
+
+/* A stretch is compared across its lanes once, and the best one is read again for the position. */
+#define PICK_STRETCH_BYTES 4096
+
+/* Rows up to this long are gathered into columns. Zen 4: a row costs 10 to 20 ns, and gathering an
+ * element 0.35. */
+#define PICK_SHORT_ROW 31
+
+/* The columns of a strip, whose leaders fit the first cache, and the rows of one sweep across it.
+ */
+#define PICK_OUTPUTS 1024
+#define PICK_ROWS 4
 
 /* ---- GPU-shaped launches ---- */
 
@@ -221,6 +230,9 @@
 
 /* The start of a run that is fetched ahead. The processor's own prefetcher then takes over. */
 #define COPY_PREFETCH_BYTES 1024
+
+/* The cache lines that one run of a transposing copy reads: half of the first cache. */
+#define COPY_CACHED_BYTES (16 << 10)
 
 /* Below this, finding a run takes longer than copying it. */
 #define COPY_SHORT_RUN 16

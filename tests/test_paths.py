@@ -42,10 +42,11 @@ def test_sums_take_a_short_cut_unless_their_terms_lie_far_apart(cpu_engine, dtyp
 def test_long_rows_take_a_short_cut(isa, name, dtype, pretend):
     use_instruction_set(isa, pretend)
     assert run_of(HOST, name, normal(dtype, 2, 9_000), 1).path == "short cut"
-    # Positions have a short cut of their own for rows that fit the first cache.
-    medium = "short cut" if name == "argmin" else "fast"
-    assert run_of(HOST, name, normal(dtype, 2, 90), 1).path == medium
-    assert run_of(HOST, name, normal(dtype, 2, 40), 1).path == "fast"
+    # Extremes and their positions have loops of their own for any row that fills a vector.
+    shorter = "short cut" if name in ("max", "argmin") else "fast"
+    assert run_of(HOST, name, normal(dtype, 2, 90), 1).path == shorter
+    assert run_of(HOST, name, normal(dtype, 2, 40), 1).path == shorter
+    assert run_of(HOST, name, normal(dtype, 2, 3), 1).path == "fast"
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])

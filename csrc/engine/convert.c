@@ -37,9 +37,13 @@ INLINE void move_any(u8 *to, i64 to_step, const u8 *from, i64 from_step, i64 cou
         move_sized(to, bytes, from, bytes, count, bytes, true);
     } else if (swap) {
         move_sized(to, to_step, from, from_step, count, bytes, true);
-    } else if (to_step == bytes) {
-        move_sized(to, bytes, from, from_step, count, bytes, false);
     } else {
+        /* A loop of one move runs at half the rate if it lies across a cache line. */
+        for (; count >= 4; count -= 4) {
+            UNROLL
+            for (int k = 0; k < 4; k++, to += to_step, from += from_step)
+                move_sized(to, 0, from, 0, 1, bytes, false);
+        }
         move_sized(to, to_step, from, from_step, count, bytes, false);
     }
 }

@@ -215,10 +215,22 @@ static void prepare(copy_task *task, const copy_job *copy, void *to) {
     if (copy->dimensions == 0) task->job.extent[0] = 1;
 }
 
+/* Where it transposes, runs read the same cache lines in turn, so they are cut to stay in cache. */
 void clr_copy_on_host(const copy_job *copy, void *to) {
     copy_task task;
     prepare(&task, copy, to);
-    copy_range(&task, 0, task.job.items);
+    copy_job *c = &task.job;
+    const i64 length = c->extent[0], step = llabs(c->from_stride[0]);
+    i64 most = length;
+    if (c->dimensions > 1 && llabs(c->from_stride[1]) < lesser(step, 64) && !c->twist_stride[0])
+        most = COPY_CACHED_BYTES / lesser(step, 64);
+    const i64 runs = most < length ? c->items / length : 0;
+    for (i64 left = length; left > 0; left -= most) {
+        c->extent[0] = lesser(left, most);
+        copy_range(&task, 0, runs ? runs * c->extent[0] : c->items);
+        c->from_offset += most * c->from_stride[0];
+        c->to_offset += most * c->to_stride[0];
+    }
 }
 
 static clr_status copy_share(void *context, i64 share, int worker, clr_error *error) {

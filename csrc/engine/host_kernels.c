@@ -22,6 +22,14 @@
 #include "kernels/cpu/slices.h"
 #include "kernels/state/merge.h"
 
+#if STATE_HAS(STATE, PICKS) && LANES > 1
+#include "engine/picks/traversals.h"
+#define PICK_LANES (REGISTER_BYTES / TYPE_BYTES(ELEMENT))
+#else
+#define PICK_LANES 0
+#define pick_in_rows(j, m) false
+#define pick_in_columns(j, m) false
+#endif
 #if STATE_HAS(STATE, EXACT_TIER) || STATE_HAS(STATE, ADDITIVE)
 #include "engine/host_exact.h"
 #define EXPORT export_output
@@ -54,9 +62,13 @@ INLINE void merge_records(const job *j, memories m, u32 output, int lanes) {
         write_record(record_at(j, m, 0, output + lane), &s, lane);
 }
 
-static void rows(const job *j, const memories *m) { slice_rows(j, m, 0); }
+static void rows(const job *j, const memories *m) {
+    if (!pick_in_rows(j, m)) slice_rows(j, m, 0);
+}
 
-static void columns(const job *j, const memories *m) { slice_columns(j, m, 0); }
+static void columns(const job *j, const memories *m) {
+    if (!pick_in_columns(j, m)) slice_columns(j, m, 0);
+}
 
 static void merge(const job *j, const memories *m) {
     const u32 count = j->finish ? j->outputs / states_to_result(j) : j->outputs;
@@ -70,5 +82,5 @@ static void merge(const job *j, const memories *m) {
 }
 
 extern const clr_kernel_set KERNEL_SET;
-const clr_kernel_set KERNEL_SET = {STATE, ELEMENT, LANES, sizeof(record), rows, columns,
-                                   merge, EXPORT,  REDO};
+const clr_kernel_set KERNEL_SET = {STATE, ELEMENT, LANES, PICK_LANES, sizeof(record),
+                                   rows,  columns, merge, EXPORT,     REDO};

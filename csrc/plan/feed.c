@@ -53,20 +53,26 @@ static bool is_dense(const clr_problem *problem, const clr_dimension *along) {
             along->stride[second] == clr_item_bytes(problem, second));
 }
 
+static int host_lanes(const clr_plan *plan) {
+    return (int)greater(plan->kernels->lanes, plan->kernels->pick_lanes);
+}
+
 /* Whether the host's kernels can fill their lanes from the elements where they lie. They take whole
  * blocks from dense runs only, and a short row to each lane. */
 static bool suits_host_lanes(const clr_problem *problem, const clr_plan *plan) {
     const clr_dimension *kept = problem->layout.kept.at, *reduced = problem->layout.reduced.at;
     const i64 length = problem->layout.reduced.items;
-    const int lanes = plan->kernels->lanes;
+    const int lanes = host_lanes(plan);
+    const bool spreads = !plan->kernels->pick_lanes; /* those loops are worth a gathering */
     if (lanes == 1 || problem->layout.kept.items * length <= HOST_LEAST_GATHER_ITEMS) return true;
-    if (!plan->columns && length <= SLICE_SHORT_ROW)
-        return reduced->extent == length && kept->extent >= lanes && (lanes < 16 || length > 4);
-    if (!plan->columns) return is_dense(problem, reduced) && reduced->extent > SLICE_SHORT_ROW;
+    if (!plan->columns && length <= clr_short_row(plan))
+        return spreads && reduced->extent == length && kept->extent >= lanes &&
+               (lanes < 16 || length > 4);
+    if (!plan->columns) return is_dense(problem, reduced) && reduced->extent > clr_short_row(plan);
     const bool folds = reduced->stride[CLR_X] == kept->extent * kept->stride[CLR_X] &&
                        reduced->extent >= (i64)lanes * TILE_ROWS && !problem->recipe.indexed &&
                        !clr_is_masked(problem);
-    return kept->extent >= lanes ? is_dense(problem, kept) || length < BLOCK
+    return kept->extent >= lanes ? is_dense(problem, kept) || (spreads && length < BLOCK)
                                  : is_dense(problem, kept) && folds;
 }
 
@@ -74,8 +80,8 @@ static bool suits_host_lanes(const clr_problem *problem, const clr_plan *plan) {
  * long rows, unless they are all the outputs and can fold. */
 static bool gathers_as_columns(const clr_problem *problem, const clr_plan *plan) {
     const clr_dimensions *kept = &problem->layout.kept, *reduced = &problem->layout.reduced;
-    const int lanes = plan->kernels->lanes;
-    if (reduced->items <= SLICE_SHORT_ROW && kept->items >= lanes) return true;
+    const int lanes = host_lanes(plan);
+    if (reduced->items <= clr_short_row(plan) && kept->items >= lanes) return true;
     if (!plan->columns || kept->at[0].extent >= lanes) return plan->columns;
     if (kept->count == 1) return !problem->recipe.indexed;
     return clr_pitch(&kept->at[1]) < clr_pitch(reduced->at) ||

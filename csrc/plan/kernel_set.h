@@ -9,6 +9,8 @@
 typedef struct {
     int state, element;
     int lanes;
+    int pick_lanes; /* the fewest neighbours that the loops of engine/picks take, or 0 without those
+                     */
     int record_bytes;
     void (*rows)(const job *, const memories *);
     void (*columns)(const job *, const memories *);

@@ -20,8 +20,8 @@ static bool is_columns(const clr_plan *plan, const clr_tile *tile) {
     if (tile->reduced_outer.extent > 1 || tile->kept_inner.extent == 1 || plan->bins) return false;
     if (pitch(&tile->kept_inner) < pitch(&tile->reduced_inner)) return true;
     /* Short rows are not worth merging lanes or work-items for: each takes whole rows. */
-    const i64 short_row = plan->target->groups ? GROUP_SHORT_ROW : SLICE_SHORT_ROW;
-    return tile->reduced_inner.extent <= short_row && tile->kept_inner.extent >= 2 * BLOCK;
+    return tile->reduced_inner.extent <= clr_short_row(plan) &&
+           tile->kept_inner.extent >= 2 * BLOCK;
 }
 
 /* Two registers to a vector fill a load of narrow elements, and share the work that is done once
@@ -95,9 +95,6 @@ static int short_cut_of_rows(const clr_plan *plan, const clr_launch *launch, con
         return FEATURE_FEW;
     /* A driver's compiler makes the other states' own loops quick enough. */
     if (!STATE_HAS(state, FAST_TIER) && !plan->target->on_host) return 0;
-    if (STATE_HAS(state, INDEXED) && j->inner > SLICE_SHORT_ROW && j->middle == 1 &&
-        (i64)j->inner * TYPE_BYTES(element) <= ARG_ROW_BYTES && launch->parts == 1)
-        return FEATURE_FEW;
     return HAS_STRETCHES(state, element) && j->inner >= LEAST_STRETCH_ITEMS ? FEATURE_LONG : 0;
 }
 

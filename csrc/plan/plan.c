@@ -23,6 +23,12 @@ bool clr_has_short_cuts(const clr_target *target) {
     return target->limits.takes_assembly && !target->groups;
 }
 
+i64 clr_short_row(const clr_plan *plan) {
+    if (plan->target->groups) return GROUP_SHORT_ROW;
+    const int pick_lanes = plan->target->on_host ? plan->kernels->pick_lanes : 0;
+    return pick_lanes ? greater(pick_lanes - 1, PICK_SHORT_ROW) : SLICE_SHORT_ROW;
+}
+
 int clr_second_operand(const clr_problem *problem) {
     return problem->request->arrays[CLR_Y].strides_bytes ? CLR_Y : CLR_MASK;
 }

@@ -71,6 +71,9 @@ int clr_team_group(const clr_plan *plan);
 /* Whether the target's kernels can take the short cuts that the host's can. */
 bool clr_has_short_cuts(const clr_target *target);
 
+/* The longest row that is not worth lanes or work-items of its own. */
+i64 clr_short_row(const clr_plan *plan);
+
 /* Whether the kernels take a mask with the elements. */
 bool clr_is_masked(const clr_problem *problem);
 

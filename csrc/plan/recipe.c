@@ -58,11 +58,14 @@ const clr_reduction *clr_find_reduction(const char *name, bool *skip_nan) {
     *skip_nan = strncmp(name, "nan", 3) == 0;
     if (*skip_nan) name += 3;
     for (size_t k = 0; k < sizeof reductions / sizeof *reductions; k++)
-        if (*name == *reductions[k].name && strcmp(name, reductions[k].name) == 0) return &reductions[k];
+        if (*name == *reductions[k].name && strcmp(name, reductions[k].name) == 0)
+            return &reductions[k];
     return NULL;
 }
 
-bool clr_gives_position(const clr_reduction *reduction) { return STATE_HAS(reduction->state, INDEXED); }
+bool clr_gives_position(const clr_reduction *reduction) {
+    return STATE_HAS(reduction->state, INDEXED);
+}
 
 static bool has_second_operand(const clr_reduction *reduction) {
     return STATE_HAS(reduction->state, PRODUCTS) && !(reduction->flags & SQUARES);
@@ -170,7 +173,9 @@ static void choose_kernels(const clr_reduction *reduction, clr_recipe *recipe) {
     /* describe() needs integers as such, for their sum. */
     const bool as_float =
         STATE_HAS(reduction->state, FAST_TIER) && !(reduction->results & R(COUNT));
-    recipe->first = clr_kernel_set_for(reduction->state, type, as_float);
+    /* A range of bytes reads bools as they lie, where a true one may be any nonzero byte. */
+    const bool needs_ones = type == TYPE_BOOL && reduction->results & R(PEAK);
+    recipe->first = clr_kernel_set_for(reduction->state, needs_ones ? TYPE_I32 : type, as_float);
     recipe->exact = clr_kernel_set_for(reduction->exact_state, type, false);
 }
 

@@ -23,7 +23,7 @@
 #define FEATURE_SQUARES 4   /* the second operand is the first */
 #define FEATURE_UNALIGNED 8 /* a buffer may start at any address */
 #define FEATURE_LONG 16     /* the short cuts of long_rows.h or long_columns.h */
-#define FEATURE_FEW 32      /* that of few_terms.h, or of arg_rows_host.h */
+#define FEATURE_FEW 32      /* that of few_terms.h */
 
 /* Terms reach a state in blocks of this many vectors, so that it can take short cuts. */
 #define BLOCK 8

@@ -30,6 +30,7 @@
 #define WRAPS 1024         /* computes modulo 2^64 */
 #define IGNORES_ZEROS 4096 /* a zero changes nothing but its count */
 #define MAY_SETTLE 2048    /* can know its result before it has seen every element */
+#define PICKS 8192 /* depends on one winning element, which the host has own loops to find */
 
 /* clang-format off */
 #define STATE_TRAITS(state) ( \
@@ -41,8 +42,8 @@
     (state) == STATE_EXACT_MOMENTS ? EXACT_TIER | SPREADS : \
     (state) == STATE_WRAP_SUM      ? WRAPS | INTEGER_RUNS | IGNORES_ZEROS : \
     (state) == STATE_WRAP_DOT      ? WRAPS | PRODUCTS | SIGN_BLIND | INTEGER_RUNS : \
-    (state) == STATE_RANGE         ? NARROW_LANES | FLOAT_RUNS | INTEGER_RUNS | MAY_SETTLE : \
-    (state) == STATE_ARG           ? INDEXED | INTEGER_RUNS | FLOAT_RUNS | MAY_SETTLE : \
+    (state) == STATE_RANGE         ? NARROW_LANES | PICKS | MAY_SETTLE : \
+    (state) == STATE_ARG           ? INDEXED | PICKS | MAY_SETTLE : \
     (state) == STATE_TALLY         ? SIGN_BLIND | INTEGER_RUNS | IGNORES_ZEROS | MAY_SETTLE : 0)
 /* clang-format on */
 
@@ -58,9 +59,7 @@
 #define HAS_PLAIN_SUMS(state, element)                                                             \
     (STATE_HAS(state, FAST_TIER | ADDITIVE) && TYPE_IS_FLOAT(element))
 #define HAS_STRETCHES(state, element)                                                              \
-    (TYPE_IS_FLOAT(element)                                                                        \
-         ? STATE_HAS(state, FLOAT_RUNS) && ((element) != TYPE_F16 || STATE_HAS(state, FAST_TIER))  \
-         : STATE_HAS(state, INTEGER_RUNS))
+    STATE_HAS(state, TYPE_IS_FLOAT(element) ? FLOAT_RUNS : INTEGER_RUNS)
 
 /* The lanes of a state in the slice traversals, given the bytes of the processor's vectors. */
 #define SLICE_LANES(state, element, bytes)                                                         \

@@ -15,10 +15,6 @@
 #include "kernels/cpu/x86/stretch_dot.h"
 #elif STATE == STATE_MOMENTS
 #include "kernels/cpu/x86/stretch_moments.h"
-#elif STATE == STATE_RANGE
-#include "kernels/cpu/stretch_range.h"
-#elif STATE == STATE_ARG
-#include "kernels/cpu/stretch_arg.h"
 #else
 #include "kernels/cpu/stretch_integers.h"
 #endif
@@ -37,8 +33,7 @@ OUTLINE void add_long_run(state *restrict s, const job *j, const memories *m, pl
                           i64 length) {
     const i64 steps = STRETCHES_WORK() ? length / STEP_ITEMS : 0,
               usual = STRETCH_LENGTH / STEP_ITEMS;
-    const bool apart =
-        !STATE_HAS(STATE, INDEXED) && length * TYPE_BYTES(ELEMENT) >= STREAMED_ROW_BYTES;
+    const bool apart = length * TYPE_BYTES(ELEMENT) >= STREAMED_ROW_BYTES;
     stretch t = {.step_items = apart ? LINE_ITEMS : STEP_ITEMS,
                  .stream_items = apart ? steps * LINE_ITEMS : LINE_ITEMS};
     hints h = {0};

@@ -6,12 +6,12 @@
 #include "kernels/state/state.h"
 
 /* A device builds the one way to load a block that its launch needs. The host has blocks for dense
- * tiles only, since it gathers most others. */
+ * tiles only, since it gathers most others, and none where it has loops that pick. */
 #if ON_DEVICE
 #define TAKES_BLOCKS(j) true
 #define BLOCKS_ARE_DENSE IS_DENSE(0)
 #else
-#define TAKES_BLOCKS(j) IS_DENSE(j)
+#define TAKES_BLOCKS(j) (IS_DENSE(j) && !(STATE_HAS(STATE, PICKS) && LANES > 1))
 #define BLOCKS_ARE_DENSE true
 #endif
 

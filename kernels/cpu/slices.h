@@ -24,16 +24,12 @@
 #define WITH_STRETCHES                                                                             \
     (HAS_STRETCHES(STATE, ELEMENT) && MAY_USE(FEATURE_LONG, TRAVERSAL_SLICE_ROWS) &&               \
      (!STATE_HAS(STATE, FAST_TIER) || WITH_PLAIN_SUMS || (HAS_INEXACT_FLAG && HAS_FMA)))
-#define WITH_ARG_ROWS (!ON_DEVICE && STATE == STATE_ARG && WITH_STRETCHES)
 
 #if WITH_STRETCHES
 #include "kernels/cpu/long_rows.h"
 #endif
 #if WITH_FEW_ROWS || WITH_FEW_COLUMNS
 #include "kernels/cpu/x86/few_terms.h"
-#endif
-#if WITH_ARG_ROWS
-#include "kernels/cpu/arg_rows_host.h"
 #endif
 #if WITH_BANDS
 #include "kernels/cpu/x86/long_columns.h"
@@ -98,11 +94,6 @@ OUTLINE void slice_rows(const job *j, const memories *m, u32 worker) {
             if (!leave_batch(j, m, batch_of_rows(j, output, outputs), output, &cuts))
                 sweep_rows(j, m, 0, output, output + outputs);
         }
-        return;
-    }
-#elif WITH_ARG_ROWS
-    if (USES(j, FEATURE_FEW)) {
-        leave_winners(j, m, first, end);
         return;
     }
 #endif

@@ -60,6 +60,15 @@ INLINE void state_add(state *s, const terms *block, int n, const job *j) {
     state_merge(s, &found);
 }
 
+#if !ON_DEVICE
+/* One term for each lane, at these positions. */
+INLINE void state_add_at(state *s, const terms *t, longs positions, const job *j) {
+    const state found = {CONVERT(i64, rank_of(t, SPLAT(KEY, seeks_least(j) ? -1 : 0))),
+                         PICK(i64, CONVERT(i64, t->valid) != 0, positions, SPLAT(i64, NO_INDEX))};
+    state_merge(s, &found);
+}
+#endif
+
 /* Once a rank that none can pass has come up. Later elements must have greater indices. */
 INLINE bool state_is_settled(const state *s, const job *j) {
     const i64 top = ELEMENT != TYPE_BOOL ? KEY_MAX : seeks_least(j) ? -1 : 1;
