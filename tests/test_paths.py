@@ -71,6 +71,39 @@ def test_a_nan_whose_payload_a_cut_drops_is_no_infinity(cpu_engine):
             check(cpu_engine, "sum", view, axis)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((8, 4_500), 1), ((300, 70), 0), ((300, 100), 1), ((3, 300), 0)]
+)
+@pytest.mark.parametrize("spread", [0, 8])
+def test_sums_with_infinities_take_a_short_cut(cpu_engine, dtype, shape, axis, spread):
+    exponents = np.random.default_rng(1).integers(-spread, spread + 1, shape)
+    a = np.ldexp(normal(dtype, *shape).round(1), exponents)
+    lines = np.moveaxis(a, axis, 1)
+    lines[0::4, ::50], lines[1::4, 1::50] = np.inf, -np.inf
+    lines[4::8, -1] = -np.inf
+    lines[5, 2:3].view(f"u{a.itemsize}")[:] = lines[0, :1].view(f"u{a.itemsize}") + 1  # a NaN
+    for name in ("sum", "mean"):
+        assert run_of(cpu_engine, name, a, axis).path == "short cut"
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("isa", ["avx2", "avx512"])
+def test_products_with_infinities_take_a_short_cut(isa, dtype, pretend):
+    """Finite products that overflow, and those of zeros, are not taken for infinite ones."""
+    use_instruction_set(isa, pretend)
+    huge, tiny = np.finfo(dtype).max, np.finfo(dtype).smallest_subnormal
+    for pair in [(huge, -huge), (tiny, np.inf), (-tiny, np.inf), (0, np.inf), (np.nan, 1)]:
+        for place in (7, 3_000, 4_499):
+            x, y = normal(dtype, 2, 4_500)
+            x[100::1_000], y[100::1_000] = np.inf, 1
+            x[place], y[place] = pair
+            with clreduce.profile() as runs:
+                oracle.assert_same(HOST.dot(x, y), oracle.vecdot(x, y), f"{pair}")
+                check(HOST, "norm2", x)
+            assert [run.path for run in runs] == ["short cut"] * 2
+
+
 def test_outputs_that_are_redone_are_counted(engine):
     rows = normal("f8", 40, 300)
     assert run_of(engine, "sum", rows, 1).redone == 0

@@ -95,15 +95,16 @@ INLINE void state_finish(const state *s, outlet out) {
 #if HAS_PLAIN_SUMS(STATE, ELEMENT)
 
 /* Adds `count` terms to each lane, given as the first `n` of at most `most` parts of their exact
- * sum. Only the first part tells whether that is finite, and it is finite or NaN. */
+ * sum. A first part that is not finite is that sum by itself, and needs no scale. */
 INLINE void state_add_parts(state *s, longs count, const reals *parts, int n, int most) {
     s->count += count;
     n = (int)lesser(n, most);
     NO_UNROLL
     for (int k = 0; k < n; k++) {
-        reals part = parts[k];
+        reals part = where_finite(parts[0], parts[k]);
         add_reals(s, &part, 1);
     }
+    s->sum.high += parts[0] - where_finite(parts[0], parts[0]);
 }
 
 /* The same for an empty state, which takes two parts for less. A zero sum is positive. */
@@ -111,10 +112,11 @@ INLINE void state_of_parts(state *s, longs count, const reals *parts, int n, int
     total_init(s);
     s->count += count;
     s->sum.high = parts[0] + 0.0;
-    if (n > 1) s->sum.low = add_and_rest(&s->sum.high, parts[1]);
-    if (most > 2 && n > 2) ball_add(&s->sum, parts[most - 1]);
+    if (n > 1) s->sum.low = add_and_rest(&s->sum.high, where_finite(parts[0], parts[1]));
+    if (most > 2 && n > 2) ball_add(&s->sum, where_finite(parts[0], parts[most - 1]));
 #if IS_SCALED
-    if (are_usual(sizes_of(&s->sum.high, 1), s->scale, SUM_WINDOW_BITS)) return;
+    const reals finite = where_finite(parts[0], s->sum.high);
+    if (are_usual(sizes_of(&finite, 1), s->scale, SUM_WINDOW_BITS)) return;
     s->sum = ball_of(REALS(0));
     state_add_parts(s, SPLAT(i64, 0), parts, n, most);
 #endif

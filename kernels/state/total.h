@@ -37,6 +37,11 @@ INLINE void widen_block(reals *x, const terms *block, int n) {
     for (int k = 0; k < n; k++) x[k] = widen(block[k].x);
 }
 
+/* x where `witness` is finite, and zero elsewhere. */
+INLINE reals where_finite(reals witness, reals x) {
+    return PICK(f64, size_of(witness) < UNBOUNDED, x, REALS(0));
+}
+
 /* For integers below 2^52, which fit in a fraction. Few processors convert 64-bit lanes. */
 INLINE reals widen_whole(ulongs whole) {
 #if LANES == 1

@@ -79,6 +79,40 @@ def test_hard_data_in_cells(vectors, dtype):
     assert check("host_grouped", "sum", past_a_tie.ravel(), labels, 0) == (dtype == "f8")
 
 
+def runs_with_outliers(dtype):
+    """Pairs of two runs and a bit, in which most elements are in reach of one top."""
+    rng = np.random.default_rng(0)
+    x, y = rng.standard_normal((2, 2_101))
+    some, others = rng.random((2, 2_101)) < 0.03
+    pairs = [(np.exp(3 * x), np.exp(3 * y)), (np.where(some, 9.97e36, x), y * others)]
+    for first, second in [(np.inf, 1), (np.inf, 0), (1, -np.inf), (np.nan, 1), (np.nan, np.nan)]:
+        pairs.append((np.where(some, first, x), np.where(some, second, y)))
+    pairs.append((np.where(some, np.copysign(np.inf, x), np.exp(3 * x)), y))
+    late = np.arange(2_101) == 2_100
+    pairs.append((np.where(some, np.nan, x), np.where(late, np.inf, y)))
+    return [(a.astype(dtype), b.astype(dtype)) for a, b in pairs]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("options", [{}, {"where": np.arange(2_101) % 7 > 0}], ids=["all", "some"])
+def test_runs_with_outliers_take_the_short_cut(vectors, dtype, options):
+    labels = np.zeros(2_101, int)
+    for x, y in runs_with_outliers(dtype):
+        with clreduce.profile() as runs:
+            for name in ("mean", "nanmean"):
+                result = getattr(clreduce, name)(x, 0, weights=y, **options)
+                assert_same(result, weighted(name, x, y, 0, **options), name)
+            result = clreduce.correlation(x, y, 0, **options)
+            assert_same(result, of_pairs("correlation", x, y, 0, **options))
+            for name in ("sum", "nanvar"):
+                result = getattr(clreduce, name)(x, 0, by=labels, **options)
+                assert_same(result, by_groups(name, x, labels, 0, None, **options), name)
+            if not options:
+                _, total = clreduce.average(x, weights=y, returned=True)
+                assert_same(total, by_groups("sum", y, labels, 0, None)[0])
+        assert {run.path for run in runs} == {"short cut"}
+
+
 def test_ordinary_data_is_not_redone(vectors):
     rng, labels = np.random.default_rng(0), np.arange(40) % 2
     normal, places = rng.standard_normal((40, 16)), rng.random((40, 16)) < 0.1

@@ -18,6 +18,14 @@ static void add_singly(const tile_job *j, tile_memory m, tile_part p) {
     }
 }
 
+void clr_add_one(const tile_job *j, u64 *c, u64 x, u64 y) {
+    const int fields = j->table.form.fields & ~(FIELDS_OF_KEYS | FIELD_NONZERO);
+    if (j->table.form.element == TYPE_F32)
+        add_to_cell(c, j, TYPE_F32, fields, x, y, 0);
+    else
+        add_to_cell(c, j, TYPE_F64, fields, x, y, 0);
+}
+
 /* Whether the tile has the sums, means or variances of floats, and labels that are neighbours. */
 static bool takes_batches(const tile_job *j) {
     const cell_form *form = &j->table.form;

@@ -24,7 +24,7 @@ typedef struct clr_grouped_vectors {
     int lanes, state_bytes;
 
     /* Adds up to LONGEST_RUN rows of a column that all go to the cell `c`, if CAN_ANCHOR() its
-     * fields; or returns false and adds nothing. */
+     * fields; or returns false, having at most set flags that those rows set anyway. */
     bool (*add_run)(const tile_job *j, tile_memory m, u64 *c, u32 column, u32 row, int items);
 
     /* Adds up to BATCH_ITEMS, in whole vectors, along the inner dimension from (outer, inner) on.
@@ -70,6 +70,11 @@ INLINE extent survey_operand(const tile_job *j, const u8 *items, int operand, ex
     }
     return e;
 }
+
+/* ---- host_loops.c ---- */
+
+/* Adds one float, or one pair, to the cell `c`, which has no keys. */
+void clr_add_one(const tile_job *j, u64 *c, u64 x, u64 y);
 
 /* ---- host_finish.c: the exact tier, for what the fast one leaves ---- */
 

@@ -102,7 +102,7 @@ INLINE bool sum_batch(pieces *sums, memories m, batch b, int cut) {
             sum = sum_along(first, b, cut);
         else
             sum = sum_across(first, b, cut, false);
-        flaws |= flaw_of(&sum);
+        flaws |= flaw_of(&sum, cut);
         UNROLL
         for (int k = 0; k < cut; k++) sums[v].of[k] = sum.of[k];
     }

@@ -56,7 +56,7 @@ INLINE bool sum_band(pieces *sums, keys *counts, const job *j, memories m, band 
     else
         sweep_band(sums, counts, j, m, b, false, cut);
     longs flaws = SPLAT(i64, 0);
-    for (int v = 0; v < b.vectors; v++) flaws |= flaw_of(&sums[v]);
+    for (int v = 0; v < b.vectors; v++) flaws |= flaw_of(&sums[v], cut);
     return !has_rounded(sums) && !ANY(flaws != 0);
 }
 

@@ -25,8 +25,10 @@ INLINE reals head_of(reals x, int piece, int cut) {
     return AS(f64, AS(u64, x) & ~(u64)0 << (53 - PRECISION * (piece + 1) / cut));
 }
 
-/* The first piece is not finite if the term is not. */
+/* The first piece is not finite if the term is not. A signalling NaN may have all its payload cut
+ * off, so the fine cut first makes it quiet, as widening a narrower one has done already. */
 INLINE reals piece_of(reals x, int piece, int cut) {
+    if (ELEMENT == TYPE_F64 && cut == FINE_CUT) x += 0.0;
     const reals head = head_of(x, piece, cut);
     return piece ? subtract_aside(head, head_of(x, piece - 1, cut)) : head;
 }
@@ -43,9 +45,12 @@ INLINE pieces no_pieces(void) {
     return none;
 }
 
-/* Where the first piece is NaN, so is the true sum. An infinite one may stand for a NaN whose
- * payload was cut off, and makes the other pieces NaN. */
-INLINE longs flaw_of(const pieces *sums) { return TRUTH(size_of(sums->of[0]) == UNBOUNDED); }
+/* Where the first piece is not finite, it is the true sum, and the others are of no account. But in
+ * the coarse cut of float64 terms, an infinity may stand for a NaN. */
+INLINE longs flaw_of(const pieces *sums, int cut) {
+    if (ELEMENT != TYPE_F64 || cut == FINE_CUT) return SPLAT(i64, 0);
+    return TRUTH(size_of(sums->of[0]) == UNBOUNDED);
+}
 
 /* For how many more turns each cut is not worth another try. */
 typedef struct {

@@ -53,13 +53,33 @@ INLINE bool try_anchor(state *s, stretch t, bool products, f64 *anchor) {
 
 STATIC_ASSERT(PRODUCT_WINDOW_BITS == 600, "try_anchor() keeps to the window");
 
+INLINE bool is_special(const state *s) { return ANY(s->sum.high - s->sum.high != 0.0); }
+
+/* Once a factor of a row is not finite, only the products that have such a one count. Returns
+ * whether that is so by now. */
+OUTLINE bool add_specials(state *s, stretch t) {
+    reals sum = REALS(0);
+    for (i64 step = 0; step < t.steps; step++) {
+        reals own = REALS(0);
+        UNROLL
+        for (int load = 0; load < STEP_LOADS; load++) {
+            const reals x = widen(load_of(t, t.x, step, load)),
+                        y = widen(load_of(t, t.y, step, load));
+            own += PICK(f64, FUSED(x, REALS(0), y - y) == 0.0, REALS(0), x * y);
+        }
+        sum += own;
+    }
+    s->sum.high += sum;
+    return is_special(s);
+}
+
 INLINE bool add_products(state *s, stretch t, bool products, f64 *anchor) {
-    if (HAS_SCALE(s)) return false;
+    const int attempts = HAS_SCALE(s) || is_special(s) ? 0 : 2;
     NO_UNROLL
-    for (int attempt = 0; attempt < 2; attempt++)
+    for (int attempt = 0; attempt < attempts; attempt++)
         if (try_anchor(s, t, products, anchor)) return true;
     *anchor = 0;
-    return false;
+    return add_specials(s, t);
 }
 
 INLINE bool state_add_stretch(state *s, const job *j, const memories *m, stretch t, hints *h) {
@@ -68,7 +88,8 @@ INLINE bool state_add_stretch(state *s, const job *j, const memories *m, stretch
     if (ELEMENT == TYPE_F64) return add_products(s, t, true, &h->anchor);
     pieces totals;
     const int cut = sum_in_pieces(t, &h->cuts, &totals);
-    for (int k = 0; k < cut; k++) ball_add(&s->sum, totals.of[k]);
+    for (int k = 0; k < cut; k++)
+        ball_add(&s->sum, k ? where_finite(totals.of[0], totals.of[k]) : totals.of[0]);
     return cut;
 }
 

@@ -77,7 +77,7 @@ INLINE bool state_add_stretch(state *s, const job *j, const memories *m, stretch
     if (IS_SCALED && !are_usual(sizes_of(&size, 1), SCALE_OF(&s->total), FACTOR_WINDOW_BITS))
         return false;
     const int cut = sum_in_pieces(t, h, &totals);
-    if (!cut || ANY(totals.of[0] != totals.of[0]))
+    if (!cut || ANY(totals.of[0] - totals.of[0] != 0.0))
         return false; /* the ends may have missed a NaN */
     s->total.count += t.steps * STEP_LOADS;
     NO_UNROLL

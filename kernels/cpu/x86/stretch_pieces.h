@@ -24,7 +24,7 @@ INLINE bool sum_pieces(stretch t, pieces *totals, int cut) {
         UNROLL
         for (int k = 1; k < CHAINS; k++) totals->of[piece] += sums[k].of[piece];
     }
-    return !has_rounded(totals) && !ANY(flaw_of(totals) != 0);
+    return !has_rounded(totals) && !ANY(flaw_of(totals, cut) != 0);
 }
 
 /* Returns the cut that has given the `totals`, or 0. */

@@ -1,6 +1,6 @@
 /* The short cut of anchors.h through a run of rows that have one label. One pass finds the tops,
  * and a second, in the first cache, makes all the sums. Both read the elements where they lie,
- * unless those are apart or some are left out, which become zeros in a copy. */
+ * unless those are apart, or some are left out or not finite, which become zeros in a copy. */
 #ifndef CLR_ENGINE_GROUPED_VECTOR_RUNS_H
 #define CLR_ENGINE_GROUPED_VECTOR_RUNS_H
 
@@ -10,7 +10,7 @@
 #include "kernels/grouped/anchors.h"
 
 STATIC_ASSERT(LONGEST_RUN + LANES <= ANCHORED_TERMS, "a run is anchored at once");
-STATIC_ASSERT(LONGEST_RUN % LANES == 0, "a copy has room for whole vectors");
+STATIC_ASSERT(LONGEST_RUN % 64 == 0, "a copy has room for whole vectors, and its marks fill words");
 
 typedef struct {
     _Alignas(64) u8 copies[2][LONGEST_RUN * 8];
@@ -72,7 +72,7 @@ OUTLINE unsigned find_tops(run *r, int element) {
     return without;
 }
 
-/* A top for most of the values: a little above the median of three. */
+/* Lowers the `top` of all the values to one for most: with the median of three amid its reach. */
 static bool guess_top(const u8 *values, int items, int element, int *top) {
     int tops[3];
     for (int sample = 0; sample < 3; sample++) {
@@ -80,15 +80,30 @@ static bool guess_top(const u8 *values, int items, int element, int *top) {
             if (k == items) return false;
             const number n = decode(load_bits(values + k * TYPE_BYTES(element), element), element);
             tops[sample] = n.exponent + FRACTION_BITS(element) + 1;
-            if (n.magnitude && !n.special && abs(tops[sample]) <= ANCHOR_LIMIT - TOP_ROOM) break;
+            if (n.magnitude && abs(tops[sample]) <= ANCHOR_LIMIT) break;
         }
     }
-    *top = TOP_ROOM +
-           (int)greater(lesser(tops[0], tops[1]), lesser(greater(tops[0], tops[1]), tops[2]));
+    const i64 median =
+        greater(lesser(tops[0], tops[1]), lesser(greater(tops[0], tops[1]), tops[2]));
+    *top = (int)lesser(lesser(*top, ANCHOR_LIMIT), median + ANCHOR_REACH / 2);
     return true;
 }
 
+/* Whether the tops just found are those of an infinity or a NaN. */
+INLINE bool has_special_top(const run *r, int element) {
+    const int special = (int)(INFINITY_BITS(element) >> FRACTION_BITS(element)) +
+                        LEAST_EXPONENT(element) + FRACTION_BITS(element);
+    return r->tops[0] == special || r->tops[1] == special;
+}
+
 /* ---- Copies ---- */
+
+INLINE void store_reals(u8 *to, reals x, int element) {
+    if (element == TYPE_F32)
+        STORE(f32, CONVERT(f32, x), to);
+    else
+        STORE(f64, x, to);
+}
 
 /* Returns all ones for the elements that count. */
 INLINE longs copy_vector(run *r, const tile_job *j, i64 k, int lanes, const i64 *steps, int element,
@@ -102,13 +117,8 @@ INLINE longs copy_vector(run *r, const tile_job *j, i64 k, int lanes, const i64 
         x[n] = load_reals(r->at[n] + k * steps[n], steps[n], lanes, element);
         keeps &= (x[n] == x[n]) | keeps_nan;
     }
-    EACH_OPERAND(operands) {
-        u8 *to = r->copies[n] + k * TYPE_BYTES(element);
-        if (element == TYPE_F32)
-            STORE(f32, CONVERT(f32, kept(x[n], keeps)), to);
-        else
-            STORE(f64, kept(x[n], keeps), to);
-    }
+    EACH_OPERAND(operands)
+    store_reals(r->copies[n] + k * TYPE_BYTES(element), kept(x[n], keeps), element);
     return keeps;
 }
 
@@ -131,33 +141,74 @@ OUTLINE int copy_run(run *r, const tile_job *j) {
     return r->operands == 1 ? copy_items(r, j, TYPE_F64, 1) : copy_items(r, j, TYPE_F64, 2);
 }
 
+/* The same for neighbours of which none is dropped. */
+INLINE void copy_whole(run *r, int element) {
+    const size_t bytes = (size_t)r->items * TYPE_BYTES(element),
+                 vector = LANES * TYPE_BYTES(element);
+    for (int n = 0; n < r->operands; n++) {
+        memset(r->copies[n] + bytes, 0, -bytes % vector);
+        r->values[n] = memcpy(r->copies[n], r->values[n], bytes);
+    }
+}
+
+INLINE longs special_lanes(reals x) {
+    return ((x != x) & SPECIAL_NAN) | ((x == UNBOUNDED) & SPECIAL_POSITIVE_INFINITY) |
+           ((x == -UNBOUNDED) & SPECIAL_NEGATIVE_INFINITY);
+}
+
+/* Makes zeros of what is not finite in the copies, and flags it as add_to_cell() does. */
+INLINE void flag_copies(run *r, u64 *c, int element) {
+    const int bytes = TYPE_BYTES(element), last = r->operands - 1;
+    longs flags = SPLAT(i64, 0);
+    for (i64 k = 0; k < r->items; k += LANES) {
+        u8 *const at[] = {r->copies[0] + k * bytes, r->copies[last] + k * bytes};
+        const reals x[] = {load_reals(at[0], bytes, LANES, element),
+                           load_reals(at[1], bytes, LANES, element)};
+        const longs either = (x[0] - x[0]) + (x[1] - x[1]) != 0.0;
+        if (!ANY(either)) continue;
+        flags |= (special_lanes(x[0] * x[1]) & either) << SPECIALS_SHIFT(OF_XY);
+        EACH_OPERAND(2) {
+            const longs own = special_lanes(x[n]);
+            flags |= own << SPECIALS_SHIFT(n);
+            store_reals(at[n], kept(x[n], own == 0), element);
+        }
+    }
+    const u32 wanted = last ? ~0U : (1U << SPECIALS_SHIFT(OF_Y)) - 1;
+    for (int lane = 0; lane < LANES; lane++) cell_flag(c, (u32)flags[lane] & wanted);
+}
+
+/* Sets a bit for each value that the `top` does not reach. Zeros are in reach. */
+INLINE void mark_misses(u64 *misses, const u8 *values, int items, int element, int top) {
+    const f64 end = double_of_bits((u64)(top + 1023) << 52), start = end / (2 << ANCHOR_REACH);
+    for (int first = 0; first < items; first += 64) {
+        ulongs marks = SPLAT(u64, 0), bits = SPLAT(u64, 1) << LANE_NUMBERS(u64);
+        for (i64 k = first; k < lesser(first + 64, items); k += LANES, bits <<= LANES) {
+            const int bytes = TYPE_BYTES(element);
+            const reals size = size_of(load_reals(values + k * bytes, bytes, LANES, element));
+            marks |= bits & AS(u64, PICK(f64, size < start, size, REALS(0)) != 0.0);
+            marks |= bits & AS(u64, size >= end);
+        }
+        misses[first / 64] |= total_of(marks);
+    }
+}
+
 /* Guesses the tops that the copy is `without`, and adds singly what they do not reach, such as fill
  * values. Returns how many those were, or -1, having added nothing, if they are too many. */
-OUTLINE int add_outliers(run *r, const tile_job *j, u64 *c, unsigned without) {
+static int add_outliers(run *r, const tile_job *j, u64 *c, unsigned without) {
     const int element = j->table.form.element, bytes = TYPE_BYTES(element), items = r->items;
-    f64 ends[2] = {0, 0};
+    u64 misses[LONGEST_RUN / 64] = {0};
     for (int n = 0; n < r->operands; n++) {
-        if (without >> n & 1 && !guess_top(r->copies[n], items, element, &r->tops[n])) return -1;
-        ends[n] = double_of_bits((u64)(r->tops[n] + 1023) << 52);
+        if (!(without >> n & 1)) continue;
+        if (!guess_top(r->copies[n], items, element, &r->tops[n])) return -1;
+        if (element == TYPE_F32)
+            mark_misses(misses, r->copies[n], items, TYPE_F32, r->tops[n]);
+        else
+            mark_misses(misses, r->copies[n], items, TYPE_F64, r->tops[n]);
     }
-    int places[LONGEST_RUN + 1], count = 0;
-    for (i64 k = 0; k < items; k += LANES) {
-        longs misses = SPLAT(i64, 0);
-        for (int n = 0; n < r->operands; n++) {
-            if (!(without >> n & 1)) continue;
-            const u8 *at = r->copies[n] + k * bytes;
-            const reals size = size_of(element == TYPE_F32 ? load_reals(at, 4, LANES, TYPE_F32)
-                                                           : load_reals(at, 8, LANES, TYPE_F64));
-            const f64 start = ends[n] * (1.0 / (2 << ANCHOR_REACH));
-            misses |= ~((size == 0.0) | ((size >= start) & (size < ends[n])));
-        }
-        if (!ANY(misses)) continue;
-        UNROLL
-        for (int lane = 0; lane < LANES; lane++) {
-            places[count] = (int)k + lane;
-            count -= (int)misses[lane];
-        }
-    }
+    int places[LONGEST_RUN], count = 0;
+    for (int word = 0; word < LONGEST_RUN / 64; word++)
+        for (u64 left = misses[word]; left; left &= left - 1)
+            places[count++] = 64 * word + __builtin_ctzll(left);
     if (count > items - items / 4) return -1;
     for (int k = 0; k < count; k++) {
         u64 pair[2] = {0, 0};
@@ -166,12 +217,29 @@ OUTLINE int add_outliers(run *r, const tile_job *j, u64 *c, unsigned without) {
             pair[n] = load_bits(at, element);
             store_bits(at, element, 0);
         }
-        if (element == TYPE_F32)
-            add_to_cell(c, j, TYPE_F32, j->table.form.fields, pair[0], pair[1], 0);
-        else
-            add_to_cell(c, j, TYPE_F64, j->table.form.fields, pair[0], pair[1], 0);
+        clr_add_one(j, c, pair[0], pair[1]);
     }
     return count;
+}
+
+/* Leaves copies that have tops. Returns how many elements count in them, or -1 if the run has to be
+ * added some other way, which then sets the same flags again. */
+OUTLINE int tame_run(run *r, const tile_job *j, u64 *c, bool in_place, unsigned without) {
+    const int element = j->table.form.element;
+    int count = r->items;
+    if (in_place && !(j->skip_nan && has_special_top(r, element))) {
+        copy_whole(r, element);
+    } else {
+        count = copy_run(r, j);
+        without = find_tops(r, element);
+    }
+    if (has_special_top(r, element)) {
+        u64 unused = 0, *flags = j->table.form.fields & FIELDS_OF_SUMS ? c : &unused;
+        element == TYPE_F32 ? flag_copies(r, flags, TYPE_F32) : flag_copies(r, flags, TYPE_F64);
+        without = find_tops(r, element);
+    }
+    const int outliers = without ? add_outliers(r, j, c, without) : 0;
+    return outliers < 0 ? -1 : count - outliers;
 }
 
 /* ---- Sums ---- */
@@ -254,7 +322,9 @@ INLINE void sum_fields(anchored_sum *totals, const run *r, int element, int fiel
  * is so after any special value. Other pairs have a sum of y, which is a result of its own. */
 INLINE bool is_spoilt(const u64 *c, int fields) {
     if (!(fields & FIELD_PAIRS)) return c[0] & SPECIAL_NAN << SPECIALS_SHIFT(OF_X);
-    return c[0] && fields & FIELD_SUM(OF_X) && fields & FIELD_SUM(OF_XY);
+    if (fields & FIELD_SUM(OF_X)) return c[0] && fields & FIELD_SUM(OF_XY);
+    return (c[0] & SPECIAL_NAN << SPECIALS_SHIFT(OF_Y) || !(fields & FIELD_SUM(OF_Y))) &&
+           fields & FIELD_SUM(OF_XY) && c[0] & SPECIAL_NAN << SPECIALS_SHIFT(OF_XY);
 }
 
 static bool add_run(const tile_job *j, tile_memory m, u64 *c, u32 column, u32 row, int items) {
@@ -277,14 +347,9 @@ static bool add_run(const tile_job *j, tile_memory m, u64 *c, u32 column, u32 ro
         r.values[k] = r.at[k];
         in_place &= r.steps[k] == TYPE_BYTES(form->element);
     }
-    int count = items;
-    if (!in_place || find_tops(&r, form->element)) {
-        count = copy_run(&r, j);
-        const unsigned without = find_tops(&r, form->element);
-        const int outliers = without ? add_outliers(&r, j, c, without) : 0;
-        if (outliers < 0) return false;
-        count -= outliers;
-    }
+    const unsigned without = in_place ? find_tops(&r, form->element) : ~0U;
+    const int count = without ? tame_run(&r, j, c, in_place, without) : items;
+    if (count < 0) return false;
     if (form->count) cell_add(c, form->count, (u64)count);
     if (!(form->fields & FIELDS_OF_SUMS)) return true;
 
