@@ -1,5 +1,6 @@
 """The host's short cuts for integers, truths and positions, and results that settle early."""
 
+import contextlib
 import mmap
 import resource
 
@@ -7,7 +8,7 @@ import numpy as np
 import oracle
 import pytest
 from corpus import INTEGERS, check, values
-from engines import HOST, use_instruction_set
+from engines import HOST, OPENCL_ENGINES, use_instruction_set
 from oracle import assert_same
 
 import clreduce
@@ -98,21 +99,50 @@ def test_one_element_decides_any_and_all(isa, dtype):
         assert_same(HOST.count_nonzero(a, axis), wanted.astype(np.intp))
 
 
+def untouched(size):
+    """Its pages are false, and count as faults once they are read."""
+    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    memory.madvise(mmap.MADV_NOHUGEPAGE)
+    return np.frombuffer(memory, bool)
+
+
+@contextlib.contextmanager
+def reading_at_most(size):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    yield
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < size // mmap.PAGESIZE
+
+
 @pytest.mark.parametrize("threads", ["1", "3"])
 @pytest.mark.parametrize("place", [5, 300_000])
 def test_a_settled_result_reads_no_further(place, threads, monkeypatch):
-    """Untouched pages of a mapping are false, and count as faults once they are read."""
     monkeypatch.setenv("CLREDUCE_NUM_THREADS", threads)
-    memory = mmap.mmap(-1, 1 << 31, mmap.MAP_PRIVATE)
-    memory.madvise(mmap.MADV_NOHUGEPAGE)
-    a = np.frombuffer(memory, bool)
+    a = untouched(1 << 31)
     a[place :: 1 << 23] = True
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-    assert (HOST.any(a), HOST.max(a), HOST.argmax(a)) == (True, True, place)
-    assert (HOST.all(a), HOST.argmin(a)) == (False, 0)
-    assert (
-        resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < a.size // mmap.PAGESIZE // 4
-    )
+    with reading_at_most(a.size // 4):
+        assert (HOST.any(a), HOST.max(a), HOST.argmax(a)) == (True, True, place)
+        assert (HOST.all(a), HOST.argmin(a)) == (False, 0)
+
+
+@pytest.mark.parametrize("engine", [e for e in OPENCL_ENGINES if e.vector], ids=str)
+def test_a_device_skips_the_tiles_after_a_settled_one(engine, pretend):
+    pretend(tile_items=1 << 20)
+    warm, a = untouched(1 << 22), untouched(1 << 30)
+    assert not (engine.any(warm) or engine.argmax(warm))  # which builds the programs
+    a[2_500_001 :: 1 << 23] = True
+    with reading_at_most(a.size // 8):
+        assert (engine.any(a), engine.argmax(a)) == (True, 2_500_001)
+
+
+@pytest.mark.parametrize("engine", [e for e in OPENCL_ENGINES if e.vector and e.workgroup], ids=str)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_settled_work_item_reads_no_further(engine, axis, pretend):
+    pretend(compute_units=16, max_group_items=4)
+    shape = (-1, 64) if axis == 0 else (2, -1)
+    warm, a = (untouched(1 << 25).reshape(shape) for _ in range(2))
+    assert not engine.all(warm, axis).any()
+    with reading_at_most(a.size // 4):
+        assert not engine.all(a, axis).any()
 
 
 @pytest.mark.parametrize("length", [49, 64, 65, 127, 500])

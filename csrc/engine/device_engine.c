@@ -248,6 +248,11 @@ static clr_status read_mailbox(clr_run *run, i64 record_bytes, const u8 **record
     return CLR_OK;
 }
 
+static clr_status take_notes(clr_run *run, unsigned *notes) {
+    const u8 *records = NULL;
+    return read_mailbox(run, 0, &records, notes);
+}
+
 clr_status clr_download(clr_run *run, dev_memory from, i64 offset_bytes, i64 bytes, void *to) {
     run->report->bytes_copied += bytes;
     return dev_read(run->stream, from, offset_bytes, bytes, to, run->error);
@@ -358,4 +363,4 @@ static clr_status redo(clr_run *run, const clr_plan *plan, const clr_launch *lau
 }
 STATIC_ASSERT(GROUP_ITEMS <= (1 << 16) / REDO_SEARCH_OUTPUTS, "a list has 16-bit entries");
 
-const clr_engine clr_device_engine = {feed, reserve, traverse, merge, collect, redo};
+const clr_engine clr_device_engine = {feed, reserve, traverse, take_notes, merge, collect, redo};

@@ -64,6 +64,8 @@ struct clr_engine {
     /* Makes room for at least `least` parts of job.outputs records, and `*parts` if it can. */
     clr_status (*reserve)(clr_run *, const clr_plan *, i64 least, i64 *parts);
     clr_status (*traverse)(clr_run *, const clr_plan *, const clr_launch *);
+    /* Waits for the traversals so far, and gives the notes that they have made. */
+    clr_status (*take_notes)(clr_run *, unsigned *notes);
     /* Merges the parts into one. */
     clr_status (*merge)(clr_run *, const clr_plan *, i64 parts);
     /* Ends the outputs in hand: finishes their parts, unless job.finish says that the traversal

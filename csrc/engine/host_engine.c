@@ -133,6 +133,11 @@ static clr_status traverse(clr_run *run, const clr_plan *plan, const clr_launch 
     return CLR_OK;
 }
 
+static clr_status take_notes(clr_run *run, unsigned *notes) {
+    *notes = clr_read_notes(&run->job, run->host_notes);
+    return CLR_OK;
+}
+
 static clr_status merge(clr_run *run, const clr_plan *plan, i64 parts) {
     run->job.parts_before = (u32)parts;
     run->job.parts_after = 1;
@@ -156,4 +161,4 @@ static clr_status redo(clr_run *run, const clr_plan *plan, const clr_launch *lau
     return CLR_OK;
 }
 
-const clr_engine clr_host_engine = {feed, reserve, traverse, merge, collect, redo};
+const clr_engine clr_host_engine = {feed, reserve, traverse, take_notes, merge, collect, redo};

@@ -47,7 +47,7 @@ clr_status clr_add_elements(clr_run *run, const clr_plan *plan, const clr_box *k
                             i64 end, bool *settled) {
     const clr_problem *problem = run->problem;
     clr_box reduced;
-    for (; first < end && !*settled; first += reduced.items) {
+    for (i64 tiles = 1; first < end && !*settled; first += reduced.items, tiles++) {
         if (run->begun) CLR_TRY(clr_poll_caller(run));
         clr_take_reduced(problem, plan, kept, first, end, &reduced);
         clr_tile tile;
@@ -55,7 +55,13 @@ clr_status clr_add_elements(clr_run *run, const clr_plan *plan, const clr_box *k
         CLR_TRY(traverse_tile(run, plan, &tile, reduced.items == problem->layout.reduced.items));
         run->begun = true;
         if (!run->redoing) clr_advance(run->progress, kept->items * reduced.items);
-        *settled = run->host_notes[NOTE_SETTLED] == run->job.ticket;
+        /* Waiting for a device holds up the next upload, so it is asked ever less often. */
+        const bool asks =
+            run->target.on_host || (first + reduced.items < end && !(tiles & (tiles - 1)));
+        unsigned notes = 0;
+        if (run->job.reduction.may_settle && kept->items == 1 && asks)
+            CLR_TRY(run->engine->take_notes(run, &notes));
+        *settled = notes >> NOTE_SETTLED & 1;
     }
     return CLR_OK;
 }

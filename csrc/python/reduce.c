@@ -49,7 +49,8 @@ static PyObject *prepare_and_compute(py_call *call) {
 static PyObject *reduce(PyObject *module, PyObject *const *arguments, bool checked) {
     py_call call;
     PyObject *answer = py_read_call(module, arguments, checked, &call) ? prepare_and_compute(&call)
-                       : PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+                       : PyErr_Occurred()                              ? NULL
+                                                                       : Py_NewRef(Py_None);
     py_end_call(&call);
     return answer;
 }

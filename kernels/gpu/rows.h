@@ -35,7 +35,8 @@ INLINE role role_in_rows(const job *j) {
 
 OUTLINE void add_share(accumulator *a, const job *j, memories m, role r) {
     const u32 worker = r.part % j->inner_parts * j->team + r.member;
-    for (u32 middle = r.part / j->inner_parts; middle < j->middle; middle += j->middle_parts)
+    for (u32 middle = r.part / j->inner_parts; middle < j->middle && !is_settled(a, j);
+         middle += j->middle_parts)
         add_row(a, j, m, place_of(j, r.output, middle, 0), worker, j->inner_parts * j->team);
 }
 
@@ -61,6 +62,8 @@ INLINE void group_rows(const job *j, memories m, local state *shared) {
     state_init(&s);
     if (r.output < j->outer) add_share(&s, j, m, r);
     merge_team(&s, shared, r.member, j->team, 1);
+    if (j->outputs == 1 && get_local_id(0) == 0 && is_settled(&s, j))
+        m.notes[NOTE_SETTLED] = j->ticket;
     if (r.output < j->outer) leave_team(&s, j, m, r);
 }
 

@@ -57,6 +57,15 @@ INLINE void add_loads(accumulator *a, const loads *loaded, int count, const job 
 
 #endif
 
+/* Whether later elements can change no result. Only bytes and truths often come to that. */
+INLINE bool is_settled(const accumulator *a, const job *j) {
+    bool settled = STATE_HAS(STATE, MAY_SETTLE) && TYPE_BYTES(ELEMENT) == 1;
+    UNROLL
+    for (int k = 0; k < (TRAVERSAL == TRAVERSAL_GROUP_COLUMNS ? LOAD_ITEMS : 1); k++)
+        settled = settled && j->reduction.may_settle && state_is_settled(&a[k], j);
+    return settled;
+}
+
 INLINE void load_round(loads *loaded, const job *j, memories m, place p, place step) {
     UNROLL
     for (int k = 0; k < LOADS; k++) loaded[k] = load_wide(j, m, advance(p, step, k));
@@ -75,6 +84,7 @@ OUTLINE void sweep(accumulator *a, const job *j, memories m, place p, place step
         if (LOADS_AHEAD && count >= 2 * LOADS)
             load_round(next, j, m, advance(p, step, LOADS), step);
         add_loads(a, loaded, LOADS, j, m, p, step);
+        if (is_settled(a, j)) return;
     }
     NO_UNROLL
     for (; count > 0; count--, p = advance(p, step, 1)) {
