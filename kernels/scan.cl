@@ -23,9 +23,10 @@ INLINE void specialise(scan_job *j) {
 #endif
 }
 
+/* The fast tier makes `notes`. The exact tier counts there the entries that it redoes. */
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 scan(GLOBAL const u8 *x, GLOBAL const u8 *mask, GLOBAL const u8 *carries, GLOBAL u64 *nodes,
-     GLOBAL u8 *out, GLOBAL u32 *notes, const scan_job given) {
+     GLOBAL u8 *out, GLOBAL u64 *notes, const scan_job given) {
     scan_job j = given;
     specialise(&j);
     const i64 item = j.first_item + (i64)get_global_id(0);
@@ -36,9 +37,6 @@ scan(GLOBAL const u8 *x, GLOBAL const u8 *mask, GLOBAL const u8 *carries, GLOBAL
     local struct scan_stage *stage = NULL;
     if (item >= j.end_item) return;
 #endif
-#if STATE_HAS(STATE, FAST_TIER)
-    if (!mode_is_standard(j.one)) atomic_add(notes + SCAN_ODD_MODE, 1U);
-#endif
     bool took_short_cut = false;
     const scan_memories m = {
         x, mask, (GLOBAL const scan_carry *)carries, nodes, out, &took_short_cut, stage};
@@ -46,6 +44,11 @@ scan(GLOBAL const u8 *x, GLOBAL const u8 *mask, GLOBAL const u8 *carries, GLOBAL
 #ifdef MOVES
     barrier(CLK_LOCAL_MEM_FENCE); /* Without it, PoCL 3.1 loses the marks of most work-items. */
 #endif
-    if (marks) atomic_add(notes + SCAN_MARKS, (u32)marks);
-    if (took_short_cut && item < SCAN_NOTED_ITEMS) atomic_or(notes + SCAN_SHORT_CUT, 1U);
+#if STATE_HAS(STATE, FAST_TIER)
+    if (!mode_is_standard(j.one)) notes[NOTE_ODD_MODE] = j.ticket;
+    if (marks) notes[NOTE_UNPROVEN] = j.ticket;
+    if (took_short_cut && item < SCAN_NOTED_ITEMS) notes[NOTE_SHORT_CUT] = j.ticket;
+#else
+    if (marks) atomic_add((GLOBAL u32 *)notes, (u32)marks);
+#endif
 }

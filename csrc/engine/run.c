@@ -8,7 +8,10 @@
 
 #define OPEN_NOTES (1U << NOTE_UNPROVEN | 1U << NOTE_ODD_MODE)
 
-static atomic_uint_fast64_t last_ticket;
+u64 clr_new_ticket(void) {
+    static atomic_uint_fast64_t last;
+    return atomic_fetch_add_explicit(&last, 1, memory_order_relaxed) + 1;
+}
 
 static clr_status traverse_tile(clr_run *run, const clr_plan *plan, clr_tile *tile,
                                 bool only_tile) {
@@ -71,7 +74,7 @@ static clr_status reduce_box(clr_run *run, const clr_plan *plan, const clr_box *
     const i64 length = run->problem->layout.reduced.items;
     run->job.outputs = (u32)kept->items;
     run->job.finish = false;
-    run->job.ticket = atomic_fetch_add_explicit(&last_ticket, 1, memory_order_relaxed) + 1;
+    run->job.ticket = clr_new_ticket();
     run->parts.held = run->parts.capacity = 0;
 
     bool settled = false;

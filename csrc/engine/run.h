@@ -6,6 +6,9 @@
 
 /* ---- run.c ---- */
 
+/* A number that no note has held so far. */
+u64 clr_new_ticket(void);
+
 /* Computes all outputs. */
 clr_status clr_execute(clr_run *run);
 

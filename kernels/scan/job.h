@@ -23,10 +23,7 @@
  * is the way from a component of a complex element to the other one, where that matters. */
 enum { SCAN_X, SCAN_OUT, SCAN_MASK, SCAN_CARRY, SCAN_PARTNER, SCAN_ARRAYS };
 
-/* The words that a device's kernels count in. */
-enum { SCAN_MARKS, SCAN_ODD_MODE, SCAN_SHORT_CUT, SCAN_NOTES };
-
-/* Only the first items tell of a short cut, or all would wait for that one word. */
+/* Only the first items tell of a short cut, since a note may have to cross a bus. */
 #define SCAN_NOTED_ITEMS 256
 
 /* The exact sum of all that came before a line, in the form of each state. */
@@ -48,7 +45,8 @@ typedef struct {
     i64 lead, entries; /* the window of entry k ends at element lead + k, which need not exist */
     i64 window;        /* or 0 for a running sum */
     i64 min_count;
-    u64 ddof; /* a double's bits */
+    u64 ddof;   /* a double's bits */
+    u64 ticket; /* as a reduction's job has it */
 
     /* One launch. Item (outer * segments + segment) * across + inner belongs to the line
      * outer * across + inner. */

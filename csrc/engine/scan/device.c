@@ -1,11 +1,12 @@
 /* Launches on a device. */
 #include <stdio.h>
 
+#include "engine/run.h"
 #include "engine/scan/engine.h"
 
 extern const char *const clr_source_scan[];
 
-enum { SLOT_NODES, SLOT_CARRIES, SLOT_NOTES };
+enum { SLOT_NODES, SLOT_CARRIES, SLOT_REDONE };
 
 clr_status clr_upload_carries(clr_scan_run *run, i64 bytes) {
     CLR_TRY(dev_scratch(run->stream, SLOT_CARRIES, bytes, &run->carries, run->error));
@@ -36,28 +37,31 @@ static clr_status build(clr_scan_run *run) {
     return dev_check_kernel(run->stream, run->built, clr_try_scan, run, run->error);
 }
 
-static bool makes_notes(const clr_scan_run *run) {
-    return STATE_HAS(run->kernel->state, FAST_TIER) || run->job.redoes;
-}
-
 clr_status clr_begin_device_tier(clr_scan_run *run, i64 node_bytes) {
-    static const u32 zeros[SCAN_NOTES];
+    static const u32 none = 0;
     CLR_TRY(build(run));
     if (node_bytes)
         CLR_TRY(dev_scratch(run->stream, SLOT_NODES, node_bytes, &run->nodes, run->error));
-    if (!makes_notes(run)) return CLR_OK;
-    CLR_TRY(dev_scratch(run->stream, SLOT_NOTES, sizeof zeros, &run->notes, run->error));
-    return dev_write(run->stream, zeros, sizeof zeros, run->notes, 0, run->error);
+    run->job.ticket = clr_new_ticket();
+    if (!run->job.redoes) return dev_mailbox(run->stream, &run->notes, run->error);
+    CLR_TRY(dev_scratch(run->stream, SLOT_REDONE, sizeof none, &run->notes, run->error));
+    return dev_write(run->stream, &none, sizeof none, run->notes, 0, run->error);
 }
 
 clr_status clr_end_device_tier(clr_scan_run *run) {
-    u32 notes[SCAN_NOTES] = {0};
-    if (makes_notes(run))
-        CLR_TRY(dev_read(run->stream, run->notes, 0, sizeof notes, notes, run->error));
-    run->marks = notes[SCAN_MARKS];
-    if (notes[SCAN_SHORT_CUT]) run->report->notes |= 1U << NOTE_SHORT_CUT;
-    run->odd_mode = notes[SCAN_ODD_MODE] != 0;
-    return dev_finish(run->stream, run->error);
+    if (run->job.redoes) {
+        u32 redone = 0;
+        CLR_TRY(dev_read(run->stream, run->notes, 0, sizeof redone, &redone, run->error));
+        run->marks = redone;
+        return dev_finish(run->stream, run->error);
+    }
+    const void *slots = NULL;
+    CLR_TRY(dev_mailbox_read(run->stream, NOTES * sizeof(u64), &slots, run->error));
+    const unsigned notes = clr_read_notes(&(job){.ticket = run->job.ticket}, slots);
+    run->marks = notes >> NOTE_UNPROVEN & 1;
+    run->odd_mode = notes >> NOTE_ODD_MODE & 1;
+    run->report->notes |= notes & 1U << NOTE_SHORT_CUT;
+    return CLR_OK;
 }
 
 static dev_memory memory_of(const clr_array *array) {
