@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,12 +28,16 @@ def broadcast(x: Operand, shape: Shape, argument: str) -> Operand:
     return x.with_layout(shape, (0,) * added + steps)
 
 
-def with_axis_moved(x: Operand, axis: int, place: int) -> Operand:
-    order = [other for other in range(len(x.shape)) if other != axis]
-    order.insert(place, axis)
+def transposed(x: Operand, order: Sequence[int]) -> Operand:
     if not isinstance(x, View):
         return x.transpose(order)
     return x.with_layout(tuple(x.shape[i] for i in order), tuple(x.strides[i] for i in order))
+
+
+def with_axis_moved(x: Operand, axis: int, place: int) -> Operand:
+    order = [other for other in range(len(x.shape)) if other != axis]
+    order.insert(place, axis)
+    return transposed(x, order)
 
 
 def sliced(x: Operand, key: tuple[slice, ...]) -> Operand:
@@ -43,6 +48,8 @@ def sliced(x: Operand, key: tuple[slice, ...]) -> Operand:
 
 def reshaped(x: Operand, shape: Shape) -> Operand | None:
     """A view of the same elements, in C order, in `shape`; None if the strides allow none."""
+    if not isinstance(x, View) and x.flags.c_contiguous:
+        return x.reshape(shape)
     strides = _strides.reshaped(x.shape, x.strides, shape)
     if strides is None:
         return None

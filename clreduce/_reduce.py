@@ -61,10 +61,14 @@ def reduce(
         x = a._view
     elif (library := LIBRARIES.get(type(a))) and out is None and not REDUCTIONS[name].gives_several:
         lent = 0 not in a.shape and library.for_one_call(a)
-        x, options = (lent[0], {"make": lent[1]}) if lent else (None, None)
+        if lent:
+            x, options = lent[0], {"make": lent[1]}
     if out is not None:
         takes_it = keepdims is False and _takes_result_as_it_is(out, name, x, axis)
-        x, options = (x, {"out": out._view}) if takes_it else (None, None)
+        if takes_it:
+            options = {"out": out._view}
+        else:
+            x = None
     if x is not None and dtype is None:
         if device is not None or not (vector is None or vector is True):
             vector, device = _arguments.placement(vector, device)
@@ -122,14 +126,19 @@ def _with_options(
         return None, None
     if where is True and initial is ... and ddof == 0:
         return x, options
-    if type(x) is not ndarray or _dtypes.form_for(reduction, x.dtype) is not reduction:
+    if type(x) not in (ndarray, View) or _dtypes.form_for(reduction, x.dtype) is not reduction:
         return None, None
-    options = {} if ddof is ... else {"ddof": ddof}
+    options = options or {}
+    if ddof is not ...:
+        options["ddof"] = ddof
     if where is not True:
-        fits = type(where) is ndarray and where.dtype == bool and where.shape == x.shape
+        mask = where._view if isinstance(where, ViewOwner) else where
+        fits = type(mask) is type(x) and mask.dtype == bool and mask.shape == x.shape
         if not fits or (reduction.ufunc and initial is ...):
             return None, None
-        options["masks"] = ((where, True),)
+        if isinstance(out := options.get("out"), View) and out.buffer is mask.buffer:
+            return None, None
+        options["masks"] = ((mask, True),)
     if initial is not ...:
         if type(initial) not in (float, int, bool) or initial != initial:
             return None, None
@@ -163,10 +172,13 @@ def _takes_result_as_it_is(out: Any, name: str, x: Any, axis: Any) -> bool:
     """Whether `out` is device memory apart from the view `x`, of the result's shape and dtype."""
     if not isinstance(out, ViewOwner) or type(x) is not View or REDUCTIONS[name].refuses_all_nan:
         return False
-    if axis is not None and type(axis) is not int:
+    view, ndim = out._view, len(x.shape)
+    if axis is None or type(axis) is int:
+        kept = () if axis is None else x.shape[:axis] + x.shape[axis:][1:]
+    elif type(axis) is tuple and all(type(each) is int for each in axis):
+        kept = tuple(n for at, n in enumerate(x.shape) if at not in axis and at - ndim not in axis)
+    else:
         return False
-    view = out._view
-    kept = () if axis is None else x.shape[:axis] + x.shape[axis:][1:]
     return (
         view.buffer is not x.buffer
         and view.shape == kept

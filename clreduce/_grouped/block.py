@@ -9,7 +9,7 @@ import numpy as np
 
 from clreduce import _core, _observe, _strides
 from clreduce._grouped.recipe import PAIRS, POSITION, Output, Pass, real_dtype
-from clreduce._operands import broadcast
+from clreduce._operands import broadcast, transposed
 from clreduce._views import View, on_host, upload_beside
 
 if TYPE_CHECKING:
@@ -33,12 +33,6 @@ class Block(NamedTuple):
 
 def is_cuda(x: Any) -> TypeGuard[View]:
     return isinstance(x, View) and x.buffer.library is not None
-
-
-def transposed(x: Operand, order: list[int]) -> Operand:
-    if not isinstance(x, View):
-        return x.transpose(order)
-    return x.with_layout(tuple(x.shape[i] for i in order), tuple(x.strides[i] for i in order))
 
 
 def _component(x: Operand, k: int) -> Operand:

@@ -4,58 +4,35 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clreduce import _core
+from clreduce import _core, _strides
 from clreduce._containers import Contents
-from clreduce._containers.device import LIBRARIES, as_view
+from clreduce._containers.device import plain_operand, plain_target
+from clreduce._grouped.block import is_cuda
 from clreduce._grouped.groups import Groups, checked_size
 from clreduce._grouped.inputs import Inputs, Labels
 from clreduce._grouped.prepare import make_task
 from clreduce._grouped.recipe import COUNT, POSITION
 from clreduce._observe import local
+from clreduce._operands import with_axis_moved
 from clreduce._reductions import REDUCTIONS
-from clreduce._views import ViewOwner, in_library
+from clreduce._views import View, ViewOwner, allocate, in_library
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
     from clreduce._core import _Options
     from clreduce._grouped.recipe import Output
+    from clreduce._strides import Shape
     from clreduce._views import Operand
-
-
-class _Settings(NamedTuple):
-    counting: str
-    element: np.dtype[Any]
-    fields: int
-    output: Output
-
-    def tabulate(
-        self,
-        x: Operand,
-        y: Operand | None,
-        axes: tuple[int, ...],
-        ddof: int,
-        rows: tuple[NDArray[Any] | None, bool, int, bool],
-    ) -> Any:
-        """The flat result. `rows` are the fields of the core's grouping from the labels on."""
-        options: _Options = {"convert": self.element, "ddof": ddof}
-        if y is not None:
-            options["y"] = y
-        grouping = self.fields, (self.output,), *rows
-        (flat,), _ = _core.tabulate(
-            self.counting, x, axes, False, None, None, local.observer, options, grouping
-        )
-        return flat
 
 
 @functools.cache
 def _settings(
     name: str, statistic: str | None, labelled: bool, *dtypes: np.dtype[Any]
-) -> _Settings | None:
+) -> tuple[str, np.dtype[Any], int, Output] | None:
     """None unless the core's one output is the result."""
     if any(dtype.kind not in "biuf" or dtype.itemsize > 8 for dtype in dtypes):
         return None
@@ -67,87 +44,125 @@ def _settings(
     if len(outputs) > 1 or not (labelled or (not skips_nan and name != "sum")):
         return None
     fields |= 0 if labelled else COUNT  # as on the long way, so that a device has one program
-    return _Settings("nancount" if skips_nan else "count", task.element, fields, outputs["value"])
+    return "nancount" if skips_nan else "count", task.element, fields, outputs["value"]
 
 
-def _spread(labels: NDArray[Any], shape: tuple[int, ...], axis: int) -> NDArray[Any]:
+def _labels(by: Any, a: Any, x: Operand, lengths: Shape) -> tuple[Operand, int] | None:
+    """Labels of those lengths that lie where `x`, the operand of `a`, does; and the groups."""
+    if type(by) is Groups:
+        if by._are_offsets or type(by._values) is not np.ndarray or by._values.shape != lengths:
+            return None
+        return by._beside(x) if isinstance(x, View) else by._values, by.size
+    labels = plain_operand(by) if type(by) is type(a) else None
+    if labels is None or labels.shape != lengths or labels.dtype.kind not in "iub":
+        return None
+    return labels, checked_size(labels, None, "by")
+
+
+def _spread(labels: Operand, shape: Shape, axis: int) -> Operand:
     """As `np.broadcast_to`, in a fifth of the time."""
     strides = [0] * len(shape)
+    if isinstance(labels, View):
+        (strides[axis],) = labels.strides
+        return labels.with_layout(shape, tuple(strides))
     strides[axis] = labels.itemsize
     return np.ndarray(shape, labels.dtype, np.ascontiguousarray(labels), 0, strides)
 
 
 def directly(
-    name: str, x: Any, y: Any, axis: Any, by: Any, ddof: Any, statistic: str | None = None
+    name: str,
+    operands: tuple[Any, Any],
+    axis: Any,
+    by: Any,
+    ddof: Any,
+    out: Any = None,
+    statistic: str | None = None,
 ) -> Any:
-    """Of real arrays whose axes lie in C or Fortran order, with no other argument.
+    """Of one or two real arrays whose axes lie in C or Fortran order, with no other argument.
 
     None if the call has to go the long way.
     """
-    ddof = 0 if ddof is ... else ddof
-    if type(ddof) is not int or not 0 <= ddof <= 1:
+    (a, b), ddof = operands, 0 if ddof is ... else ddof
+    if type(ddof) is not int or not 0 <= ddof <= 1 or not (b is None or type(b) is type(a)):
         return None
-    if type(x) is not np.ndarray:
-        return _of_resident_pair(name, x, y, ddof, statistic) if by is axis is None else None
-    if not x.size or (y is not None and (type(y) is not np.ndarray or y.shape != x.shape)):
+    if out is not None and not isinstance(out, ViewOwner):
         return None
-    if axis is not None and (type(axis) is not int or not -x.ndim <= axis < x.ndim):
+    x, y = plain_operand(a), None if b is None else plain_operand(b)
+    if x is None or 0 in x.shape or (b is not None and (y is None or y.shape != x.shape)):
         return None
-    lengths = x.shape if axis is None else (x.shape[axis],)
-    prepared = type(by) is Groups and not by._are_offsets
-    labels = by._values if prepared else by
-    if by is None:
-        if math.prod(lengths) <= ddof:
-            return None
-    elif (
-        type(labels) is not np.ndarray or labels.shape != lengths or labels.dtype.kind not in "iub"
-    ):
+    shape, ndim = x.shape, len(x.shape)
+    if not ndim or (axis is not None and (type(axis) is not int or not -ndim <= axis < ndim)):
         return None
     dtypes = (x.dtype,) if y is None else (x.dtype, y.dtype)
-    if not x.ndim or not (settings := _settings(name, statistic, by is not None, *dtypes)):
+    if not (settings := _settings(name, statistic, by is not None, *dtypes)):
+        return None
+    counting, element, fields, output = settings
+    is_turned = ndim > 1 and not _is_in_c_order(x)
+    if is_turned and (fields & POSITION or not _is_in_c_order(_turned(x))):
         return None
 
-    axis = None if axis is None or x.ndim == 1 else axis % x.ndim
+    axis = None if axis is None or ndim == 1 else axis % ndim
+    lengths = shape if axis is None else (shape[axis],)
+    labels, size = (None, 1) if by is None else _labels(by, a, x, lengths) or (None, 0)
+    if not size or (by is None and math.prod(lengths) <= ddof):
+        return None
+    groups = () if by is None else (size,)
+    result_shape = groups if axis is None else (*shape[:axis], *groups, *shape[axis + 1 :])
+    target = None
+    if isinstance(x, View) and result_shape:
+        target = plain_target(x, out, result_shape, output.dtype, y, labels)
+    if out is not None and target is None:
+        return None
+
     if axis is not None and labels is not None:
-        labels = _spread(labels, x.shape, axis)
-    is_turned = x.ndim > 1 and not x.flags.c_contiguous and not _is_in_c_order(x)
+        labels = _spread(labels, shape, axis)
     if is_turned:
-        if settings.fields & POSITION or not _is_in_c_order(x.T):
-            return None
-        x, y, labels = (None if each is None else each.T for each in (x, y, labels))
-        axis = None if axis is None else x.ndim - 1 - axis
+        x, y, labels = _turned(x), _turned(y), _turned(labels)
+        axis, result_shape = None if axis is None else ndim - 1 - axis, result_shape[::-1]
+    options: _Options = {"convert": element, "ddof": ddof}
+    if y is not None:
+        options["y"] = y
+    axes = tuple(range(ndim)) if axis is None else (axis,)
+    grouping = fields, (output,), labels, False, size, axis != ndim - 1
+    call = counting, x, axes, False, None, None, local.observer, options, grouping
+    # The core puts the groups first, unless they are last.
+    moved = 0 if by is None or axis is None or axis == ndim - 1 else axis
 
-    size = 1 if by is None else by.size if prepared else checked_size(by, None, "by")
-    is_last = axis == x.ndim - 1
-    axes = tuple(range(x.ndim)) if axis is None else (axis,)
-    flat = settings.tabulate(x, y, axes, ddof, (labels, False, size, not is_last))
-    if axis is None:
-        return flat[0] if by is None else flat
-    kept = x.shape[:axis] + x.shape[axis + 1 :]
-    if by is None:
-        result = flat.reshape(kept)
-    elif is_last:
-        result = flat.reshape(*kept, size)
+    if target is not None:
+        place = with_axis_moved(_turned(target) if is_turned else target, moved, 0)
+        _fill(place, options, functools.partial(_core.tabulate, *call))
+        return target.buffer.library.array(target) if out is None else out
+    (flat,), _ = _core.tabulate(*call)
+    if not result_shape:
+        return in_library(flat[0], x.buffer) if is_cuda(x) else flat[0]
+    if moved:
+        by_group = flat.reshape(size, *result_shape[:moved], *result_shape[moved + 1 :])
+        result = with_axis_moved(by_group, 0, moved)
     else:
-        order = *range(1, axis + 1), 0, *range(axis + 1, x.ndim)
-        result = flat.reshape(size, *kept).transpose(order)
-    return result.T if is_turned else result
+        result = flat.reshape(result_shape)
+    return _turned(result) if is_turned else result
 
 
-def _of_resident_pair(name: str, a: Any, b: Any, ddof: int, statistic: str | None) -> Any:
-    """Of all elements of two DeviceArrays, or CUDA arrays of a kind that has been seen."""
-    if type(a) is not type(b) or not (isinstance(a, ViewOwner) or type(a) in LIBRARIES):
-        return None
-    x, y = as_view(a), as_view(b)
-    if x is None or y is None or x.shape != y.shape or math.prod(x.shape) <= ddof:
-        return None
-    settings = _settings(name, statistic, False, x.dtype, y.dtype)
-    if settings is None or not _is_in_c_order(x):
-        return None
-    flat = settings.tabulate(x, y, tuple(range(len(x.shape))), ddof, (None, False, 1, True))
-    return in_library(flat[0], x.buffer) if x.buffer.library else flat[0]
+def _fill(place: Any, options: _Options, tabulate: Callable[[], Any]) -> None:
+    """Gives the call, which has these options, dense memory for the elements of a view."""
+    itemsize = place.dtype.itemsize
+    is_dense = _strides.is_contiguous(place.shape, place.strides, itemsize)
+    dense = place if is_dense else allocate(place.buffer, place.shape, place.dtype)
+    options["out"] = dense.with_layout((math.prod(place.shape),), (itemsize,))
+    tabulate()
+    if not is_dense:
+        _core.copy(place, dense, None)
+
+
+def _turned(x: Any) -> Any:
+    """An operand with its axes in reverse, or None."""
+    if isinstance(x, View):
+        return x.with_layout(x.shape[::-1], x.strides[::-1])
+    return None if x is None else x.T
 
 
 def _is_in_c_order(x: Operand) -> bool:
+    if not isinstance(x, View) and x.flags.c_contiguous:
+        return True
     pitches = [abs(step) for length, step in zip(x.shape, x.strides, strict=True) if length > 1]
     return pitches == sorted(pitches, reverse=True)

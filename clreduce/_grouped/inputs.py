@@ -10,9 +10,9 @@ import numpy as np
 from clreduce import _arguments
 from clreduce._containers import Contents, unpack
 from clreduce._containers.kinds import is_dask, is_masked
-from clreduce._grouped.block import Block, transposed
+from clreduce._grouped.block import Block
 from clreduce._grouped.groups import Groups, checked_size, labels_of
-from clreduce._operands import broadcast
+from clreduce._operands import broadcast, transposed
 from clreduce._views import View
 
 if TYPE_CHECKING:

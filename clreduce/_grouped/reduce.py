@@ -52,8 +52,8 @@ def reduce(
         keepdims is False
         and where is True
         and initial is ...
-        and out is dtype is placement[0] is placement[1] is None
-        and (result := common.directly(name, a, weights, axis, by, ddof)) is not None
+        and dtype is placement[0] is placement[1] is None
+        and (result := common.directly(name, (a, weights), axis, by, ddof, out)) is not None
     ):
         return result
     reduction = REDUCTIONS[name]

@@ -41,8 +41,10 @@ def of_pairs(
     ddof: Any = ...,
 ) -> Any:
     if keepdims is skipna is False and where is True and placement[0] is placement[1] is None:
-        x, y = operands
-        result = None if y is None else common.directly("var", x, y, axis, None, ddof, statistic)
+        is_pair = operands[1] is not None
+        result = (
+            common.directly("var", operands, axis, None, ddof, None, statistic) if is_pair else None
+        )
         if result is not None:
             return result
     x, y = map(real_operand, operands, ("x", "y"))

@@ -6,11 +6,10 @@ import math
 import operator
 from typing import Any, SupportsIndex
 
-import numpy as np
-
 from clreduce import _arguments, _output
 from clreduce._arguments import DeviceLike
 from clreduce._containers import masked, units, unpack
+from clreduce._containers.device import is_plain
 from clreduce._containers.kinds import is_dask
 from clreduce._docstrings import with_parameters
 from clreduce._scans.runner import Runner, apart_from, as_result, directly, new_target
@@ -64,8 +63,9 @@ def _move(
     least = window if min_count is None else _count(min_count, "min_count", window, "the window")
     ahead = (window - 1) // 2 if _arguments.flag(center, "center") else 0
     ddof = ddof if type(ddof) is int and 0 <= ddof <= 1 else _arguments.exact_ddof(ddof)
-    if out is None and vector is None and device is None and type(a) is np.ndarray:
-        result = directly((statistic, True, window, least, ddof, a.dtype), a, "mean", axis, ahead)
+    if vector is None and device is None and is_plain(a):
+        what = statistic, True, window, least, ddof, x.dtype
+        result = directly(what, x, "mean", axis, ahead, out)
         if result is not None:
             return result
 

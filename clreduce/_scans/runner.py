@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from clreduce import _core, _dtypes, _observe, _output, _strides
+from clreduce._containers.device import plain_target
 from clreduce._containers.kinds import is_pyopencl
 from clreduce._operands import reshaped, sliced
 from clreduce._scans.scan import Elements, Scan, boxes
@@ -156,18 +157,25 @@ class Runner:
         assign(place, result)
 
 
-def directly(
-    what: Any, x: NDArray[Any], rounds_as: str, axis: int, lead: int
-) -> NDArray[Any] | None:
-    """The short way for a plain array on the host, in a call that nobody watches; else None.
+def directly(what: Any, x: Operand, rounds_as: str, axis: int, lead: int, out: Any) -> Any:
+    """The short way for a plain operand that is scanned where it lies, in a call that nobody
+    watches; else None.
 
-    `what` has the first fields of a `Scan`. NumPy's own calls take a few microseconds.
+    `what` has the first fields of a `Scan`. NumPy's own calls take a few microseconds, and a GPU's
+    twenty.
     """
-    if _observe.local.observer or _core.place(x, None, None)[0] is not None:
+    if _observe.local.observer:
         return None
-    result = np.empty_like(x, _core.result_dtype(rounds_as, x.dtype))
-    _core.scan(what, x, None, result, axis, lead, None, True, None)
-    return result
+    dtype = _core.result_dtype(rounds_as, x.dtype)
+    target: Operand | None = None
+    if isinstance(x, View):
+        target = None if 0 in x.shape else plain_target(x, out, x.shape, dtype)
+    elif out is None and _core.place(x, None, None)[0] is None:
+        target = np.empty_like(x, dtype)
+    if target is None:
+        return None
+    _core.scan(what, x, None, target, axis, lead, None, True, None)
+    return as_result(target) if out is None else out
 
 
 def assign(place: Operand, values: Any) -> None:

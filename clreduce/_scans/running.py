@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from clreduce import _arguments, _dtypes, _output
 from clreduce._arguments import DeviceLike
 from clreduce._containers import masked, units, unpack
+from clreduce._containers.device import is_plain
 from clreduce._containers.kinds import is_dask
 from clreduce._docstrings import with_parameters
 from clreduce._operands import reshaped, sliced
@@ -72,10 +73,10 @@ def _running_sum(
     shape = (math.prod(x.shape),) if flattens else x.shape
     axis = 0 if axis is None else _arguments.one_axis(axis, len(shape))
     skip_nan &= _dtypes.kind_of(x.dtype) in "fc"
-    plain = out is None and dtype is None and vector is None and device is None and not initial
-    if plain and type(a) is np.ndarray and (not flattens or a.flags.c_contiguous):
-        result = directly(("sum", skip_nan, 0, 0, 0, a.dtype), a.reshape(shape), "sum", axis, 0)
-        if result is not None:
+    if dtype is None and vector is None and device is None and not initial and is_plain(a):
+        line = reshaped(x, shape) if flattens else x
+        what = "sum", skip_nan, 0, 0, 0, x.dtype
+        if line is not None and (result := directly(what, line, "sum", axis, 0, out)) is not None:
             return result
 
     full_shape = tuple(length + (initial and at == axis) for at, length in enumerate(shape))

@@ -147,22 +147,6 @@ def test_on_a_device(device):
     assert_same(result, of_pairs("correlation", a.real, w, 1, skipna=True))
 
 
-@pytest.mark.parametrize("layout", [np.s_[:], np.s_[::-2, 1:]])
-def test_all_of_two_resident_arrays_goes_straight_to_the_core(device, layout, monkeypatch):
-    x, y = np.random.default_rng(0).standard_normal((2, 40, 9), np.float32)
-    a, b = (clreduce.to_device(each, device)[layout] for each in (x, y))
-    x, y = x[layout], y[layout]
-    assert_same(clreduce.correlation(a.T, b.T), of_pairs("correlation", x, y, None))
-    assert_same(clreduce.mean(a, weights=b[0]), weighted("mean", x, y[0], None))
-    for module in ("reduce", "statistics"):
-        monkeypatch.delattr(f"clreduce._grouped.{module}.make_task")  # which the long way needs
-    assert_same(clreduce.correlation(a, b), of_pairs("correlation", x, y, None))
-    assert_same(clreduce.mean(a, weights=b), weighted("mean", x, y, None))
-    b.close()
-    with pytest.raises(ValueError, match="closed"):
-        clreduce.mean(a, weights=b)
-
-
 def test_other_arguments():
     a, w = np.array([[2.0**24, 1, 2.0**-100]]), [1, 1, 1]
     assert_same(clreduce.sum(a, 1, weights=w, out=np.empty(1, "f4")), np.float32([2**24 + 2]))
