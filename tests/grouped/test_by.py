@@ -203,6 +203,19 @@ def test_limbs_at_their_carry_limit(engine, groups, sign, pretend):
     assert_same(result, np.float32([float(term) * rows] + [0] * (groups - 1)))
 
 
+@pytest.mark.parametrize("engine", [e for e in ENGINES if e.groups and e.vector], ids=str)
+def test_a_table_that_is_carried_while_near_is_not_filled_in_order(engine, pretend):
+    """Only the last few rows have a label, since filling a limb in each column would take long."""
+    pretend(compute_units=1)
+    rows, row = 2**24 + 1_000, np.arange(32, dtype="f4")
+    labels = np.full(rows, -1, "i4")
+    labels[-8:] = range(8)
+    with clreduce.profile() as runs:
+        result = engine.sum(np.broadcast_to(row, (rows, 32)), 0, by=clreduce.Groups(labels, 8))
+    assert_same(result, np.tile(row, (8, 1)))
+    assert runs[0].kernel.endswith("_workgroup")
+
+
 def _repeated(scalar, rows):
     array = scalar.reshape(1)
     array._view = array._view.with_layout((rows,), (0,))

@@ -106,11 +106,13 @@ static i64 share_in_order(int group_items, tile_job *j) {
     return divide_up(divide_up(ORDER_PLACES(j->outer, j->groups), j->span) * j->inner, group_items);
 }
 
-/* Whether the kernel is that of ordered.h. */
+/* Whether the kernel is that of ordered.h. It has no near cells, so it would overflow a table that
+ * relies on those for its carries. */
 static bool takes_order(const clr_grouped_run *run, const tile_job *j) {
     const dev_limits *limits = &run->target.limits;
     if (!run->target.groups || !limits->fp64 || !j->label_bytes || j->rows_inner ||
-        !CAN_ANCHOR(j->table.form.element, j->table.form.fields))
+        !CAN_ANCHOR(j->table.form.element, j->table.form.fields) ||
+        stays_near(&run->target, &j->table))
         return false;
     return run->orders_rows ||
            (j->inner >= LEAST_ORDERED_COLUMNS && j->outer / LEAST_ORDERED_GROUP_ROWS >= j->groups &&
