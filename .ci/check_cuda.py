@@ -40,6 +40,7 @@ FAMILIES = [
     traversal("group_rows", state("EXACT_DOT", "I64"), 1),
     traversal("group_rows", state("WRAP_DOT", "I64"), 1, program="reduction_scalar"),
     traversal("group_columns", state("DOT", "F64"), 1),
+    traversal("group_columns", state("DOT", "F32"), 2, "FEATURE_PAIRS"),
     traversal("group_columns", state("ARG", "F32"), 2),
     traversal("group_columns", state("WRAP_SUM", "I64") + " STORED=TYPE_I8", 4),
     traversal("group_short", state("SUM", "F32"), 1),

@@ -50,6 +50,9 @@ def exercise(vector):
     _core.pretend({"max_group_items": 32})
     check("sum", rng.standard_normal((4099, 3), np.float32), 1, vector)  # Many short rows.
 
+    for name in ("vecdot", "nanmean"):
+        check(name, rng.standard_normal((67, 6), np.float32).view("c8"), 0, vector)
+
     # Sums that cancel over the whole range are redone, and float64 ones take a scale.
     spread = np.ldexp(rng.standard_normal((150, 3)), rng.integers(-1000, 1000, (150, 3)))
     check("sum", np.hstack([spread, -spread]), 1, vector)

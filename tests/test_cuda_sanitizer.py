@@ -29,7 +29,8 @@ def exercise():
     check("sum", rows, axis=0)
     check("var", rows.reshape(59, -1).astype("f8"), axis=0)
     check("argmax", rows[:, 1:], axis=1, vector=False)
-    check("vecdot", rows.astype("c8"))  # Its operands are gathered.
+    check("vecdot", rows.astype("c8"))
+    check("vecdot", rows.astype("c8"), vector=False)  # Its operands are gathered.
     check("sum", np.hstack([wide, -wide, rows[1, :300, None] / 2**100]), axis=1)  # It is redone.
     labels = rng.integers(-1, 5000, rows.shape)
     check("sum", rows, by=labels)

@@ -104,6 +104,31 @@ def test_products_with_infinities_take_a_short_cut(isa, dtype, pretend):
             assert [run.path for run in runs] == ["short cut"] * 2
 
 
+@pytest.mark.parametrize("engine", [e for e in OPENCL_ENGINES if e.groups and e.vector], ids=str)
+@pytest.mark.parametrize("kind", ["normal", "cancels_to_little", "not_finite"])
+@pytest.mark.parametrize("tile_items", [0, 3, 1_001])
+def test_a_gpu_takes_complex_numbers_apart_as_it_loads_them(engine, kind, tile_items, pretend):
+    pretend(tile_items=tile_items)
+    shape = (6, 10) if tile_items == 3 else (70, 202)
+    x = np.stack([rows_of(each, "f4", *shape) for each in ("normal", kind)], -1).view("c8")[..., 0]
+    y = normal("f4", shape[0], 2 * shape[1]).view("c8")
+    y.real[::3, ::7] = np.nan if kind == "not_finite" else -0.0
+    a, b = (clreduce.to_device(each, engine.device) for each in (x, y))
+    with clreduce.profile() as runs:
+        for key, axis in [(np.s_[:], 1), (np.s_[:], 0), (np.s_[::-2, 1::3], 1)]:
+            result = engine.vecdot(a[key], b[key], axis=axis)
+            oracle.assert_same(result, oracle.vecdot(x[key], y[key], axis))
+            for own, resident in [(x, a), (y, b)]:
+                result = engine.nansum(resident[key], axis)
+                oracle.assert_same(result, oracle.reduce("nansum", own[key], axis))
+        oracle.assert_same(engine.dot(a[1], b[1]), oracle.vecdot(x[1], y[1], conjugate=False))
+        oracle.assert_same(engine.nanvar(b), oracle.reduce("nanvar", y))
+    # Gathered, they would be rows, or take wider loads.
+    assert {(run.kernel, run.vector_width) for run in runs} == {
+        ("reduction_vector_group_columns", 2)
+    }
+
+
 def test_outputs_that_are_redone_are_counted(engine):
     rows = normal("f8", 40, 300)
     assert run_of(engine, "sum", rows, 1).redone == 0

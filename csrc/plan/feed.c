@@ -32,6 +32,27 @@ static bool is_readable(const clr_problem *problem, const clr_plan *plan, int op
            (address_bits & (TYPE_BYTES(elements.type) - 1)) == 0;
 }
 
+/* Whether each complex number of the operand suits one load. */
+static bool has_aligned_pairs(const clr_problem *problem, int operand) {
+    const clr_request *request = problem->request;
+    const clr_array *array = &request->arrays[operand];
+    if (!array->strides_bytes) return true;
+    i64 address_bits = array->at.offset_bytes;
+    for (int axis = 0; axis < request->axis_count; axis++)
+        if (request->shape[axis] > 1) address_bits |= array->strides_bytes[axis];
+    return array->at.buffer && address_bits % clr_dtype_bytes(array->dtype) == 0;
+}
+
+/* Only the GPU-shaped fast tier with wide loads can, as FEATURE_PAIRS. */
+static bool reads_pairs(const clr_problem *problem, const clr_plan *plan) {
+    const clr_components suited =
+        problem->recipe.hides_complex_nan ? CLR_COMPONENTS_KEPT : CLR_COMPONENTS_CROSSED;
+    return plan->target->groups && plan->target->vector && problem->recipe.components == suited &&
+           STATE_HAS(plan->kernels->state, FAST_TIER) &&
+           !problem->request->arrays[CLR_MASK].strides_bytes && has_aligned_pairs(problem, CLR_X) &&
+           has_aligned_pairs(problem, CLR_Y);
+}
+
 static i64 items_within(const clr_dimensions *dimensions, int count) {
     i64 items = 1;
     for (int d = 0; d < count && d < dimensions->count; d++) items *= dimensions->at[d].extent;
@@ -102,20 +123,22 @@ void clr_choose_feed(const clr_problem *problem, clr_plan *plan) {
     const bool from_host = !target->on_host && !problem->request->arrays[CLR_X].at.buffer;
 
     /* A kernel has three dimensions. Looping over the others pays only if those hold enough. */
-    const int kept = plan->columns || layout->reduced.items <= GROUP_SHORT_ROW ? 2 : 1;
-    const int reduced = 3 - kept;
+    const bool pairs = clr_needs_pairs(problem);
+    const int kept = plan->columns || pairs || layout->reduced.items <= GROUP_SHORT_ROW ? 2 : 1;
+    const int reduced = 3 - kept + (recipe->components == CLR_COMPONENTS_CROSSED);
     const i64 reach = items_within(&layout->kept, kept) * items_within(&layout->reduced, reduced);
     const bool reachable = reach == layout->kept.items * layout->reduced.items ||
                            reach >= (target->on_host ? HOST_DIRECT_ITEMS : DEVICE_DIRECT_ITEMS);
-    const bool readable = masks_are_readable(problem) &&
+    const bool readable = (pairs ? reads_pairs(problem, plan) : masks_are_readable(problem)) &&
                           (!target->on_host || suits_host_lanes(problem, plan)) &&
-                          recipe->x_action == COPY_VALUE && recipe->y_action == COPY_VALUE &&
-                          is_readable(problem, plan, CLR_X) && is_readable(problem, plan, CLR_Y);
+                          recipe->x_action == COPY_VALUE && is_readable(problem, plan, CLR_X) &&
+                          is_readable(problem, plan, CLR_Y);
 
     if (reachable && readable && (!from_host || target->limits.shares_memory)) {
         /* Two boxes of two operands may have to share one buffer over the host's memory. */
         const i64 span = from_host ? target->limits.max_allocation_bytes / 5 : INT64_MAX;
         plan->feed = CLR_IN_PLACE;
+        plan->columns |= pairs;
         plan->stored = converts(problem, plan) ? recipe->elements.type : plan->kernels->element;
         plan->kept = (clr_box_limits){0, kept, span};
         plan->reduced = (clr_box_limits){0, reduced, span};

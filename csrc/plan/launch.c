@@ -46,6 +46,7 @@ static int choose_width(const clr_plan *plan, const clr_tile *tile, bool columns
     const int state = plan->kernels->state;
     if (!target->vector) return 1;
     if (!target->groups) return slice_width(plan, doubles_registers(plan, tile, columns));
+    if (tile->pairs) return 2;
     const int widest = WIDE_LOAD_BYTES / TYPE_BYTES(plan->stored);
     /* A round of the widest loads would be a long program where a term takes many steps. */
     const bool laborious =
@@ -254,6 +255,7 @@ static bool plan_columns(const clr_plan *plan, clr_tile *tile, i64 most_parts, c
     set_axes(j, tile, tile->kept_outer, rows, columns);
     j->fold = (u32)fold;
     choose_features(plan, true, launch, j);
+    if (tile->pairs) launch->features = (launch->features & ~FEATURE_FILTERS) | FEATURE_PAIRS;
     if (plan->target->groups) {
         launch->traversal = TRAVERSAL_GROUP_COLUMNS;
         size_group_columns(plan, most_parts / fold, launch, j);
@@ -288,7 +290,7 @@ bool clr_plan_launch(const clr_plan *plan, clr_tile *tile, bool only_tile, i64 m
     j->mask_offset = tile->mask_offset_bytes;
     j->middle_parts = j->inner_parts = j->fold = j->team = 1;
     /* Each length has its own program, which few outputs are not worth. */
-    const bool is_short = columns && plan->target->groups && only_tile &&
+    const bool is_short = columns && plan->target->groups && only_tile && !tile->pairs &&
                           plan->traversal_may_finish && tile->kept_outer.extent == 1 &&
                           tile->kept_inner.extent >= GROUP_SHORT_OUTPUTS &&
                           tile->reduced_inner.extent <= GROUP_SHORT_ROW;

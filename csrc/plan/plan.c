@@ -19,6 +19,11 @@ bool clr_is_masked(const clr_problem *problem) {
     return problem->request->arrays[CLR_MASK].strides_bytes || problem->recipe.hides_complex_nan;
 }
 
+bool clr_needs_pairs(const clr_problem *problem) {
+    const clr_recipe *recipe = &problem->recipe;
+    return recipe->components == CLR_COMPONENTS_CROSSED || recipe->hides_complex_nan;
+}
+
 bool clr_has_short_cuts(const clr_target *target) {
     return target->limits.takes_assembly && !target->groups;
 }
@@ -216,6 +221,9 @@ void clr_take_outputs(const clr_problem *problem, const clr_plan *plan, i64 posi
 void clr_take_reduced(const clr_problem *problem, const clr_plan *plan, const clr_box *kept,
                       i64 position, i64 end, clr_box *reduced) {
     clr_box_limits limits = plan->reduced;
-    limits.items = lesser(plan->tile_items / kept->items, end - position);
+    const bool crosses_pairs =
+        plan->feed == CLR_IN_PLACE && problem->recipe.components == CLR_COMPONENTS_CROSSED;
+    limits.items =
+        lesser(greater(plan->tile_items / kept->items, 1 + crosses_pairs), end - position);
     clr_take_box(&problem->layout.reduced, position, limits, reduced);
 }

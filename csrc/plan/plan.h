@@ -77,6 +77,9 @@ i64 clr_short_row(const clr_plan *plan);
 /* Whether the kernels take a mask with the elements. */
 bool clr_is_masked(const clr_problem *problem);
 
+/* Whether a term depends on both components of a complex number. */
+bool clr_needs_pairs(const clr_problem *problem);
+
 /* What kernels read in place beside x, if the request has it: CLR_Y, or else CLR_MASK. */
 int clr_second_operand(const clr_problem *problem);
 

@@ -127,7 +127,8 @@ static void take_complex_apart(const clr_reduction *reduction, bool skip_nan, cl
         recipe->x_action = COPY_NONZERO;
     } else if (has_second_operand(reduction)) {
         recipe->components = CLR_COMPONENTS_CROSSED;
-        recipe->y_action = reduction->flags & CONJUGATES ? COPY_CONJUGATE_FACTOR : COPY_FACTOR;
+        recipe->terms.conjugates = (reduction->flags & CONJUGATES) != 0;
+        recipe->y_action = recipe->terms.conjugates ? COPY_CONJUGATE_FACTOR : COPY_FACTOR;
     } else if (reduction->flags & SQUARES) {
         recipe->components = CLR_COMPONENTS_REDUCED;
     } else {

@@ -45,8 +45,14 @@ void clr_tile_in_place(const clr_problem *problem, const clr_box *kept, const cl
         .y_offset = offset_of(problem, kept, reduced, second) >> s.second_shift,
         .index_offset = offset_of(problem, kept, reduced, CLR_INDEX),
     };
-    if (clr_is_masked(problem))
+    tile->pairs = clr_needs_pairs(problem);
+    if (clr_is_masked(problem) && !tile->pairs)
         tile->masked = problem->request->mask_keeps[0] ? MASK_KEEPS : MASK_HIDES;
+    if (problem->recipe.components == CLR_COMPONENTS_CROSSED) {
+        tile->kept_inner = (clr_axis){2, 1, 1, 0};
+        tile->reduced_inner = tile->reduced_outer;
+        tile->reduced_outer = (clr_axis){.extent = 1};
+    }
 }
 
 /* Adds a dimension to a copy whose target is dense, merged with the last where that can be. */

@@ -15,6 +15,7 @@ typedef struct {
     clr_axis kept_outer, kept_inner, reduced_outer, reduced_inner;
     i64 x_offset, y_offset, index_offset, mask_offset_bytes;
     int masked; /* 0, or a MASK_ */
+    bool pairs; /* kept_inner is the components of a complex number, as FEATURE_PAIRS has them */
 } clr_tile;
 
 /* An operand's bytes from its lowest element in a tile to the end of its highest. */

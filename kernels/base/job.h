@@ -24,6 +24,7 @@
 #define FEATURE_UNALIGNED 8 /* a buffer may start at any address */
 #define FEATURE_LONG 16     /* the short cuts of long_rows.h or long_columns.h */
 #define FEATURE_FEW 32      /* that of few_terms.h */
+#define FEATURE_PAIRS 64    /* a load is a complex number, whose components a term needs both of */
 
 /* Terms reach a state in blocks of this many vectors, so that it can take short cuts. */
 #define BLOCK 8
@@ -48,6 +49,7 @@ typedef struct {
     i32 skip_nan;
     i32 magnitudes;     /* sum |x| */
     i32 squares;        /* the second operand is the first */
+    i32 conjugates;     /* the first operand of a complex product */
     i32 components;     /* adjacent states that make one complex output, or 1 */
     i32 one;            /* 1, where the compiler cannot see it */
     i32 may_settle;     /* a row may end once state_is_settled() */

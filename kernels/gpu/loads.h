@@ -29,12 +29,40 @@ INLINE loads load_wide(const job *j, memories m, place p) {
     return l;
 }
 
-/* One element of the loads at `p`. */
-INLINE terms term_of(const job *j, memories m, const loads *l, place p, int item) {
-    p = along_dense(j, p, item);
-    terms t = make_terms(item_of(l->x.each[item]), item_of(l->y.each[item]), p.index);
-    if (IS_FILTERED(j)) filter_terms(j, m, &p, 1, 1, true, &t);
-    return t;
+#if FEATURES & FEATURE_PAIRS
+
+enum { ITEM_TERMS = 1 + TWO_OPERANDS };
+
+/* The terms for one component of the output. A product has two, as copy.h explains. Otherwise a
+ * number is skipped if either component is NaN. */
+INLINE void take_terms(terms *t, const job *j, const loads *l, int item) {
+    const ITEM *x = l->x.each, *y = l->y.each;
+    if (TWO_OPERANDS) {
+        const ITEM sign = item == j->reduction.conjugates ? (ITEM)SIGN_BIT(ELEMENT) : 0;
+        t[0] = make_terms(x[0], y[item], 0);
+        t[ITEM_TERMS - 1] = make_terms(x[1], y[item ^ 1] ^ sign, 0);
+    } else {
+        *t = make_terms(x[item], x[item], 0);
+        drop_lanes(t, ~(nan_lanes(x[0]) | nan_lanes(x[1])));
+    }
+}
+
+#else
+
+enum { ITEM_TERMS = 1 };
+
+INLINE void take_terms(terms *t, const job *j, const loads *l, int item) {
+    (void)j;
+    *t = make_terms(item_of(l->x.each[item]), item_of(l->y.each[item]), 0);
+}
+
+#endif
+
+/* Places and filters `n` terms together, which spares a test of each filter for every term. */
+INLINE void complete_terms(terms *t, int n, const job *j, memories m, const place *places) {
+    UNROLL
+    for (int k = 0; k < n; k++) t[k].index = places[k].index;
+    if (IS_FILTERED(j)) filter_terms(j, m, places, n, 1, true, t);
 }
 
 /* How many of 0 ... `total` - 1 fall to the worker that starts at `first` and goes by `step`. */

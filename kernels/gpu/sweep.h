@@ -17,11 +17,15 @@ INLINE void add_loads(state *states, const loads *loaded, int count, const job *
                       place p, place step) {
     UNROLL
     for (int item = 0; item < LOAD_ITEMS; item++) {
-        terms block[LOADS];
+        terms block[LOADS * ITEM_TERMS];
+        place places[LOADS];
         UNROLL
-        for (int k = 0; k < count; k++)
-            block[k] = term_of(j, m, &loaded[k], advance(p, step, k), item);
-        state_add(&states[item], block, count, j);
+        for (int k = 0; k < count; k++) {
+            take_terms(&block[k * ITEM_TERMS], j, &loaded[k], item);
+            places[k] = along_dense(j, advance(p, step, k), item);
+        }
+        complete_terms(block, count, j, m, places);
+        state_add(&states[item], block, count * ITEM_TERMS, j);
     }
 }
 
@@ -45,13 +49,18 @@ INLINE void add_loads(accumulator *a, const loads *loaded, int count, const job 
                       place p, place step) {
     const int to_block = count < LOADS_TO_BLOCK ? count : LOADS_TO_BLOCK;
     terms block[LOADS_TO_BLOCK * LOAD_ITEMS];
+    place places[LOADS_TO_BLOCK * LOAD_ITEMS];
     UNROLL
     for (int k = 0; k < count; k++) {
         UNROLL
-        for (int item = 0; item < LOAD_ITEMS; item++)
-            block[k % to_block * LOAD_ITEMS + item] =
-                term_of(j, m, &loaded[k], advance(p, step, k), item);
-        if ((k + 1) % to_block == 0) accumulate(a, block, to_block * LOAD_ITEMS, j);
+        for (int item = 0; item < LOAD_ITEMS; item++) {
+            const int at = k % to_block * LOAD_ITEMS + item;
+            take_terms(&block[at], j, &loaded[k], item);
+            places[at] = along_dense(j, advance(p, step, k), item);
+        }
+        if ((k + 1) % to_block) continue;
+        complete_terms(block, to_block * LOAD_ITEMS, j, m, places);
+        accumulate(a, block, to_block * LOAD_ITEMS, j);
     }
 }
 

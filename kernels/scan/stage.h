@@ -11,10 +11,10 @@
 
 /* All work-items of a group go through as many stages. */
 #define EACH_STAGE(start, m, steps)                                                                \
-    for (i64 start = 0, all = most_of_group(m, steps); start < all; start += STAGE_STEPS)
+    for (i64 start = 0, all = most_of_group(m, steps); (start) < all; (start) += STAGE_STEPS)
 
 #define EACH_CHUNK(done, start, steps)                                                             \
-    for (i64 done = (start); done < lesser(steps, (start) + STAGE_STEPS); done += CHUNK)
+    for (i64 done = (start); (done) < lesser(steps, (start) + STAGE_STEPS); (done) += CHUNK)
 
 #ifndef MOVES
 
