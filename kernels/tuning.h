@@ -48,6 +48,10 @@
 #define HOST_DIRECT_ITEMS 512
 #define DEVICE_DIRECT_ITEMS (1 << 20)
 
+/* H200: a temporary result and its copy take 38 us, in which a device reads this many elements in
+ * any order. */
+#define OUT_OF_ORDER_ITEMS (1 << 20)
+
 /* Up to here, idle lanes cost the host less than gathering does. */
 #define HOST_LEAST_GATHER_ITEMS 256
 

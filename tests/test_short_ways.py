@@ -64,6 +64,15 @@ def test_device_arrays(device, name, layout, axis, monkeypatch):
             assert_same(np.asarray(out), expected)
 
 
+def test_a_small_turned_array_is_reduced_straight_into_out(device, monkeypatch):
+    x, *_ = operands(lambda a, arrange: arrange(a), "turned", 1)
+    resident, out = clreduce.to_device(x.T, device).T, clreduce.empty((6, 7), "f4", device)
+    with monkeypatch.context() as patch:
+        patch.delattr("clreduce._core.copy")
+        clreduce.sum(resident, 1, out=out)
+    assert_same(np.asarray(out), clreduce.sum(x, 1))
+
+
 @pytest.mark.parametrize("name", ["weights", "both", "cumsum", "move"])
 def test_out_may_lie_in_the_input(device, name):
     x, y, *rest = operands(lambda a, _: clreduce.to_device(a, device), "dense", 0)

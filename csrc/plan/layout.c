@@ -79,7 +79,8 @@ static clr_dimension component_dimension(const clr_request *request, const clr_r
 
 static void lay_out_kept(const clr_request *request, const clr_recipe *recipe, clr_layout *layout) {
     int axes[CLR_MAX_AXES];
-    const int count = list_axes(request, false, !request->sink, axes);
+    const int count =
+        list_axes(request, false, !request->sink && !request->results_in_c_order, axes);
     const clr_dimension components = component_dimension(request, recipe, false);
     layout->kept.count = 0;
     clr_append_dimension(&layout->kept, &components);

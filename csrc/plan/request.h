@@ -67,6 +67,7 @@ typedef struct {
     clr_dtype initial_dtype;
     double ddof;
     const clr_sink *sink;
+    bool results_in_c_order; /* as for a sink; else they follow the order of x in memory */
 
     int vector;         /* 1, 0, or -1 to leave it open */
     const char *device; /* or null */

@@ -1,4 +1,5 @@
 /* reduce(), try_reduce() and result_dtype(). */
+#include "kernels/tuning.h"
 #include "python/call.h"
 
 bool py_tell(const py_call *call, const clr_report *report) {
@@ -34,7 +35,20 @@ static PyObject *compute(py_call *call, const clr_problem *problem, const py_res
     return pair;
 }
 
+/* Whether reading a small array out of order can spare a device a temporary result and its copy. */
+static bool follows_out(const py_call *call) {
+    const py_operand *out = &call->operands[PY_OUT];
+    if (!call->out || !out->array.at.buffer) return false;
+    double items = 1, pitch = (double)clr_dtype_bytes(out->array.dtype);
+    for (int axis = out->axis_count - 1; axis >= 0; pitch *= (double)out->shape[axis--])
+        if (out->shape[axis] > 1 && (double)out->strides_bytes[axis] != pitch) return false;
+    for (int axis = 0; axis < call->request.axis_count; axis++)
+        items *= (double)call->request.shape[axis];
+    return items <= OUT_OF_ORDER_ITEMS;
+}
+
 static PyObject *prepare_and_compute(py_call *call) {
+    call->request.results_in_c_order = follows_out(call);
     clr_problem problem;
     clr_error error;
     if (clr_prepare(&call->request, &problem, &error) != CLR_OK)
