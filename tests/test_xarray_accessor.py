@@ -123,6 +123,10 @@ def test_keys_of_other_kinds():
     stacked = field().drop_vars("basin").stack(cell=["lat", "lon"])
     compare(lambda x: x.groupby("lat").mean(), stacked)
     compare(lambda x: x.groupby("cell").max(...), stacked)
+
+
+def test_resampling_in_another_calendar():
+    pytest.importorskip("cftime")
     days = xr.date_range("2001-01-01", periods=13, freq="9D", calendar="360_day")
     compare(lambda x: x.resample(time="1MS").mean(), field().assign_coords(time=days))
 

@@ -98,7 +98,7 @@ def test_results_stay_on_a_device(device):
         with clreduce.profile() as runs:
             assert clreduce.sum(resident, 0, by=groups, out=out) is out
         assert_same(out.numpy(), expected)
-        assert (runs[0].bytes_copied == 0) == (out._view.strides[1] == 4)
+        assert runs[0].bytes_copied == 0
     assert_same(clreduce.sum(resident, 0, by=groups, out=resident[1:]).numpy(), expected)
     assert_same(clreduce.sum(a, 0, by=clreduce.to_device(GAP, device)), expected)
 
