@@ -226,8 +226,11 @@ def find_device(device: str | None, /) -> int:
     """The index of the device for to_device(); with None, CLREDUCE_DEVICE or the default."""
 
 def diagnosis() -> str: ...
-def allocate(where: int | Buffer, nbytes: int, /) -> Buffer:
-    """New memory on the device with this index, or in the context of this buffer."""
+def allocate(where: int | Buffer, nbytes: int, temporary: bool, /) -> Buffer:
+    """New memory on the device with this index, or in the context of this buffer.
+
+    `temporary` memory may be used again once it is released, so it must not leave clreduce.
+    """
 
 def adopt(memory: int, device: int, /) -> Buffer:
     """Share a cl_mem, for use on a cl_device_id."""

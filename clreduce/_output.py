@@ -59,8 +59,10 @@ def write(
     if may_alias or (check and size <= PIECE_ITEMS):
         return _write_piece(call, target, casts, observer, in_place=False, check=check)
     if check:  # Too large for a temporary, so the data is read twice.
-        for piece, _ in _pieces(call):
-            check(piece.run(call.preliminary_observer())[1])
+        for piece, key in _pieces(call):
+            hint = _temporary_for(piece, sliced(target, key), casts)
+            check(piece.run(call.preliminary_observer(), hint)[1])
+            del hint  # The next piece can have its memory.
     if size <= PIECE_ITEMS or _needs_no_temporary(call, target, casts):
         return _write_piece(call, target, casts, observer)
 
@@ -92,6 +94,13 @@ def _core_can_deliver(call: Call, target: Operand, casts: list[np.dtype[Any]]) -
     if isinstance(target, np.ndarray):
         return all(dtype == target.dtype for dtype in casts)
     return isinstance(call.x, View) and len({dtype.kind == "c" for dtype in casts}) == 1
+
+
+def _temporary_for(call: Call, target: Operand, casts: list[np.dtype[Any]]) -> View | None:
+    """Memory that keeps a result on the device of `target`, if the core can deliver it there."""
+    if isinstance(target, View) and _core_can_deliver(call, target, casts):
+        return allocate(target.buffer, target.shape, casts[0], temporary=True)
+    return None
 
 
 def _needs_no_temporary(call: Call, target: Operand, casts: list[np.dtype[Any]]) -> bool:
@@ -127,12 +136,11 @@ def _write_piece(
     in_place: bool = True,
     check: Callable[[int], None] | None = None,
 ) -> int:
-    if not _core_can_deliver(call, target, casts):
-        hint = None
-    elif in_place:
-        hint = target
+    hint: Operand | None
+    if in_place:
+        hint = target if _core_can_deliver(call, target, casts) else None
     else:
-        hint = allocate(target.buffer, target.shape, casts[0]) if isinstance(target, View) else None
+        hint = _temporary_for(call, target, casts)
     result, notes = call.run(observer, hint)
     if check:
         check(notes)

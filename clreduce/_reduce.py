@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy import ndarray
 
-from clreduce import _arguments, _core, _dtypes, _notes
+from clreduce import _arguments, _core, _dtypes, _notes, _output
 from clreduce._complete import complete, without_unit
 from clreduce._containers import unpack
 from clreduce._containers.device import LIBRARIES
@@ -15,7 +15,7 @@ from clreduce._containers.kinds import is_dask
 from clreduce._observe import local
 from clreduce._prepare import prepare
 from clreduce._reductions import REDUCTIONS, Partial
-from clreduce._views import View, ViewOwner
+from clreduce._views import View, ViewOwner, allocate
 
 if TYPE_CHECKING:
     from clreduce._call import Call
@@ -65,10 +65,12 @@ def reduce(
             x, options = lent[0], {"make": lent[1]}
     if out is not None:
         takes_it = keepdims is False and _takes_result_as_it_is(out, name, x, axis)
-        if takes_it:
-            options = {"out": out._view}
-        else:
+        if not takes_it:
             x = None
+        elif REDUCTIONS[name].refuses_all_nan:  # which must leave `out` as it was
+            options = {"out": allocate(out._view.buffer, out.shape, out.dtype, temporary=True)}
+        else:
+            options = {"out": out._view}
     if x is not None and dtype is None:
         if device is not None or not (vector is None or vector is True):
             vector, device = _arguments.placement(vector, device)
@@ -83,10 +85,10 @@ def reduce(
             raise
         if answer:
             result, notes = answer
-            if out is not None and result is not out._view:
-                _core.copy(out._view, View(*result), None)
             if notes and initial is ...:
                 _notes.report(REDUCTIONS[name], notes)
+            if out is not None and result is not out._view:
+                _core.copy(out._view, View(*result), None)
             if library:
                 return library.array(result)
             return result if out is None else out
@@ -170,7 +172,7 @@ def _merges_squares(call: Call) -> bool:
 
 def _takes_result_as_it_is(out: Any, name: str, x: Any, axis: Any) -> bool:
     """Whether `out` is device memory apart from the view `x`, of the result's shape and dtype."""
-    if not isinstance(out, ViewOwner) or type(x) is not View or REDUCTIONS[name].refuses_all_nan:
+    if not isinstance(out, ViewOwner) or type(x) is not View:
         return False
     view, ndim = out._view, len(x.shape)
     if axis is None or type(axis) is int:
@@ -182,5 +184,6 @@ def _takes_result_as_it_is(out: Any, name: str, x: Any, axis: Any) -> bool:
     return (
         view.buffer is not x.buffer
         and view.shape == kept
+        and not (REDUCTIONS[name].refuses_all_nan and math.prod(kept) > _output.PIECE_ITEMS)
         and view.dtype == _core.result_dtype(name, x.dtype)
     )

@@ -97,9 +97,11 @@ def in_library(result: Any, beside: _core.Buffer) -> Any:
     return library.array(result)
 
 
-def allocate(where: int | _core.Buffer, shape: Shape, dtype: np.dtype[Any]) -> View:
+def allocate(
+    where: int | _core.Buffer, shape: Shape, dtype: np.dtype[Any], temporary: bool = False
+) -> View:
     """New C-contiguous memory on the device with the index `where`, or beside that buffer."""
-    buffer = _core.allocate(where, math.prod(shape) * dtype.itemsize)
+    buffer = _core.allocate(where, math.prod(shape) * dtype.itemsize, temporary)
     strides = _strides.contiguous(shape, dtype.itemsize)
     return View(buffer, 0, shape, strides, dtype.newbyteorder("="))
 

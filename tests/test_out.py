@@ -188,3 +188,14 @@ def test_pieces_warn_once(monkeypatch):
         warnings.simplefilter("always")
         clreduce.nanmean(a, 1, out=np.empty(9)[::-1])
     assert len(caught) == 1
+
+
+def test_positions_in_pieces_are_checked_on_the_device(device, monkeypatch):
+    monkeypatch.setattr("clreduce._output.PIECE_ITEMS", 40)
+    a = np.random.default_rng(0).standard_normal((3, 101), np.float32)
+    out = clreduce.empty(101, np.intp, device)
+    clreduce.nanargmax(clreduce.to_device(a, device), 0, out=out)
+    expected, a[:, -1] = np.argmax(a, 0), np.nan
+    with pytest.raises(ValueError, match="All-NaN"):
+        clreduce.nanargmin(clreduce.to_device(a, device), 0, out=out)
+    assert_same(out.numpy(), expected)

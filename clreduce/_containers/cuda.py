@@ -172,7 +172,7 @@ class _AnyLibrary(_Borrower):
             raise TypeError(
                 f"the library of this {self._name} has no from_dlpack() to take a result; pass out="
             )
-        buffer = _core.allocate(beside, math.prod(shape) * dtype.itemsize)
+        buffer = _core.allocate(beside, math.prod(shape) * dtype.itemsize, False)
         return View(buffer, 0, shape, strides, dtype)
 
     def array(self, view: View) -> Any:

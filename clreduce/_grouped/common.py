@@ -147,7 +147,7 @@ def _fill(place: Any, options: _Options, tabulate: Callable[[], Any]) -> None:
     """Gives the call, which has these options, dense memory for the elements of a view."""
     itemsize = place.dtype.itemsize
     is_dense = _strides.is_contiguous(place.shape, place.strides, itemsize)
-    dense = place if is_dense else allocate(place.buffer, place.shape, place.dtype)
+    dense = place if is_dense else allocate(place.buffer, place.shape, place.dtype, temporary=True)
     options["out"] = dense.with_layout((math.prod(place.shape),), (itemsize,))
     tabulate()
     if not is_dense:

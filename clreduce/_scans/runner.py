@@ -118,7 +118,9 @@ class Runner:
             mask = None if mask is None else _copy_to(self._index, mask)
             uploaded_bytes = math.prod(x.shape) * (x.dtype.itemsize + (mask is not None))
         result: Operand = (
-            allocate(x.buffer, shape, dtype) if isinstance(x, View) else new_result(x, shape, dtype)
+            allocate(x.buffer, shape, dtype, temporary=True)
+            if isinstance(x, View)
+            else new_result(x, shape, dtype)
         )
         self._run(Elements(x, mask), result, lead, carry)
         self._count_copy(uploaded_bytes)
@@ -239,7 +241,7 @@ def _is_aligned(x: Operand) -> bool:
 
 def _copy_to(where: int | _core.Buffer, source: Operand) -> View:
     """Unseen by progress bars."""
-    view = allocate(where, source.shape, source.dtype)
+    view = allocate(where, source.shape, source.dtype, temporary=True)
     _core.copy(view, source, None)
     return view
 

@@ -21,6 +21,8 @@ struct dev_context {
     const dev_device *device;
     pthread_mutex_t build_lock;
     _Atomic(dev_built *) programs; /* only grows, so it is read without the lock */
+    _Atomic(dev_buffer *) spare;   /* the last temporary buffer to be released, or null */
+    bool may_end;                  /* and so keeps no spare, which would hold it for ever */
 };
 
 struct dev_buffer {
@@ -29,6 +31,7 @@ struct dev_buffer {
     dev_memory memory;
     int64_t bytes;
     unsigned forbidden; /* dev_use bits */
+    bool becomes_spare;
 };
 
 struct dev_stream {

@@ -12,11 +12,29 @@ clr_status dev_buffer_create(dev_context *context, int64_t bytes, dev_buffer **b
     return context->device->backend->buffer_create(context, bytes, buffer, error);
 }
 
+static void destroy(dev_buffer *buffer) {
+    if (buffer) buffer->context->device->backend->buffer_destroy(buffer);
+}
+
+clr_status dev_buffer_create_temporary(dev_context *context, int64_t bytes, dev_buffer **buffer,
+                                       clr_error *error) {
+    dev_buffer *spare = atomic_exchange(&context->spare, NULL);
+    if (spare && spare->bytes == bytes) {
+        spare->references = 1;
+        *buffer = spare;
+        return CLR_OK;
+    }
+    destroy(spare);
+    CLR_TRY(dev_buffer_create(context, bytes, buffer, error));
+    (*buffer)->becomes_spare = bytes <= DEV_SPARE_BYTES && !context->may_end;
+    return CLR_OK;
+}
+
 void dev_buffer_retain(dev_buffer *buffer) { buffer->references++; }
 
 void dev_buffer_release(dev_buffer *buffer) {
-    if (buffer && --buffer->references == 0)
-        buffer->context->device->backend->buffer_destroy(buffer);
+    if (!buffer || --buffer->references > 0) return;
+    destroy(buffer->becomes_spare ? atomic_exchange(&buffer->context->spare, buffer) : buffer);
 }
 
 dev_context *dev_buffer_context(const dev_buffer *buffer) { return buffer->context; }

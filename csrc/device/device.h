@@ -69,6 +69,13 @@ typedef struct dev_buffer dev_buffer;
 clr_status dev_buffer_create(dev_context *context, int64_t bytes, dev_buffer **buffer,
                              clr_error *error);
 
+/* The same for one that no code outside will see. Creating a buffer can take a GPU ten times as
+ * long as a launch, so the last such one is kept for the next of its size, up to DEV_SPARE_BYTES.
+ */
+enum { DEV_SPARE_BYTES = 32 << 20 };
+clr_status dev_buffer_create_temporary(dev_context *context, int64_t bytes, dev_buffer **buffer,
+                                       clr_error *error);
+
 void dev_buffer_retain(dev_buffer *buffer);
 void dev_buffer_release(dev_buffer *buffer);
 

@@ -37,7 +37,7 @@ dev_buffer *py_open_buffer(PyObject *module, PyObject *object) {
     return buffer;
 }
 
-PyObject *py_allocate_in(PyObject *module, dev_context *context, i64 bytes) {
+PyObject *py_allocate_in(PyObject *module, dev_context *context, i64 bytes, bool temporary) {
     const long long limit = clr_pretence.max_allocation_bytes;
     if (limit >= 0 && bytes > limit)
         return PyErr_Format(PyExc_MemoryError,
@@ -46,7 +46,8 @@ PyObject *py_allocate_in(PyObject *module, dev_context *context, i64 bytes) {
     clr_error error;
     dev_buffer *buffer = NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    const clr_status status = dev_buffer_create(context, bytes, &buffer, &error);
+    const clr_status status = (temporary ? dev_buffer_create_temporary
+                                         : dev_buffer_create)(context, bytes, &buffer, &error);
     PyEval_RestoreThread(thread);
     return status == CLR_OK ? py_new_buffer(module, buffer) : py_raise(module, &error);
 }
@@ -60,7 +61,8 @@ static clr_status context_at(long index, dev_context **context, clr_error *error
 }
 
 PyObject *py_allocate(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
-    if (!py_count_arguments("allocate", count, 2)) return NULL;
+    if (!py_count_arguments("allocate", count, 3)) return NULL;
+    const bool temporary = arguments[2] == Py_True;
     int overflow = 0;
     long long bytes = PyLong_AsLongLongAndOverflow(arguments[1], &overflow);
     if (overflow > 0) bytes = INT64_MAX; /* beyond any device's limit, which the error then gives */
@@ -70,7 +72,7 @@ PyObject *py_allocate(PyObject *module, PyObject *const *arguments, Py_ssize_t c
     if (!PyLong_Check(arguments[0])) {
         dev_buffer *neighbour = py_open_buffer(module, arguments[0]);
         if (!neighbour) return NULL;
-        PyObject *result = py_allocate_in(module, dev_buffer_context(neighbour), bytes);
+        PyObject *result = py_allocate_in(module, dev_buffer_context(neighbour), bytes, temporary);
         py_release_buffer(neighbour);
         if (result)
             ((py_buffer *)result)->library = Py_XNewRef(((py_buffer *)arguments[0])->library);
@@ -83,7 +85,8 @@ PyObject *py_allocate(PyObject *module, PyObject *const *arguments, Py_ssize_t c
     PyThreadState *thread = PyEval_SaveThread();
     const clr_status status = context_at(index, &context, &error);
     PyEval_RestoreThread(thread);
-    return status == CLR_OK ? py_allocate_in(module, context, bytes) : py_raise(module, &error);
+    return status == CLR_OK ? py_allocate_in(module, context, bytes, temporary)
+                            : py_raise(module, &error);
 }
 
 PyObject *py_adopt(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {

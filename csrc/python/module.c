@@ -114,7 +114,7 @@ static PyMethodDef functions[] = {
      "try_reduce($module, name, x, axis, keepdims, vector, device, observer, options, /)\n--\n\n"},
     {"result_dtype", FAST(py_result_dtype), "result_dtype($module, name, dtype, /)\n--\n\n"},
     {"copy", FAST(py_copy), "copy($module, to, source, observer, /)\n--\n\n"},
-    {"allocate", FAST(py_allocate), "allocate($module, where, nbytes, /)\n--\n\n"},
+    {"allocate", FAST(py_allocate), "allocate($module, where, nbytes, temporary, /)\n--\n\n"},
     {"adopt", FAST(py_adopt), "adopt($module, memory, device, /)\n--\n\n"},
     {"start_cuda", FAST(py_start_cuda), "start_cuda($module, nvrtc, cache, /)\n--\n\n"},
     {"borrow", FAST(py_borrow), "borrow($module, array, capsule, stream, library, /)\n--\n\n"},

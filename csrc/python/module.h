@@ -78,7 +78,7 @@ dev_buffer *py_open_buffer(PyObject *module, PyObject *object);
 /* Releases it, without the GIL. Null is allowed. */
 void py_release_buffer(dev_buffer *buffer);
 
-PyObject *py_allocate_in(PyObject *module, dev_context *context, i64 bytes);
+PyObject *py_allocate_in(PyObject *module, dev_context *context, i64 bytes, bool temporary);
 PyObject *py_allocate(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_adopt(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 

@@ -50,7 +50,7 @@ static bool can_write_in_place(const py_operand *out, clr_dtype dtype, const geo
 static PyObject *new_view(const py_call *call, clr_dtype dtype, const geometry *g,
                           py_results *results) {
     dev_context *context = dev_buffer_context(call->operands[PY_OUT].array.at.buffer);
-    PyObject *buffer = py_allocate_in(call->module, context, g->bytes);
+    PyObject *buffer = py_allocate_in(call->module, context, g->bytes, true);
     if (!buffer) return NULL;
     results->held = py_open_buffer(call->module, buffer);
     return Py_BuildValue("NiNNN", buffer, 0, PyArray_IntTupleFromIntp(g->axis_count, g->shape),

@@ -117,3 +117,17 @@ def test_only_a_few_contexts_of_other_libraries_are_kept(shim_path):
             assert clreduce.sum(to_device(queue, GRID)) == GRID.sum()
         programs.append(shim.calls("clCreateProgram") - shim.calls("clReleaseProgram"))
     assert programs == [programs[0] * kept for kept in (1, 2, 3, 4, 4, 4)], programs
+
+
+@alone
+def test_a_temporary_array_is_used_again(shim_path, device):
+    shim = Shim(shim_path)
+    resident, out = clreduce.to_device(GRID, device), clreduce.empty(10, np.intp, device)
+    gaps = clreduce.to_device(np.where(GRID % 10 == 3, np.nan, -GRID), device)
+    clreduce.nanargmax(resident, 0, out=out)
+    created = shim.calls("clCreate")
+    with pytest.raises(ValueError, match="All-NaN"):
+        clreduce.nanargmax(gaps, 0, out=out)
+    assert out.numpy().tolist() == [5] * 10
+    assert clreduce.nanargmin(resident, 0, out=out).numpy().tolist() == [0] * 10
+    assert shim.calls("clCreate") == created

@@ -74,10 +74,11 @@ static clr_status add(int gpu, clr_error *error) {
     CLR_TRY(CUDA_CHECKED(error, cuDeviceGet, &id, gpu));
     cuda_context *context = malloc(sizeof *context);
     if (!context) return dev_no_host_memory(error);
-    *context = (cuda_context){.base = {&context->device, PTHREAD_MUTEX_INITIALIZER, NULL},
-                              .gpu = gpu,
-                              .pool_lock = PTHREAD_MUTEX_INITIALIZER,
-                              .next = contexts};
+    *context = (cuda_context){
+        .base = {.device = &context->device, .build_lock = PTHREAD_MUTEX_INITIALIZER},
+        .gpu = gpu,
+        .pool_lock = PTHREAD_MUTEX_INITIALIZER,
+        .next = contexts};
     clr_status status = describe(context, id, error);
     if (status == CLR_OK)
         status = CUDA_CHECKED(error, cuDevicePrimaryCtxRetain, &context->handle, id);

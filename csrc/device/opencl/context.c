@@ -93,7 +93,7 @@ static clr_status adopt(cl_context handle, ocl_device *device, ocl_context **con
     if (!*context) {
         CLR_TRY(OCL_CHECKED(error, clRetainContext, handle));
         CLR_TRY(surround(handle, device, context, error));
-        (*context)->adopted = true;
+        (*context)->base.may_end = true;
     }
     (*context)->users++;
     (*context)->next = adopted;
@@ -110,14 +110,14 @@ clr_status ocl_context_adopt(cl_context handle, ocl_device *device, ocl_context 
 }
 
 void ocl_context_retain(ocl_context *context) {
-    if (!context->adopted) return;
+    if (!context->base.may_end) return;
     pthread_mutex_lock(&adopted_lock);
     context->users++;
     pthread_mutex_unlock(&adopted_lock);
 }
 
 void ocl_context_release(ocl_context *context) {
-    if (!context->adopted) return;
+    if (!context->base.may_end) return;
     pthread_mutex_lock(&adopted_lock);
     context->users--;
     ocl_context *surplus = unlink_surplus();

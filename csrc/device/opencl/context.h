@@ -10,9 +10,8 @@ struct ocl_context {
     dev_context base;
     cl_context handle;
     ocl_device *device;
-    bool adopted;
-    int users;                /* of an adopted one: its buffers and open streams */
-    ocl_context *next;        /* among the adopted, latest use first */
+    int users;         /* of an adopted one, which alone may_end: its buffers and open streams */
+    ocl_context *next; /* among the adopted, latest use first */
     ocl_stream *idle_streams; /* latest use first */
 };
 
