@@ -206,10 +206,12 @@ INLINE u64 result_of(full_cell c, const output_form *out) {
     }
 }
 
-INLINE void finish_cells(const finish_job *j, GLOBAL u64 *table, GLOBAL u8 *results, i64 share) {
+/* The job's `span` cells of a share, which lie `step` apart and start at `first_cell`. */
+INLINE void finish_cells(const finish_job *j, GLOBAL u64 *table, GLOBAL u8 *results, i64 first_cell,
+                         u32 step) {
     const table_form *t = &j->table;
-    const u32 end = (u32)lesser((share + 1) * j->span, t->cells);
-    for (u32 index = (u32)lesser(share * j->span, end); index < end; index++) {
+    const u32 end = (u32)lesser(first_cell + (i64)j->span * step, t->cells);
+    for (u32 index = (u32)lesser(first_cell, end); index < end; index += step) {
         GLOBAL u64 *words = table + index * t->cell_step;
         const full_cell c = {j, words};
         const i64 place = index + (j->gap ? index / j->run * j->gap : 0);

@@ -82,6 +82,10 @@
 #define GROUPED_GROUPS_PER_UNIT 4
 #define GROUPED_ITEMS_PER_MEMBER 16
 
+/* A GPU's work-item copies the job before it finishes a cell. H100: that takes 1.3 ms for 6.4
+ * million cells, so beyond this many work-items each takes several. */
+#define FINISH_ITEMS_PER_UNIT 2048
+
 /* A GPU lists rows by group first if they have so many columns, and a group so many rows on
  * average. With fewer groups to a compute unit, counting the rows would make too many work-items
  * wait. */

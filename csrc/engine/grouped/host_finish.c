@@ -58,6 +58,7 @@ i64 clr_finish_cells(const finish_job *j, u64 *table, i64 share) {
     finish_job from_first = *j;
     for (u32 k = 0; k < j->output_count; k++)
         from_first.outputs[k].offset_bytes -= j->outputs[0].offset_bytes;
-    finish_cells(&from_first, table, clr_host_address(j->outputs[0].offset_bytes), share);
+    finish_cells(&from_first, table, clr_host_address(j->outputs[0].offset_bytes), share * j->span,
+                 1);
     return 0;
 }

@@ -222,7 +222,9 @@ clr_status clr_launch_finish(const clr_grouped_launcher *l, finish_job *j, dev_m
     int group_items = 0;
     CLR_TRY(find_kernel(l, clr_source_grouped_finish, "grouped_finish", defines, &kernel,
                         &group_items));
-    j->span = (u32)span_of(&l->run->target, j->table.cells);
+    const clr_target *target = &l->run->target;
+    const i64 members = (i64)target->limits.compute_units * FINISH_ITEMS_PER_UNIT;
+    j->span = (u32)greater(span_of(target, j->table.cells), j->table.cells / members);
     const dev_memory memories[] = {l->memories[CLR_TABLE], results};
     return dev_launch(l->stream, kernel, divide_up(j->table.cells, (i64)j->span * group_items),
                       group_items, memories, 2, j, sizeof *j, l->run->error);
