@@ -40,7 +40,7 @@ typedef struct {
     i64 stride[SCAN_DIMENSIONS][SCAN_ARRAYS];
     i64 offset[SCAN_ARRAYS], step[SCAN_ARRAYS]; /* the step is along a line */
     i64 lines;
-    i64 across; /* so many lines lie closer together than the elements of one */
+    i64 across; /* neighbouring items take so many lines, as if those lay closer than segments */
     i64 length;
     i64 lead, entries; /* the window of entry k ends at element lead + k, which need not exist */
     i64 window;        /* or 0 for a running sum */

@@ -182,6 +182,9 @@ int clr_plan_segments(clr_scan_run *run) {
     job->segment_length = divide_up(length, SCAN_LEAST_SEGMENT) * SCAN_LEAST_SEGMENT;
     if (run->on_gpu && run->kernel->state != STATE_RANGE && job->window > job->segment_length)
         job->segment_length = fitted_segment(job->segment_length, job->window);
+    /* The first windows of a line have gaps, which would slow every work-group that has one. H100,
+     * rows of 8192 with a window of 1000: a moving mean takes 675 us so, and 1071 otherwise. */
+    if (run->on_gpu && job->window && job->lines >= SCAN_STAGING_ITEMS) job->across = job->lines;
 
     int levels = 0;
     for (i64 span = job->segment_length; span < held && span <= job->length; span *= SCAN_FAN)
