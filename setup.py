@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import runpy
+import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -23,6 +24,9 @@ if "-O0" in os.environ.get("CFLAGS", ""):
     FLAGS.remove("-O2")
 if "-g" not in os.environ.get("CFLAGS", ""):
     FLAGS.append("-g0")
+
+# Passes that take GCC a seventh of its time, and gain these loops nothing. Clang has no such flags.
+IDLE_PASSES = ["-fno-thread-jumps", "-fno-schedule-insns2", "-fno-ipa-icf", "-fno-tree-vrp"]
 
 AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 AVX512 = [f"-mavx512{part}" for part in ("f", "dq", "bw", "vl")]
@@ -152,10 +156,12 @@ class BuildExtension(build_ext):
         ext.sources = [*own_flags, *ext.sources, generate("kernel_text.c", kernel_text)]
         self.write_compile_commands(ext, own_flags)
         compile_together = self.compiler.compile
+        probe = [*self.compiler.compiler_so, *IDLE_PASSES, "-Werror", "-E", "-xc", os.devnull]
+        savings = [] if subprocess.run(probe, capture_output=True).returncode else IDLE_PASSES
 
         def compile_apart(sources: list[str], extra_postargs: list[str], **options) -> list[str]:
             def compile_one(source: str) -> str:
-                flags = [*extra_postargs, *own_flags.get(source, []), "-MMD"]
+                flags = [*extra_postargs, *savings, *own_flags.get(source, []), "-MMD"]
                 (target,) = self.compiler.object_filenames([source], output_dir=self.build_temp)
                 command = repr([self.compiler.compiler_so, flags, options["include_dirs"]])
                 if not is_fresh(Path(target), command):
