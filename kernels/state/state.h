@@ -14,7 +14,7 @@
  *   SPREADS      state_finish_pair(s, imaginary, outlet)
  *   INDEXED      state_add_at(s, terms, positions, job)   on the host
  *   MAY_SETTLE   state_is_settled(s, job)            whether later elements can change no result
- *   plain sums   state_add_parts(), state_of_parts() and state_finish_few(), as sum.h has them
+ *   plain sums   state_add_parts(), state_finish_parts() and state_finish_few(), as sum.h has them
  *   ..._RUNS     state_add_stretch(), as cpu/long_rows.h describes it */
 #ifndef CLR_KERNELS_STATE_STATE_H
 #define CLR_KERNELS_STATE_STATE_H

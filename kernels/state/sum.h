@@ -107,19 +107,23 @@ INLINE void state_add_parts(state *s, longs count, const reals *parts, int n, in
     s->sum.high += parts[0] - where_finite(parts[0], parts[0]);
 }
 
-/* The same for an empty state, which takes two parts for less. A zero sum is positive. */
-INLINE void state_of_parts(state *s, longs count, const reals *parts, int n, int most) {
-    total_init(s);
-    s->count += count;
-    s->sum.high = parts[0] + 0.0;
-    if (n > 1) s->sum.low = add_and_rest(&s->sum.high, where_finite(parts[0], parts[1]));
-    if (most > 2 && n > 2) ball_add(&s->sum, where_finite(parts[0], parts[most - 1]));
+/* Tries to deliver the result for just such parts, of at least one term. Without a scale or an
+ * initial value, the state stays in registers. A zero sum is positive. */
+INLINE bool state_finish_parts(longs count, const reals *parts, int n, int most, outlet out) {
+    state s;
+    total_init(&s);
+    s.count += count;
+    s.sum.high = parts[0] + 0.0;
+    if (n > 1) s.sum.low = add_and_rest(&s.sum.high, where_finite(parts[0], parts[1]));
+    if (most > 2 && n > 2) ball_add(&s.sum, where_finite(parts[0], parts[most - 1]));
 #if IS_SCALED
-    const reals finite = where_finite(parts[0], s->sum.high);
-    if (are_usual(sizes_of(&finite, 1), s->scale, SUM_WINDOW_BITS)) return;
-    s->sum = ball_of(REALS(0));
-    state_add_parts(s, SPLAT(i64, 0), parts, n, most);
+    const reals finite = where_finite(parts[0], s.sum.high);
+    if (!are_usual(sizes_of(&finite, 1), s.scale, SUM_WINDOW_BITS)) return false;
 #endif
+    if (out.job->reduction.has_initial) return false;
+    if (!finish_plain_total(&s, out))
+        total_finish(&s, out, wants(out, RESULT_SUM) ? RESULT_SUM : RESULT_MEAN);
+    return true;
 }
 
 /* Tries to deliver the result for just these `n` terms in under half the steps of a state. It does

@@ -121,15 +121,13 @@ OUTLINE bool leave_batch(const job *restrict j, const memories *m, batch b, u32 
     outlet out = {j, *m, output, LANES};
     for (int v = 0; v * LANES < b.outputs; v++) {
         /* Inline, so that all that follows from the count is worked out once. */
-        state s, kept;
-        state_of_parts(&s, SPLAT(i64, b.terms), sums[v].of, cut, FINE_CUT);
+        const longs count = SPLAT(i64, b.terms);
         out.output = output + column_of(v, b.outputs);
-        if (j->finish) {
-            state_finish(&s, out);
-        } else {
-            kept = s;
-            leave_records(&kept, j, m, 0, (u32)out.output, LANES);
-        }
+        if (j->finish && state_finish_parts(count, sums[v].of, cut, FINE_CUT, out)) continue;
+        state s;
+        state_init(&s);
+        state_add_parts(&s, count, sums[v].of, cut, FINE_CUT);
+        leave_state(&s, j, m, 0, (u32)out.output, LANES);
     }
     return true;
 }
