@@ -97,6 +97,7 @@ def test_one_element_decides_any_and_all(isa, dtype):
         assert_same(HOST.any(a, axis), wanted)
         assert_same(HOST.all((a == 0).astype(dtype), axis), ~wanted)
         assert_same(HOST.count_nonzero(a, axis), wanted.astype(np.intp))
+        assert_same(HOST.vecdot(a != 0, np.ones_like(a, bool), axis=axis), wanted)
 
 
 def untouched(size):
@@ -121,7 +122,7 @@ def test_a_settled_result_reads_no_further(place, threads, monkeypatch):
     a[place :: 1 << 23] = True
     with reading_at_most(a.size // 4):
         assert (HOST.any(a), HOST.max(a), HOST.argmax(a)) == (True, True, place)
-        assert (HOST.all(a), HOST.argmin(a)) == (False, 0)
+        assert (HOST.all(a), HOST.argmin(a), HOST.dot(a, a)) == (False, 0, True)
 
 
 @pytest.mark.parametrize("engine", [e for e in OPENCL_ENGINES if e.vector], ids=str)

@@ -153,9 +153,11 @@ static void seek_extreme_truth(clr_recipe *recipe) {
 static void choose_kernels(const clr_reduction *reduction, clr_recipe *recipe) {
     const int type = recipe->elements.type;
     const i8 *types = recipe->terms.result_type;
-    recipe->terms.may_settle = reduction->flags & TRUTH || recipe->indexed ||
-                               (type == TYPE_BOOL && reduction->results & (R(MIN) | R(MAX)) &&
-                                !(reduction->results & R(COUNT)));
+    const bool seeks_one = has_second_operand(reduction)
+                               ? types[RESULT_SUM] == TYPE_BOOL
+                               : reduction->results == R(MIN) || reduction->results == R(MAX);
+    recipe->terms.may_settle =
+        reduction->flags & TRUTH || recipe->indexed || (type == TYPE_BOOL && seeks_one);
     recipe->truths = reduction->flags & COUNTS && !recipe->indexed &&
                      !(recipe->terms.skip_nan && TYPE_IS_FLOAT(type));
     if (recipe->truths) {

@@ -41,7 +41,7 @@
     (state) == STATE_EXACT_DOT     ? EXACT_TIER | PRODUCTS : \
     (state) == STATE_EXACT_MOMENTS ? EXACT_TIER | SPREADS : \
     (state) == STATE_WRAP_SUM      ? WRAPS | INTEGER_RUNS | IGNORES_ZEROS : \
-    (state) == STATE_WRAP_DOT      ? WRAPS | PRODUCTS | SIGN_BLIND | INTEGER_RUNS : \
+    (state) == STATE_WRAP_DOT      ? WRAPS | PRODUCTS | SIGN_BLIND | INTEGER_RUNS | MAY_SETTLE : \
     (state) == STATE_RANGE         ? NARROW_LANES | PICKS | MAY_SETTLE : \
     (state) == STATE_ARG           ? INDEXED | PICKS | MAY_SETTLE : \
     (state) == STATE_TALLY         ? SIGN_BLIND | INTEGER_RUNS | IGNORES_ZEROS | MAY_SETTLE : 0)

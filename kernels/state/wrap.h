@@ -32,6 +32,14 @@ INLINE void state_add_sum(state *s, i64 count, u64 sum) {
 
 INLINE void state_merge(state *s, const state *other) { *s += *other; }
 
+#if STATE_HAS(STATE, MAY_SETTLE)
+/* For a dot product of bools, which is whether any pair is true. */
+INLINE bool state_is_settled(const state *s, const job *j) {
+    (void)j;
+    return ANY(*s != SPLAT(u64, 0));
+}
+#endif
+
 INLINE void state_finish(const state *s, outlet out) {
     deliver(out, RESULT_SUM, *s + out.job->reduction.initial[0]);
 }
