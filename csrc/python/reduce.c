@@ -40,8 +40,10 @@ static bool follows_out(const py_call *call) {
     const py_operand *out = &call->operands[PY_OUT];
     if (!call->out || !out->array.at.buffer) return false;
     double items = 1, pitch = (double)clr_dtype_bytes(out->array.dtype);
-    for (int axis = out->axis_count - 1; axis >= 0; pitch *= (double)out->shape[axis--])
+    for (int axis = out->axis_count - 1; axis >= 0; axis--) {
         if (out->shape[axis] > 1 && (double)out->strides_bytes[axis] != pitch) return false;
+        pitch *= (double)out->shape[axis];
+    }
     for (int axis = 0; axis < call->request.axis_count; axis++)
         items *= (double)call->request.shape[axis];
     return items <= OUT_OF_ORDER_ITEMS;
