@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -124,15 +123,21 @@ def directly(
         options["y"] = y
     axes = tuple(range(ndim)) if axis is None else (axis,)
     grouping = fields, (output,), labels, False, size, axis != ndim - 1
-    call = counting, x, axes, False, None, None, local.observer, options, grouping
     # The core puts the groups first, unless they are last.
     moved = 0 if by is None or axis is None or axis == ndim - 1 else axis
 
     if target is not None:
         place = with_axis_moved(_turned(target) if is_turned else target, moved, 0)
-        _fill(place, options, functools.partial(_core.tabulate, *call))
+        dense = _dense_for(place)
+        options["out"] = dense.with_layout((math.prod(dense.shape),), (dense.dtype.itemsize,))
+    results, _ = _core.tabulate(
+        counting, x, axes, False, None, None, local.observer, options, grouping
+    )
+    if target is not None:
+        if dense is not place:
+            _core.copy(place, dense, None)
         return target.buffer.library.array(target) if out is None else out
-    (flat,), _ = _core.tabulate(*call)
+    (flat,) = results
     if not result_shape:
         return in_library(flat[0], x.buffer) if is_cuda(x) else flat[0]
     if moved:
@@ -143,15 +148,12 @@ def directly(
     return _turned(result) if is_turned else result
 
 
-def _fill(place: Any, options: _Options, tabulate: Callable[[], Any]) -> None:
-    """Gives the call, which has these options, dense memory for the elements of a view."""
-    itemsize = place.dtype.itemsize
-    is_dense = _strides.is_contiguous(place.shape, place.strides, itemsize)
-    dense = place if is_dense else allocate(place.buffer, place.shape, place.dtype, temporary=True)
-    options["out"] = dense.with_layout((math.prod(place.shape),), (itemsize,))
-    tabulate()
-    if not is_dense:
-        _core.copy(place, dense, None)
+def _dense_for(place: Any) -> View:
+    """The view itself if the core can write it, and else a temporary one of its shape."""
+    view: View = place
+    if _strides.is_contiguous(view.shape, view.strides, view.dtype.itemsize):
+        return view
+    return allocate(view.buffer, view.shape, view.dtype, temporary=True)
 
 
 def _turned(x: Any) -> Any:

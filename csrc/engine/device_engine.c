@@ -240,7 +240,7 @@ static clr_status read_mailbox(clr_run *run, i64 record_bytes, const u8 **record
                                unsigned *notes) {
     const void *contents = NULL;
     CLR_TRY(dev_mailbox_read(run->stream, NOTES_BYTES + record_bytes, &contents, run->error));
-    *notes = clr_read_notes(&run->job, contents);
+    *notes = clr_read_notes(run->job.ticket, contents);
     memcpy(&run->redone_so_far, (const u64 *)contents + REDONE_SLOT, sizeof(u32));
     run->report->bytes_copied += record_bytes;
     *records = (const u8 *)contents + NOTES_BYTES;

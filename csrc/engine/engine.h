@@ -100,7 +100,7 @@ clr_status clr_finish_on_host(clr_run *run, const clr_plan *plan, const void *re
 /* The first RESULT_ that the job wants. */
 int clr_first_result(const job *j);
 
-/* The notes that were made with the job's ticket. */
-unsigned clr_read_notes(const job *j, const u64 *slots);
+/* The notes that were made with this ticket. */
+unsigned clr_read_notes(u64 ticket, const u64 *slots);
 
 #endif

@@ -31,9 +31,9 @@ i64 clr_result_length(const clr_run *run, int result) {
     return result_bytes(run, result, run->job.outputs);
 }
 
-unsigned clr_read_notes(const job *j, const u64 *slots) {
+unsigned clr_read_notes(u64 ticket, const u64 *slots) {
     unsigned notes = 0;
-    for (int note = 0; note < NOTES; note++) notes |= (unsigned)(slots[note] == j->ticket) << note;
+    for (int note = 0; note < NOTES; note++) notes |= (unsigned)(slots[note] == ticket) << note;
     return notes;
 }
 
@@ -83,7 +83,7 @@ clr_status clr_finish_on_host(clr_run *run, const clr_plan *plan, const void *re
     aim_at_results(run, &m, clr_host_address(clr_result_start(run, result)));
     if (instead) m.results = instead;
     plan->kernels->merge(j, &m);
-    *notes |= clr_read_notes(j, slots);
+    *notes |= clr_read_notes(j->ticket, slots);
     return CLR_OK;
 }
 
@@ -134,7 +134,7 @@ static clr_status traverse(clr_run *run, const clr_plan *plan, const clr_launch 
 }
 
 static clr_status take_notes(clr_run *run, unsigned *notes) {
-    *notes = clr_read_notes(&run->job, run->host_notes);
+    *notes = clr_read_notes(run->job.ticket, run->host_notes);
     return CLR_OK;
 }
 
@@ -146,7 +146,7 @@ static clr_status merge(clr_run *run, const clr_plan *plan, i64 parts) {
 }
 
 static clr_status collect(clr_run *run, const clr_plan *plan, i64 parts, unsigned *notes) {
-    *notes |= clr_read_notes(&run->job, run->host_notes);
+    *notes |= clr_read_notes(run->job.ticket, run->host_notes);
     if (!run->job.finish)
         return clr_finish_on_host(run, plan, run->host.records, parts, NULL, notes);
     return CLR_OK;

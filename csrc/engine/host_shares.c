@@ -80,7 +80,7 @@ static void dismiss_workers(sharing *s) {
         worker_state *worker = &s->workers[k];
         report->notes |= worker->report.notes;
         if (worker->run.begun)
-            report->notes |= clr_read_notes(&worker->run.job, worker->run.host_notes);
+            report->notes |= clr_read_notes(worker->run.job.ticket, worker->run.host_notes);
         report->redone += worker->report.redone;
         if (!report->vector_width && worker->report.vector_width) {
             report->vector_width = worker->report.vector_width;

@@ -68,7 +68,8 @@ static clr_status read_rows(device_run *d, i64 row, i64 end, int round) {
                               round < 0, &tile);
         CLR_TRY(feed(d, &tile));
         tile.job.round = (u32)greater(round, 0);
-        CLR_TRY((round < 0 ? clr_launch_survey : clr_launch_add)(&d->launcher, &tile.job));
+        CLR_TRY(round < 0 ? clr_launch_survey(&d->launcher, &tile.job)
+                          : clr_launch_add(&d->launcher, &tile.job));
         if (round == 0) clr_advance(&d->run->progress, tile.rows * d->table.columns.items);
     }
     return CLR_OK;

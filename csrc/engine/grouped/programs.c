@@ -176,7 +176,7 @@ bool clr_needs_order(const dev_program *program) {
     return program->source == clr_source_grouped_order || strstr(program->entry, ORDERED_NAME);
 }
 
-clr_status clr_launch_survey(clr_grouped_launcher *l, tile_job *j) {
+clr_status clr_launch_survey(const clr_grouped_launcher *l, tile_job *j) {
     char defines[64];
     (void)snprintf(defines, sizeof defines, " -DELEMENT=%d -DVECTOR_LOADS=%d",
                    j->table.form.element, l->run->target.vector);

@@ -15,7 +15,7 @@ enum { SLOT_TABLE, SLOT_RESULTS, SLOT_GATHERED, SLOT_ORDER };
 
 /* Each sets the fields of the job that say how the work is shared. */
 clr_status clr_launch_add(clr_grouped_launcher *l, tile_job *j);
-clr_status clr_launch_survey(clr_grouped_launcher *l, tile_job *j);
+clr_status clr_launch_survey(const clr_grouped_launcher *l, tile_job *j);
 clr_status clr_launch_chore(const clr_grouped_launcher *l, chore_job *j, dev_memory memory,
                             dev_memory offsets);
 clr_status clr_launch_finish(const clr_grouped_launcher *l, finish_job *j, dev_memory results);

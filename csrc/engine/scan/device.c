@@ -57,7 +57,7 @@ clr_status clr_end_device_tier(clr_scan_run *run) {
     }
     const void *slots = NULL;
     CLR_TRY(dev_mailbox_read(run->stream, NOTES * sizeof(u64), &slots, run->error));
-    const unsigned notes = clr_read_notes(&(job){.ticket = run->job.ticket}, slots);
+    const unsigned notes = clr_read_notes(run->job.ticket, slots);
     run->marks = notes >> NOTE_UNPROVEN & 1;
     run->odd_mode = notes >> NOTE_ODD_MODE & 1;
     run->report->notes |= notes & 1U << NOTE_SHORT_CUT;

@@ -1,6 +1,5 @@
 #include "engine/trials/comparison.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #include "engine/placement.h"
@@ -8,9 +7,6 @@
 #include "engine/run.h"
 
 enum { RECORD_BYTES = 1 << 20, MOST_PARTS = 64 };
-
-/* Apart from those of calls, with which a trial shares pooled streams. */
-static atomic_uint_fast64_t last_ticket = (u64)1 << 63;
 
 void clr_plan_trial(const clr_trial *t, const clr_problem *problem, const clr_target *target,
                     i64 tiles, clr_plan *plan) {
@@ -84,7 +80,7 @@ static clr_status run_traversal(const clr_trial *t, clr_run *run, bool finishes,
     CLR_TRY(clr_grow(&run->records, bytes, t->error));
     CLR_TRY(dev_read(run->stream, run->device.records, 0, bytes, run->records.start, t->error));
     CLR_TRY(dev_mailbox_read(run->stream, NOTES * sizeof(u64), &mail, t->error));
-    *notes = clr_read_notes(&run->job, mail);
+    *notes = clr_read_notes(run->job.ticket, mail);
     return clr_finish_on_host(run, &plan, run->records.start, parts, NULL, notes);
 }
 
@@ -161,7 +157,7 @@ clr_status clr_compare(clr_trial *t, bool finishes) {
         .error = t->error,
         .job = {.reduction = t->problem->recipe.terms,
                 .outputs = (u32)t->problem->layout.kept.items,
-                .ticket = ++last_ticket},
+                .ticket = clr_new_ticket()},
     };
     unsigned notes = 0;
     CLR_TRY(dev_stream_open(t->context, false, &run.stream, t->error));
