@@ -71,7 +71,7 @@ INLINE void label_rows(GLOBAL i64 *labels, GLOBAL const i64 *offsets, i64 groups
 INLINE void do_chore(const chore_job *j, GLOBAL u64 *memory, GLOBAL const u8 *offsets, i64 share) {
     const i64 first = share * j->span, end = lesser(first + j->span, j->items);
     if (j->chore == CHORE_CLEAR) {
-        /* NVIDIA's compilers make the loop store single bytes. A GPU's span is one word. */
+        /* A GPU's span is one word, so it never enters the loop. */
         if (first < end) memory[first] = 0;
         for (i64 k = first + 1; k < end; k++) memory[k] = 0;
     } else if (j->chore == CHORE_CARRY) {
