@@ -18,7 +18,7 @@ void clr_ledger_free(clr_ledger *ledger) {
     if (!ledger) return;
     for (int field = 0; field < FIELDS; field++) {
         const magnitudes *held = &ledger->fields[field];
-        for (int plane = held->low; plane < held->high; plane++) free(held->planes[plane]);
+        for (int plane = held->low; plane < held->high; plane++) free(plane_digits(held, plane));
     }
     free(ledger);
 }
@@ -29,7 +29,7 @@ int64_t clr_ledger_bytes(const clr_ledger *ledger) {
     int64_t state_bytes = sizeof ledger->flags[0];
     for (int field = 0; field < FIELDS; field++)
         for (int plane = 0; plane < PLACES; plane++)
-            if (ledger->fields[field].planes[plane]) state_bytes += sizeof(uint32_t);
+            if (plane_digits(&ledger->fields[field], plane)) state_bytes += sizeof(uint32_t);
     return ledger->states * state_bytes;
 }
 
@@ -50,9 +50,9 @@ static bool put_digits(clr_ledger *ledger, int field, int64_t index, int place, 
         const int plane = place + i - LOWEST_PLACE;
         if (digits[i] == 0) continue;
         if (plane < 0 || plane >= PLACES) return false;
-        if (!held->planes[plane] && !clr_ledger_add_plane(held, plane, ledger->states))
+        if (!plane_digits(held, plane) && !clr_ledger_add_plane(held, plane, ledger->states))
             return false;
-        held->planes[plane][index] = digits[i];
+        plane_digits(held, plane)[index] = digits[i];
     }
     return true;
 }
@@ -76,7 +76,8 @@ bool clr_ledger_put(void *context, int64_t index, const clr_exact *state) {
 }
 
 static uint32_t digit_at(const magnitudes *held, int plane, int64_t index) {
-    return held->planes[plane] ? held->planes[plane][index] : 0;
+    const uint32_t *digits = plane_digits(held, plane);
+    return digits ? digits[index] : 0;
 }
 
 static void get_number(const magnitudes *held, int64_t index, bool negative, clr_big *big) {

@@ -190,20 +190,20 @@ INLINE void place(block *restrict b, int field, placed_terms *restrict placed) {
 
 static bool store(const block *b, int field, int plane, const u32 *digits) {
     magnitudes *held = &b->to->fields[field];
-    if (!held->planes[plane]) {
+    if (!plane_digits(held, plane)) {
         u32 any = 0;
         EACH_STATE(k) any |= digits[k];
         if (!any) return true;
         if (!clr_ledger_add_plane(held, plane, b->to->states)) return false;
     }
-    memcpy(held->planes[plane] + b->first, digits, sizeof(u32) * (size_t)b->states);
+    memcpy(plane_digits(held, plane) + b->first, digits, sizeof(u32) * (size_t)b->states);
     return true;
 }
 
 /* The planes are more streams than the processor follows by itself. */
 INLINE void prefetch_next(const block *b, int field, int plane) {
-    const u32 *from = b->from->fields[field].planes[plane],
-              *to = b->to->fields[field].planes[plane];
+    const u32 *from = plane_digits(&b->from->fields[field], plane),
+              *to = plane_digits(&b->to->fields[field], plane);
     for (int k = 0; from && to && k < BLOCK_STATES; k += 16) {
         PREFETCH((uintptr_t)from + sizeof(u32) * (size_t)(b->first + BLOCK_STATES + k), 2);
         PREFETCH((uintptr_t)to + sizeof(u32) * (size_t)(b->first + BLOCK_STATES + k), 2);

@@ -24,6 +24,12 @@ typedef struct {
     _Atomic(u32 *) planes[PLACES];
 } magnitudes;
 
+/* NULL if no state has needed it. The load is spelled out because GCC reads an atomic pointer
+ * plainly when it is subscripted. */
+INLINE u32 *plane_digits(const magnitudes *held, int plane) {
+    return atomic_load_explicit(&held->planes[plane], memory_order_acquire);
+}
+
 enum { COUNTS, SUMS, SQUARES, FIELDS };
 
 struct clr_ledger {
@@ -41,7 +47,7 @@ bool clr_ledger_add_plane(magnitudes *held, int plane, i64 states);
 /* The digits in one plane of a block of states, from the state `first`. */
 INLINE const u32 *block_digits(const magnitudes *held, int plane, i64 first) {
     static const u32 zeros[BLOCK_STATES];
-    const u32 *digits = held->planes[plane];
+    const u32 *digits = plane_digits(held, plane);
     return digits ? digits + first : zeros;
 }
 

@@ -180,8 +180,9 @@ INLINE void add_block(moments *s, const block_place *p, const tile_job *j, i64 c
     if (!ANY(count != 0.0)) return;
     if (form->fields & FIELDS_OF_KEYS) add_extremes(s, &b);
     if (ANY(nothing != 0.0)) set_specials_aside(s, &b, operands);
+    const int centred = centres ? operands : 0;
     NO_UNROLL
-    for (int k = 0; centres && k < operands; k++) centre_block(s, &b, k, count);
+    for (int k = 0; k < centred; k++) centre_block(s, &b, k, count);
     add_sums(s, &b, form, operands);
     s->count += count;
 }
