@@ -15,12 +15,13 @@ PLAIN = rng.standard_normal((96, 400))
 WIDE = np.ldexp(PLAIN, rng.integers(-1000, 1000, PLAIN.shape))
 CANCELLING = np.hstack([WIDE, PLAIN, -WIDE])
 RARE = np.arange(200_000) == 150_000
+LABELS = rng.integers(0, 5000, PLAIN.size)
 
 
-def running(axis):
+def running(axis, values=PLAIN):
     accumulator = clreduce.Accumulator(stats=("mean", "std", "max"), axis=axis)
     for _ in range(2):
-        accumulator.add(PLAIN)
+        accumulator.add(values)
     return accumulator.std()
 
 
@@ -28,6 +29,14 @@ CALLS = [
     *(lambda axis=axis: clreduce.sum(CANCELLING, axis) for axis in (None, 0, 1)),
     *(lambda axis=axis: clreduce.describe(PLAIN.astype(">f4"), axis) for axis in (None, 0, 1)),
     *(lambda axis=axis: running(axis) for axis in (None, 1, ())),
+    *(lambda axis=axis: running(axis, WIDE) for axis in (0, 1)),
+    lambda: clreduce.var(PLAIN.ravel(), by=LABELS % 7),
+    lambda: clreduce.sum(WIDE.ravel(), by=np.sort(LABELS)),
+    lambda: clreduce.mean(PLAIN, 0, by=LABELS[:96] % 30),
+    lambda: clreduce.correlation(PLAIN, PLAIN[::-1], axis=0),
+    lambda: clreduce.cumsum(CANCELLING[:16]),
+    lambda: clreduce.move_std(PLAIN, 20),
+    lambda: clreduce.move_max(PLAIN.ravel(), 5000),
     lambda: clreduce.mean(PLAIN, 0, where=np.abs(PLAIN) < 1),
     lambda: clreduce.argmax(RARE),
     lambda: clreduce.any(RARE),
