@@ -128,6 +128,24 @@ def test_ordinary_data_is_not_redone(vectors):
     assert redone == 0
 
 
+def test_strips_scale_what_they_multiply(vectors):
+    """In three blocks of rows, of which a later one may need a greater scale."""
+    rng, labels = np.random.default_rng(0), np.zeros(40, int)
+    x, y = rng.standard_normal((2, 40, 16))
+    rising = np.arange(-1000, 1000, 50)[:, None]
+    fills = np.where(rng.random(x.shape) < 0.03, np.finfo(float).min, x)
+    scaled = [np.ldexp(x, by) for by in (-1060, -540, 900, rising, -rising)]
+    for a in (*scaled, np.ldexp(x + 1e9, -700), np.ldexp(x, rng.integers(-1070, 1020, x.shape))):
+        for name in ("var", "std"):
+            assert check(STRIPS, name, a, labels, 0) == 0
+            assert check(STRIPS, name, a + 1j * y, labels, 0) == 0
+        assert max(check_pairs(a, y, 0), check_pairs(y, a, 0), check_pairs(a, a, 0)) == 0
+    assert check(STRIPS, "std", fills, labels, 0) == 0
+    for a in (fills, np.where(fills == x, x + 1e9, fills)):  # The second has centres to lose.
+        check(STRIPS, "std", a, labels, 0)
+        check_pairs(a, a[::-1], 0)
+
+
 @pytest.mark.parametrize("scale", [-1070, -560, -470, -420, -390, 500, 1020])
 def test_near_the_ends_of_the_range(vectors, scale):
     x, y = np.random.default_rng(1).standard_normal((2, 3, 9))

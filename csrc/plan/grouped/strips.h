@@ -6,8 +6,7 @@
 #include "plan/grouped/tables.h"
 
 /* No product of two numbers underflows if both are multiples of 2^LEAST_SAFE_UNIT, as every double
- * from LEAST_SAFE_SIZE up is. Where some element is not, the sums of products have an error of at
- * least UNDERFLOW_LOSS, which also covers the products of sums. */
+ * from LEAST_SAFE_SIZE up is. */
 #define LEAST_SAFE_UNIT (-452)
 #define LEAST_SAFE_SIZE 0x1p-400
 

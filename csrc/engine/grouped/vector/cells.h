@@ -15,10 +15,6 @@ INLINE longs load_words(const u64 *first, i64 cell_step, int lanes) {
     return (longs){PASTE(ITEMS_, LANES)(i64)};
 }
 
-INLINE reals power_of_two(int exponent) {
-    return AS(f64, SPLAT(u64, (u64)(exponent + 1023) << 52));
-}
-
 /* Carries as carry_through() does. From the top down, a negative sum's digits cancel exactly. */
 INLINE ball read_limbs(const u64 *cells, i64 cell_step, int lanes, sum_form sum) {
     longs digits[FAST_CELL_LIMBS / DIGIT_LIMBS + 1], carry = SPLAT(i64, 0);
@@ -36,8 +32,8 @@ INLINE ball read_limbs(const u64 *cells, i64 cell_step, int lanes, sum_form sum)
         }
     }
     const int unit = LIMB_BITS * sum.first;
-    ball b = ball_of(real_of(carry) * power_of_two(unit + count * DIGIT_BITS));
-    while (count--) ball_add(&b, real_of(digits[count]) * power_of_two(unit + count * DIGIT_BITS));
+    ball b = ball_of(real_of(carry) * POWER_OF_TWO(unit + count * DIGIT_BITS));
+    while (count--) ball_add(&b, real_of(digits[count]) * POWER_OF_TWO(unit + count * DIGIT_BITS));
     return b;
 }
 
@@ -45,6 +41,7 @@ INLINE void read_cells(moments *s, const cell_form *form, const u64 *cells, i64 
     const longs flags = load_words(cells, step, lanes);
     s->count = form->count ? real_of(load_words(cells + form->count, step, lanes)) : REALS(0);
     s->centres[0] = s->centres[1] = REALS(0);
+    s->scales[0] = s->scales[1] = SPLAT(i64, 0);
     NO_UNROLL
     for (int of = 0; of < CELL_SUMS; of++) {
         s->specials[of] = REALS(0);

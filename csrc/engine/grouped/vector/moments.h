@@ -4,12 +4,14 @@
 #define CLR_ENGINE_GROUPED_VECTOR_MOMENTS_H
 
 #include "engine/grouped/vector/loads.h"
+#include "kernels/base/scale.h"
 #include "plan/grouped/strips.h"
 
 typedef struct {
     reals count;
     reals specials[CELL_SUMS]; /* of x, y and xy: the sum of the terms that are not finite */
     reals centres[2];          /* have been taken off each x and y */
+    longs scales[2];           /* x and y, and their centres, count units of 2^scale */
     longs greatest, least;     /* the greatest ordered() element, and the same of its reverse */
     ball sums[CELL_SUMS];
 } moments;
@@ -141,10 +143,32 @@ INLINE enclosure enclose(const moments *s, const finish_job *j, const output_for
     }
 }
 
+INLINE longs scale_of_sum(const longs *scales, int of) {
+    return of <= OF_Y ? scales[of] : scales[of == OF_YY] + scales[of != OF_XX];
+}
+
+/* The components of a complex variance have one scale. */
+INLINE longs scale_of_result(const moments *s, const output_form *out) {
+    switch (out->gives) {
+    case GIVE_SUM:
+    case GIVE_MEAN: return scale_of_sum(s->scales, out->of);
+    case GIVE_WEIGHTED_MEAN:
+    case GIVE_STD: return s->scales[0];
+    case GIVE_VAR: return scale_of_sum(s->scales, OF_XX);
+    case GIVE_COVARIANCE: return scale_of_sum(s->scales, OF_XY);
+    default: return SPLAT(i64, 0);
+    }
+}
+
 /* Of numbers that the type holds, or that are not finite. */
 INLINE ulongs bits_in(reals x, int type) {
     if (!TYPE_IS_FLOAT(type)) return integer_of(x);
     return PICK(u64, x != x, SPLAT(u64, NAN_BITS(type)), narrow(x, type));
+}
+
+/* By value, or the ball would stay in memory on the usual way too. */
+INLINE ulongs round_scaled(ball value, longs scale, int type) {
+    return ball_round_scaled(&value, scale, type);
 }
 
 /* Sets the lanes of `unproven` whose bits are not to be used. */
@@ -169,7 +193,9 @@ INLINE ulongs prove(const moments *s, const finish_job *j, const output_form *ou
         return integer_of(whole.high);
     }
     const longs is_special = e.special != 0.0;
-    const ulongs bits = ball_round(e.value, type);
+    const ulongs bits = RARELY(ANY(s->scales[0] | s->scales[1]))
+                            ? round_scaled(e.value, scale_of_result(s, out), type)
+                            : ball_round(e.value, type);
     *unproven |= (bits == UNPROVEN_BITS(type)) & ~is_special;
     return ANY(is_special) ? PICK(u64, is_special, bits_in(e.special, type), bits) : bits;
 }

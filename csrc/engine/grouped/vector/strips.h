@@ -3,23 +3,13 @@
 #ifndef CLR_ENGINE_GROUPED_VECTOR_STRIPS_H
 #define CLR_ENGINE_GROUPED_VECTOR_STRIPS_H
 
-#include "engine/grouped/vector/moments.h"
-#include "kernels/grouped/tuning.h"
-
-#define EACH_ROW(b) for (int row = 0; row < (b)->rows; row++)
+#include "engine/grouped/vector/block.h"
 
 /* Where the rows of a block start in x, y and the mask; and after them, those of the next. */
 typedef struct {
     const u8 *at[TILE_LABELS][2 * BLOCK_ROWS];
     int rows;
 } block_place;
-
-/* One vector of columns. An element that does not count is zero. */
-typedef struct {
-    reals terms[2][BLOCK_ROWS];
-    longs keeps[BLOCK_ROWS];
-    int rows;
-} block;
 
 INLINE void locate_block(block_place *p, const clr_strip_job *job, u32 first, u32 end) {
     const u8 *const starts[] = {job->memory.x, job->memory.y, job->memory.mask};
@@ -110,42 +100,9 @@ INLINE void set_specials_aside(moments *s, block *b, int operands) {
     }
 }
 
-/* Data far from zero has a variance that cancels most of its squares, unless a centre is taken off.
- * The first elements tell whether this is such data. An element that is too far from the centre
- * for an exact difference leaves the sum unbounded. */
-INLINE void centre_block(moments *s, block *b, int operand, reals count) {
-    reals *terms = b->terms[operand];
-    const longs chooses = (s->count == 0.0) & (count > 1.0);
-    if (ANY(chooses)) {
-        reals least = UNBOUNDED, most = -UNBOUNDED;
-        EACH_ROW(b) {
-            least = PICK(f64, b->keeps[row] & (terms[row] < least), terms[row], least);
-            most = PICK(f64, b->keeps[row] & (terms[row] > most), terms[row], most);
-        }
-        const longs is_far = (most - least) * 1024.0 < size_of(most);
-        s->centres[operand] += kept(most, chooses & is_far & (size_of(most) > LEAST_SAFE_SIZE));
-    }
-    if (!ANY(s->centres[operand] != 0.0)) return;
-    longs rounds = SPLAT(i64, 0);
-    EACH_ROW(b) rounds |= add_and_rest(&terms[row], -kept(s->centres[operand], b->keeps[row])) != 0;
-    s->sums[OF_X + operand].error += kept(UNBOUNDED, rounds);
-}
-
-INLINE reals underflow_loss(const block *b, int operands) {
-    longs is_small = SPLAT(i64, 0);
-    for (int k = 0; k < operands; k++) {
-        const reals *terms = b->terms[k];
-        EACH_ROW(b) is_small |= (size_of(terms[row]) < LEAST_SAFE_SIZE) & (terms[row] != 0.0);
-    }
-    return kept(REALS(UNDERFLOW_LOSS), is_small);
-}
-
 /* The product of two float32 values is a double. */
-INLINE void add_sums(moments *s, const block *b, const cell_form *form, int operands) {
+INLINE void add_sums(moments *s, const block *b, const cell_form *form) {
     const bool rounds = form->element == TYPE_F64;
-    const reals loss = rounds && form->fields & (FIELD_SUM(OF_XX) | FIELD_SUM(OF_XY))
-                           ? underflow_loss(b, operands)
-                           : REALS(0);
     NO_UNROLL
     for (int of = 0; of < CELL_SUMS; of++) {
         if (!(form->fields & FIELD_SUM(of))) continue;
@@ -157,7 +114,6 @@ INLINE void add_sums(moments *s, const block *b, const cell_form *form, int oper
             EACH_ROW(b) ball_add_product(&sum, x[row], y[row]);
         else
             EACH_ROW(b) ball_add(&sum, x[row] * y[row]);
-        if (of >= OF_XX) sum.error += loss;
         s->sums[of] = sum;
     }
 }
@@ -165,8 +121,8 @@ INLINE void add_sums(moments *s, const block *b, const cell_form *form, int oper
 INLINE void add_block(moments *s, const block_place *p, const tile_job *j, i64 column, int lanes) {
     const cell_form *form = &j->table.form;
     const int operands = form->fields & FIELD_PAIRS ? 2 : 1;
-    const bool centres = form->element == TYPE_F64 && form->fields & FIELD_SUM(OF_X) &&
-                         form->fields & (FIELD_SUM(OF_XX) | FIELD_SUM(OF_XY));
+    const bool multiplies =
+        form->element == TYPE_F64 && form->fields & (FIELD_SUM(OF_XX) | FIELD_SUM(OF_XY));
     block b;
     b.rows = p->rows;
     reals nothing = REALS(0), count = REALS(p->rows);
@@ -175,21 +131,20 @@ INLINE void add_block(moments *s, const block_place *p, const tile_job *j, i64 c
     if (j->masked || (j->skip_nan && ANY(nothing != 0.0)))
         count = operands == 1 ? filter_block(&b, p, j, column, lanes, 1, &nothing)
                               : filter_block(&b, p, j, column, lanes, 2, &nothing);
-    else if (centres || form->fields & FIELDS_OF_KEYS)
+    else if (multiplies || form->fields & FIELDS_OF_KEYS)
         EACH_ROW(&b) b.keeps[row] = SPLAT(i64, -1);
     if (!ANY(count != 0.0)) return;
     if (form->fields & FIELDS_OF_KEYS) add_extremes(s, &b);
     if (ANY(nothing != 0.0)) set_specials_aside(s, &b, operands);
-    const int centred = centres ? operands : 0;
-    NO_UNROLL
-    for (int k = 0; k < centred; k++) centre_block(s, &b, k, count);
-    add_sums(s, &b, form, operands);
+    if (multiplies) condition_block(s, &b, form->fields, count);
+    add_sums(s, &b, form);
     s->count += count;
 }
 
 INLINE void clear_moments(moments *s, int fields) {
     s->count = s->centres[0] = s->centres[1] = REALS(0);
     s->specials[OF_X] = s->specials[OF_Y] = s->specials[OF_XY] = REALS(0);
+    s->scales[0] = s->scales[1] = SPLAT(i64, 0);
     s->greatest = s->least = SPLAT(i64, INT64_MIN);
     UNROLL
     for (int of = 0; of < CELL_SUMS; of++)

@@ -1,0 +1,118 @@
+/* A block of a strip, and what makes float64 terms fit for multiplying: a scale, as in
+ * kernels/base/scale.h, and a centre. */
+#ifndef CLR_ENGINE_GROUPED_VECTOR_BLOCK_H
+#define CLR_ENGINE_GROUPED_VECTOR_BLOCK_H
+
+#include "engine/grouped/vector/moments.h"
+#include "kernels/grouped/tuning.h"
+
+#define EACH_ROW(b) for (int row = 0; row < (b)->rows; row++)
+
+/* One vector of columns. An element that does not count is zero. */
+typedef struct {
+    reals terms[2][BLOCK_ROWS];
+    longs keeps[BLOCK_ROWS];
+    int rows;
+} block;
+
+STATIC_ASSERT(-FACTOR_WINDOW_BITS - 52 >= LEAST_SAFE_UNIT, "no product of terms underflows");
+
+INLINE sizes sizes_in(const block *b, int operand) {
+    sizes found = {REALS(0), UNBOUNDED};
+    EACH_ROW(b) {
+        const sizes own = sizes_of(&b->terms[operand][row], 1);
+        found.most = GREATEST(f64, own.most, found.most);
+        found.least = LEAST(f64, own.least, found.least);
+    }
+    return found;
+}
+
+/* The first block sets a scale, and a later one may raise it. A centre does not follow. */
+static void set_scales(moments *s, int fields, const longs *tops) {
+    longs by[2];
+    for (int k = 0; k < 2; k++) {
+        const longs moves = (s->count == 0.0) | (tops[k] - s->scales[k] >= FACTOR_WINDOW_BITS);
+        by[k] = (s->scales[k] - scale_for(tops[k], FACTOR_WINDOW_BITS)) & moves;
+        s->scales[k] -= by[k];
+    }
+    const longs shifts = ((by[0] | by[1]) != 0) & (s->count != 0.0);
+    if (!ANY(shifts)) return;
+    const longs is_centred = (s->centres[0] != 0.0) | (s->centres[1] != 0.0);
+    NO_UNROLL
+    for (int of = 0; of < CELL_SUMS; of++) {
+        if (!(fields & FIELD_SUM(of))) continue;
+        ball_shift(&s->sums[of], scale_of_sum(by, of),
+                   of <= OF_Y ? FACTOR_WINDOW_BITS : PRODUCT_WINDOW_BITS);
+        s->sums[of].error += kept(UNBOUNDED, shifts & is_centred);
+    }
+}
+
+/* Sets `drops` for the lanes in which an operand has lost terms. */
+OUTLINE void scale_terms(moments *s, block *b, int fields, const sizes *found, longs *drops) {
+    longs tops[] = {top_exponent(found[0]), top_exponent(found[1])};
+    if (fields & FIELD_PAIRS && !(fields & FIELD_SUM(OF_XY))) /* a complex variance */
+        tops[0] = tops[1] = GREATEST(i64, tops[0], tops[1]);
+    set_scales(s, fields, tops);
+    for (int k = 0; k <= !!(fields & FIELD_PAIRS); k++) {
+        const scaling by = scaling_for(s->scales[k], FACTOR_WINDOW_BITS);
+        EACH_ROW(b) b->terms[k][row] = scaled(b->terms[k][row], by);
+        drops[k] = drops_any(found[k], s->scales[k], FACTOR_WINDOW_BITS);
+    }
+}
+
+/* A term of the block is less than the foot of the window from what it stands for, if it is of an
+ * operand that has drops. */
+OUTLINE void allow_drops(moments *s, const block *b, int fields, const longs *drops) {
+    const reals foot = POWER_OF_TWO(-FACTOR_WINDOW_BITS);
+    const reals slack[] = {kept(foot, drops[0]), kept(foot, drops[1])};
+    const reals most[] = {sizes_in(b, 0).most + foot,
+                          sizes_in(b, !!(fields & FIELD_PAIRS)).most + foot};
+    NO_UNROLL
+    for (int of = 0; of < CELL_SUMS; of++) {
+        if (!(fields & FIELD_SUM(of))) continue;
+        const int x = of == OF_Y || of == OF_YY, y = of != OF_XX;
+        const reals each = of <= OF_Y ? slack[x] : slack[x] * most[y] + slack[y] * most[x];
+        s->sums[of].error += each * BLOCK_ROWS;
+    }
+}
+
+/* Data far from zero has a variance that cancels most of its squares, unless a centre is taken off.
+ * The first elements tell whether this is such data. An element that is too far from the centre
+ * for an exact difference leaves the sum unbounded. */
+INLINE void centre_block(moments *s, block *b, int operand, reals count) {
+    reals *terms = b->terms[operand];
+    const longs chooses = (s->count == 0.0) & (count > 1.0);
+    if (ANY(chooses)) {
+        reals least = UNBOUNDED, most = -UNBOUNDED;
+        EACH_ROW(b) {
+            least = PICK(f64, b->keeps[row] & (terms[row] < least), terms[row], least);
+            most = PICK(f64, b->keeps[row] & (terms[row] > most), terms[row], most);
+        }
+        const longs is_far = (most - least) * 1024.0 < size_of(most);
+        s->centres[operand] += kept(most, chooses & is_far);
+    }
+    if (!ANY(s->centres[operand] != 0.0)) return;
+    longs rounds = SPLAT(i64, 0);
+    EACH_ROW(b) rounds |= add_and_rest(&terms[row], -kept(s->centres[operand], b->keeps[row])) != 0;
+    s->sums[OF_X + operand].error += kept(UNBOUNDED, rounds);
+}
+
+/* `count` terms of the block count, and all are finite. */
+INLINE void condition_block(moments *s, block *b, int fields, reals count) {
+    const int operands = fields & FIELD_PAIRS ? 2 : 1,
+              centred = fields & FIELD_SUM(OF_X) ? operands : 0;
+    sizes found[2] = {{REALS(0), UNBOUNDED}, {REALS(0), UNBOUNDED}};
+    bool is_usual = true;
+    NO_UNROLL
+    for (int k = 0; k < operands; k++) {
+        found[k] = sizes_in(b, k);
+        is_usual &= are_usual(found[k], s->scales[k], FACTOR_WINDOW_BITS);
+    }
+    longs drops[2] = {0};
+    if (!is_usual) scale_terms(s, b, fields, found, drops);
+    NO_UNROLL
+    for (int k = 0; k < centred; k++) centre_block(s, b, k, count);
+    if (!is_usual) allow_drops(s, b, fields, drops);
+}
+
+#endif
