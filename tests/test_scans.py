@@ -292,7 +292,7 @@ def test_the_host_gathers_anew_a_window_that_a_spike_has_left(isa, window, prete
 
 def test_the_exact_tier_redoes_only_the_entries_near_a_spike(scanner):
     a = np.random.default_rng(0).standard_normal(100_000)
-    a[50_000:50_004] = 1e200, 1e100, 1.7e308, 1.7e308
+    a[50_000:50_006] = 1e300, 1e200, 1e100, -1e300, -1e200, -1e100
     result, record = run(scanner, "move_mean", a, 3000)
     assert (record.path == "exact") == bool(scanner.device and not scanner.device.fp64)
     assert record.path == "exact" or 0 < record.redone < 6000

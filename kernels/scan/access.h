@@ -64,13 +64,6 @@ INLINE void load_steps(scan_term (*terms)[LANES], int lane, const scan_job *j, G
     EACH_STEP(count) terms[k][lane] = term_of(load_bits(at + k * step, type), type);
 }
 
-/* Whether the rarer types are worth their time to build. */
-#if ON_DEVICE || STATE_HAS(STATE, EXACT_TIER) || defined FOR_SIZE
-#define RARE_LOOPS 0
-#else
-#define RARE_LOOPS 1
-#endif
-
 /* False for a type that has no loop of its own. */
 INLINE bool load_plain(scan_term (*terms)[LANES], int lane, const scan_job *j, GLOBAL const u8 *at,
                        i64 step, i64 position, int count) {
@@ -85,47 +78,10 @@ INLINE bool load_plain(scan_term (*terms)[LANES], int lane, const scan_job *j, G
         LOOP_FOR(TYPE_I32);
         LOOP_FOR(TYPE_I64);
 #endif
-#if RARE_LOOPS && !STATE_HAS(STATE, WRAPS)
-        LOOP_FOR(TYPE_F16);
-        LOOP_FOR(TYPE_BF16);
-#endif
-#if RARE_LOOPS
-        LOOP_FOR(TYPE_BOOL);
-        LOOP_FOR(TYPE_I8);
-        LOOP_FOR(TYPE_U8);
-        LOOP_FOR(TYPE_I16);
-        LOOP_FOR(TYPE_U16);
-        LOOP_FOR(TYPE_U32);
-        LOOP_FOR(TYPE_U64);
-#endif
     default: return false;
     }
 #undef LOOP_FOR
 }
-
-#if !ON_DEVICE
-/* As load_element(), in a few instructions. */
-INLINE u64 load_anyhow(const u8 *at, int bytes, bool swapped) {
-    u64 bits = 0;
-    switch (bytes) {
-    case 8: memcpy(&bits, at, 8); break;
-    case 4: memcpy(&bits, at, 4); break;
-    case 2: memcpy(&bits, at, 2); break;
-    default: return *at;
-    }
-    return swapped ? __builtin_bswap64(bits) >> (64 - 8 * bytes) : bits;
-}
-
-/* Makes elements plain, each in the low bytes of a word. */
-INLINE void straighten(u64 *native, const scan_job *j, const u8 *at, int partner, int count) {
-    const int type = j->type, bytes = TYPE_BYTES(type);
-    for (int k = 0; k < count; k++, at += j->step[SCAN_X]) {
-        const bool skipped =
-            partner && is_nan_bits(load_anyhow(at + partner, bytes, j->swapped), type);
-        native[k] = skipped ? NAN_BITS(type) : load_anyhow(at, bytes, j->swapped);
-    }
-}
-#endif
 
 /* Loads the steps `from` to `to` of a chunk that starts `x` bytes into the array. */
 INLINE void load_lane(scan_term (*terms)[LANES], int lane, const scan_job *j,
@@ -134,17 +90,8 @@ INLINE void load_lane(scan_term (*terms)[LANES], int lane, const scan_job *j,
     const i64 step = j->step[SCAN_X];
     const bool whole = to - from == CHUNK_PART(count);
     if (!whole) EACH_STEP(count) terms[k][lane] = missing_term(j);
-#if ON_DEVICE
+#if LANES == 1
     if (j->plain && whole && load_plain(terms, lane, j, m->x + x, step, position, count)) return;
-#else
-    if (from >= to) return;
-    const u8 *at = m->x + (x + from * step);
-    u64 native[CHUNK];
-    if (!j->plain && j->via_type == j->type) straighten(native, j, at, partner, to - from);
-    if (j->via_type == j->type &&
-        load_plain(terms + from, lane, j, j->plain ? at : (const u8 *)native,
-                   j->plain ? step : (i64)sizeof *native, position, to - from))
-        return;
 #endif
     EACH_STEP(count) {
         if (k < from || k >= to) continue;
@@ -156,17 +103,15 @@ INLINE void load_lane(scan_term (*terms)[LANES], int lane, const scan_job *j,
  * start or from range->end on are missing, as masked ones are. */
 OUTLINE void fetch(scan_term (*terms)[LANES], const scan_job *j, const scan_memories *m,
                    const scan_place *p, const scan_range *range, i64 shift, int count) {
-    const bool loaded = fetch_vectors(terms, j, m, p, range, shift, count);
-    if (loaded && !j->masked) return;
+    if (fetch_vectors(terms, j, m, p, range, shift, count)) return;
     const scan_term missing = missing_term(j);
     NO_UNROLL
     EACH_LANE {
         const i64 position = range->first[lane] + shift;
         const int from = (int)lesser(greater(-position, 0), CHUNK);
         const int to = (int)lesser(greater(range->end[lane] - position, 0), CHUNK_PART(count));
-        if (!loaded)
-            load_lane(terms, lane, j, m, p->at[SCAN_X][lane] + position * j->step[SCAN_X],
-                      (int)p->at[SCAN_PARTNER][lane], position, from, to, count);
+        load_lane(terms, lane, j, m, p->at[SCAN_X][lane] + position * j->step[SCAN_X],
+                  (int)p->at[SCAN_PARTNER][lane], position, from, to, count);
         if (!j->masked) continue;
         const i64 mask_step = j->step[SCAN_MASK];
         const i64 mask = p->at[SCAN_MASK][lane] + position * mask_step;

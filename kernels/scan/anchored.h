@@ -25,7 +25,8 @@ typedef struct {
     int count, sides;
     bool has_gaps;
 #if !ON_DEVICE
-    const scan_term *terms[2]; /* as they came, or the copies */
+    const scan_term *terms[2];    /* as they came, or the copies */
+    scan_term (*entering)[LANES]; /* as they came */
 #endif
     reals largest;       /* of their sizes */
     reals counts[CHUNK]; /* of each window if there are gaps, else only the first */
@@ -97,10 +98,17 @@ typedef struct {
     reals anchor, lost;
 } anchored;
 
-/* For a sum that never passes `bound`. With 2^-300 added to that, a sum is a multiple of 2^-394,
- * and so its square cannot underflow. */
+/* The least bounds. A sum and its terms are then multiples of 2^-394, and so their squares cannot
+ * underflow. The host's window gathers anew by this short cut, which must not lose small squares.
+ */
+#define LEAST_SUM 0x1p-300
+#define LEAST_SQUARES (ON_DEVICE ? LEAST_SUM : 0x1p-700)
+
+/* For a sum that never passes `bound`. */
+INLINE reals anchor_for(reals bound) { return 12.0 * AS(f64, AS(i64, bound) & AS(i64, UNBOUNDED)); }
+
 INLINE anchored anchored_for(reals bound) {
-    const reals anchor = 12.0 * AS(f64, AS(i64, bound + 0x1p-300) & AS(i64, UNBOUNDED));
+    const reals anchor = anchor_for(bound + LEAST_SUM);
     const anchored a = {anchor, anchor * LOWER_UNIT, anchor, REALS(0)};
     return a;
 }
@@ -263,10 +271,30 @@ INLINE bool finish_spreads(u64 (*bits)[LANES], const chunk *c, const scan_job *j
             doubt &= has_value;
         }
         doubts |= doubt;
+#if !ON_DEVICE
+        entries |= AS(u64, doubt); /* UNDECIDED */
+#endif
         STORE(u64, entries, bits[k]);
     }
     return !ANY(doubts);
 }
+
+#if ON_DEVICE
+#define settle_runs(bits, c, s) false
+#else
+/* No bound proves that a variance is zero, but a run of equal terms does. Returns whether that
+ * decides all entries that were in doubt. */
+OUTLINE bool settle_runs(u64 (*bits)[LANES], const chunk *c, const scan_state *s) {
+    scan_state ahead = {.last = s->last, .run = s->run};
+    EACH_ENTRY(c) {
+        follow_run(&ahead, LOAD(f64, c->entering[k]));
+        const ulongs entries = LOAD(u64, bits[k]), doubt = AS(u64, entries == UNDECIDED);
+        if (ANY(AS(i64, doubt) & (ahead.run < c->counts[c->has_gaps ? k : 0]))) return false;
+        STORE(u64, entries & ~doubt, bits[k]);
+    }
+    return true;
+}
+#endif
 
 /* `bound` is that of the sums. The low parts of a spread are less than n * reach together, and its
  * few roundings, up to the root, lose less than 2^-48 of that. Errors count double, as in ball.h.
@@ -279,7 +307,7 @@ INLINE bool finish_chunk(scan_state *s, u64 (*bits)[LANES], chunk *c, const scan
     const ball start = renews ? ball_of(REALS(0)) : s->squares;
     const reals most =
         size_of(start.high) + size_of(start.low) + start.error + c->largest * c->largest * c->count;
-    const reals anchor = anchored_for(most).anchor;
+    const reals anchor = anchor_for(most + LEAST_SQUARES);
     const reals reach = size_of(start.low) + anchor * (0x1p-52 * (c->count + renewed + 4));
     const reals lost = has_short_terms(j) ? add_terms(c->squares, c, start, most, true)
                                           : add_long_squares(c, start, renewed, anchor, reach);
@@ -294,7 +322,8 @@ INLINE bool finish_chunk(scan_state *s, u64 (*bits)[LANES], chunk *c, const scan
         const bool is_double = j->result_type == TYPE_F64;
         if (!(c->has_gaps ? finish_spreads(bits, c, j, error, true, is_double)
               : is_double ? finish_spreads(bits, c, j, error, false, true)
-                          : finish_spreads(bits, c, j, error, false, false)))
+                          : finish_spreads(bits, c, j, error, false, false)) &&
+            !settle_runs(bits, c, s))
             return false;
     }
     s->squares = squares;
@@ -317,6 +346,9 @@ OUTLINE bool take_anchored(scan_state *s, const scan_job *j, scan_term (*enterin
     c.sides = leaving ? 2 : 1;
     use_terms(&c, ENTERING, entering[0]);
     if (leaving) use_terms(&c, LEAVING, leaving[0]);
+#if !ON_DEVICE
+    c.entering = entering;
+#endif
     c.counts[0] = s->count;
     const bool has_specials = find_largest(&c);
     const longs is_short = s->count < (f64)j->min_count;

@@ -20,8 +20,11 @@ INLINE void begin(scan_state *s, const scan_job *j, const scan_memories *m, cons
     if (j->levels || j->builds) { /* Nodes and the states that merge them need one centre. */
         EACH_LANE sample.first[lane] = j->length / 2, sample.end[lane] = j->length;
     }
-    scan_term terms[CHUNK][LANES];
+    scan_term terms[CHUNK_ROOM][LANES];
     fetch(terms, j, m, p, &sample, 0, SCAN_DEVICE_CHUNK);
+#if TAKES_UNUSUAL
+    round_long_terms(terms, j, SCAN_DEVICE_CHUNK);
+#endif
     state_centre(s, terms, SCAN_DEVICE_CHUNK);
 #endif
 }

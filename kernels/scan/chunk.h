@@ -15,6 +15,12 @@ enum { ENTERING, LEAVING };
 #else
 #define CHUNK SCAN_HOST_CHUNK
 #endif
+
+/* The host's vectors of the fast tier also take unusual terms, and have room for what those need:
+ * see unusual_host.h. */
+#define TAKES_UNUSUAL (STATE_HAS(STATE, FAST_TIER) && LANES > 1)
+#define CHUNK_ROOM (TAKES_UNUSUAL ? 2 * CHUNK : CHUNK)
+
 #if ON_DEVICE
 #define CHUNK_PART(count) CHUNK
 #else

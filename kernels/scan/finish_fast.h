@@ -66,6 +66,9 @@ INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
 INLINE void enclose_pairs(ball *deviation, const scan_state *s, const scan_job *j) {
     const longs pair = TRUTH((s->count == 2.0) & (freedom(s, j) == 2.0));
     if (!ANY(pair != 0)) return;
+#if TAKES_UNUSUAL
+    if (is_scaled(s)) return;
+#endif
     ball distance = s->sum;
     ball_add(&distance, -2.0 * s->last);
     ball_add(&distance, 2.0 * s->centre);
@@ -153,7 +156,17 @@ INLINE ulongs state_finish(const scan_state *s, const scan_job *j) {
         bits = PICK(u64, bits == UNDECIDED, estimate(s, j), bits);
         if (!ANY(bits == UNDECIDED)) return bits;
     }
+#if TAKES_UNUSUAL
+    if (!ANY(bits == UNDECIDED)) return bits;
+    const ball value = enclose(s, j);
+    const ulongs rounded =
+        is_scaled(s)
+            ? round_scaled(value, j->statistic == RESULT_VAR ? s->scale + s->scale : s->scale)
+            : ball_round(value, type);
+    return PICK(u64, bits == UNDECIDED, rounded, bits);
+#else
     return PICK(u64, bits == UNDECIDED, ball_round(enclose(s, j), type), bits);
+#endif
 }
 
 #endif

@@ -75,7 +75,7 @@ INLINE void gather(scan_state *s, const scan_job *j, const scan_memories *m, con
             load_stage(j, m, p, &elements, start, steps - start, 1);
             EACH_CHUNK(done, start, steps) {
                 const int count = (int)lesser(CHUNK, steps - done);
-                scan_term terms[CHUNK][LANES];
+                scan_term terms[CHUNK_ROOM][LANES];
                 fetch_chunk(terms, ENTERING, j, m, p, &elements, done, count);
                 if (!take_short_cut(s, j, m, terms, NULL, NULL, count))
                     EACH_STEP(count) state_take(s, j, terms[k], 1);

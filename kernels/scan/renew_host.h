@@ -31,10 +31,10 @@ OUTLINE void gather_anew(scan_state *s, const scan_job *j, const scan_memories *
  * again. */
 INLINE bool renew(scan_state *s, const scan_job *j, const scan_memories *m, const scan_place *p,
                   const scan_range *line, i64 steps, ulongs entries, renewals *so_far) {
-    if (!j->window ||
-        !ANY(TRUTH(entries == UNPROVEN_BITS(j->result_type)) & TRUTH(state_error(s) != 0.0)))
-        return false;
-    const i64 cost = renewal_cost(j);
+    const longs is_stale = (state_error(s) != 0.0) | has_outlived_scale(s);
+    if (!j->window || !ANY((entries == UNPROVEN_BITS(j->result_type)) & is_stale)) return false;
+    /* Where terms need a scale, the exact tier's numbers are long, and more is worth paying. */
+    const i64 cost = renewal_cost(j) / (is_scaled(s) ? 4 : 1);
     if (so_far->last_steps == steps || so_far->spent > steps * LANES * SCAN_RENEWAL_CREDIT + cost)
         return false;
     *so_far = (renewals){so_far->spent + cost, steps};

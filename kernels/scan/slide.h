@@ -40,7 +40,7 @@ typedef struct {
 INLINE void slide_chunk(scan_state *s, const scan_job *j, const scan_memories *m,
                         const scan_place *p, const scan_range *line, i64 done, int count,
                         sliding *so_far) {
-    scan_term entering[CHUNK][LANES], leaving[CHUNK][LANES];
+    scan_term entering[CHUNK_ROOM][LANES], leaving[CHUNK_ROOM][LANES];
     u64 bits[CHUNK][LANES];
     fetch_chunk(entering, ENTERING, j, m, p, line, done, count);
     if (moves(j)) fetch_chunk(leaving, LEAVING, j, m, p, line, done, count);

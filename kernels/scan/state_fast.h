@@ -4,25 +4,15 @@
 #ifndef CLR_KERNELS_SCAN_STATE_FAST_H
 #define CLR_KERNELS_SCAN_STATE_FAST_H
 
-#include "kernels/base/ball.h"
+#include "kernels/scan/fields_fast.h"
 #include "kernels/scan/terms.h"
+#if TAKES_UNUSUAL
+#include "kernels/scan/unusual_host.h"
+#endif
 
 /* The square of a term this large has a rounding error that is a double. So has that of a sum of
  * such terms, which is a multiple of 2^-452. */
 #define LEAST_SAFE_TERM 0x1p-400
-
-typedef u64 scan_term; /* a double's bits */
-
-typedef struct {
-    ball sum;
-    reals count;
-    reals rising, falling; /* infinities; a NaN that is not skipped is one of each */
-#if STATE_HAS(STATE, SPREADS)
-    ball squares;
-    reals centre;    /* is taken off every term; the same in states that merge */
-    reals last, run; /* so many of the latest terms equal the last */
-#endif
-} scan_state;
 
 /* An integer that no double may hold stands as an infinity, which leaves its windows unproven. */
 INLINE scan_term term_of(u64 bits, int type) {
@@ -63,6 +53,11 @@ INLINE void state_centre(scan_state *s, scan_term (*terms)[LANES], int count) {
         most = PICK(f64, x > most, x, most);
     }
     s->centre = PICK(f64, (most > least) & ((most - least) * 64.0 < size_of(most)), most, REALS(0));
+#if TAKES_UNUSUAL
+    /* A huge or tiny centre would hold the scale when the data has moved on. */
+    s->centre = PICK(f64, (size_of(s->centre) < 0x1p200) & (size_of(s->centre) > 0x1p-200),
+                     s->centre, REALS(0));
+#endif
 }
 
 INLINE void follow_run(scan_state *s, reals term) {
@@ -81,8 +76,8 @@ INLINE void take_square(scan_state *s, const scan_job *j, reals x, int sign) {
 }
 
 /* Returns the term less the centre, and takes in what rounding leaves out of that. */
-INLINE reals take_centred(scan_state *s, reals x, int sign) {
-    const reals rest = add_and_rest(&x, -s->centre);
+INLINE reals take_centred(scan_state *s, reals x, reals centre, int sign) {
+    const reals rest = add_and_rest(&x, -centre);
     if (ANY(rest != 0.0)) {
         const reals with_sign = sign > 0 ? rest : -rest, cross = with_sign * (x + x + rest);
         ball_add_low(&s->sum, with_sign);
@@ -97,24 +92,30 @@ INLINE reals take_centred(scan_state *s, reals x, int sign) {
 INLINE void state_take(scan_state *s, const scan_job *j, const scan_term *terms, int sign) {
     const reals term = AS(f64, LOAD(u64, terms)), one = REALS(sign), none = REALS(0);
 #if STATE_HAS(STATE, SPREADS)
-    const reals neutral = s->centre;
+    reals centre = s->centre;
     if (sign > 0) follow_run(s, term);
 #else
-    const reals neutral = none;
+    reals centre = none;
 #endif
     reals x = term;
     if (j->skip_nan) {
         s->count += PICK(f64, term == term, one, none);
-        x = PICK(f64, term == term, term, neutral);
+        x = PICK(f64, term == term, term, centre);
     }
+#if TAKES_UNUSUAL
+    if (has_long_terms(j) && ANY(x == UNBOUNDED)) x = take_rests(s, j, terms, x, sign);
+#endif
     const reals nothing = x * 0.0; /* or NaN */
     if (ANY(nothing != 0.0)) {
         s->rising += PICK(f64, (nothing != 0.0) & (x != -UNBOUNDED), one, none);
         s->falling += PICK(f64, (nothing != 0.0) & (x != UNBOUNDED), one, none);
-        x = PICK(f64, nothing != 0.0, neutral, x);
+        x = PICK(f64, nothing != 0.0, centre, x);
     }
+#if TAKES_UNUSUAL
+    if (may_scale(j) && wants_scale(s, x)) x = fit_terms(s, x, &centre);
+#endif
 #if STATE_HAS(STATE, SPREADS)
-    if (ANY(s->centre != 0.0)) x = take_centred(s, x, sign);
+    if (ANY(centre != 0.0)) x = take_centred(s, x, centre, sign);
     take_square(s, j, x, sign);
 #endif
     ball_add(&s->sum, sign > 0 ? x : -x);
@@ -138,6 +139,14 @@ INLINE void state_tidy(scan_state *s) {
 }
 
 INLINE void state_merge(scan_state *s, const scan_state *later) {
+#if TAKES_UNUSUAL
+    scan_state matched;
+    if (RARELY(ANY(s->scale != later->scale))) {
+        matched = *later;
+        match_scales(s, &matched);
+        later = &matched;
+    }
+#endif
     ball_merge(&s->sum, later->sum);
     s->count += later->count;
     s->rising += later->rising;

@@ -12,7 +12,7 @@ typedef struct {
     int state;
     clr_isa isa;
     int lanes;
-    int node_bytes; /* on a device too */
+    int node_bytes; /* no less than a device's */
     /* Does the items from `first` to `end`, and sums up what scan_items() returns. */
     i64 (*run)(const scan_job *j, const scan_memories *m, i64 first, i64 end);
 } clr_scan_kernel;
