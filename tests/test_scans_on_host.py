@@ -35,6 +35,14 @@ def test_every_type_comes_in_every_way(element):
                 assert check(HOST, name, x, 5, 2, axis, center=True).vector_width > 1
 
 
+@pytest.mark.parametrize("element", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
+def test_dense_lines_of_integers_take_a_short_cut(element):
+    """Alone, in segments that end short, and with nodes of two levels."""
+    a = np.random.default_rng(0).integers(0, 256, 8 * 300_003, np.uint8).view(element)[:300_003]
+    for x in (a[:1000], a[:35].reshape(5, 7), a, a.reshape(3, -1)):
+        assert check(HOST, "cumsum", x, -1).path == "short cut"
+
+
 def unusual_series():
     rng = np.random.default_rng(0)
     normal, rare = rng.standard_normal(LENGTH), rng.random(LENGTH) < 0.01

@@ -82,6 +82,15 @@ typedef struct {
 #endif
 } scan_memories;
 
+#if !ON_DEVICE
+/* Whether a running sum of integers suits dense_host.h. */
+INLINE bool runs_densely(const scan_job *j) {
+    return j->plain && !j->masked && !TYPE_IS_FLOAT(j->type) && TYPE_BYTES(j->result_type) == 8 &&
+           j->lead == 0 && j->entries == j->length && j->step[SCAN_X] == TYPE_BYTES(j->type) &&
+           j->step[SCAN_OUT] == 8;
+}
+#endif
+
 INLINE i64 nodes_of_line(i64 leaves, int level) { return leaves >> (SCAN_FAN_BITS * level); }
 
 /* Those of all levels below this one. */

@@ -11,6 +11,9 @@
 #if RENEWS
 #include "kernels/scan/renew_host.h"
 #endif
+#if STATE_HAS(STATE, WRAPS) && !ON_DEVICE
+#include "kernels/scan/dense_host.h"
+#endif
 
 #if STATE_HAS(STATE, EXACT_TIER)
 /* Whether the entry of the window that ends at `position` is still to be made. */
@@ -104,7 +107,14 @@ INLINE i64 scan_segments(const scan_job *j, const scan_memories *m, const scan_p
         held.first[lane] = j->builds ? first : j->window ? first - j->window : 0;
         held.end[lane] = j->builds ? first + steps : first;
     }
+#if STATE_HAS(STATE, WRAPS) && !ON_DEVICE
+    const bool is_dense = runs_densely(j) && !(j->builds && j->levels);
+    if (!is_dense || (!j->builds && j->segments > 1)) gather(&s, j, m, p, &held);
+    if (is_dense) run_densely(&s, j, m, p, line, steps);
+    if (is_dense && !j->builds) return 0;
+#else
     gather(&s, j, m, p, &held);
+#endif
     if (!j->builds) return slide(&s, j, m, p, line, steps);
     store_node(&s, j, m, p);
     return 0;

@@ -30,6 +30,11 @@
 /* With enough lines, a running sum reads them once, as one segment each, up to this length. */
 #define SCAN_WHOLE_LINE (1 << 16)
 
+/* Dense lines of integers fill no lanes. Up to the first number of elements, one thread reads them
+ * once in the time that two take to read them twice. */
+#define SCAN_DENSE_ALONE (1 << 18)
+#define SCAN_DENSE_SEGMENT (1 << 14)
+
 #define SCAN_GROUP_ITEMS 128
 
 /* The work-items that share their loads, and what each gets at a time. From the last number on,

@@ -150,6 +150,8 @@ static i64 usual_segment(const clr_scan_run *run) {
     if (!job->window && !STATE_HAS(state, EXACT_TIER) && job->lines >= items &&
         reach <= SCAN_WHOLE_LINE)
         return reach;
+    if (state == STATE_WRAP_SUM && !run->stream && runs_densely(job))
+        return job->lines * reach <= SCAN_DENSE_ALONE ? reach : lesser(reach, SCAN_DENSE_SEGMENT);
     const i64 most = state == STATE_RANGE ? (run->stream ? SCAN_DEVICE_STRETCH : SCAN_HOST_STRETCH)
                      : run->on_gpu        ? SCAN_GPU_SEGMENT
                      : run->stream        ? SCAN_CPU_SEGMENT
