@@ -68,6 +68,11 @@
 #define MOST_WIDE_STRIP_ROWS (1 << 16)
 #define WIDE_STRIP_COLUMNS 32
 
+/* Cells wider than this finish by long multiplications. Zen 3: a word of one then costs about as
+ * much as so many rows of a strip. */
+#define WIDE_CELL_WORDS 256
+#define STRIP_ROWS_PER_WORD 3
+
 /* The fast tier finishes cells whose sums have at most this many limbs. */
 #define FAST_CELL_LIMBS 48
 

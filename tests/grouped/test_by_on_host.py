@@ -146,6 +146,19 @@ def test_strips_scale_what_they_multiply(vectors):
         check_pairs(a, a[::-1], 0)
 
 
+def test_strips_take_longer_rows_whose_cells_would_be_wide(vectors):
+    x, y = np.random.default_rng(0).standard_normal((2, 40, 150))
+    assert ran("host_grouped", clreduce.correlation, x, y, 1)[1] == 0
+    x[::3, 7] = y[::4, 90] = np.finfo(float).min
+    x[1, :4], y[1] = [1e300, 1e100, -1e300, -1e100], 3  # Only the exact tier can tell.
+    redone = []
+    for name in ("covariance", "correlation"):
+        result, count = ran(STRIPS, getattr(clreduce, name), x, y, 1)
+        assert_same(result, of_pairs(name, x, y, 1), name)
+        redone.append(count)
+    assert 0 < max(redone) < 4
+
+
 @pytest.mark.parametrize("scale", [-1070, -560, -470, -420, -390, 500, 1020])
 def test_near_the_ends_of_the_range(vectors, scale):
     x, y = np.random.default_rng(1).standard_normal((2, 3, 9))

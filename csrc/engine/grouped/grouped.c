@@ -57,9 +57,12 @@ clr_status clr_begin_grouped(const clr_grouping *grouping, clr_grouped_run *run,
     for (int k = 0; k < CLR_OPERANDS; k++)
         CLR_TRY(dev_buffer_allows(run->problem.arrays[k].at.buffer, DEV_READS, error));
     CLR_TRY(dev_buffer_allows(grouping->results_buffer, DEV_WRITES, error));
-    if (!context && clr_best_vectors() && clr_plan_strips(&run->problem, &run->strips))
-        return CLR_OK;
-    return clr_repays_survey(&run->problem, &run->target) ? clr_survey(run) : CLR_OK;
+    const bool has_strips = !context && clr_best_vectors();
+    if (has_strips && clr_plan_strips(&run->problem, false, &run->strips)) return CLR_OK;
+    if (!clr_repays_survey(&run->problem, &run->target)) return CLR_OK;
+    CLR_TRY(clr_survey(run));
+    if (has_strips) (void)clr_plan_strips(&run->problem, true, &run->strips);
+    return CLR_OK;
 }
 
 clr_status clr_complete_grouped(clr_grouped_run *run) {

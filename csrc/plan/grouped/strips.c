@@ -60,13 +60,17 @@ void clr_strip_at(const clr_grouped_problem *problem, const clr_strip_plan *plan
     clr_take_box(&problem->columns, column, limits, &table->columns);
 }
 
-static bool has_shape_for_strips(const clr_grouped_problem *problem) {
+static bool has_shape_for_strips(const clr_grouped_problem *problem, bool surveyed) {
     const i64 rows = problem->rows.items, columns = problem->columns.items;
     const i64 groups = problem->grouping.groups;
     if (columns < FEW_COLUMNS || rows < 1 || rows > CARRY_ROWS || groups < 1 ||
         groups > CARRY_ROWS || problem->rows.count > CLR_BOX_DIMENSIONS)
         return false;
-    return rows <= FEW_GROUP_ROWS * groups ||
+    /* Strips scale their factors, and so take no longer where cells would be wide. */
+    const bool scales = surveyed && problem->form.fields & FIELD_SUM(OF_X) &&
+                        problem->form.fields & (FIELD_SUM(OF_XX) | FIELD_SUM(OF_XY));
+    const i64 words = scales && problem->form.words > WIDE_CELL_WORDS ? problem->form.words : 0;
+    return rows <= greater(FEW_GROUP_ROWS, words * STRIP_ROWS_PER_WORD) * groups ||
            (!problem->rows_inner && columns >= WIDE_STRIP_COLUMNS && rows <= MOST_WIDE_STRIP_ROWS);
 }
 
@@ -79,8 +83,8 @@ static i64 gathered_bytes(const clr_grouped_problem *problem, const clr_strip_pl
     return tile.scratch_bytes;
 }
 
-bool clr_plan_strips(clr_grouped_problem *problem, clr_strip_plan *plan) {
-    if (!TYPE_IS_FLOAT(problem->form.element) || !has_shape_for_strips(problem) ||
+bool clr_plan_strips(clr_grouped_problem *problem, bool surveyed, clr_strip_plan *plan) {
+    if (!TYPE_IS_FLOAT(problem->form.element) || !has_shape_for_strips(problem, surveyed) ||
         !strips_give(&problem->grouping))
         return false;
     const bool rows_inner = problem->rows_inner;

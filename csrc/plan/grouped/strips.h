@@ -17,7 +17,7 @@ typedef struct {
 } clr_strip_plan;
 
 /* False if tables suit the problem better. Otherwise its tiles now have their columns inside. */
-bool clr_plan_strips(clr_grouped_problem *problem, clr_strip_plan *plan);
+bool clr_plan_strips(clr_grouped_problem *problem, bool surveyed, clr_strip_plan *plan);
 
 /* The strip that starts at `column` and ends by `end`, as a table of all groups. */
 void clr_strip_at(const clr_grouped_problem *problem, const clr_strip_plan *plan, i64 column,
