@@ -101,6 +101,10 @@ static void cast(u8 *restrict to, int to_type, const u8 *restrict from, int from
         default: TRUTHS(u64)
         }
     }
+    if (TYPE_KIND(from_type) < KIND_FLOAT && (from_type ^ to_type) == KIND_SIGNED) {
+        memcpy(to, from, (size_t)(count * TYPE_BYTES(to_type))); /* It wraps. */
+        return;
+    }
     switch (from_type * TYPE_NUMBERS + to_type) {
         WIDE_CASTS(TYPE_BOOL, u8, (i32)(x != 0))
         WIDE_CASTS(TYPE_U8, u8, (i32)x)
