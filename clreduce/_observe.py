@@ -147,7 +147,7 @@ def profile() -> AbstractContextManager[Runs]:
     ``bytes_copied``   the bytes moved between the host and the device
     ``reason``         why the call ran there
     ``threads``        the host threads that took part; 0 if none did
-    ``path``           the way that the first pass took: ``"short cut"``, ``"fast"`` or ``"exact"``
+    ``path``           ``"short cut"``, or else the first pass's tier: ``"fast"`` or ``"exact"``
     ``redone``         the outputs that the exact tier computed again
     ================== =============================================================================
 

@@ -14,19 +14,15 @@ from clreduce._containers.device import LIBRARIES
 from clreduce._containers.kinds import is_dask
 from clreduce._observe import local
 from clreduce._prepare import prepare
-from clreduce._reductions import REDUCTIONS, Partial
+from clreduce._reductions import REDUCTIONS
 from clreduce._views import View, ViewOwner, allocate
 
 if TYPE_CHECKING:
-    from clreduce._call import Call
     from clreduce._core import _Options
     from clreduce._reductions import Reduction
 
 # Those whose partial states, for Dask, are the cells of a grouped reduction.
 _LAZY_BY_CELLS = frozenset({"describe", "nandescribe", "norm1", "norm2", "norminf"})
-
-# The results of a file's block. Their cells take up to 400 times as much, more than other states.
-_MOST_RESULT_BYTES = 1 << 16
 
 _EXACT_IN_A_FLOAT = 1 << 53
 
@@ -48,8 +44,11 @@ def reduce(
 ) -> Any:
     """Run the core's reduction `name` of one array. An ellipsis is an argument not given."""
     if by is not None or weights is not None or (name in _LAZY_BY_CELLS and is_dask(a)):
-        return _by_cells(
-            name, a, axis, keepdims, (vector, device), out, where, dtype, initial, ddof, by, weights
+        from clreduce._grouped import reduce as grouped  # It would slow the import of clreduce.
+
+        placement = vector, device
+        return grouped.reduce(
+            name, a, axis, keepdims, placement, out, where, dtype, initial, ddof, by, weights
         )
     # Common calls go straight to the core: NumPy's own take a microsecond, and a GPU's twenty.
     x: Any = None
@@ -111,10 +110,6 @@ def reduce(
     call = prepare(reduction, contents, axis, keepdims, vector, device, where)
     if ddof is not ...:
         call.options["ddof"] = _arguments.exact_ddof(ddof)
-    if out is None and contents.unit is None and _merges_squares(call):
-        return _by_cells(
-            name, a, axis, keepdims, (vector, device), out, where, dtype, initial, ddof, None, None
-        )
     if initial is ...:
         _notes.require_elements(call.reduction, call.slice_items(), where is not True)
     return complete(call, out, dtype, initial)
@@ -147,27 +142,6 @@ def _with_options(
         dtype = _core.result_dtype(reduction.name, x.dtype)
         options["initial"] = _arguments.initial_value(initial, dtype)
     return x, options
-
-
-def _by_cells(*arguments: Any) -> Any:
-    from clreduce._grouped import reduce as grouped  # It would slow the import of clreduce.
-
-    return grouped.reduce(*arguments)
-
-
-def _merges_squares(call: Call) -> bool:
-    """Whether slices of floats in a file span blocks, and cells add their squares sooner."""
-    if not call.sources or call.reduction.partial is not Partial.MOMENTS:
-        return False
-    from clreduce._blocks.walk import edges_of  # Few programs need it.
-
-    source = call.sources[0]
-    if source.in_memory or source.dtype.char not in "fd":
-        return False
-    edges = edges_of(source, call.axes, splits_outputs=True)
-    outputs = math.prod(cuts[1] for axis, cuts in enumerate(edges) if axis not in call.axes)
-    spans_blocks = any(len(edges[axis]) > 2 for axis in call.axes)
-    return spans_blocks and outputs * source.dtype.itemsize <= _MOST_RESULT_BYTES
 
 
 def _takes_result_as_it_is(out: Any, name: str, x: Any, axis: Any) -> bool:

@@ -178,12 +178,12 @@ def test_each_chunk_is_read_once(store, axis, keys):
 
 
 @pytest.mark.parametrize("axis", [None, 0])
-def test_a_variance_across_blocks_takes_cells(store, axis, keys):
+def test_a_variance_across_blocks_reads_each_element_once(store, axis, keys):
     a = values("f4", SHAPE)
     with clreduce.profile() as runs:
         result = clreduce.std(store(a), axis)
     assert_same(np.asarray(result), np.asarray(oracle.reduce("std", a, axis)))
-    assert [run.kernel for run in runs] == ["host_grouped"]
+    assert {run.kernel for run in runs} <= {"host_rows", "host_columns"}
     assert sum(a[key].size for key in keys) == a.size
 
 

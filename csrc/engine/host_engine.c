@@ -158,6 +158,7 @@ static clr_status redo(clr_run *run, const clr_plan *plan, const clr_launch *lau
     aim_at_results(run, &run->host,
                    clr_host_address(clr_result_start(run, clr_first_result(&run->job))));
     run->report->redone += plan->kernels->redo(&run->job, &run->host);
+    run->report->notes |= clr_read_notes(run->job.ticket, run->host_notes) & 1U << NOTE_SHORT_CUT;
     return CLR_OK;
 }
 

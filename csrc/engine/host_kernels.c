@@ -30,6 +30,11 @@
 #define pick_in_rows(j, m) false
 #define pick_in_columns(j, m) false
 #endif
+#if STATE_HAS(STATE, EXACT_TIER) && TYPE_IS_FLOAT(ELEMENT)
+#include "engine/host_condensed.h"
+#else
+#define condense_outputs(j, m) false
+#endif
 #if STATE_HAS(STATE, EXACT_TIER) || STATE_HAS(STATE, ADDITIVE)
 #include "engine/host_exact.h"
 #define EXPORT export_output
@@ -63,11 +68,11 @@ INLINE void merge_records(const job *j, memories m, u32 output, int lanes) {
 }
 
 static void rows(const job *j, const memories *m) {
-    if (!pick_in_rows(j, m)) slice_rows(j, m, 0);
+    if (!pick_in_rows(j, m) && !condense_outputs(j, m)) slice_rows(j, m, 0);
 }
 
 static void columns(const job *j, const memories *m) {
-    if (!pick_in_columns(j, m)) slice_columns(j, m, 0);
+    if (!pick_in_columns(j, m) && !condense_outputs(j, m)) slice_columns(j, m, 0);
 }
 
 static void merge(const job *j, const memories *m) {

@@ -115,7 +115,9 @@ clr_status clr_execute(clr_run *run) {
     run->job.reduction = run->problem->recipe.terms;
     run->will_redo = true;
     run->report->exact = STATE_HAS(plan.kernels->state, EXACT_TIER);
-    return clr_reduce_outputs(run, &plan, 0, run->problem->layout.kept.items);
+    CLR_TRY(clr_reduce_outputs(run, &plan, 0, run->problem->layout.kept.items));
+    run->report->exact &= !(run->report->notes >> NOTE_SHORT_CUT & 1);
+    return CLR_OK;
 }
 
 void clr_release_run(clr_run *run) {

@@ -34,6 +34,9 @@ OUTLINE void add_all_elements(state *s, const job *j, const memories *m, u32 own
     const bool rows = j->outputs == j->outer;
     const u32 outer = rows ? owner : owner / j->inner, left = rows ? 0 : owner % j->inner;
     state_init(s);
+#ifdef CONDENSE_OUTPUT /* the host's short cut */
+    if (CONDENSE_OUTPUT(s, j, m, owner)) return;
+#endif
     for (u32 middle = 0; middle < j->middle; middle++) {
         for (u32 inner = left; inner < (rows ? j->inner : left + 1); inner++) {
             const terms t =

@@ -5,6 +5,7 @@
 
 #include "kernels/grouped/loads.h"
 #include "kernels/grouped/survey.h"
+#include "kernels/grouped/tuning.h"
 #include "plan/pretend.h"
 
 /* Some groups of a tile that has all rows, and its columns inside. */
@@ -19,6 +20,21 @@ typedef struct {
     void *states;      /* has `state_bytes` for each vector of columns, and is aligned for that */
 } clr_strip_job;
 
+/* multiple * 2^exponent */
+typedef struct {
+    i64 multiple;
+    int exponent;
+} clr_part;
+
+enum { CONDENSED_PARTS = 4 };
+
+/* The exact sums of a run, but for its outliers. */
+typedef struct {
+    clr_part parts[2][CONDENSED_PARTS]; /* of the elements, and of their squares or products */
+    int count, outliers;                /* the count includes the outliers */
+    int places[LONGEST_RUN];            /* of those */
+} clr_condensed;
+
 typedef struct clr_grouped_vectors {
     clr_isa isa;
     int lanes, state_bytes;
@@ -26,6 +42,10 @@ typedef struct clr_grouped_vectors {
     /* Adds up to LONGEST_RUN rows of a column that all go to the cell `c`, if CAN_ANCHOR() its
      * fields; or returns false, having at most set flags that those rows set anyway. */
     bool (*add_run)(const tile_job *j, tile_memory m, u64 *c, u32 column, u32 row, int items);
+
+    /* Sums the first rows of a tile's first column, for a plain reduction. False if most
+     * are outliers. */
+    bool (*condense)(const tile_job *j, tile_memory m, int items, clr_condensed *found);
 
     /* Adds up to BATCH_ITEMS, in whole vectors, along the inner dimension from (outer, inner) on.
      */

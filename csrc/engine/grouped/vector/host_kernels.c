@@ -12,6 +12,7 @@
 
 #include "engine/grouped/vector/batches.h"
 #include "engine/grouped/vector/cells.h"
+#include "engine/grouped/vector/condense.h"
 #include "engine/grouped/vector/runs.h"
 #include "engine/grouped/vector/strips.h"
 
@@ -20,5 +21,6 @@ static extent survey(const tile_job *j, const u8 *items, int operand, extent e) 
 }
 
 extern const clr_grouped_vectors KERNEL_SET;
-const clr_grouped_vectors KERNEL_SET = {ISA,       LANES,  sizeof(moments), add_run,
-                                        add_batch, survey, reduce_strip,    finish_in_lanes};
+const clr_grouped_vectors KERNEL_SET = {ISA,     LANES,        sizeof(moments),
+                                        add_run, condense,     add_batch,
+                                        survey,  reduce_strip, finish_in_lanes};

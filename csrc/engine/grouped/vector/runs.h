@@ -177,7 +177,7 @@ INLINE void flag_copies(run *r, u64 *c, int element) {
     for (int lane = 0; lane < LANES; lane++) cell_flag(c, (u32)flags[lane] & wanted);
 }
 
-/* Sets a bit for each value that the `top` does not reach. Zeros are in reach. */
+/* Sets a bit for each value that the `top` does not reach. Zeros are in reach, and NaNs are not. */
 INLINE void mark_misses(u64 *misses, const u8 *values, int items, int element, int top) {
     const f64 end = double_of_bits((u64)(top + 1023) << 52), start = end / (2 << ANCHOR_REACH);
     for (int first = 0; first < items; first += 64) {
@@ -186,16 +186,16 @@ INLINE void mark_misses(u64 *misses, const u8 *values, int items, int element, i
             const int bytes = TYPE_BYTES(element);
             const reals size = size_of(load_reals(values + k * bytes, bytes, LANES, element));
             marks |= bits & AS(u64, PICK(f64, size < start, size, REALS(0)) != 0.0);
-            marks |= bits & AS(u64, size >= end);
+            marks |= bits & ~AS(u64, size < end);
         }
         misses[first / 64] |= total_of(marks);
     }
 }
 
-/* Guesses the tops that the copy is `without`, and adds singly what they do not reach, such as fill
- * values. Returns how many those were, or -1, having added nothing, if they are too many. */
-static int add_outliers(run *r, const tile_job *j, u64 *c, unsigned without) {
-    const int element = j->table.form.element, bytes = TYPE_BYTES(element), items = r->items;
+/* Guesses the tops that the copy is `without`, and lists what they do not reach, such as fill
+ * values. Returns how many those are, or -1 if they are too many. */
+OUTLINE int list_outliers(run *r, int element, unsigned without, int *places) {
+    const int items = r->items;
     u64 misses[LONGEST_RUN / 64] = {0};
     for (int n = 0; n < r->operands; n++) {
         if (!(without >> n & 1)) continue;
@@ -205,20 +205,43 @@ static int add_outliers(run *r, const tile_job *j, u64 *c, unsigned without) {
         else
             mark_misses(misses, r->copies[n], items, TYPE_F64, r->tops[n]);
     }
-    int places[LONGEST_RUN], count = 0;
+    int count = 0;
     for (int word = 0; word < LONGEST_RUN / 64; word++)
         for (u64 left = misses[word]; left; left &= left - 1)
             places[count++] = 64 * word + __builtin_ctzll(left);
-    if (count > items - items / 4) return -1;
+    return count > items - items / 4 ? -1 : count;
+}
+
+/* Leaves a zero in its place in the copy. */
+INLINE u64 take_out(run *r, int operand, int place, int element) {
+    u8 *at = r->copies[operand] + (i64)place * TYPE_BYTES(element);
+    const u64 bits = load_bits(at, element);
+    store_bits(at, element, 0);
+    return bits;
+}
+
+/* Adds them singly, unless they are too many. */
+static int add_outliers(run *r, const tile_job *j, u64 *c, unsigned without) {
+    const int element = j->table.form.element;
+    int places[LONGEST_RUN];
+    const int count = list_outliers(r, element, without, places);
     for (int k = 0; k < count; k++) {
         u64 pair[2] = {0, 0};
-        for (int n = 0; n < r->operands; n++) {
-            u8 *at = r->copies[n] + (i64)places[k] * bytes;
-            pair[n] = load_bits(at, element);
-            store_bits(at, element, 0);
-        }
+        for (int n = 0; n < r->operands; n++) pair[n] = take_out(r, n, places[k], element);
         clr_add_one(j, c, pair[0], pair[1]);
     }
+    return count;
+}
+
+/* Makes the copies, and returns how many elements count in them. */
+INLINE int copy_for_tops(run *r, const tile_job *j, bool in_place, unsigned *without) {
+    const int element = j->table.form.element;
+    if (in_place && !(j->skip_nan && has_special_top(r, element))) {
+        copy_whole(r, element);
+        return r->items;
+    }
+    const int count = copy_run(r, j);
+    *without = find_tops(r, element);
     return count;
 }
 
@@ -226,13 +249,7 @@ static int add_outliers(run *r, const tile_job *j, u64 *c, unsigned without) {
  * added some other way, which then sets the same flags again. */
 OUTLINE int tame_run(run *r, const tile_job *j, u64 *c, bool in_place, unsigned without) {
     const int element = j->table.form.element;
-    int count = r->items;
-    if (in_place && !(j->skip_nan && has_special_top(r, element))) {
-        copy_whole(r, element);
-    } else {
-        count = copy_run(r, j);
-        without = find_tops(r, element);
-    }
+    const int count = copy_for_tops(r, j, in_place, &without);
     if (has_special_top(r, element)) {
         u64 unused = 0, *flags = j->table.form.fields & FIELDS_OF_SUMS ? c : &unused;
         element == TYPE_F32 ? flag_copies(r, flags, TYPE_F32) : flag_copies(r, flags, TYPE_F64);
@@ -318,6 +335,34 @@ INLINE void sum_fields(anchored_sum *totals, const run *r, int element, int fiel
         sum_run(totals, r, element, FIELDS_OF_SUMS);
 }
 
+/* Returns how many terms each total has. */
+OUTLINE u32 sum_all(anchored_sum *totals, const run *r, int element, int fields) {
+    if (element == TYPE_F32)
+        sum_fields(totals, r, TYPE_F32, fields);
+    else
+        sum_fields(totals, r, TYPE_F64, fields);
+    return (u32)(r->items & -LANES) + LANES;
+}
+
+/* Returns whether the values can be read where they lie. */
+INLINE bool locate_run(run *r, const tile_job *j, tile_memory m, u32 column, u32 row, int items) {
+    const cell_form *form = &j->table.form;
+    const i64 outer = j->rows_inner ? column : row, inner = j->rows_inner ? row : column;
+    const u8 *const starts[] = {m.x, m.y, m.mask};
+    r->items = items;
+    r->operands = form->fields & FIELD_PAIRS ? 2 : 1;
+    r->tops[1] = 0;
+    bool in_place = !j->masked;
+    for (int k = 0; k < TILE_LABELS; k++) {
+        r->at[k] = starts[k] + place_in(j, k, outer, inner);
+        r->steps[k] = j->rows_inner ? j->at[k].inner : j->at[k].outer;
+        if (k >= r->operands) continue;
+        r->values[k] = r->at[k];
+        in_place &= r->steps[k] == TYPE_BYTES(form->element);
+    }
+    return in_place;
+}
+
 /* Whether all that a cell's sums give is NaN, whatever else they take. A covariance or correlation
  * is so after any special value. Other pairs have a sum of y, which is a result of its own. */
 INLINE bool is_spoilt(const u64 *c, int fields) {
@@ -333,20 +378,8 @@ static bool add_run(const tile_job *j, tile_memory m, u64 *c, u32 column, u32 ro
         if (form->count) cell_add(c, form->count, (u64)items);
         return true;
     }
-    const i64 outer = j->rows_inner ? column : row, inner = j->rows_inner ? row : column;
-    const u8 *const starts[] = {m.x, m.y, m.mask};
     run r;
-    r.items = items;
-    r.operands = form->fields & FIELD_PAIRS ? 2 : 1;
-    r.tops[1] = 0;
-    bool in_place = !j->masked;
-    for (int k = 0; k < TILE_LABELS; k++) {
-        r.at[k] = starts[k] + place_in(j, k, outer, inner);
-        r.steps[k] = j->rows_inner ? j->at[k].inner : j->at[k].outer;
-        if (k >= r.operands) continue;
-        r.values[k] = r.at[k];
-        in_place &= r.steps[k] == TYPE_BYTES(form->element);
-    }
+    const bool in_place = locate_run(&r, j, m, column, row, items);
     const unsigned without = in_place ? find_tops(&r, form->element) : ~0U;
     const int count = without ? tame_run(&r, j, c, in_place, without) : items;
     if (count < 0) return false;
@@ -354,11 +387,7 @@ static bool add_run(const tile_job *j, tile_memory m, u64 *c, u32 column, u32 ro
     if (!(form->fields & FIELDS_OF_SUMS)) return true;
 
     anchored_sum totals[CELL_SUMS];
-    if (form->element == TYPE_F32)
-        sum_fields(totals, &r, TYPE_F32, form->fields);
-    else
-        sum_fields(totals, &r, TYPE_F64, form->fields);
-    const u32 terms = (u32)(items & -LANES) + LANES;
+    const u32 terms = sum_all(totals, &r, form->element, form->fields);
     for (int of = 0; of < CELL_SUMS; of++) {
         if (!(form->fields & FIELD_SUM(of))) continue;
         const int top = top_of_sum(of, r.tops[0], r.tops[1]);
