@@ -35,8 +35,11 @@ INLINE bool renew(scan_state *s, const scan_job *j, const scan_memories *m, cons
     if (!j->window || !ANY((entries == UNPROVEN_BITS(j->result_type)) & is_stale)) return false;
     /* Where terms need a scale, the exact tier's numbers are long, and more is worth paying. */
     const i64 cost = renewal_cost(j) / (is_scaled(s) ? 4 : 1);
-    if (so_far->last_steps == steps || so_far->spent > steps * LANES * SCAN_RENEWAL_CREDIT + cost)
+    if (so_far->last_steps == steps) { /* It has not helped, as where a window cancels. */
+        so_far->spent += SCAN_VAIN_RENEWALS * cost;
         return false;
+    }
+    if (so_far->spent > steps * LANES * SCAN_RENEWAL_CREDIT + cost) return false;
     *so_far = (renewals){so_far->spent + cost, steps};
     gather_anew(s, j, m, p, line, steps);
     return true;

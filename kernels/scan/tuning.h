@@ -23,6 +23,9 @@
 /* The steps that the host may gather anew for each entry that it makes. */
 #define SCAN_RENEWAL_CREDIT 4
 
+/* One that proves nothing uses up the credit of so many more. */
+#define SCAN_VAIN_RENEWALS 16
+
 /* The items that keep a core or a GPU's compute unit busy. */
 #define SCAN_CPU_ITEMS_PER_UNIT 32
 #define SCAN_GPU_ITEMS_PER_UNIT 1024
