@@ -90,9 +90,9 @@ INLINE void load_lane(scan_term (*terms)[LANES], int lane, const scan_job *j,
     const i64 step = j->step[SCAN_X];
     const bool whole = to - from == CHUNK_PART(count);
     if (!whole) EACH_STEP(count) terms[k][lane] = missing_term(j);
-#if LANES == 1
-    if (j->plain && whole && load_plain(terms, lane, j, m->x + x, step, position, count)) return;
-#endif
+    if (LANES == 1 && j->plain && whole &&
+        load_plain(terms, lane, j, m->x + x, step, position, count))
+        return;
     EACH_STEP(count) {
         if (k < from || k >= to) continue;
         terms[k][lane] = any_term(m->x + (x + k * step), j->type, j->via_type, j->swapped, partner);
