@@ -4,7 +4,8 @@
 
 #include "kernels/scan/access.h"
 
-/* What a state holds before it gathers. `line` starts near the elements that it will hold. */
+/* What a state holds before it gathers. `line` starts near the elements that it will hold, and
+ * ends within the array. */
 INLINE void begin(scan_state *s, const scan_job *j, const scan_memories *m, const scan_place *p,
                   const scan_range *line) {
     (void)line;

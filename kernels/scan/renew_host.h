@@ -20,8 +20,8 @@ OUTLINE void gather_anew(scan_state *s, const scan_job *j, const scan_memories *
                          const scan_place *p, const scan_range *line, i64 steps) {
     scan_range held;
     EACH_LANE {
-        held.end[lane] = line->first[lane] + steps;
-        held.first[lane] = held.end[lane] - j->window;
+        held.first[lane] = line->first[lane] + steps - j->window;
+        held.end[lane] = lesser(line->first[lane] + steps, j->length);
     }
     begin(s, j, m, p, &held);
     gather(s, j, m, p, &held);

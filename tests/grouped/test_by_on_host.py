@@ -141,6 +141,7 @@ def test_strips_scale_what_they_multiply(vectors):
             assert check(STRIPS, name, a + 1j * y, labels, 0) == 0
         assert max(check_pairs(a, y, 0), check_pairs(y, a, 0), check_pairs(a, a, 0)) == 0
     assert check(STRIPS, "std", fills, labels, 0) == 0
+    assert check_pairs(0 * x, np.ldexp(-abs(y), 900), 0) == 0  # The mean is +0.0.
     for a in (fills, np.where(fills == x, x + 1e9, fills)):  # The second has centres to lose.
         check(STRIPS, "std", a, labels, 0)
         check_pairs(a, a[::-1], 0)

@@ -74,16 +74,33 @@ def test_under_a_memory_cap(device):
             clreduce.to_device(tall[: 1 << 25], device)
 
 
-def between_unreadable_pages(pages):
+def between_unreadable_pages(pages, content=None):
     """Read-only bytes, with a page on either side that cannot be touched."""
     memory = np.frombuffer(mmap.mmap(-1, (pages + 2) * mmap.PAGESIZE), np.uint8)
     inner = memory[mmap.PAGESIZE : -mmap.PAGESIZE]
-    inner[:] = np.arange(inner.size) % 59
+    inner[:] = np.arange(inner.size) % 59 if content is None else content.view(np.uint8)
     inner.flags.writeable = False
     for part, access in ((memory, 0), (inner, mmap.PROT_READ)):
         address, size = ctypes.c_void_p(part.ctypes.data), ctypes.c_size_t(part.size)
         assert ctypes.CDLL(None).mprotect(address, size, access) == 0
     return inner
+
+
+@alone
+def test_no_window_that_is_gathered_anew_reads_past_either_end():
+    """Spikes make it gather windows anew, also in lanes that have slid past the end."""
+    series = np.random.default_rng(0).standard_normal(mmap.PAGESIZE // 8)
+    series[3::13] = 1e30
+    memory = between_unreadable_pages(1, series)
+    functions = clreduce.move_mean, clreduce.move_var, clreduce.move_max
+    for dtype, items in itertools.product(("f8", ">u8", "i4", "f2", "u1"), (7, 64, 65, 131, 500)):
+        values, mask = memory.view(dtype), memory.view(bool)
+        for key in (slice(items), slice(-items, None), slice(None, -items - 1, -1)):
+            for part in (values[key], np.ma.array(values[key], mask=mask[key])):
+                for function, center in itertools.product(functions, (False, True)):
+                    result = function(part, 5, 1, center=center, device="host")
+                    wanted = function(part.copy(), 5, 1, center=center, device="host")
+                    assert result.tobytes() == wanted.tobytes()
 
 
 @pytest.mark.parametrize("traversal", ["", "workgroup"])
