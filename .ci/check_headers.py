@@ -38,6 +38,8 @@ SETTINGS = [
     kernel("SUM", traversal="GROUP_COLUMNS"),
     *(kernel(state, lanes=4) for state in ("DOT", "RANGE", "ARG")),
     kernel("TALLY", "U8", 4),
+    kernel("WRAP_SUM", "I64", 4),
+    kernel("EXACT_SUM"),
     [*kernel("SUM", traversal="GROUP_ROWS"), "-DSHARES_TABLE", "-DNEAR_WORDS=8", "-DVECTOR_LOADS"],
 ]
 
