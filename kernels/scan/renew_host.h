@@ -8,7 +8,9 @@
 #include "kernels/scan/pyramid.h"
 
 typedef struct {
-    i64 spent, last_steps;
+    i64 spent;
+    i64 last_steps; /* at the last one, or zero if that was in vain */
+    i64 in_vain;    /* how many have been so in a row */
 } renewals;
 
 /* In steps, each of which takes a term in every lane. */
@@ -36,11 +38,12 @@ INLINE bool renew(scan_state *s, const scan_job *j, const scan_memories *m, cons
     /* Where terms need a scale, the exact tier's numbers are long, and more is worth paying. */
     const i64 cost = renewal_cost(j) / (is_scaled(s) ? 4 : 1);
     if (so_far->last_steps == steps) { /* It has not helped, as where a window cancels. */
-        so_far->spent += SCAN_VAIN_RENEWALS * cost;
+        so_far->spent += lesser(so_far->in_vain++, SCAN_VAIN_RENEWALS) * cost;
+        so_far->last_steps = 0;
         return false;
     }
     if (so_far->spent > steps * LANES * SCAN_RENEWAL_CREDIT + cost) return false;
-    *so_far = (renewals){so_far->spent + cost, steps};
+    *so_far = (renewals){so_far->spent + cost, steps, so_far->last_steps ? 0 : so_far->in_vain};
     gather_anew(s, j, m, p, line, steps);
     return true;
 }

@@ -23,7 +23,9 @@
 /* The steps that the host may gather anew for each entry that it makes. */
 #define SCAN_RENEWAL_CREDIT 4
 
-/* One that proves nothing uses up the credit of so many more. */
+/* One that proves nothing also uses up the credit of those just before it that did not either, up
+ * to so many. Zen 5, AVX2: means of whole periods of a cosine take 80 ns an entry, and 136 without.
+ */
 #define SCAN_VAIN_RENEWALS 16
 
 /* The items that keep a core or a GPU's compute unit busy. */
