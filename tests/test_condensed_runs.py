@@ -60,7 +60,7 @@ def test_runs_at_the_ends_of_float32(dtype, exponent):
 def test_sums_and_products_that_cancel_are_redone(dtype, shape):
     rng = np.random.default_rng(0)
     x, y = rng.standard_normal((2, *shape))
-    x[:, :3] = 2.0**120, 2.0**60, 2.0**-100
+    x[:, :48:16] = 2.0**120, 2.0**60, 2.0**-100  # in one lane, of any vector
     x, y = np.hstack([x, -x]).astype(dtype), np.hstack([y, y]).astype(dtype)
     x[:, 3], x[:, 3 + shape[1]] = 2.0**-140, 0
     with clreduce.profile() as runs:
