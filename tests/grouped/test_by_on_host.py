@@ -147,6 +147,21 @@ def test_strips_scale_what_they_multiply(vectors):
         check_pairs(a, a[::-1], 0)
 
 
+def test_strips_scale_sums_that_could_overflow(vectors):
+    rng, labels = np.random.default_rng(0), np.zeros(40, int)
+    x, y = rng.standard_normal((2, 40, 16))
+    fills = np.where(rng.random(x.shape) < 0.05, np.finfo(float).min, x)
+    rising = np.ldexp(x, np.linspace(700, 1022, 40, dtype=int)[:, None])
+    for a in (fills, np.where(y > 1, np.nan, fills), np.ldexp(x, 1022), rising, rising[::-1]):
+        for name in ("sum", "mean", "nansum", "nanmean"):
+            assert check(STRIPS, name, a, labels, 0) == 0
+            assert check(STRIPS, name, y + 1j * np.nan_to_num(a), labels, 0) == 0
+    # Beside a column that needs a scale, or in it, tiny terms are dropped and then redone.
+    tiny = x * 1e-200
+    tiny[20:22, 0] = 1e308, -1e308
+    assert check(STRIPS, "sum", tiny, labels, 0) > 0
+
+
 def test_strips_take_longer_rows_whose_cells_would_be_wide(vectors):
     x, y = np.random.default_rng(0).standard_normal((2, 40, 150))
     assert ran("host_grouped", clreduce.correlation, x, y, 1)[1] == 0

@@ -1,4 +1,4 @@
-/* A block of a strip, and what makes float64 terms fit for multiplying: a scale, as in
+/* A block of a strip, and what makes float64 terms fit for adding and multiplying: a scale, as in
  * kernels/base/scale.h, and a centre. */
 #ifndef CLR_ENGINE_GROUPED_VECTOR_BLOCK_H
 #define CLR_ENGINE_GROUPED_VECTOR_BLOCK_H
@@ -16,6 +16,8 @@ typedef struct {
 } block;
 
 STATIC_ASSERT(-FACTOR_WINDOW_BITS - 52 >= LEAST_SAFE_UNIT, "no product of terms underflows");
+
+INLINE bool has_products(int fields) { return fields & (FIELD_SUM(OF_XX) | FIELD_SUM(OF_XY)); }
 
 INLINE sizes sizes_in(const block *b, int operand) {
     sizes found = {REALS(0), UNBOUNDED};
@@ -50,7 +52,7 @@ static void set_scales(moments *s, int fields, const longs *tops) {
 /* Sets `drops` for the lanes in which an operand has lost terms. */
 OUTLINE void scale_terms(moments *s, block *b, int fields, const sizes *found, longs *drops) {
     longs tops[] = {top_exponent(found[0]), top_exponent(found[1])};
-    if (fields & FIELD_PAIRS && !(fields & FIELD_SUM(OF_XY))) /* a complex variance */
+    if (fields & FIELD_SUM(OF_YY) && !(fields & FIELD_SUM(OF_XY))) /* a complex variance */
         tops[0] = tops[1] = GREATEST(i64, tops[0], tops[1]);
     set_scales(s, fields, tops);
     for (int k = 0; k <= !!(fields & FIELD_PAIRS); k++) {
@@ -100,7 +102,7 @@ INLINE void centre_block(moments *s, block *b, int operand, reals count) {
 /* `count` terms of the block count, and all are finite. */
 INLINE void condition_block(moments *s, block *b, int fields, reals count) {
     const int operands = fields & FIELD_PAIRS ? 2 : 1,
-              centred = fields & FIELD_SUM(OF_X) ? operands : 0;
+              centred = fields & FIELD_SUM(OF_X) && has_products(fields) ? operands : 0;
     sizes found[2] = {{REALS(0), UNBOUNDED}, {REALS(0), UNBOUNDED}};
     bool is_usual = true;
     NO_UNROLL

@@ -23,17 +23,21 @@ INLINE void locate_block(block_place *p, const clr_strip_job *job, u32 first, u3
     }
 }
 
-/* Returns NaN in the lanes where some element is not finite. */
+/* Whether some of the terms with this sum of magnitudes may not be finite, or need a scale to be
+ * added. */
+INLINE bool has_huge(reals bulk) { return ANY(~(bulk < POWER_OF_TWO(SUM_WINDOW_BITS))); }
+
+/* Returns the sum of the magnitudes. */
 INLINE reals load_terms(block *b, const block_place *p, int operand, i64 column, i64 step,
                         int lanes, int element) {
-    reals nothing = REALS(0);
+    reals bulk = REALS(0);
     EACH_ROW(b) {
         const reals x = load_reals(p->at[operand][row] + column * step, step, lanes, element);
         PREFETCH(p->at[operand][b->rows + row] + column * step, 2);
         b->terms[operand][row] = x;
-        nothing += x - x;
+        bulk += size_of(x);
     }
-    return nothing;
+    return bulk;
 }
 
 INLINE reals load_operand(block *b, const block_place *p, const tile_job *j, int operand,
@@ -49,10 +53,10 @@ INLINE reals load_operand(block *b, const block_place *p, const tile_job *j, int
 
 /* Drops what is masked or skipped, and returns how many are left. */
 INLINE reals filter_block(block *b, const block_place *p, const tile_job *j, i64 column, int lanes,
-                          int operands, reals *nothing) {
+                          int operands, reals *bulk) {
     const i64 step = j->at[TILE_MASK].inner;
     longs left = SPLAT(i64, 0);
-    *nothing = REALS(0);
+    *bulk = REALS(0);
     EACH_ROW(b) {
         longs keeps = SPLAT(i64, -1);
         if (j->masked) keeps = load_keeps(j, p->at[TILE_MASK][row] + column * step, step, lanes);
@@ -60,7 +64,7 @@ INLINE reals filter_block(block *b, const block_place *p, const tile_job *j, i64
             keeps &= b->terms[k][row] == b->terms[k][row];
         for (int k = 0; k < operands; k++) {
             const reals x = b->terms[k][row] = kept(b->terms[k][row], keeps);
-            *nothing += x - x;
+            *bulk += size_of(x);
         }
         b->keeps[row] = keeps;
         left -= keeps;
@@ -121,22 +125,23 @@ INLINE void add_sums(moments *s, const block *b, const cell_form *form) {
 INLINE void add_block(moments *s, const block_place *p, const tile_job *j, i64 column, int lanes) {
     const cell_form *form = &j->table.form;
     const int operands = form->fields & FIELD_PAIRS ? 2 : 1;
-    const bool multiplies =
-        form->element == TYPE_F64 && form->fields & (FIELD_SUM(OF_XX) | FIELD_SUM(OF_XY));
+    const bool has_doubles = form->element == TYPE_F64 && form->fields & FIELDS_OF_SUMS;
+    const bool multiplies = has_doubles && has_products(form->fields);
     block b;
     b.rows = p->rows;
-    reals nothing = REALS(0), count = REALS(p->rows);
+    reals bulk = REALS(0), count = REALS(p->rows);
     NO_UNROLL
-    for (int k = 0; k < operands; k++) nothing += load_operand(&b, p, j, k, column, lanes);
-    if (j->masked || (j->skip_nan && ANY(nothing != 0.0)))
-        count = operands == 1 ? filter_block(&b, p, j, column, lanes, 1, &nothing)
-                              : filter_block(&b, p, j, column, lanes, 2, &nothing);
+    for (int k = 0; k < operands; k++) bulk += load_operand(&b, p, j, k, column, lanes);
+    if (j->masked || (j->skip_nan && has_huge(bulk)))
+        count = operands == 1 ? filter_block(&b, p, j, column, lanes, 1, &bulk)
+                              : filter_block(&b, p, j, column, lanes, 2, &bulk);
     else if (multiplies || form->fields & FIELDS_OF_KEYS)
         EACH_ROW(&b) b.keeps[row] = SPLAT(i64, -1);
     if (!ANY(count != 0.0)) return;
     if (form->fields & FIELDS_OF_KEYS) add_extremes(s, &b);
-    if (ANY(nothing != 0.0)) set_specials_aside(s, &b, operands);
-    if (multiplies) condition_block(s, &b, form->fields, count);
+    if (has_huge(bulk)) set_specials_aside(s, &b, operands);
+    if (multiplies || (has_doubles && (has_huge(bulk) || ANY(s->scales[0] | s->scales[1]))))
+        condition_block(s, &b, form->fields, count);
     add_sums(s, &b, form);
     s->count += count;
 }
