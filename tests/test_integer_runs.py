@@ -56,6 +56,22 @@ def test_no_narrow_subtotal_overflows(isa, dtype):
         assert {run.path for run in runs} == {"fast" if isa == "baseline" else "short cut"}
 
 
+@pytest.mark.parametrize("dtype", ["i2", "i4", "i8", "u8"])
+def test_moments_of_integers_whose_squares_just_add_up_in_a_double(isa, dtype):
+    rng, limits = np.random.default_rng(0), np.iinfo(dtype)
+    sides = np.array([2**24 - 1, 2**24, 2**25 - 1, 2**26 - 1, 9, -9, -(2**24), -(2**25)])
+    rows = sides[:, None] - np.sign(sides)[:, None] * rng.integers(0, 3, (8, 203))
+    rows = rows.clip(limits.min, min(limits.max, 2**62)).astype(dtype)
+    kept = rng.random(rows.shape) < np.where(np.arange(203) < 100, 0.05, 0.9)
+    across = np.ascontiguousarray(np.repeat(rows, 9, 0).T)
+    for a, axis, where in [(rows, 1, kept), (rows, None, kept), (across, 0, kept.repeat(9, 0).T)]:
+        for given, options in [(a, {}), (np.ma.array(a, mask=~where), {"where": where})]:
+            summary = HOST.describe(given, axis)
+            for name in ("sum", "mean", "var", "std", "min", "max"):
+                result = np.ma.getdata(getattr(summary, name))[()]
+                assert_same(result, oracle.reduce(name, a, axis, **options), name)
+
+
 @pytest.mark.parametrize("dtype", [*INTEGERS, "f2", "f4", "f8"])
 def test_the_first_winner_is_found_anywhere(isa, dtype):
     floats = np.dtype(dtype).kind == "f"

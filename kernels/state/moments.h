@@ -109,8 +109,45 @@ OUTLINE void add_rests_of_squares(state *s, const items *whole, int n) {
 
 #endif
 
+#if TYPE_BYTES(ELEMENT) == 8 && !IS_SCALED && LANES > 1 && !ON_DEVICE
+/* Most integers are small. Then doubles hold a block's sums exactly, and compare sooner. */
+#define SMALL_BITS 24
+STATIC_ASSERT(2 * BLOCK <= 1 << (53 - 2 * SMALL_BITS), "the squares add up in a double");
+
+INLINE bool add_small_integers(state *s, const terms *block, int n) {
+    const u64 bias = ELEMENT == TYPE_I64 ? 1 << SMALL_BITS : 0;
+    ulongs seen = SPLAT(u64, 0);
+    UNROLL
+    for (int k = 0; k < n; k++) seen |= block[k].x + bias;
+    if (n < BLOCK || ANY(seen >> (SMALL_BITS + (bias != 0)))) return false;
+    const reals magic = REALS(0x1.8p52), beyond = REALS(1 << (SMALL_BITS + 1));
+    reals sum = REALS(0), squares = sum, least = beyond, greatest = -beyond, lows = sum;
+    UNROLL
+    for (int k = 0; k < n; k++) {
+        const reals x = AS(f64, block[k].x + AS(u64, magic)) - magic;
+        sum += x;
+        squares += x * x;
+        least = LEAST(f64, PICK(f64, block[k].valid, x, beyond), least);
+        greatest = GREATEST(f64, PICK(f64, block[k].valid, x, -beyond), greatest);
+    }
+    terms ends[] = {block[0], block[0]};
+    ends[0].x = AS(u64, least + magic) - AS(u64, magic);
+    ends[1].x = AS(u64, greatest + magic) - AS(u64, magic);
+    ends[0].valid = ends[1].valid = least <= greatest;
+    wide_range_add(&s->range, ends, 2);
+    s->wrapped += AS(u64, sum + magic) - AS(u64, magic);
+    ball_add(&s->total.sum, sum);
+    ball_add_loosely(&s->squares, &lows, add_and_rest(&s->head, squares));
+    end_squares(s, lows);
+    return true;
+}
+#else
+#define add_small_integers(s, block, n) false
+#endif
+
 INLINE void state_add(state *s, const terms *block, int n, const job *j) {
     s->total.count += count_valid(block, n);
+    if (add_small_integers(s, block, n)) return;
     wide_range_add(&s->range, block, n);
     reals x[2 * BLOCK], lows = REALS(0);
     widen_block(x, block, n);
