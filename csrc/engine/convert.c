@@ -81,17 +81,21 @@ INLINE u32 widen_half(u32 bits) {
             const from_t x = AT(from_t, from, k);                                                  \
             AT(to_t, to, k) = (to_t)(expression);                                                  \
         }                                                                                          \
-        return;
+        return true;
 #define TRUTHS(t)                                                                                  \
     for (i64 k = 0; k < count; k++) to[k] = (AT(t, from, k) & (t)((t)-1 >> shift)) != 0;           \
-    return;
+    return true;
 #define WIDE_CASTS(type, t, expression)                                                            \
     CAST(type, t, TYPE_I64, i64, expression)                                                       \
     CAST(type, t, TYPE_F32, f32, expression) CAST(type, t, TYPE_F64, f64, expression)
 
-/* The processor's own casts, for what kernels commonly need. */
+#define WRAPPING_CASTS(bits)                                                                       \
+    case TYPE_I64 *TYPE_NUMBERS + TYPE_I##bits: CAST(TYPE_I64, u64, TYPE_U##bits, u##bits, x)
+
+/* The processor's own casts, for what kernels commonly need. Returns false for the others. */
 /* NOLINTBEGIN(bugprone-*,cert-*,readability-function-*): narrowing is the job here. */
-static void cast(u8 *restrict to, int to_type, const u8 *restrict from, int from_type, i64 count) {
+static bool cast_at_once(u8 *restrict to, int to_type, const u8 *restrict from, int from_type,
+                         i64 count) {
     if (to_type == TYPE_BOOL) {
         const int shift = TYPE_IS_FLOAT(from_type); /* drops the sign of a zero */
         switch (TYPE_BYTES(from_type)) {
@@ -103,7 +107,7 @@ static void cast(u8 *restrict to, int to_type, const u8 *restrict from, int from
     }
     if (TYPE_KIND(from_type) < KIND_FLOAT && (from_type ^ to_type) == KIND_SIGNED) {
         memcpy(to, from, (size_t)(count * TYPE_BYTES(to_type))); /* It wraps. */
-        return;
+        return true;
     }
     switch (from_type * TYPE_NUMBERS + to_type) {
         WIDE_CASTS(TYPE_BOOL, u8, (i32)(x != 0))
@@ -127,15 +131,30 @@ static void cast(u8 *restrict to, int to_type, const u8 *restrict from, int from
         CAST(TYPE_BF16, u16, TYPE_F32, u32, (u32)x << 16)
         CAST(TYPE_F32, f32, TYPE_F64, f64, x)
         CAST(TYPE_F64, f64, TYPE_F32, f32, x)
-    default:
-        for (i64 k = 0; k < count; k++) {
-            const u64 bits = load_element(from + k * TYPE_BYTES(from_type), from_type, false);
-            store_element(to + k * TYPE_BYTES(to_type), to_type, false,
-                          convert_bits(bits, from_type, to_type));
-        }
+        WRAPPING_CASTS(8)
+        WRAPPING_CASTS(16)
+        WRAPPING_CASTS(32)
+    default: return false;
     }
 }
 /* NOLINTEND(bugprone-*,cert-*,readability-function-*) */
+
+/* Most other casts are two of those, by way of a type that loses nothing that the result keeps. */
+static void cast(u8 *restrict to, int to_type, const u8 *restrict from, int from_type, i64 count) {
+    if (cast_at_once(to, to_type, from, from_type, count)) return;
+    const bool wraps = !TYPE_IS_FLOAT(from_type) && !TYPE_IS_FLOAT(to_type);
+    const int via = wraps ? TYPE_I64 : TYPE_F32;
+    _Alignas(64) u8 between[CLR_BATCH * 8];
+    if ((wraps || (TYPE_BYTES(from_type) == 2 && to_type == TYPE_F64)) &&
+        cast_at_once(between, via, from, from_type, count) &&
+        cast_at_once(to, to_type, between, via, count))
+        return;
+    for (i64 k = 0; k < count; k++) {
+        const u64 bits = load_element(from + k * TYPE_BYTES(from_type), from_type, false);
+        store_element(to + k * TYPE_BYTES(to_type), to_type, false,
+                      convert_bits(bits, from_type, to_type));
+    }
+}
 
 /* `t` holds the bits of a component, and `real_t` is its float type. */
 #define DEFINE_TAKE_APART(name, t, real_t)                                                         \

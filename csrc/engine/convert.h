@@ -4,11 +4,15 @@
 
 #include "kernels/base/copy.h"
 
+/* What takes several steps goes through them a batch at a time, in the first cache. */
+enum { CLR_BATCH = 512 };
+
 typedef struct {
     /* Elements of `bytes`, with their bytes reversed if they `swap`. Steps are in bytes. */
     void (*move)(u8 *to, i64 to_step, const u8 *from, i64 from_step, i64 count, int bytes,
                  bool swap);
-    /* The rest take dense runs in native byte order. This converts as convert_bits() does. */
+    /* The rest take dense runs in native byte order. This converts up to a batch, as convert_bits()
+     * does. */
     void (*cast)(u8 *to, int to_type, const u8 *from, int from_type, i64 count);
     /* What the job's action makes of `count` whole complex numbers of a float type. `twist` is that
      * of a real component. */

@@ -11,9 +11,6 @@
 #include "kernels/tuning.h"
 #include "plan/pretend.h"
 
-/* What takes several steps goes through them a batch at a time, in the first cache. */
-enum { BATCH = 512 };
-
 typedef struct {
     copy_job job;
     const clr_loops *loops;
@@ -52,9 +49,9 @@ static void copy_values(const copy_task *task, const u8 *from, i64 from_step, u8
     const int from_bytes = TYPE_BYTES(c->from_type), to_bytes = TYPE_BYTES(c->to_type);
     const bool fetches = c->from_swapped || from_step != from_bytes || negate;
     const bool stores = c->to_swapped || to_step != to_bytes || negate;
-    for (i64 done = 0; done < count; done += BATCH) {
-        const i64 n = lesser(BATCH, count - done);
-        _Alignas(64) u8 batches[3][BATCH * 8];
+    for (i64 done = 0; done < count; done += CLR_BATCH) {
+        const i64 n = lesser(CLR_BATCH, count - done);
+        _Alignas(64) u8 batches[3][CLR_BATCH * 8];
         u8 *target = to + done * to_step,
            *at = fetches ? batches[0] : (u8 *)from + done * from_step;
         if (fetches)
@@ -76,9 +73,9 @@ static void copy_values(const copy_task *task, const u8 *from, i64 from_step, u8
 static void copy_mask(const copy_task *task, const u8 *from, u8 *to, i64 count) {
     const copy_job *c = &task->job;
     const i64 from_step = c->from_stride[0], to_step = c->to_stride[0];
-    for (i64 done = 0; done < count; done += BATCH) {
-        const i64 n = lesser(BATCH, count - done);
-        u8 source[BATCH], target[BATCH], *place = to + done * to_step;
+    for (i64 done = 0; done < count; done += CLR_BATCH) {
+        const i64 n = lesser(CLR_BATCH, count - done);
+        u8 source[CLR_BATCH], target[CLR_BATCH], *place = to + done * to_step;
         if (from_step != 1)
             task->loops->move(source, 1, from + done * from_step, from_step, n, 1, false);
         if (to_step != 1) task->loops->move(target, 1, place, to_step, n, 1, false);
@@ -93,9 +90,9 @@ static void copy_complex(const copy_task *task, const u8 *from, u8 *to, i64 coun
     const copy_job *c = &task->job;
     const int bytes = TYPE_BYTES(c->from_type);
     const i64 step = c->from_stride[0];
-    for (i64 done = 0; done < count; done += BATCH) {
-        const i64 n = lesser(BATCH, count - done);
-        _Alignas(64) u8 batch[BATCH * 16];
+    for (i64 done = 0; done < count; done += CLR_BATCH) {
+        const i64 n = lesser(CLR_BATCH, count - done);
+        _Alignas(64) u8 batch[CLR_BATCH * 16];
         u8 *target = to + done * c->to_stride[0], *dense = c->action == COPY_VALUE ? target : batch;
         const u8 *at = from + done * step;
         if (step != 2 * bytes) {
@@ -130,9 +127,12 @@ static void copy_run(const copy_task *task, const u8 *from, u8 *to, i64 count, i
             move_uncached(to, from, (size_t)(count * bytes));
         else
             task->loops->move(to, to_step, from, from_step, count, bytes, swap);
-    } else if (factor && !c->from_real && c->twist_stride[0] == 0) {
-        copy_values(task, from + (ptrdiff_t)factor_component(twist) * bytes, from_step, to, to_step,
-                    count, factor_is_negated(c->action, twist));
+    } else if ((factor || c->action == COPY_VALUE) && c->twist_stride[0] == 0) {
+        static const u8 zero[8];
+        const ptrdiff_t component = factor ? factor_component(twist) : twist & 1;
+        const bool is_zero = c->from_real && component;
+        copy_values(task, is_zero ? zero : from + component * bytes, is_zero ? 0 : from_step, to,
+                    to_step, count, factor && factor_is_negated(c->action, twist));
     } else if (c->action == COPY_KEEP_TRUE || c->action == COPY_KEEP_FALSE) {
         copy_mask(task, from, to, count);
     } else {

@@ -155,14 +155,42 @@ INLINE ball ball_root(ball b) {
     return r;
 }
 
+/* As narrow() for numbers and a type of two bytes, without a call. Adding a power of two
+ * that is large enough rounds a number to the type's bits, and leaves them at the end of the sum.
+ */
+INLINE ulongs narrow_to_half(reals x, int type) {
+    const int fraction = FRACTION_BITS(type);
+    const u64 first_field = (u64)1023 + (u64)LEAST_EXPONENT(type) + (u64)fraction;
+    const u64 last_field = first_field + (INFINITY_BITS(type) >> fraction) - 1;
+    const reals normal = AS(f64, SPLAT(u64, first_field << 52));
+    const reals too_large = AS(f64, SPLAT(u64, last_field << 52));
+    const reals size = PICK(f64, size_of(x) < too_large, size_of(x), too_large);
+    const ulongs field = AS(u64, PICK(f64, size < normal, normal, size)) >> 52;
+    const ulongs anchor = (field + (u64)(52 - fraction)) << 52;
+    const reals rounded = size + AS(f64, anchor);
+    const ulongs units = AS(u64, rounded) - anchor;
+    return (AS(u64, x) >> 63 << 15) | (((field - first_field) << fraction) + units);
+}
+
+#if !ON_DEVICE && LANES > 1
+OUTLINE void narrow_halves(u64 *each, int type) {
+    const reals x = AS(f64, LOAD(u64, each));
+    STORE(u64, PICK(u64, x != x, SPLAT(u64, NAN_BITS(type)), narrow_to_half(x, type)), each);
+}
+#else
+INLINE void narrow_halves(u64 *each, int type) {
+    NO_UNROLL
+    for (int lane = 0; lane < LANES; lane++) each[lane] = convert_bits(each[lane], TYPE_F64, type);
+}
+#endif
+
 /* Doubles in another type. A NaN may keep a payload. */
 INLINE ulongs narrow(reals x, int type) {
     if (type == TYPE_F64) return AS(u64, x);
     if (type == TYPE_F32) return CONVERT(u64, AS(u32, CONVERT(f32, x)));
     u64 each[LANES];
     STORE(u64, AS(u64, x), each);
-    NO_UNROLL
-    for (int lane = 0; lane < LANES; lane++) each[lane] = convert_bits(each[lane], TYPE_F64, type);
+    narrow_halves(each, type);
     return LOAD(u64, each);
 }
 

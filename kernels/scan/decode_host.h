@@ -39,14 +39,14 @@ INLINE void decode_floats(u64 (*steps)[LANES], int count, int type) {
     }
 }
 
-INLINE void decode_integers(u64 (*steps)[LANES], int count, int type) {
+INLINE void decode_integers(u64 (*steps)[LANES], int count, int type, bool rounds) {
     const u64 sign = TYPE_IS_SIGNED_INTEGER(type) ? SIGN_BIT(type) : 0;
     if (type == TYPE_BOOL) MAP_STEPS((x + 255) >> 8)
     if (STATE_HAS(STATE, WRAPS)) {
         if (sign) MAP_STEPS((x ^ sign) - sign)
     } else if (TYPE_BYTES(type) < 8) {
         MAP_STEPS(AS(u64, from_short_integers(x, sign)))
-    } else if (!STATE_HAS(STATE, FAST_TIER)) {
+    } else if (rounds) {
         MAP_STEPS(AS(u64, from_long_integers(x, sign).rounded))
     } else {
 #if STATE_HAS(STATE, FAST_TIER)
@@ -61,7 +61,8 @@ OUTLINE void decode_steps(u64 (*steps)[LANES], int count, const scan_job *j) {
     if (TYPE_IS_FLOAT(j->type))
         decode_floats(steps, count, j->type);
     else
-        decode_integers(steps, count, j->type);
+        decode_integers(steps, count, j->type,
+                        !STATE_HAS(STATE, FAST_TIER) || j->via_type == TYPE_F64);
 }
 
 #endif

@@ -8,23 +8,6 @@
 /* Stands for an entry that takes arithmetic. */
 #define UNDECIDED SPLAT(u64, ~(u64)0)
 
-/* As narrow() for finite numbers and a type of two bytes, without a call. Adding a power of two
- * that is large enough rounds a number to the type's bits, and leaves them at the end of the sum.
- */
-INLINE ulongs narrow_to_half(reals x, int type) {
-    const int fraction = FRACTION_BITS(type);
-    const u64 first_field = (u64)1023 + (u64)LEAST_EXPONENT(type) + (u64)fraction;
-    const u64 last_field = first_field + (INFINITY_BITS(type) >> fraction) - 1;
-    const reals normal = AS(f64, SPLAT(u64, first_field << 52));
-    const reals too_large = AS(f64, SPLAT(u64, last_field << 52));
-    const reals size = PICK(f64, size_of(x) < too_large, size_of(x), too_large);
-    const ulongs field = AS(u64, PICK(f64, size < normal, normal, size)) >> 52;
-    const ulongs anchor = (field + (u64)(52 - fraction)) << 52;
-    const reals rounded = size + AS(f64, anchor);
-    const ulongs units = AS(u64, rounded) - anchor;
-    return (AS(u64, x) >> 63 << 15) | (((field - first_field) << fraction) + units);
-}
-
 /* The float of a narrow type that all numbers from `least` to `most` round to, if they agree. */
 INLINE ulongs round_between(reals least, reals most, int type) {
     const ulongs low = type == TYPE_F32 ? narrow(least, TYPE_F32) : narrow_to_half(least, type);

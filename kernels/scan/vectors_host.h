@@ -203,7 +203,7 @@ OUTLINE void hide_missing(scan_term (*terms)[LANES], const scan_job *j, const sc
 
 INLINE bool fetch_vectors(scan_term (*terms)[LANES], const scan_job *j, const scan_memories *m,
                           const scan_place *p, const scan_range *range, i64 shift, int count) {
-    if (j->via_type != j->type) return false;
+    if (j->via_type != j->type && j->via_type != TYPE_F64) return false;
     const extent e = extent_of(LOAD(i64, range->first) + shift, count, LOAD(i64, range->end));
     const i64 step = j->step[SCAN_X];
     const ulongs missing = SPLAT(u64, missing_term(j));
