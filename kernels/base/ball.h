@@ -177,11 +177,6 @@ OUTLINE void narrow_halves(u64 *each, int type) {
     const reals x = AS(f64, LOAD(u64, each));
     STORE(u64, PICK(u64, x != x, SPLAT(u64, NAN_BITS(type)), narrow_to_half(x, type)), each);
 }
-#else
-INLINE void narrow_halves(u64 *each, int type) {
-    NO_UNROLL
-    for (int lane = 0; lane < LANES; lane++) each[lane] = convert_bits(each[lane], TYPE_F64, type);
-}
 #endif
 
 /* Doubles in another type. A NaN may keep a payload. */
@@ -190,7 +185,12 @@ INLINE ulongs narrow(reals x, int type) {
     if (type == TYPE_F32) return CONVERT(u64, AS(u32, CONVERT(f32, x)));
     u64 each[LANES];
     STORE(u64, AS(u64, x), each);
+#if !ON_DEVICE && LANES > 1
     narrow_halves(each, type);
+#else
+    NO_UNROLL
+    for (int lane = 0; lane < LANES; lane++) each[lane] = convert_bits(each[lane], TYPE_F64, type);
+#endif
     return LOAD(u64, each);
 }
 
