@@ -75,6 +75,12 @@ def cpu_engine(request, pretend):
     return HOST
 
 
+@pytest.fixture(params=["baseline", "avx2", "avx512"])
+def isa(request, pretend):
+    use_instruction_set(request.param, pretend)
+    return request.param
+
+
 @pytest.fixture(params=clreduce.devices(), ids=lambda device: device.kind)
 def device(request):
     return request.param

@@ -4,16 +4,13 @@ import numpy as np
 import oracle
 import pytest
 from corpus import COMPLEX, FLOATS, INTEGERS, values
-from engines import HOST, use_instruction_set
+from engines import HOST
 from oracle import assert_same
 from scan_oracle import running
 
 HALVES = np.arange(1 << 16, dtype="u2").view("f2")
 
-
-@pytest.fixture(autouse=True, params=["baseline", "avx2", "avx512"])
-def isa(request, pretend):
-    use_instruction_set(request.param, pretend)
+pytestmark = pytest.mark.usefixtures("isa")
 
 
 @pytest.mark.parametrize("element", INTEGERS)

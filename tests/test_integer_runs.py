@@ -8,7 +8,7 @@ import numpy as np
 import oracle
 import pytest
 from corpus import INTEGERS, check, values
-from engines import HOST, OPENCL_ENGINES, use_instruction_set
+from engines import HOST, OPENCL_ENGINES
 from oracle import assert_same
 
 import clreduce
@@ -30,12 +30,6 @@ PLACES = [
     ITEMS - 302,
     ITEMS - 1,
 ]
-
-
-@pytest.fixture(params=["baseline", "avx2", "avx512"])
-def isa(request, pretend):
-    use_instruction_set(request.param, pretend)
-    return request.param
 
 
 def limits_of(dtype):

@@ -39,6 +39,17 @@ INLINE reals size_of(reals x) {
 #endif
 }
 
+/* Between doubles and integers below 2^51, for which AVX2 has no instruction. */
+#define INTEGER_ANCHOR 0x1.8p52
+
+INLINE reals real_of(longs whole) {
+    return AS(f64, whole + AS(i64, REALS(INTEGER_ANCHOR))) - INTEGER_ANCHOR;
+}
+
+INLINE ulongs integer_of(reals whole) {
+    return AS(u64, whole + INTEGER_ANCHOR) - AS(u64, REALS(INTEGER_ANCHOR));
+}
+
 /* a - b. Where adders and multipliers are separate units, as in AMD's processors, sending some
  * subtractions through the multipliers nearly doubles the rate of a sum in cache. */
 INLINE reals subtract_aside(reals a, reals b) {
@@ -155,9 +166,8 @@ INLINE ball ball_root(ball b) {
     return r;
 }
 
-/* As narrow() for numbers and a type of two bytes, without a call. Adding a power of two
- * that is large enough rounds a number to the type's bits, and leaves them at the end of the sum.
- */
+/* As narrow() for a type of two bytes and no NaN, without a call. Adding a power of two that is
+ * large enough rounds a number to the type's bits, and leaves them at the end of the sum. */
 INLINE ulongs narrow_to_half(reals x, int type) {
     const int fraction = FRACTION_BITS(type);
     const u64 first_field = (u64)1023 + (u64)LEAST_EXPONENT(type) + (u64)fraction;

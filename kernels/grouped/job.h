@@ -23,6 +23,7 @@ enum { OF_X, OF_Y, OF_XX, OF_YY, OF_XY, CELL_SUMS };
 
 #define FIELDS_OF_KEYS (FIELD_GREATEST | FIELD_LEAST | FIELD_POSITION)
 #define FIELDS_OF_SUMS (FIELD_SUM(CELL_SUMS) - FIELD_SUM(0))
+#define FIELDS_OF_PRODUCTS (FIELD_SUM(OF_XX) | FIELD_SUM(OF_XY)) /* yy comes only with xx */
 
 /* Those of the commonest calls, which have loops of their own. */
 #define FIELDS_OF_SUM FIELD_SUM(OF_X)

@@ -24,7 +24,7 @@
 #define SCAN_RENEWAL_CREDIT 4
 
 /* One that proves nothing also uses up the credit of those just before it that did not either, up
- * to so many. Zen 5, AVX2: means of whole periods of a cosine take 80 ns an entry, and 136 without.
+ * to so many. Windows that cancel then stop paying for it, and one vain try costs spikes nothing.
  */
 #define SCAN_VAIN_RENEWALS 16
 

@@ -120,22 +120,22 @@ INLINE bool add_small_integers(state *s, const terms *block, int n) {
     UNROLL
     for (int k = 0; k < n; k++) seen |= block[k].x + bias;
     if (n < BLOCK || ANY(seen >> (SMALL_BITS + (bias != 0)))) return false;
-    const reals magic = REALS(0x1.8p52), beyond = REALS(1 << (SMALL_BITS + 1));
+    const reals beyond = REALS(1 << (SMALL_BITS + 1));
     reals sum = REALS(0), squares = sum, least = beyond, greatest = -beyond, lows = sum;
     UNROLL
     for (int k = 0; k < n; k++) {
-        const reals x = AS(f64, block[k].x + AS(u64, magic)) - magic;
+        const reals x = real_of(AS(i64, block[k].x));
         sum += x;
         squares += x * x;
         least = LEAST(f64, PICK(f64, block[k].valid, x, beyond), least);
         greatest = GREATEST(f64, PICK(f64, block[k].valid, x, -beyond), greatest);
     }
     terms ends[] = {block[0], block[0]};
-    ends[0].x = AS(u64, least + magic) - AS(u64, magic);
-    ends[1].x = AS(u64, greatest + magic) - AS(u64, magic);
+    ends[0].x = integer_of(least);
+    ends[1].x = integer_of(greatest);
     ends[0].valid = ends[1].valid = least <= greatest;
     wide_range_add(&s->range, ends, 2);
-    s->wrapped += AS(u64, sum + magic) - AS(u64, magic);
+    s->wrapped += integer_of(sum);
     ball_add(&s->total.sum, sum);
     ball_add_loosely(&s->squares, &lows, add_and_rest(&s->head, squares));
     end_squares(s, lows);

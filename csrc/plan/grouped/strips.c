@@ -68,7 +68,7 @@ static bool has_shape_for_strips(const clr_grouped_problem *problem, bool survey
         return false;
     /* Strips scale their factors, and so take no longer where cells would be wide. */
     const bool scales = surveyed && problem->form.fields & FIELD_SUM(OF_X) &&
-                        problem->form.fields & (FIELD_SUM(OF_XX) | FIELD_SUM(OF_XY));
+                        problem->form.fields & FIELDS_OF_PRODUCTS;
     const i64 words = scales && problem->form.words > WIDE_CELL_WORDS ? problem->form.words : 0;
     return rows <= greater(FEW_GROUP_ROWS, words * STRIP_ROWS_PER_WORD) * groups ||
            (!problem->rows_inner && columns >= WIDE_STRIP_COLUMNS && rows <= MOST_WIDE_STRIP_ROWS);

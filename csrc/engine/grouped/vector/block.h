@@ -17,8 +17,6 @@ typedef struct {
 
 STATIC_ASSERT(-FACTOR_WINDOW_BITS - 52 >= LEAST_SAFE_UNIT, "no product of terms underflows");
 
-INLINE bool has_products(int fields) { return fields & (FIELD_SUM(OF_XX) | FIELD_SUM(OF_XY)); }
-
 INLINE sizes sizes_in(const block *b, int operand) {
     sizes found = {REALS(0), UNBOUNDED};
     EACH_ROW(b) {
@@ -102,7 +100,7 @@ INLINE void centre_block(moments *s, block *b, int operand, reals count) {
 /* `count` terms of the block count, and all are finite. */
 INLINE void condition_block(moments *s, block *b, int fields, reals count) {
     const int operands = fields & FIELD_PAIRS ? 2 : 1,
-              centred = fields & FIELD_SUM(OF_X) && has_products(fields) ? operands : 0;
+              centred = fields & FIELD_SUM(OF_X) && fields & FIELDS_OF_PRODUCTS ? operands : 0;
     sizes found[2] = {{REALS(0), UNBOUNDED}, {REALS(0), UNBOUNDED}};
     bool is_usual = true;
     NO_UNROLL

@@ -45,15 +45,4 @@ INLINE ulongs product_of_halves(ulongs a, ulongs b) {
 #endif
 }
 
-/* Between doubles and integers below 2^51, for which AVX2 has no instruction. */
-#define INTEGER_ANCHOR 0x1.8p52
-
-INLINE reals real_of(longs whole) {
-    return AS(f64, whole + AS(i64, REALS(INTEGER_ANCHOR))) - INTEGER_ANCHOR;
-}
-
-INLINE ulongs integer_of(reals whole) {
-    return AS(u64, whole + INTEGER_ANCHOR) - AS(u64, REALS(INTEGER_ANCHOR));
-}
-
 #endif

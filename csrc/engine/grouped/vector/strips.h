@@ -126,7 +126,7 @@ INLINE void add_block(moments *s, const block_place *p, const tile_job *j, i64 c
     const cell_form *form = &j->table.form;
     const int operands = form->fields & FIELD_PAIRS ? 2 : 1;
     const bool has_doubles = form->element == TYPE_F64 && form->fields & FIELDS_OF_SUMS;
-    const bool multiplies = has_doubles && has_products(form->fields);
+    const bool multiplies = has_doubles && form->fields & FIELDS_OF_PRODUCTS;
     block b;
     b.rows = p->rows;
     reals bulk = REALS(0), count = REALS(p->rows);
