@@ -2,7 +2,11 @@
  *
  * One program of each STATE serves every job. The commonest jobs have programs of their own, which
  * take short cuts and share loads: their elements are plain, unmasked, and of the results' type,
- * ELEMENT. Their statistic is STATISTIC, and MOVES says whether they have a window. */
+ * ELEMENT. Their statistic is STATISTIC, and MOVES says whether they have a window.
+ *
+ * None of those spends registers on rare data. A program that MENDS makes anew the segments in
+ * which they have left marks. Its states have a scale, and nothing is ever subtracted from them, so
+ * a huge term leaves no error behind. */
 #define LANES 1
 #define CLR_BIG_DIGITS CLR_WIDE_DIGITS
 #include "kernels/scan/items.h"
@@ -20,6 +24,13 @@ INLINE void specialise(scan_job *j) {
 #else
     j->window = 0;
 #endif
+#elif MENDS == MENDS_RUNNING_SUMS
+    j->via_type = j->result_type = TYPE_F64;
+    j->statistic = RESULT_SUM;
+    j->window = 0;
+#elif MENDS == MENDS_WINDOWS
+    j->skip_nan = 1;
+    j->carries = 0;
 #endif
 }
 

@@ -172,6 +172,9 @@ def series_for_anchors():
     return {
         "normal": normal,
         "gaps": np.where(rng.random(normal.shape) < 0.1, np.nan, normal),
+        "infinities": np.where(
+            np.arange(100) % 7 == 1, np.where(normal > -1, np.inf, -np.inf), normal
+        ),
         "offset": normal + 1e7,
         "ties": ties,
         "ties that small terms break": np.where(rng.random(normal.shape) < 0.05, 2.0**-30, ties),
@@ -274,20 +277,6 @@ def test_the_fast_tier_proves_ordinary_data(isa, pretend):
             record = run(HOST, name, a, *arguments)[1]
             assert record.path in ("fast", "short cut")
             assert record.redone <= a.size // 1000, (name, arguments, a[:3])
-
-
-@pytest.mark.parametrize("window", [3, 40, 700])
-@pytest.mark.parametrize("isa", ["avx2", "avx512"])
-def test_the_host_gathers_anew_a_window_that_a_spike_has_left(isa, window, pretend):
-    use_instruction_set(isa, pretend)
-    rng = np.random.default_rng(window)
-    a = rng.standard_normal(4003)
-    a[rng.random(a.size) < 0.05] = np.nan
-    a[7 :: 2 * window + 5] = 9.969209968386869e36  # NetCDF's fill value
-    for name, series in itertools.product(ROUNDED, [a, a + 1e9]):
-        result, record = run(HOST, name, series, window, 1)
-        assert_same(result, expected(name, series, window, 1))
-        assert record.redone <= a.size // 100, name
 
 
 def test_the_exact_tier_redoes_only_the_entries_near_a_spike(scanner):

@@ -39,6 +39,15 @@ INLINE reals size_of(reals x) {
 #endif
 }
 
+/* Zero where the comparison does not hold. */
+INLINE reals kept(reals x, longs holds) {
+#if LANES == 1
+    return holds ? x : 0.0;
+#else
+    return AS(f64, AS(i64, x) & holds);
+#endif
+}
+
 /* Between doubles and integers below 2^51, for which AVX2 has no instruction. */
 #define INTEGER_ANCHOR 0x1.8p52
 

@@ -7,6 +7,7 @@
  *   AS(t, v)            the same bits, between floats and integers
  *   PICK(t, c, a, b)    c ? a : b, where c is a comparison of lanes as wide as t's
  *   TRUTH(c)            all ones where the comparison holds, else zero
+ *   NOT(c)              the opposite comparison
  *   ANY(c)              whether it holds in some lane
  *   LEAST(t, a, b), GREATEST(t, a, b)   of integers
  *   SWAP_LANES(t, v, d) each lane k exchanged with lane k ^ d
@@ -99,6 +100,8 @@ typedef float f32;
 #define LOAD(t, p) (*(p))
 #define STORE(t, v, p) (*(p) = (v))
 #endif
+
+#define NOT(c) ((c) == 0)
 
 #ifndef LEAST
 #define LEAST(t, a, b) PICK(t, (a) < (b), a, b)

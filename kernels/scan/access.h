@@ -99,6 +99,19 @@ INLINE void load_lane(scan_term (*terms)[LANES], int lane, const scan_job *j,
     }
 }
 
+#if TAKES_LONG_TERMS && LANES == 1
+/* Reads again the integers that long_terms.h wants to see whole. */
+INLINE void load_long_terms(scan_term (*terms)[LANES], const scan_job *j, GLOBAL const u8 *at,
+                            int count) {
+    (void)count;
+    EACH_STEP(count) {
+        terms[CHUNK + k][0] = terms[k][0] == INFINITY_BITS(TYPE_F64)
+                                  ? load_element(at + k * j->step[SCAN_X], TYPE_U64, j->swapped)
+                                  : 0;
+    }
+}
+#endif
+
 /* For each lane, `count` terms from the element range->first + shift on. Those before the line's
  * start or from range->end on are missing, as masked ones are. */
 OUTLINE void fetch(scan_term (*terms)[LANES], const scan_job *j, const scan_memories *m,
@@ -110,8 +123,11 @@ OUTLINE void fetch(scan_term (*terms)[LANES], const scan_job *j, const scan_memo
         const i64 position = range->first[lane] + shift;
         const int from = (int)lesser(greater(-position, 0), CHUNK);
         const int to = (int)lesser(greater(range->end[lane] - position, 0), CHUNK_PART(count));
-        load_lane(terms, lane, j, m, p->at[SCAN_X][lane] + position * j->step[SCAN_X],
-                  (int)p->at[SCAN_PARTNER][lane], position, from, to, count);
+        const i64 x = p->at[SCAN_X][lane] + position * j->step[SCAN_X];
+        load_lane(terms, lane, j, m, x, (int)p->at[SCAN_PARTNER][lane], position, from, to, count);
+#if TAKES_LONG_TERMS && LANES == 1
+        if (has_long_terms(j)) load_long_terms(terms, j, m->x + x, count);
+#endif
         if (!j->masked) continue;
         const i64 mask_step = j->step[SCAN_MASK];
         const i64 mask = p->at[SCAN_MASK][lane] + position * mask_step;

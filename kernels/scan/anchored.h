@@ -2,7 +2,7 @@
  *
  * A sum rides on an anchor so large that it stays in one binade, where three operations add a term
  * and find its rest. The rests ride on a second anchor, so a sum has 97 bits. A chunk goes the
- * usual way if a term of the sum needs more, or is infinite, or if some entry stays in doubt. */
+ * usual way if a term of the sum needs more, or if some entry stays in doubt. */
 #ifndef CLR_KERNELS_SCAN_ANCHORED_H
 #define CLR_KERNELS_SCAN_ANCHORED_H
 
@@ -18,20 +18,16 @@ STATIC_ASSERT(2 * CHUNK + 2 < 128, "the rests of a chunk stay in one binade");
     UNROLL_ON_GPU                                                                                  \
     for (int side = 0; side < (c)->sides; side++)
 
-/* As a comparison gives it, for one lane or several. */
-#define NOT(comparison) ((comparison) == 0)
-
 typedef struct {
     int count, sides;
-    bool has_gaps;
+    bool has_gaps, has_infinities;
 #if !ON_DEVICE
-    const scan_term *terms[2];    /* as they came, or the copies */
-    scan_term (*entering)[LANES]; /* as they came */
+    const scan_term *terms[2]; /* as they came, or the copies */
 #endif
     reals largest;       /* of their sizes */
     reals counts[CHUNK]; /* of each window if there are gaps, else only the first */
     reals sums[CHUNK][2], squares[CHUNK][2]; /* high and low */
-    reals copies[2][CHUNK];                  /* less the centre, and zero where missing */
+    reals copies[2][CHUNK];                  /* less the centre, and zero where not finite */
 } chunk;
 
 #if ON_DEVICE
@@ -71,14 +67,15 @@ INLINE bool find_largest(chunk *c) {
     return ANY(largest >= INFINITY_BITS(TYPE_F64));
 }
 
-/* Copies the terms, and counts them. False if taking off the centre rounds. */
+/* Copies the finite terms, and counts all but NaNs. False if taking off the centre rounds. */
 OUTLINE bool copy_terms(chunk *c, reals count, reals centre) {
     const bool centres = ANY(centre != 0.0);
-    longs rounds = SPLAT(i64, 0);
+    longs rounds = SPLAT(i64, 0), infinities = rounds;
     EACH_ENTRY(c) {
         EACH_SIDE(c) {
             const reals term = term_at(c, side, k);
-            reals x = PICK(f64, term == term, term, centre);
+            reals x = PICK(f64, size_of(term) < UNBOUNDED, term, centre);
+            infinities |= size_of(term) == UNBOUNDED;
             count += PICK(f64, term == term, REALS(side == ENTERING ? 1 : -1), REALS(0));
             if (centres) rounds |= add_and_rest(&x, -centre) != 0.0;
             c->copies[side][k] = x;
@@ -88,6 +85,7 @@ OUTLINE bool copy_terms(chunk *c, reals count, reals centre) {
 #if !ON_DEVICE
     EACH_SIDE(c) use_terms(c, side, (const scan_term *)c->copies[side]);
 #endif
+    c->has_infinities |= ANY(infinities);
     return !ANY(rounds);
 }
 
@@ -99,10 +97,9 @@ typedef struct {
 } anchored;
 
 /* The least bounds. A sum and its terms are then multiples of 2^-394, and so their squares cannot
- * underflow. The host's window gathers anew by this short cut, which must not lose small squares.
- */
+ * underflow. Windows are gathered by this short cut too, which must not lose small squares. */
 #define LEAST_SUM 0x1p-300
-#define LEAST_SQUARES (ON_DEVICE ? LEAST_SUM : 0x1p-700)
+#define LEAST_SQUARES 0x1p-700
 
 /* For a sum that never passes `bound`. */
 INLINE reals anchor_for(reals bound) { return 12.0 * AS(f64, AS(i64, bound) & AS(i64, UNBOUNDED)); }
@@ -186,8 +183,8 @@ INLINE void finish_sums(u64 (*bits)[LANES], const chunk *c, const scan_job *j, b
 }
 
 INLINE bool finish_chunk(scan_state *s, u64 (*bits)[LANES], chunk *c, const scan_job *j,
-                         reals bound) {
-    (void)bound;
+                         scan_term (*entering)[LANES], reals bound) {
+    (void)entering, (void)bound;
     if (!bits) return true;
     if (ANY(s->sum.error != 0.0)) return false;
     if (c->has_gaps || TYPE_BYTES(j->result_type) == 2)
@@ -271,36 +268,32 @@ INLINE bool finish_spreads(u64 (*bits)[LANES], const chunk *c, const scan_job *j
             doubt &= has_value;
         }
         doubts |= doubt;
-#if !ON_DEVICE
-        entries |= AS(u64, doubt); /* UNDECIDED */
-#endif
-        STORE(u64, entries, bits[k]);
+        STORE(u64, entries | AS(u64, (longs)TRUTH(doubt)), bits[k]); /* or UNDECIDED */
     }
     return !ANY(doubts);
 }
 
-#if ON_DEVICE
-#define settle_runs(bits, c, s) false
-#else
 /* No bound proves that a variance is zero, but a run of equal terms does. Returns whether that
  * decides all entries that were in doubt. */
-OUTLINE bool settle_runs(u64 (*bits)[LANES], const chunk *c, const scan_state *s) {
-    scan_state ahead = {.last = s->last, .run = s->run};
+OUTLINE bool settle_runs(u64 (*bits)[LANES], const chunk *c, const scan_state *s,
+                         scan_term (*entering)[LANES]) {
+    scan_state ahead;
+    ahead.last = s->last, ahead.run = s->run;
+    longs open = SPLAT(i64, 0);
     EACH_ENTRY(c) {
-        follow_run(&ahead, LOAD(f64, c->entering[k]));
-        const ulongs entries = LOAD(u64, bits[k]), doubt = AS(u64, entries == UNDECIDED);
-        if (ANY(AS(i64, doubt) & (ahead.run < c->counts[c->has_gaps ? k : 0]))) return false;
-        STORE(u64, entries & ~doubt, bits[k]);
+        follow_run(&ahead, AS(f64, LOAD(u64, entering[k])));
+        const ulongs entries = LOAD(u64, bits[k]);
+        open |= (entries == UNDECIDED) & (ahead.run < (c->has_gaps ? c->counts[k] : c->counts[0]));
+        STORE(u64, PICK(u64, entries == UNDECIDED, SPLAT(u64, 0), entries), bits[k]);
     }
-    return true;
+    return !ANY(open);
 }
-#endif
 
 /* `bound` is that of the sums. The low parts of a spread are less than n * reach together, and its
  * few roundings, up to the root, lose less than 2^-48 of that. Errors count double, as in ball.h.
  */
 INLINE bool finish_chunk(scan_state *s, u64 (*bits)[LANES], chunk *c, const scan_job *j,
-                         reals bound) {
+                         scan_term (*entering)[LANES], reals bound) {
     /* A short window is among the terms that leave. Adding it anew sheds the errors so far. */
     const bool renews = c->sides == 2 && j->window <= c->count && !has_short_terms(j);
     const int renewed = renews ? (int)j->window : 0;
@@ -323,7 +316,7 @@ INLINE bool finish_chunk(scan_state *s, u64 (*bits)[LANES], chunk *c, const scan
         if (!(c->has_gaps ? finish_spreads(bits, c, j, error, true, is_double)
               : is_double ? finish_spreads(bits, c, j, error, false, true)
                           : finish_spreads(bits, c, j, error, false, false)) &&
-            !settle_runs(bits, c, s))
+            !settle_runs(bits, c, s, entering))
             return false;
     }
     s->squares = squares;
@@ -331,6 +324,23 @@ INLINE bool finish_chunk(scan_state *s, u64 (*bits)[LANES], chunk *c, const scan
 }
 
 #endif
+
+/* The entries have been made without them. One that is NaN for want of elements stays so. */
+OUTLINE void take_infinities(scan_state *s, const scan_job *j, scan_term (*entering)[LANES],
+                             scan_term (*leaving)[LANES], u64 (*bits)[LANES], int count) {
+    (void)count;
+    EACH_STEP(count) {
+        const reals in = AS(f64, LOAD(u64, entering[k]));
+        const reals out = leaving ? AS(f64, LOAD(u64, leaving[k])) : REALS(0);
+        s->rising += kept(REALS(1), in == UNBOUNDED) - kept(REALS(1), out == UNBOUNDED);
+        s->falling += kept(REALS(1), in == -UNBOUNDED) - kept(REALS(1), out == -UNBOUNDED);
+        if (!bits) continue;
+        const ulongs finite = LOAD(u64, bits[k]);
+        STORE(u64,
+              PICK(u64, finite == NAN_BITS(j->result_type), finite, with_specials(s, j, finite)),
+              bits[k]);
+    }
+}
 
 OUTLINE bool take_anchored(scan_state *s, const scan_job *j, scan_term (*entering)[LANES],
                            scan_term (*leaving)[LANES], u64 (*bits)[LANES], int count) {
@@ -340,16 +350,14 @@ OUTLINE bool take_anchored(scan_state *s, const scan_job *j, scan_term (*enterin
 #else
     const reals centre = REALS(0);
 #endif
-    if (ANY(s->rising + s->falling != 0.0) || j->window >= (i64)1 << 40) return false;
+    if (j->window >= (i64)1 << 40) return false;
     chunk c;
     c.count = count;
     c.sides = leaving ? 2 : 1;
     use_terms(&c, ENTERING, entering[0]);
     if (leaving) use_terms(&c, LEAVING, leaving[0]);
-#if !ON_DEVICE
-    c.entering = entering;
-#endif
     c.counts[0] = s->count;
+    c.has_infinities = ANY(s->rising + s->falling != 0.0);
     const bool has_specials = find_largest(&c);
     const longs is_short = s->count < (f64)j->min_count;
     c.has_gaps =
@@ -357,10 +365,12 @@ OUTLINE bool take_anchored(scan_state *s, const scan_job *j, scan_term (*enterin
     if (c.has_gaps || ANY(centre != 0.0)) {
         if (!j->skip_nan || !copy_terms(&c, s->count, centre) || find_largest(&c)) return false;
     }
+    if (c.has_infinities && !TYPE_IS_FLOAT(j->via_type)) return false; /* They are long terms. */
     const reals bound = size_of(s->sum.high) + size_of(s->sum.low) + c.largest * (c.sides * count);
     const reals lost = add_terms(c.sums, &c, s->sum, bound, false);
-    if (ANY((lost != 0.0) | NOT(bound < 0x1p900)) || !finish_chunk(s, bits, &c, j, bound))
+    if (ANY((lost != 0.0) | NOT(bound < 0x1p900)) || !finish_chunk(s, bits, &c, j, entering, bound))
         return false;
+    if (c.has_infinities) take_infinities(s, j, entering, leaving, bits, count);
     s->sum = last_of(c.sums, &c, s->sum.error);
     if (c.has_gaps)
         s->count = c.counts[count - 1];

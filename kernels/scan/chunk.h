@@ -16,10 +16,18 @@ enum { ENTERING, LEAVING };
 #define CHUNK SCAN_HOST_CHUNK
 #endif
 
-/* The host's vectors of the fast tier also take unusual terms, and have room for what those need:
- * see unusual_host.h. */
-#define TAKES_UNUSUAL (STATE_HAS(STATE, FAST_TIER) && LANES > 1)
-#define CHUNK_ROOM (TAKES_UNUSUAL ? 2 * CHUNK : CHUNK)
+#ifndef MENDS
+#define MENDS 0 /* see scan.cl */
+#endif
+
+/* Which builds of the fast tier have scales.h, and which long_terms.h and the room for those. */
+#define HAS_SCALE (STATE_HAS(STATE, FAST_TIER) && (LANES > 1 || MENDS))
+#ifdef MOVES
+#define TAKES_LONG_TERMS 0
+#else
+#define TAKES_LONG_TERMS STATE_HAS(STATE, FAST_TIER)
+#endif
+#define CHUNK_ROOM (TAKES_LONG_TERMS ? 2 * CHUNK : CHUNK)
 
 #if ON_DEVICE
 #define CHUNK_PART(count) CHUNK
@@ -28,6 +36,16 @@ enum { ENTERING, LEAVING };
 #endif
 #define EACH_STEP(count)                                                                           \
     UNROLL_ON_GPU                                                                                  \
+    for (int k = 0; k < CHUNK_PART(count); k++)
+
+/* For steps that take terms. With a scale, one copy of their code is long enough. */
+#if MENDS
+#define UNROLL_TAKING NO_UNROLL
+#else
+#define UNROLL_TAKING UNROLL_ON_GPU
+#endif
+#define EACH_TAKE(count)                                                                           \
+    UNROLL_TAKING                                                                                  \
     for (int k = 0; k < CHUNK_PART(count); k++)
 
 #endif

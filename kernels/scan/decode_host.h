@@ -4,7 +4,7 @@
 #define CLR_KERNELS_SCAN_DECODE_HOST_H
 
 #include "kernels/scan/chunk.h"
-#include "kernels/scan/doubles_host.h"
+#include "kernels/scan/doubles.h"
 #include "kernels/scan/state.h"
 
 /* Replaces each step's `x` with the expression. */

@@ -16,8 +16,8 @@ typedef struct {
     reals centre;    /* is taken off every term; the same in states that merge */
     reals last, run; /* so many of the latest terms equal the last */
 #endif
-#if TAKES_UNUSUAL
-    longs scale; /* the sum counts units of 2^scale */
+#if HAS_SCALE || !ON_DEVICE
+    longs scale; /* the sum counts units of 2^scale; the host's nodes are the largest */
 #endif
 } scan_state;
 

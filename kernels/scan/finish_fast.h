@@ -49,7 +49,7 @@ INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
 INLINE void enclose_pairs(ball *deviation, const scan_state *s, const scan_job *j) {
     const longs pair = TRUTH((s->count == 2.0) & (freedom(s, j) == 2.0));
     if (!ANY(pair != 0)) return;
-#if TAKES_UNUSUAL
+#if HAS_SCALE
     if (is_scaled(s)) return;
 #endif
     ball distance = s->sum;
@@ -139,7 +139,7 @@ INLINE ulongs state_finish(const scan_state *s, const scan_job *j) {
         bits = PICK(u64, bits == UNDECIDED, estimate(s, j), bits);
         if (!ANY(bits == UNDECIDED)) return bits;
     }
-#if TAKES_UNUSUAL
+#if HAS_SCALE
     if (!ANY(bits == UNDECIDED)) return bits;
     const ball value = enclose(s, j);
     const ulongs rounded =

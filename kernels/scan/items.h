@@ -4,7 +4,13 @@
 
 #include "kernels/scan/pyramid.h"
 
-#if STATE == STATE_RANGE
+#if MENDS
+#include "kernels/scan/marks.h"
+#endif
+
+#if STATE_HAS(STATE, EXACT_TIER)
+#include "kernels/scan/leap.h"
+#elif STATE == STATE_RANGE || MENDS == MENDS_WINDOWS
 #include "kernels/scan/hinge.h"
 #else
 #include "kernels/scan/slide.h"
@@ -23,6 +29,9 @@ INLINE i64 scan_items(const scan_job *j, const scan_memories *m, i64 first_item)
         line.end[lane] = j->length;
         steps = greater(steps, lesser(span, j->lead + j->entries - line.first[lane]));
     }
+#if MENDS
+    if (!j->builds && next_due(j, m, &p, &line, 0, steps) >= steps) return 0;
+#endif
     return scan_segments(j, m, &p, &line, j->builds ? span : steps);
 }
 

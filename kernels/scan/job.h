@@ -23,6 +23,10 @@
  * is the way from a component of a complex element to the other one, where that matters. */
 enum { SCAN_X, SCAN_OUT, SCAN_MASK, SCAN_CARRY, SCAN_PARTNER, SCAN_ARRAYS };
 
+/* The values of MENDS: see scan.cl. */
+#define MENDS_RUNNING_SUMS 1
+#define MENDS_WINDOWS 2
+
 /* Only the first items tell of a short cut, since a note may have to cross a bus. */
 #define SCAN_NOTED_ITEMS 256
 
@@ -81,6 +85,11 @@ typedef struct {
     _Atomic bool *took_short_cut;
 #endif
 } scan_memories;
+
+/* Only these jobs scale. Other terms are usual, and other entries are not worth the code. */
+INLINE bool may_scale(const scan_job *j) {
+    return j->via_type == TYPE_F64 && j->result_type == TYPE_F64;
+}
 
 #if !ON_DEVICE
 /* Whether a running sum of integers suits dense_host.h. */

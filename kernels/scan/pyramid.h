@@ -78,7 +78,7 @@ INLINE void gather(scan_state *s, const scan_job *j, const scan_memories *m, con
                 scan_term terms[CHUNK_ROOM][LANES];
                 fetch_chunk(terms, ENTERING, j, m, p, &elements, done, count);
                 if (!take_short_cut(s, j, m, terms, NULL, NULL, count))
-                    EACH_STEP(count) state_take(s, j, terms[k], 1);
+                    EACH_TAKE(count) state_take(s, j, terms[k], 1);
                 state_tidy(s);
             }
         }

@@ -18,13 +18,15 @@ INLINE i64 renewal_cost(const scan_job *j) {
     return SCAN_HOST_CHUNK + (j->levels ? lesser(j->window, 2 * j->segment_length) : j->window);
 }
 
+/* In which lanes the sum has decayed, without an error, to where dividing it would underflow. */
+INLINE longs has_outlived_scale(const scan_state *s) {
+    return (size_of(s->sum.high) < POWER_OF_TWO(-SUM_WINDOW_BITS)) & (s->sum.high != 0.0);
+}
+
 OUTLINE void gather_anew(scan_state *s, const scan_job *j, const scan_memories *m,
                          const scan_place *p, const scan_range *line, i64 steps) {
-    scan_range held;
-    EACH_LANE {
-        held.first[lane] = line->first[lane] + steps - j->window;
-        held.end[lane] = lesser(line->first[lane] + steps, j->length);
-    }
+    scan_range held = held_range(j, line, steps);
+    EACH_LANE held.end[lane] = lesser(held.end[lane], j->length);
     begin(s, j, m, p, &held);
     gather(s, j, m, p, &held);
 }

@@ -13,7 +13,7 @@ INLINE bool take_short_cut(scan_state *s, const scan_job *j, const scan_memories
                            scan_term (*entering)[LANES], scan_term (*leaving)[LANES],
                            u64 (*bits)[LANES], int count) {
     count = CHUNK_PART(count);
-#if TAKES_UNUSUAL
+#if HAS_SCALE
     if (is_scaled(s)) return false;
 #endif
     bool taken = false;

@@ -1,6 +1,5 @@
 /* The entries of a segment, for states from which elements can leave. The fast tier marks those
- * that it cannot prove. The exact tier then slides through only the segments that have a mark, and
- * rounds only the marked entries. */
+ * that it cannot prove. */
 #ifndef CLR_KERNELS_SCAN_SLIDE_H
 #define CLR_KERNELS_SCAN_SLIDE_H
 
@@ -13,15 +12,6 @@
 #endif
 #if STATE_HAS(STATE, WRAPS) && !ON_DEVICE
 #include "kernels/scan/dense_host.h"
-#endif
-
-#if STATE_HAS(STATE, EXACT_TIER)
-/* Whether the entry of the window that ends at `position` is still to be made. */
-INLINE bool is_due(const scan_job *j, const scan_memories *m, const scan_place *p, i64 position) {
-    if (position < j->lead) return false;
-    GLOBAL const u8 *at = m->out + (p->at[SCAN_OUT][0] + (position - j->lead) * j->step[SCAN_OUT]);
-    return !j->redoes || load_bits(at, j->result_type) == UNPROVEN_BITS(j->result_type);
-}
 #endif
 
 INLINE bool moves(const scan_job *j) {
@@ -51,10 +41,9 @@ INLINE void slide_chunk(scan_state *s, const scan_job *j, const scan_memories *m
         deliver_chunk(bits, j, m, p, line, done, count);
         return;
     }
-    EACH_STEP(count) {
+    EACH_TAKE(count) {
         if (moves(j)) state_take(s, j, leaving[k], -1);
         state_take(s, j, entering[k], 1);
-#if !STATE_HAS(STATE, EXACT_TIER)
 #if RENEWS
         ulongs entries;
         do entries = state_finish(s, j);
@@ -65,14 +54,8 @@ INLINE void slide_chunk(scan_state *s, const scan_job *j, const scan_memories *m
         STORE(u64, entries, bits[k]);
         if (STATE_HAS(STATE, FAST_TIER))
             so_far->marks |= TRUTH(entries == UNPROVEN_BITS(j->result_type));
-#endif
     }
     state_tidy(s);
-#if STATE_HAS(STATE, EXACT_TIER)
-    if (!is_due(j, m, p, line->first[0] + done)) return;
-    bits[0][0] = state_finish(s, j);
-    so_far->marks += j->redoes;
-#endif
     deliver_chunk(bits, j, m, p, line, done, count);
 }
 
@@ -86,27 +69,14 @@ INLINE i64 slide(scan_state *s, const scan_job *j, const scan_memories *m, const
         slide_chunk(s, j, m, p, line, done, (int)lesser(CHUNK, steps - done), &so_far);
         store_stage(j, m, p, line, start);
     }
-#if STATE_HAS(STATE, EXACT_TIER)
-    return so_far.marks;
-#else
     return ANY(so_far.marks != 0);
-#endif
 }
 
 INLINE i64 scan_segments(const scan_job *j, const scan_memories *m, const scan_place *p,
                          const scan_range *line, i64 steps) {
-#if STATE_HAS(STATE, EXACT_TIER)
-    while (!j->builds && steps > 0 && !is_due(j, m, p, line->first[0] + steps - 1)) steps--;
-    if (steps == 0) return 0;
-#endif
     scan_state s;
-    scan_range held;
+    const scan_range held = held_range(j, line, j->builds ? steps : 0);
     begin(&s, j, m, p, line);
-    EACH_LANE {
-        const i64 first = line->first[lane];
-        held.first[lane] = j->builds ? first : j->window ? first - j->window : 0;
-        held.end[lane] = j->builds ? first + steps : first;
-    }
 #if STATE_HAS(STATE, WRAPS) && !ON_DEVICE
     const bool is_dense = runs_densely(j) && !(j->builds && j->levels);
     if (!is_dense || (!j->builds && j->segments > 1)) gather(&s, j, m, p, &held);

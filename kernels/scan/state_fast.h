@@ -6,15 +6,18 @@
 
 #include "kernels/scan/fields_fast.h"
 #include "kernels/scan/terms.h"
-#if TAKES_UNUSUAL
-#include "kernels/scan/unusual_host.h"
+#if TAKES_LONG_TERMS
+#include "kernels/scan/long_terms.h"
+#endif
+#if HAS_SCALE
+#include "kernels/scan/scales.h"
 #endif
 
 /* The square of a term this large has a rounding error that is a double. So has that of a sum of
  * such terms, which is a multiple of 2^-452. */
 #define LEAST_SAFE_TERM 0x1p-400
 
-/* An integer that no double may hold stands as an infinity, which leaves its windows unproven. */
+/* An integer that no double may hold stands as an infinity: see long_terms.h. */
 INLINE scan_term term_of(u64 bits, int type) {
     if (type == TYPE_F64) return bits;
     if (type == TYPE_F16 && (bits & INFINITY_BITS(type)) % INFINITY_BITS(type) == 0)
@@ -42,22 +45,22 @@ INLINE bool has_short_terms(const scan_job *j) {
     return j->via_type == TYPE_F32 || TYPE_BYTES(j->via_type) < 4;
 }
 
-/* Data far from zero has a variance that cancels most of its squares. `count` neighbouring terms
- * tell whether this is such data. Any centre is right. */
+/* Data far from zero has a variance that cancels most of its squares. It is such data if, of
+ * `count` terms, most neighbours that differ do so by little; so a fill value does not hide it. Any
+ * centre is right, but a huge or tiny one would hold the scale when the data has moved on. */
 INLINE void state_centre(scan_state *s, scan_term (*terms)[LANES], int count) {
-    reals least = UNBOUNDED, most = -UNBOUNDED;
+    reals centre = REALS(0), votes = REALS(0), before = NOT_A_NUMBER;
     UNROLL_ON_GPU
     for (int k = 0; k < count; k++) {
         const reals x = AS(f64, LOAD(u64, terms[k]));
-        least = PICK(f64, x < least, x, least);
-        most = PICK(f64, x > most, x, most);
+        const reals gap = size_of(x - before);
+        const longs is_near = gap * 512.0 < size_of(x);
+        centre = PICK(f64, is_near & (gap > 0.0), x, centre);
+        votes += PICK(f64, gap > 0.0, PICK(f64, is_near, REALS(1), REALS(-1)), REALS(0));
+        before = PICK(f64, x == x, x, before);
     }
-    s->centre = PICK(f64, (most > least) & ((most - least) * 64.0 < size_of(most)), most, REALS(0));
-#if TAKES_UNUSUAL
-    /* A huge or tiny centre would hold the scale when the data has moved on. */
-    s->centre = PICK(f64, (size_of(s->centre) < 0x1p200) & (size_of(s->centre) > 0x1p-200),
-                     s->centre, REALS(0));
-#endif
+    const longs is_usual = (size_of(centre) < 0x1p200) & (size_of(centre) > 0x1p-200);
+    s->centre = PICK(f64, is_usual & (votes >= 0.0), centre, REALS(0));
 }
 
 INLINE void follow_run(scan_state *s, reals term) {
@@ -102,7 +105,7 @@ INLINE void state_take(scan_state *s, const scan_job *j, const scan_term *terms,
         s->count += PICK(f64, term == term, one, none);
         x = PICK(f64, term == term, term, centre);
     }
-#if TAKES_UNUSUAL
+#if TAKES_LONG_TERMS
     if (has_long_terms(j) && ANY(x == UNBOUNDED)) x = take_rests(s, j, terms, x, sign);
 #endif
     const reals nothing = x * 0.0; /* or NaN */
@@ -111,7 +114,7 @@ INLINE void state_take(scan_state *s, const scan_job *j, const scan_term *terms,
         s->falling += PICK(f64, (nothing != 0.0) & (x != UNBOUNDED), one, none);
         x = PICK(f64, nothing != 0.0, centre, x);
     }
-#if TAKES_UNUSUAL
+#if HAS_SCALE
     if (may_scale(j) && wants_scale(s, x)) x = fit_terms(s, x, &centre);
 #endif
 #if STATE_HAS(STATE, SPREADS)
@@ -139,7 +142,7 @@ INLINE void state_tidy(scan_state *s) {
 }
 
 INLINE void state_merge(scan_state *s, const scan_state *later) {
-#if TAKES_UNUSUAL
+#if HAS_SCALE
     scan_state matched;
     if (RARELY(ANY(s->scale != later->scale))) {
         matched = *later;

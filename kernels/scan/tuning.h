@@ -9,9 +9,11 @@
 #define SCAN_HOST_CHUNK 32
 #define SCAN_DEVICE_CHUNK 8
 
-/* The entries for which a moving extreme keeps states on the stack. */
+/* The entries for which hinge.h keeps states on the stack. A GPU sets that aside for every
+ * work-item that it could hold, so larger states are fewer. H100: 16 to 128 are mostly within a
+ * third. */
 #define SCAN_HOST_STRETCH 480
-#define SCAN_DEVICE_STRETCH 128
+#define SCAN_DEVICE_STRETCH(state) (STATE_HAS(state, SPREADS) ? 64 : 128)
 
 /* Usual lengths of a segment. A longer one spreads the cost of gathering; a shorter one forgets a
  * rounding error sooner. A CPU's is no power of two, or its lanes would share a set of the cache.

@@ -14,12 +14,16 @@ clr_status clr_upload_carries(clr_scan_run *run, i64 bytes) {
     return dev_write(run->stream, run->host.carries, bytes, run->carries, 0, run->error);
 }
 
+static bool counts_entries(const clr_scan_run *run) {
+    return run->job.redoes && STATE_HAS(run->kernel->state, EXACT_TIER);
+}
+
 /* A CPU gains nothing from work-groups. Only a built kernel can tell how large its own may be. */
 static clr_status build(clr_scan_run *run) {
     dev_program program = {.source = clr_source_scan,
                            .entry = "scan",
                            .flushes_subnormals = clr_pretence.flush_subnormals > 0};
-    char defines[64] = "";
+    char defines[64];
     const scan_job *job = &run->job;
     const bool is_common = clr_scan_is_common(job, run->kernel->state);
     const int most = is_common ? SCAN_STAGING_ITEMS : SCAN_GROUP_ITEMS;
@@ -27,6 +31,9 @@ static clr_status build(clr_scan_run *run) {
     if (is_common)
         (void)snprintf(defines, sizeof defines, " -DELEMENT=%d -DSTATISTIC=%d -DMOVES=%d",
                        job->type, job->statistic, job->window != 0);
+    else
+        (void)snprintf(defines, sizeof defines, " -DMENDS=%d",
+                       clr_scan_mends(job, run->kernel->state));
     do {
         run->group_items = items;
         (void)snprintf(program.options, sizeof program.options, " -DGROUP=%d -DSTATE=%d%s", items,
@@ -43,13 +50,13 @@ clr_status clr_begin_device_tier(clr_scan_run *run, i64 node_bytes) {
     if (node_bytes)
         CLR_TRY(dev_scratch(run->stream, SLOT_NODES, node_bytes, &run->nodes, run->error));
     run->job.ticket = clr_new_ticket();
-    if (!run->job.redoes) return dev_mailbox(run->stream, &run->notes, run->error);
+    if (!counts_entries(run)) return dev_mailbox(run->stream, &run->notes, run->error);
     CLR_TRY(dev_scratch(run->stream, SLOT_REDONE, sizeof none, &run->notes, run->error));
     return dev_write(run->stream, &none, sizeof none, run->notes, 0, run->error);
 }
 
 clr_status clr_end_device_tier(clr_scan_run *run) {
-    if (run->job.redoes) {
+    if (counts_entries(run)) {
         u32 redone = 0;
         CLR_TRY(dev_read(run->stream, run->notes, 0, sizeof redone, &redone, run->error));
         run->marks = redone;

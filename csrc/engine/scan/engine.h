@@ -62,6 +62,9 @@ int clr_scan_exact_state(int state);
 /* Whether a device has a program for such jobs alone, in this state: see scan.cl. */
 bool clr_scan_is_common(const scan_job *job, int state);
 
+/* The MENDS of a device's program for the job in this state, or 0. */
+int clr_scan_mends(const scan_job *job, int state);
+
 /* Sets the job's segment_length for the run's kernel, and returns the levels of its pyramid. */
 int clr_plan_segments(clr_scan_run *run);
 

@@ -131,8 +131,18 @@ int clr_scan_state(const scan_job *job, bool fp64) {
 }
 
 bool clr_scan_is_common(const scan_job *job, int state) {
-    return STATE_HAS(state, FAST_TIER) && job->plain && !job->masked &&
+    return STATE_HAS(state, FAST_TIER) && !job->redoes && job->plain && !job->masked &&
            job->result_type == job->type && (job->type == TYPE_F32 || job->type == TYPE_F64);
+}
+
+int clr_scan_mends(const scan_job *job, int state) {
+    if (!STATE_HAS(state, FAST_TIER) || !job->redoes) return 0;
+    return job->window ? MENDS_WINDOWS : may_scale(job) ? MENDS_RUNNING_SUMS : 0;
+}
+
+static bool has_hinges(const clr_scan_run *run) {
+    const int state = run->kernel->state;
+    return state == STATE_RANGE || clr_scan_mends(&run->job, state) == MENDS_WINDOWS;
 }
 
 /* Gathering a window is to cost a fraction of sliding it. Longer windows have the pyramid. */
@@ -152,10 +162,11 @@ static i64 usual_segment(const clr_scan_run *run) {
         return reach;
     if (state == STATE_WRAP_SUM && !run->stream && runs_densely(job))
         return job->lines * reach <= SCAN_DENSE_ALONE ? reach : lesser(reach, SCAN_DENSE_SEGMENT);
-    const i64 most = state == STATE_RANGE ? (run->stream ? SCAN_DEVICE_STRETCH : SCAN_HOST_STRETCH)
-                     : run->on_gpu        ? SCAN_GPU_SEGMENT
-                     : run->stream        ? SCAN_CPU_SEGMENT
-                                          : host_segment(job->window);
+    const i64 most = has_hinges(run)
+                         ? (run->stream ? SCAN_DEVICE_STRETCH(state) : SCAN_HOST_STRETCH)
+                     : run->on_gpu ? SCAN_GPU_SEGMENT
+                     : run->stream ? SCAN_CPU_SEGMENT
+                                   : host_segment(job->window);
     /* Segments of equal length keep all lanes busy, and a small problem needs only fill those. */
     const i64 wanted = divide_up(run->stream ? items : run->kernel->lanes, job->lines);
     return divide_up(reach, greater(divide_up(reach, most), wanted));
@@ -182,7 +193,7 @@ int clr_plan_segments(clr_scan_run *run) {
             greater(length, lesser(divide_up(job->lines * job->length, most_leaves), held + 1));
     }
     job->segment_length = divide_up(length, SCAN_LEAST_SEGMENT) * SCAN_LEAST_SEGMENT;
-    if (run->on_gpu && run->kernel->state != STATE_RANGE && job->window > job->segment_length)
+    if (run->on_gpu && !has_hinges(run) && job->window > job->segment_length)
         job->segment_length = fitted_segment(job->segment_length, job->window);
     /* The first windows of a line have gaps, which would slow every work-group that has one. H100,
      * rows of 8192 with a window of 1000: a moving mean takes 675 us so, and 1071 otherwise. */

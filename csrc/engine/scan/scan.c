@@ -62,6 +62,10 @@ static clr_status run_job(clr_scan_run *run, i64 jobs) {
     run->report->vector_width = !run->stream ? run->kernel->lanes : run->job.wide ? 4 : 1;
     if (!run->marks && !run->odd_mode) return CLR_OK;
     run->job.redoes = !run->odd_mode;
+    if (run->stream && clr_scan_mends(&run->job, state)) {
+        CLR_TRY(clr_run_scan_tier(run, state, jobs));
+        if (!run->marks) return CLR_OK;
+    }
     CLR_TRY(clr_run_scan_tier(run, clr_scan_exact_state(state), jobs));
     run->report->redone += run->marks;
     return CLR_OK;

@@ -47,6 +47,13 @@ static void choose_scan(clr_scan_request *r, const clr_scan_run *subject, int nu
         r->statistic = job->statistic;
         r->window = job->window ? windows[number % 4] : 0;
     }
+    const int mends = clr_scan_mends(job, subject->kernel->state);
+    if (mends == MENDS_WINDOWS && !r->window) r->window = 3;
+    if (mends == MENDS_RUNNING_SUMS) {
+        r->via_type = r->x.dtype.type = r->out.dtype.type = TYPE_F64;
+        r->statistic = RESULT_SUM;
+        r->window = 0;
+    }
     r->skip_nan = r->window > 0 || number % 6 == 3;
     r->min_count = lesser(r->window, 2);
     r->ddof = number % 2;
@@ -64,6 +71,7 @@ static clr_array array_of(trial *t, int which, const u8 *at, int type, bool colu
 static bool wants_mask(const trial *t, int number) {
     const int state = t->subject->kernel->state;
     if (clr_scan_is_common(&t->subject->job, state)) return false;
+    if (clr_scan_mends(&t->subject->job, state)) return number % 3 == 2;
     return number % 3 == 2 || (STATE_HAS(state, FAST_TIER) && TYPE_IS_FLOAT(t->request.via_type));
 }
 
@@ -89,7 +97,7 @@ static void make_case(trial *t, int number) {
     }
 }
 
-/* The exact tier is also given entries to redo, among others that it must leave. */
+/* A later tier is also given entries to redo, among others that it must leave. */
 static clr_status run_program(trial *t, clr_scan_run *run, bool redoes) {
     const int type = t->request.out.dtype.type;
     dev_memory input = dev_buffer_memory(t->input), output = dev_buffer_memory(t->output);
@@ -146,7 +154,9 @@ static clr_status try_case(trial *t, const scan_carry *carries, int number) {
                         .host = {.carries = carries},
                         .limits = t->subject->limits};
     CLR_TRY(dev_stream_open(t->context, false, &run.stream, t->error));
-    const bool redoes = STATE_HAS(t->subject->kernel->state, EXACT_TIER) && number % 3 == 0;
+    const int state = t->subject->kernel->state;
+    const bool redoes = STATE_HAS(state, EXACT_TIER) ? number % 3 == 0
+                                                     : clr_scan_mends(&t->subject->job, state) != 0;
     const clr_status status = run_program(t, &run, redoes);
     dev_stream_close(run.stream);
     return status == CLR_OK ? compare(t, &run, number) : status;

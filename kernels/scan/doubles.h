@@ -1,7 +1,7 @@
 /* Vectors of doubles from types that AVX2 cannot convert. Each element comes in the low bytes of
  * its lane. `sign` is the sign bit of a signed type, and zero otherwise. */
-#ifndef CLR_KERNELS_SCAN_DOUBLES_HOST_H
-#define CLR_KERNELS_SCAN_DOUBLES_HOST_H
+#ifndef CLR_KERNELS_SCAN_DOUBLES_H
+#define CLR_KERNELS_SCAN_DOUBLES_H
 
 #include "kernels/base/ball.h"
 
@@ -18,13 +18,14 @@ typedef struct {
 INLINE long_integers from_long_integers(ulongs x, u64 sign) {
     const reals upper = from_short_integers(x >> 32, sign >> 32) * 0x1p32;
     const reals lower = from_short_integers(x & 0xffffffffU, 0), rounded = upper + lower;
-    return (long_integers){rounded, lower - (rounded - upper)};
+    const long_integers parts = {rounded, lower - (rounded - upper)};
+    return parts;
 }
 
 /* A subnormal gets a leading one, which is then taken off. */
 INLINE reals from_float16(ulongs x) {
-    const longs size = AS(i64, x & 0x7fff), is_small = size < 0x400;
-    const longs bias = ((size > 0x7bff) & (2047 - 31 - 1008)) + 1008 - is_small;
+    const longs size = AS(i64, x & 0x7fff), is_small = TRUTH(size < 0x400);
+    const longs bias = (TRUTH(size > 0x7bff) & (2047 - 31 - 1008)) + 1008 - is_small;
     const reals value = AS(f64, (size + (bias << 10)) << 42);
     return AS(f64, AS(u64, value - PICK(f64, is_small, REALS(0x1p-14), REALS(0))) | x >> 15 << 63);
 }

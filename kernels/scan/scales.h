@@ -1,73 +1,15 @@
-/* The terms that a ball of plain doubles cannot take, and the host's vectors take all the same:
- * integers that no double holds, and float64 values whose sums or squares leave the range.
+/* The float64 terms whose sums or squares leave the range of a double.
  *
  * For those, each lane of a state has a scale, as in base/scale.h. It rises as larger terms enter,
  * and falls only when the state is empty, as it is when the window is gathered anew. The centre and
  * the run stay in plain units. */
-#ifndef CLR_KERNELS_SCAN_UNUSUAL_HOST_H
-#define CLR_KERNELS_SCAN_UNUSUAL_HOST_H
+#ifndef CLR_KERNELS_SCAN_SCALES_H
+#define CLR_KERNELS_SCAN_SCALES_H
 
 #include "kernels/base/scale.h"
-#include "kernels/scan/doubles_host.h"
 #include "kernels/scan/fields_fast.h"
 
-/* ---- Integers ---- */
-
-/* The term of a 64-bit integer is infinite if no double holds it. The integer itself then lies
- * CHUNK steps further on. */
-INLINE ulongs long_term(ulongs x, u64 sign) {
-    const long_integers parts = from_long_integers(x, sign);
-    return AS(u64, PICK(f64, parts.rest == 0.0, parts.rounded, UNBOUNDED));
-}
-
-INLINE bool has_long_terms(const scan_job *j) {
-    return (j->type == TYPE_I64 || j->type == TYPE_U64) && j->via_type == j->type;
-}
-
-/* `x` are the `terms`, with something finite for those that are missing. */
-INLINE long_integers long_values(const scan_job *j, const scan_term *terms, reals x) {
-    const u64 sign = j->type == TYPE_I64 ? SIGN_BIT(TYPE_I64) : 0;
-    const long_integers all = from_long_integers(LOAD(u64, terms + (i64)CHUNK * LANES), sign);
-    return (long_integers){PICK(f64, x == UNBOUNDED, all.rounded, x),
-                           PICK(f64, x == UNBOUNDED, all.rest, REALS(0))};
-}
-
-/* For a sample that tells where the elements lie. */
-INLINE void round_long_terms(scan_term (*terms)[LANES], const scan_job *j, int count) {
-    if (!has_long_terms(j)) return;
-    NO_UNROLL
-    for (int k = 0; k < count; k++)
-        STORE(f64, long_values(j, terms[k], LOAD(f64, terms[k])).rounded, terms[k]);
-}
-
-/* Takes the rests, and returns the rounded integers. The centre is an integer too, so taking it off
- * leaves a rest below 2^12, whose products with these rests are exact. */
-INLINE reals take_rests(scan_state *s, const scan_job *j, const scan_term *terms, reals x,
-                        int sign) {
-    const long_integers value = long_values(j, terms, x);
-    const reals rest = sign > 0 ? value.rest : -value.rest;
-    ball_add_low(&s->sum, rest);
-#if STATE_HAS(STATE, SPREADS)
-    reals centred = value.rounded;
-    const reals left = add_and_rest(&centred, -s->centre);
-    ball_add_product(&s->squares, rest + rest, centred);
-    ball_add_low(&s->squares, rest * (left + left + value.rest));
-    if (sign > 0) {
-        s->run = PICK(f64, rest == 0.0, s->run, REALS(0));
-        s->last = PICK(f64, rest == 0.0, s->last, NOT_A_NUMBER);
-    }
-#endif
-    return value.rounded;
-}
-
-/* ---- Scales ---- */
-
 #define SCAN_WINDOW_BITS (STATE_HAS(STATE, SPREADS) ? FACTOR_WINDOW_BITS : SUM_WINDOW_BITS)
-
-/* Only these jobs scale. Other terms are usual, and other entries are not worth the code. */
-INLINE bool may_scale(const scan_job *j) {
-    return j->via_type == TYPE_F64 && j->result_type == TYPE_F64;
-}
 
 INLINE bool is_scaled(const scan_state *s) { return RARELY(ANY(s->scale != 0)); }
 
@@ -79,18 +21,13 @@ INLINE bool wants_scale(const scan_state *s, reals x) {
                       (small & (s->sum.high == 0.0))));
 }
 
-/* In which lanes the sum has decayed, without an error, to where dividing it would underflow. */
-INLINE longs has_outlived_scale(const scan_state *s) {
-    return (size_of(s->sum.high) < POWER_OF_TWO(-SUM_WINDOW_BITS)) & (s->sum.high != 0.0);
-}
-
 /* In which lanes a state holds nothing but zeros, so that any scale suits it. */
 INLINE longs is_empty(const scan_state *s) {
     reals held = size_of(s->sum.high) + size_of(s->sum.low) + s->sum.error;
 #if STATE_HAS(STATE, SPREADS)
     held += size_of(s->squares.high) + size_of(s->squares.low) + s->squares.error;
 #endif
-    return held == 0.0;
+    return TRUTH(held == 0.0);
 }
 
 /* Lanes that keep their scale keep their balls too, however small the parts. */
@@ -149,7 +86,8 @@ INLINE ulongs round_scaled(ball value, longs scale) {
     const longs overflows = (size_of(value.high) * 0x1p-8 > size_of(value.low) + value.error) &
                             (exponent_field(value.high) + scale > 2047) &
                             (size_of(value.high) < UNBOUNDED);
-    if (!ANY(~overflows)) return (AS(u64, value.high) & SIGN_BIT(TYPE_F64)) | AS(u64, UNBOUNDED);
+    if (!ANY(overflows == 0))
+        return (AS(u64, value.high) & SIGN_BIT(TYPE_F64)) | AS(u64, UNBOUNDED);
     value.low = PICK(f64, overflows, REALS(0), value.low);
     value.error = PICK(f64, overflows, REALS(0), value.error);
     return ball_round_scaled(&value, scale, TYPE_F64);
