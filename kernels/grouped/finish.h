@@ -2,6 +2,7 @@
 #ifndef CLR_KERNELS_GROUPED_FINISH_H
 #define CLR_KERNELS_GROUPED_FINISH_H
 
+#include "kernels/base/job.h"
 #include "kernels/exact/finish.h"
 #include "kernels/grouped/chores.h"
 #include "kernels/grouped/keys.h"
@@ -206,6 +207,12 @@ INLINE u64 result_of(full_cell c, const output_form *out) {
     }
 }
 
+INLINE bool is_marked(const finish_job *j, GLOBAL const u8 *results, i64 place) {
+    const int type = j->outputs[0].type;
+    results += j->outputs[0].offset_bytes + place * TYPE_BYTES(type);
+    return load_bits(results, type) == UNPROVEN_BITS(type);
+}
+
 /* The job's `span` cells of a share, which lie `step` apart and start at `first_cell`. */
 INLINE void finish_cells(const finish_job *j, GLOBAL u64 *table, GLOBAL u8 *results, i64 first_cell,
                          u32 step) {
@@ -214,7 +221,8 @@ INLINE void finish_cells(const finish_job *j, GLOBAL u64 *table, GLOBAL u8 *resu
     for (u32 index = (u32)lesser(first_cell, end); index < end; index += step) {
         GLOBAL u64 *words = table + index * t->cell_step;
         const full_cell c = {j, words};
-        const i64 place = index + (j->gap ? index / j->run * j->gap : 0);
+        const i64 place = place_of_cell(j, index);
+        if (j->redoes && !is_marked(j, results, place)) continue;
         merge_copies(t, words, false);
         for (u32 k = 0; k < j->output_count; k++) {
             const output_form *out = &j->outputs[k];

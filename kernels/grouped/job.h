@@ -47,6 +47,11 @@ STATIC_ASSERT(((((u64)1 << 24) - 1) << (LIMB_BITS - 1)) * CARRY_ROWS + (1 << LIM
  * to the next limb. The table can then take this many. */
 #define NEAR_CARRY_ROWS ((i64)CARRY_ROWS << (LIMB_BITS - 1))
 
+/* No product of two numbers underflows if both are multiples of 2^LEAST_SAFE_UNIT, as every double
+ * from LEAST_SAFE_SIZE up is. */
+#define LEAST_SAFE_UNIT (-452)
+#define LEAST_SAFE_SIZE 0x1p-400
+
 /* The most that anchors.h adds up at a time, and the cells that it can add to. */
 #define ANCHORED_TERMS 2048
 #define CAN_ANCHOR(element, fields)                                                                \
@@ -172,8 +177,23 @@ typedef struct {
     u32 run;
     u32 output_count;
     u32 skip_nan;
-    u32 span; /* cells to a work-item */
+    u32 span;   /* cells to a work-item */
+    u32 redoes; /* only the cells whose first output is UNPROVEN_BITS */
+    u32 unused;
 } finish_job;
+
+INLINE i64 place_of_cell(const finish_job *j, u32 cell) {
+    return cell + (j->gap ? cell / j->run * j->gap : 0);
+}
+
+/* A tile of all rows, and its results. */
+typedef struct {
+    tile_job tile;
+    finish_job finish;
+    u64 ticket; /* as a reduction's job has it */
+    i32 one;    /* 1, where the compiler cannot see it */
+    i32 unused;
+} strip_job;
 
 enum { CHORE_CLEAR, CHORE_CARRY, CHORE_LABEL };
 

@@ -60,13 +60,18 @@
 #define STRIP_GATHERED_BYTES (128 << 10)
 #define MOST_STRIP_GATHERED_BYTES (2 << 20)
 #define STRIP_SHARE_ITEMS (1 << 17)
-#define BLOCK_ROWS 16
+#define HOST_BLOCK_ROWS 16
 
 /* With up to so many rows to a group, a cell would cost more than its elements. Strips take more,
  * up to the second number in all, only across this many columns that are neighbours. */
 #define FEW_GROUP_ROWS 96
 #define MOST_WIDE_STRIP_ROWS (1 << 16)
 #define WIDE_STRIP_COLUMNS 32
+
+/* A GPU's work-item goes through so many rows sooner than a table is made and finished. With
+ * labels, each row counts once for every group. H100: 240 rows in 16 groups would take twice as
+ * long as with a table. */
+#define MOST_DEVICE_STRIP_ROWS 256
 
 /* Cells wider than this finish by long multiplications. Zen 3: a word of one then costs about as
  * much as so many rows of a strip. */
@@ -86,6 +91,9 @@
 #define MOST_NEAR_COPIES 32
 #define GROUPED_GROUPS_PER_UNIT 4
 #define GROUPED_ITEMS_PER_MEMBER 16
+
+/* Shorter runs of results are downloaded together, and then spread out by the host. */
+#define LEAST_DOWNLOAD_BYTES (128 << 10)
 
 /* A GPU's work-item copies the job before it finishes a cell. H100: that takes 1.3 ms for 6.4
  * million cells, so beyond this many work-items each takes several. */

@@ -13,6 +13,7 @@ typedef struct {
     clr_table table;
     clr_block results; /* of a table, on their way to places apart; or the table itself */
     i64 items_queued;
+    bool awaits_survey;
 } device_run;
 
 static clr_status stage(device_run *d, const clr_grouped_tile *tile, dev_memory *scratch) {
@@ -111,12 +112,18 @@ static clr_status download(device_run *d, const finish_job *j, dev_memory from, 
                            i64 item_bytes, u8 *to) {
     const i64 bytes = j->table.cells * item_bytes, run_bytes = j->run * item_bytes;
     d->run->report.bytes_copied += bytes;
-    if (j->gap) CLR_TRY(clr_grow(&d->results, bytes, d->run->error));
-    CLR_TRY(dev_read(d->launcher.stream, from, offset_bytes, bytes, j->gap ? d->results.start : to,
-                     d->run->error));
-    for (i64 done = 0; j->gap && done < bytes; done += run_bytes) {
-        memcpy(to + done / run_bytes * (run_bytes + j->gap * item_bytes),
-               (u8 *)d->results.start + done, (size_t)run_bytes);
+    dev_stream *stream = d->launcher.stream;
+    if (!j->gap) return dev_read(stream, from, offset_bytes, bytes, to, d->run->error);
+    const bool at_once = run_bytes < LEAST_DOWNLOAD_BYTES;
+    if (at_once) {
+        CLR_TRY(clr_grow(&d->results, bytes, d->run->error));
+        CLR_TRY(dev_read(stream, from, offset_bytes, bytes, d->results.start, d->run->error));
+    }
+    for (i64 done = 0; done < bytes; done += run_bytes, to += run_bytes + j->gap * item_bytes) {
+        if (at_once)
+            memcpy(to, (u8 *)d->results.start + done, (size_t)run_bytes);
+        else
+            CLR_TRY(dev_read(stream, from, offset_bytes + done, run_bytes, to, d->run->error));
     }
     return CLR_OK;
 }
@@ -132,28 +139,85 @@ static clr_status finish_on_host(device_run *d, finish_job *j) {
     return CLR_OK;
 }
 
-static clr_status finish_table(device_run *d) {
+/* Where a device leaves the results of a table: in their places, or densely, to be downloaded. */
+static clr_status place_results(device_run *d, finish_job *j, dev_memory *results) {
+    const clr_grouped_problem *problem = &d->run->problem;
+    if (problem->grouping.results_buffer) {
+        *results = dev_buffer_memory(problem->grouping.results_buffer);
+        return CLR_OK;
+    }
+    j->gap = 0;
+    i64 bytes = 0;
+    for (u32 k = 0; k < j->output_count; k++) {
+        j->outputs[k].offset_bytes = bytes;
+        bytes +=
+            divide_up(j->table.cells, 64) * 64 * clr_output_bytes(&problem->form, &j->outputs[k]);
+    }
+    return dev_scratch(d->launcher.stream, SLOT_RESULTS, bytes, results, d->run->error);
+}
+
+/* The fast tier. It sets `*marked` unless it proves all of the table's results. */
+static clr_status try_strip(device_run *d, const clr_grouped_tile *tile, const finish_job *j,
+                            dev_memory results, bool *marked) {
+    CLR_TRY(feed(d, tile));
+    strip_job strip = {.tile = tile->job, .finish = *j};
+    CLR_TRY(clr_run_strip(&d->launcher, &strip, results, marked));
+    if (!*marked) clr_advance(&d->run->progress, tile->rows * d->table.columns.items);
+    return CLR_OK;
+}
+
+static void plan_tables(device_run *d, bool surveys) {
+    clr_plan_tables(&d->run->problem, &d->run->target, surveys || d->awaits_survey, &d->plan);
+    /* With no table, only the results need room, and that of a tile holds four for each item. */
+    const i64 column_results = d->plan.groups * d->run->problem.grouping.output_count;
+    if (d->awaits_survey) d->plan.columns = greater(4 * d->plan.tile_items / column_results, 1);
+}
+
+/* The next table starts where the one in hand does. */
+static clr_status take_table_again(device_run *d) {
+    d->table = (clr_table){.first_column = d->table.first_column};
+    return CLR_OK;
+}
+
+static clr_status survey_late(device_run *d) {
+    d->awaits_survey = false;
+    d->run->report.exact = true;
+    CLR_TRY(clr_survey(d->run));
+    plan_tables(d, false);
+    return take_table_again(d);
+}
+
+static clr_status make_results(device_run *d) {
     const clr_grouped_problem *problem = &d->run->problem;
     finish_job placed;
     clr_make_finish_job(problem, &d->table, &placed);
-    if (d->run->host_finishes) return finish_on_host(d, &placed);
-    if (problem->grouping.results_buffer)
-        return clr_launch_finish(&d->launcher, &placed,
-                                 dev_buffer_memory(problem->grouping.results_buffer));
-    finish_job dense = placed;
-    dense.gap = 0;
-    i64 bytes = 0;
-    for (u32 k = 0; k < dense.output_count; k++) {
-        dense.outputs[k].offset_bytes = bytes;
-        bytes += divide_up(dense.table.cells, 64) * 64 *
-                 clr_output_bytes(&problem->form, &dense.outputs[k]);
+    if (d->run->host_finishes) {
+        CLR_TRY(fill_table(d));
+        return finish_on_host(d, &placed);
     }
+    finish_job j = placed;
     dev_memory results = NULL;
-    CLR_TRY(dev_scratch(d->launcher.stream, SLOT_RESULTS, bytes, &results, d->run->error));
-    CLR_TRY(clr_launch_finish(&d->launcher, &dense, results));
-    for (u32 k = 0; k < dense.output_count; k++)
-        CLR_TRY(download(d, &placed, results, dense.outputs[k].offset_bytes,
-                         clr_output_bytes(&problem->form, &dense.outputs[k]),
+    bool marked = false;
+    CLR_TRY(place_results(d, &j, &results));
+    if (d->run->tries_strips) {
+        const i64 rows = problem->rows.items;
+        clr_grouped_tile tile;
+        clr_take_grouped_tile(problem, &d->run->target, &d->plan, &d->table, 0, rows, false, &tile);
+        if (tile.rows < rows) {
+            d->plan.columns = greater(d->table.columns.items / divide_up(rows, tile.rows), 1);
+            return take_table_again(d);
+        }
+        CLR_TRY(try_strip(d, &tile, &j, results, &marked));
+    }
+    j.redoes = marked && !d->run->keeps_marks;
+    if (j.redoes && d->awaits_survey) return survey_late(d);
+    if (j.redoes || !d->run->tries_strips) {
+        CLR_TRY(fill_table(d));
+        CLR_TRY(clr_launch_finish(&d->launcher, &j, results));
+    }
+    for (u32 k = 0; k < j.output_count && !problem->grouping.results_buffer; k++)
+        CLR_TRY(download(d, &placed, results, j.outputs[k].offset_bytes,
+                         clr_output_bytes(&problem->form, &j.outputs[k]),
                          clr_host_address(placed.outputs[k].offset_bytes)));
     return CLR_OK;
 }
@@ -161,10 +225,8 @@ static clr_status finish_table(device_run *d) {
 static clr_status go_through_tables(device_run *d, extent *found) {
     const clr_grouped_problem *problem = &d->run->problem;
     if (found) CLR_TRY(make_table(d, 2));
-    while (clr_next_table(problem, &d->run->target, &d->plan, problem->columns.items, &d->table)) {
-        CLR_TRY(found ? read_rows(d, 0, problem->rows.items, -1) : fill_table(d));
-        if (!found) CLR_TRY(finish_table(d));
-    }
+    while (clr_next_table(problem, &d->run->target, &d->plan, problem->columns.items, &d->table))
+        CLR_TRY(found ? read_rows(d, 0, problem->rows.items, -1) : make_results(d));
     if (found)
         CLR_TRY(dev_read(d->launcher.stream, d->launcher.memories[CLR_TABLE], 0, 2 * sizeof *found,
                          found, d->run->error));
@@ -174,7 +236,9 @@ static clr_status go_through_tables(device_run *d, extent *found) {
 /* A survey is asked for with `found`. */
 static clr_status run_in_stream(clr_grouped_run *run, extent *found) {
     device_run d = {.launcher.run = run, .run = run};
-    clr_plan_tables(&run->problem, &run->target, found != NULL, &d.plan);
+    d.awaits_survey = run->tries_strips && !found;
+    if (d.awaits_survey) run->report.exact = false;
+    plan_tables(&d, found != NULL);
     CLR_TRY(dev_stream_open(run->context, run->problem.grouping.request->timed, &d.launcher.stream,
                             run->error));
     const clr_status status = go_through_tables(&d, found);

@@ -23,7 +23,7 @@ void clr_start_grouped(const clr_grouping *grouping, dev_context *context, clr_g
     run->strips.columns = 0;
     run->host_finishes = !grouping->results_buffer &&
                          grouping->groups * run->problem.columns.items <= HOST_FINISH_OUTPUTS;
-    run->orders_rows = false;
+    run->orders_rows = run->tries_strips = run->keeps_marks = false;
     run->widest_numbers = !run->target.groups;
 
     i64 item_bytes = 0;
@@ -59,6 +59,13 @@ clr_status clr_begin_grouped(const clr_grouping *grouping, clr_grouped_run *run,
     CLR_TRY(dev_buffer_allows(grouping->results_buffer, DEV_WRITES, error));
     const bool has_strips = !context && clr_best_vectors();
     if (has_strips && clr_plan_strips(&run->problem, false, &run->strips)) return CLR_OK;
+    run->tries_strips = context && clr_device_takes_strips(&run->problem, &run->target) &&
+                        dev_buffer_allows(grouping->results_buffer, DEV_READS, &(clr_error){0}) ==
+                            CLR_OK; /* for the marks */
+    if (run->tries_strips) {
+        run->host_finishes = false;
+        return CLR_OK; /* A survey can wait until some result is unproven. */
+    }
     if (!clr_repays_survey(&run->problem, &run->target)) return CLR_OK;
     CLR_TRY(clr_survey(run));
     if (has_strips) (void)clr_plan_strips(&run->problem, true, &run->strips);

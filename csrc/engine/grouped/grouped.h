@@ -15,6 +15,8 @@ typedef struct {
     clr_report report;
     clr_error *error;
     clr_strip_plan strips; /* has no columns if the run fills tables */
+    bool tries_strips;     /* on a device, before each table */
+    bool keeps_marks;      /* and makes no table for what those leave */
     bool host_finishes;
     bool orders_rows;    /* wherever it can, and not only where that pays */
     bool widest_numbers; /* the finishing kernel is to have room for any cell */

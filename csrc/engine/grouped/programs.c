@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "engine/run.h"
 #include "kernels/grouped/tuning.h"
 #include "plan/pretend.h"
 
@@ -228,4 +229,32 @@ clr_status clr_launch_finish(const clr_grouped_launcher *l, finish_job *j, dev_m
     const dev_memory memories[] = {l->memories[CLR_TABLE], results};
     return dev_launch(l->stream, kernel, divide_up(j->table.cells, (i64)j->span * group_items),
                       group_items, memories, 2, j, sizeof *j, l->run->error);
+}
+
+clr_status clr_run_strip(const clr_grouped_launcher *l, strip_job *j, dev_memory results,
+                         bool *marked) {
+    clr_grouped_run *run = l->run;
+    char *name = run->report.kernel, defines[128];
+    stpcpy(stpcpy(name, run->target.vector ? "grouped_vector_" : "grouped_scalar_"),
+           "workgroup_strip");
+    (void)snprintf(defines, sizeof defines, " -DNAME=%s -DELEMENT=%d -DFIELDS=%d", name,
+                   run->problem.form.element, run->problem.form.fields);
+    dev_kernel *kernel = NULL;
+    int group_items = 0;
+    CLR_TRY(find_kernel(l, clr_source_grouped_strip, name, defines, &kernel, &group_items));
+    dev_memory memories[] = {l->memories[TILE_X],
+                             l->memories[TILE_Y],
+                             l->memories[TILE_MASK],
+                             l->memories[TILE_LABELS],
+                             results,
+                             NULL};
+    CLR_TRY(dev_mailbox(l->stream, &memories[5], run->error));
+    j->ticket = clr_new_ticket();
+    j->one = 1;
+    CLR_TRY(dev_launch(l->stream, kernel, divide_up(j->finish.table.cells, group_items),
+                       group_items, memories, 6, j, sizeof *j, run->error));
+    const void *slots = NULL;
+    CLR_TRY(dev_mailbox_read(l->stream, NOTES * sizeof(u64), &slots, run->error));
+    *marked = clr_read_notes(j->ticket, slots) >> NOTE_UNPROVEN & 1;
+    return CLR_OK;
 }

@@ -20,6 +20,10 @@ clr_status clr_launch_chore(const clr_grouped_launcher *l, chore_job *j, dev_mem
                             dev_memory offsets);
 clr_status clr_launch_finish(const clr_grouped_launcher *l, finish_job *j, dev_memory results);
 
+/* Waits for the results. It sets `*marked` if it has left some unproven. */
+clr_status clr_run_strip(const clr_grouped_launcher *l, strip_job *j, dev_memory results,
+                         bool *marked);
+
 /* The rows that the table can take between carries. */
 i64 clr_rows_between_carries(const clr_target *target, const table_form *table);
 
@@ -29,6 +33,6 @@ bool clr_needs_order(const dev_program *program);
 /* Whether the cells need the finishing kernel that has the widest numbers. */
 bool clr_needs_widest_numbers(const clr_grouped_run *run);
 
-extern const char *const clr_source_grouped_survey[];
+extern const char *const clr_source_grouped_survey[], *const clr_source_grouped_strip[];
 
 #endif

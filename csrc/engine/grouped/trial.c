@@ -19,7 +19,7 @@ typedef struct {
     dev_context *context;
     dev_buffer *buffer; /* a copy of `data`, in the trial of a survey, which goes no further */
     clr_error *error;
-    bool orders_rows;
+    bool orders_rows, tries_strips;
     int number; /* of the case */
     clr_grouped_run run;
     case_data data;
@@ -67,7 +67,7 @@ static clr_status compute(trial *t, dev_context *context, u8 *results, i64 outpu
     const clr_grouping *wanted = &t->wanted->problem.grouping;
     const int type = t->wanted->problem.form.element, labels = label_type(t->number);
     const bool resident = context && t->buffer;
-    const i64 columns = t->number == 3 || t->orders_rows ? COLUMNS : 1,
+    const i64 columns = t->number == 3 || t->orders_rows || t->tries_strips ? COLUMNS : 1,
               shape[] = {ITEMS / columns, columns};
     const i64 strides[] = {columns * TYPE_BYTES(type), TYPE_BYTES(type)};
     const i64 label_strides[] = {TYPE_BYTES(labels), 0}, mask_strides[] = {1, 0};
@@ -104,6 +104,7 @@ static clr_status compute(trial *t, dev_context *context, u8 *results, i64 outpu
     t->run.progress.due_seconds = 1e300; /* nobody watches */
     t->run.host_finishes = t->wanted->host_finishes;
     t->run.orders_rows = t->orders_rows;
+    t->run.tries_strips = t->run.keeps_marks = t->tries_strips && context;
     t->run.widest_numbers = clr_needs_widest_numbers(t->wanted);
     if (clr_can_narrow(&t->run.problem)) CLR_TRY(clr_survey(&t->run));
     if (!t->buffer) return clr_complete_grouped(&t->run);
@@ -120,6 +121,20 @@ static clr_status upload(trial *t) {
     return status;
 }
 
+/* What the fast tier has marked is as good as right. */
+static void fill_in_marks(const trial *t, const u8 *expected, u8 *found, i64 output_bytes) {
+    const clr_grouping *grouping = &t->wanted->problem.grouping;
+    const int type = grouping->outputs[0].type;
+    for (i64 cell = 0; cell < (i64)MOST_GROUPS * COLUMNS; cell++) {
+        if (load_bits(found + cell * TYPE_BYTES(type), type) != UNPROVEN_BITS(type)) continue;
+        for (int k = 0; k < grouping->output_count; k++) {
+            const i64 bytes = TYPE_BYTES(grouping->outputs[k].type),
+                      at = k * output_bytes + cell * bytes;
+            memcpy(found + at, expected + at, (size_t)bytes);
+        }
+    }
+}
+
 static clr_status try_cases(trial *t, u8 *expected, i64 output_bytes, bool *agrees) {
     const i64 bytes = output_bytes * t->wanted->problem.grouping.output_count;
     for (t->number = 0; t->number < 4; t->number++) {
@@ -127,6 +142,7 @@ static clr_status try_cases(trial *t, u8 *expected, i64 output_bytes, bool *agre
         if (t->buffer) CLR_TRY(upload(t));
         CLR_TRY(compute(t, NULL, expected, output_bytes));
         CLR_TRY(compute(t, t->context, expected + bytes, output_bytes));
+        if (t->tries_strips) fill_in_marks(t, expected, expected + bytes, output_bytes);
         *agrees = memcmp(expected, expected + bytes, (size_t)bytes) == 0;
         if (!*agrees)
             return clr_fail(t->error, CLR_DRIVER, "a result by groups differs from the host's");
@@ -144,7 +160,8 @@ clr_status clr_try_grouped(dev_context *context, const dev_program *program, con
     u8 *results = calloc((size_t)wanted->problem.grouping.output_count * 2, (size_t)output_bytes);
     clr_status status = CLR_OK;
     if (t && results) {
-        *t = (trial){wanted, context, .error = error, .orders_rows = clr_needs_order(program)};
+        *t = (trial){wanted, context, .error = error, .orders_rows = clr_needs_order(program),
+                     .tries_strips = program->source == clr_source_grouped_strip};
         if (of_survey) status = dev_buffer_create(context, sizeof t->data, &t->buffer, error);
         if (status == CLR_OK) status = try_cases(t, results, output_bytes, agrees);
         if (t->buffer) dev_buffer_release(t->buffer);

@@ -35,6 +35,19 @@ static bool strips_give(const clr_grouping *grouping) {
     return is_small_integer(grouping->request->ddof);
 }
 
+bool clr_device_takes_strips(const clr_grouped_problem *problem, const clr_target *target) {
+    const clr_grouping *grouping = &problem->grouping;
+    const i64 rows = problem->rows.items, groups = grouping->groups;
+    const bool has_labels = grouping->labels.strides_bytes || grouping->offsets.strides_bytes;
+    if (!target->groups || !target->limits.fp64 ||
+        !CAN_ANCHOR(problem->form.element, grouping->fields) || !strips_give(grouping) ||
+        !TYPE_IS_FLOAT(grouping->outputs[0].type))
+        return false;
+    return problem->columns.items >= (has_labels ? WIDE_STRIP_COLUMNS : FEW_COLUMNS) && rows >= 1 &&
+           rows <= clr_tile_items(target) && groups >= 1 &&
+           groups <= MOST_DEVICE_STRIP_ROWS / rows && problem->rows.count <= CLR_BOX_DIMENSIONS;
+}
+
 bool clr_fast_tier_finishes(const finish_job *j) {
     const cell_form *form = &j->table.form;
     double ddof = 0;

@@ -55,6 +55,12 @@ static void choose_tiles(const clr_target *target, clr_table_plan *plan) {
         plan->tile_items = plan->in_place_items = lesser(plan->tile_items, clr_pretence.tile_items);
 }
 
+i64 clr_tile_items(const clr_target *target) {
+    clr_table_plan plan;
+    choose_tiles(target, &plan);
+    return plan.tile_items;
+}
+
 /* A tile has all of a table's columns, and is to have enough rows beside them. */
 static i64 choose_columns(const clr_grouped_problem *problem, const clr_target *target,
                           const clr_table_plan *plan, i64 column_bytes, i64 budget_bytes) {

@@ -19,6 +19,9 @@ typedef struct {
 /* Whether the kernels are those of unlabelled.h. */
 bool clr_is_anchored(const clr_grouped_problem *problem, const clr_target *target);
 
+/* The most, where some operand has to be gathered. */
+i64 clr_tile_items(const clr_target *target);
+
 /* Whether a survey would save more than it costs. */
 bool clr_repays_survey(const clr_grouped_problem *problem, const clr_target *target);
 

@@ -2,7 +2,7 @@
 #ifndef CLR_ENGINE_GROUPED_VECTOR_CELLS_H
 #define CLR_ENGINE_GROUPED_VECTOR_CELLS_H
 
-#include "engine/grouped/vector/moments.h"
+#include "engine/grouped/vector/deliver.h"
 #include "kernels/grouped/chores.h"
 #include "kernels/grouped/tuning.h"
 

@@ -26,8 +26,6 @@ INLINE longs load_keeps(const tile_job *j, const u8 *at, i64 step, int lanes) {
     return j->masked == MASK_HIDES ? is_false : ~is_false;
 }
 
-INLINE reals kept(reals x, longs keeps) { return AS(f64, AS(i64, x) & keeps); }
-
 INLINE u64 total_of(ulongs v) {
     UNROLL
     for (int distance = LANES / 2; distance; distance /= 2) v += SWAP_LANES(u64, v, (u64)distance);

@@ -3,7 +3,8 @@
 #ifndef CLR_ENGINE_GROUPED_VECTOR_STRIPS_H
 #define CLR_ENGINE_GROUPED_VECTOR_STRIPS_H
 
-#include "engine/grouped/vector/block.h"
+#include "engine/grouped/vector/deliver.h"
+#include "kernels/grouped/block.h"
 
 /* Where the rows of a block start in x, y and the mask; and after them, those of the next. */
 typedef struct {
@@ -22,10 +23,6 @@ INLINE void locate_block(block_place *p, const clr_strip_job *job, u32 first, u3
             p->at[operand][k] = starts[operand] + row * job->tile->at[operand].outer;
     }
 }
-
-/* Whether some of the terms with this sum of magnitudes may not be finite, or need a scale to be
- * added. */
-INLINE bool has_huge(reals bulk) { return ANY(~(bulk < POWER_OF_TWO(SUM_WINDOW_BITS))); }
 
 /* Returns the sum of the magnitudes. */
 INLINE reals load_terms(block *b, const block_place *p, int operand, i64 column, i64 step,
@@ -88,45 +85,9 @@ INLINE void add_extremes(moments *s, const block *b) {
     s->least = least;
 }
 
-INLINE void set_specials_aside(moments *s, block *b, int operands) {
-    EACH_ROW(b) {
-        longs either = SPLAT(i64, 0);
-        reals product = REALS(1);
-        for (int k = 0; k < operands; k++) {
-            const reals x = b->terms[k][row];
-            const longs is_special = x - x != 0.0;
-            s->specials[k] += kept(x, is_special);
-            b->terms[k][row] = kept(x, ~is_special);
-            either |= is_special;
-            product *= x;
-        }
-        s->specials[OF_XY] += kept(product, either);
-    }
-}
-
-/* The product of two float32 values is a double. */
-INLINE void add_sums(moments *s, const block *b, const cell_form *form) {
-    const bool rounds = form->element == TYPE_F64;
-    NO_UNROLL
-    for (int of = 0; of < CELL_SUMS; of++) {
-        if (!(form->fields & FIELD_SUM(of))) continue;
-        const reals *x = b->terms[of == OF_Y || of == OF_YY], *y = b->terms[of != OF_XX];
-        ball sum = s->sums[of];
-        if (of < OF_XX)
-            EACH_ROW(b) ball_add(&sum, x[row]);
-        else if (rounds)
-            EACH_ROW(b) ball_add_product(&sum, x[row], y[row]);
-        else
-            EACH_ROW(b) ball_add(&sum, x[row] * y[row]);
-        s->sums[of] = sum;
-    }
-}
-
 INLINE void add_block(moments *s, const block_place *p, const tile_job *j, i64 column, int lanes) {
     const cell_form *form = &j->table.form;
     const int operands = form->fields & FIELD_PAIRS ? 2 : 1;
-    const bool has_doubles = form->element == TYPE_F64 && form->fields & FIELDS_OF_SUMS;
-    const bool multiplies = has_doubles && form->fields & FIELDS_OF_PRODUCTS;
     block b;
     b.rows = p->rows;
     reals bulk = REALS(0), count = REALS(p->rows);
@@ -135,25 +96,11 @@ INLINE void add_block(moments *s, const block_place *p, const tile_job *j, i64 c
     if (j->masked || (j->skip_nan && has_huge(bulk)))
         count = operands == 1 ? filter_block(&b, p, j, column, lanes, 1, &bulk)
                               : filter_block(&b, p, j, column, lanes, 2, &bulk);
-    else if (multiplies || form->fields & FIELDS_OF_KEYS)
+    else if (multiplies_doubles(form) || form->fields & FIELDS_OF_KEYS)
         EACH_ROW(&b) b.keeps[row] = SPLAT(i64, -1);
     if (!ANY(count != 0.0)) return;
     if (form->fields & FIELDS_OF_KEYS) add_extremes(s, &b);
-    if (has_huge(bulk)) set_specials_aside(s, &b, operands);
-    if (multiplies || (has_doubles && (has_huge(bulk) || ANY(s->scales[0] | s->scales[1]))))
-        condition_block(s, &b, form->fields, count);
-    add_sums(s, &b, form);
-    s->count += count;
-}
-
-INLINE void clear_moments(moments *s, int fields) {
-    s->count = s->centres[0] = s->centres[1] = REALS(0);
-    s->specials[OF_X] = s->specials[OF_Y] = s->specials[OF_XY] = REALS(0);
-    s->scales[0] = s->scales[1] = SPLAT(i64, 0);
-    s->greatest = s->least = SPLAT(i64, INT64_MIN);
-    UNROLL
-    for (int of = 0; of < CELL_SUMS; of++)
-        if (fields & FIELD_SUM(of)) s->sums[of] = ball_of(REALS(0));
+    take_block(s, &b, form, bulk, count);
 }
 
 /* Returns how many outputs were redone. The last vector overlaps the one before it. */

@@ -1,11 +1,10 @@
 /* The fast tier of groups, weights and pairs: what a cell holds, as balls with a lane for each
  * output, and the results that can be proven from them. */
-#ifndef CLR_ENGINE_GROUPED_VECTOR_MOMENTS_H
-#define CLR_ENGINE_GROUPED_VECTOR_MOMENTS_H
+#ifndef CLR_KERNELS_GROUPED_MOMENTS_H
+#define CLR_KERNELS_GROUPED_MOMENTS_H
 
-#include "engine/grouped/vector/loads.h"
 #include "kernels/base/scale.h"
-#include "plan/grouped/strips.h"
+#include "kernels/grouped/job.h"
 
 typedef struct {
     reals count;
@@ -17,7 +16,7 @@ typedef struct {
 } moments;
 
 /* Between a double's bits and an integer in the order of the doubles, either way. */
-INLINE longs ordered(longs bits) { return bits ^ AS(i64, AS(u64, bits < 0) >> 1); }
+INLINE longs ordered(longs bits) { return bits ^ AS(i64, AS(u64, (longs)TRUTH(bits < 0)) >> 1); }
 
 INLINE longs is_exactly_zero(ball b) { return (b.high + b.low == 0.0) & (b.error == 0.0); }
 
@@ -51,7 +50,7 @@ INLINE ball ball_quotient(ball a, ball b) {
                            (size_of(first) > LEAST_SAFE_SIZE) &
                            ((rest == 0.0) | (size_of(second) > 0x1p-500));
     reals error = (doubt + UNDERFLOW_LOSS) * 2.0 / size + UNDERFLOW_LOSS;
-    error = kept(error, ~(is_exact | is_exactly_zero(a)));
+    error = kept(error, NOT(is_exact | is_exactly_zero(a)));
     const ball quotient = {first, second, PICK(f64, b.error * 8.0 < size, error, UNBOUNDED)};
     return quotient;
 }
@@ -62,7 +61,8 @@ OUTLINE void find_comoment(ball *comoment, const moments *s, int a, int b, int a
     ball product;
     ball_multiply(comoment, &count, &s->sums[ab]);
     ball_multiply(&product, &s->sums[a], &s->sums[b]);
-    ball_merge(comoment, (ball){-product.high, -product.low, product.error});
+    product.high = -product.high, product.low = -product.low;
+    ball_merge(comoment, product);
 }
 
 /* A result is `special` where that is not zero, and otherwise lies in `value`. */
@@ -120,7 +120,7 @@ INLINE enclosure enclose_spread(const moments *s, const finish_job *j, int gives
 INLINE enclosure enclose_correlation(const moments *s) {
     ball both, roots[2], scale;
     longs is_undefined = has_specials(s);
-    NO_UNROLL
+    UNROLL_ON_GPU
     for (int k = 0; k < 2; k++) {
         find_comoment(&roots[k], s, OF_X + k, OF_X + k, OF_XX + k);
         is_undefined |= is_exactly_zero(roots[k]);
@@ -129,12 +129,14 @@ INLINE enclosure enclose_correlation(const moments *s) {
     find_comoment(&both, s, OF_X, OF_Y, OF_XY);
     ball_multiply(&scale, &roots[0], &roots[1]);
     scale.error += UNDERFLOW_LOSS;
-    return (enclosure){ball_quotient(both, scale), nan_where(is_undefined)};
+    const enclosure e = {ball_quotient(both, scale), nan_where(is_undefined)};
+    return e;
 }
 
 INLINE enclosure enclose(const moments *s, const finish_job *j, const output_form *out) {
+    const enclosure count = {ball_of(s->count), REALS(0)};
     switch (out->gives) {
-    case GIVE_COUNT: return (enclosure){ball_of(s->count), REALS(0)};
+    case GIVE_COUNT: return count;
     case GIVE_SUM:
     case GIVE_MEAN: return enclose_sum(s, out->of, out->gives == GIVE_MEAN);
     case GIVE_WEIGHTED_MEAN: return enclose_weighted_mean(s);
@@ -183,44 +185,22 @@ INLINE ulongs prove(const moments *s, const finish_job *j, const output_form *ou
     if (out->gives == GIVE_IS_ZERO) {
         const ball sum = s->sums[out->of];
         const longs is_zero = is_exactly_zero(sum);
-        *unproven |= ~(is_zero | (sum.error * 8.0 < size_of(sum.high + sum.low)));
-        return AS(u64, is_zero & (s->specials[out->of] == 0.0)) & 1;
+        *unproven |= NOT(is_zero | (sum.error * 8.0 < size_of(sum.high + sum.low)));
+        return AS(u64, (longs)(is_zero & (s->specials[out->of] == 0.0))) & 1;
     }
     const enclosure e = enclose(s, j, out);
     if (!TYPE_IS_FLOAT(type)) {
         const ball whole = e.value;
-        *unproven |= ~((size_of(whole.low) + whole.error == 0.0) & (size_of(whole.high) < 0x1p51));
+        *unproven |=
+            NOT((size_of(whole.low) + whole.error == 0.0) & (size_of(whole.high) < 0x1p51));
         return integer_of(whole.high);
     }
     const longs is_special = e.special != 0.0;
     const ulongs bits = RARELY(ANY(s->scales[0] | s->scales[1]))
                             ? round_scaled(e.value, scale_of_result(s, out), type)
                             : ball_round(e.value, type);
-    *unproven |= (bits == UNPROVEN_BITS(type)) & ~is_special;
+    *unproven |= (bits == UNPROVEN_BITS(type)) & NOT(is_special);
     return ANY(is_special) ? PICK(u64, is_special, bits_in(e.special, type), bits) : bits;
-}
-
-/* Stores each output of `lanes` lanes, `step` places apart. Returns those that are still due. */
-OUTLINE unsigned deliver_moments(const moments *s, const finish_job *j, i64 place, i64 step,
-                                 int lanes) {
-    longs unproven = SPLAT(i64, 0);
-    for (u32 k = 0; k < j->output_count; k++) {
-        const output_form *out = &j->outputs[k];
-        const int bytes = TYPE_BYTES(out->type);
-        const ulongs bits = prove(s, j, out, &unproven);
-        u8 *at = clr_host_address(out->offset_bytes + place * bytes);
-        if (lanes == LANES && step == 1 && bytes == 8)
-            STORE(u64, bits, at);
-        else if (lanes == LANES && step == 1 && bytes == 4)
-            STORE(u32, CONVERT(u32, bits), at);
-        else
-            for (int lane = 0; lane < lanes; lane++)
-                store_bits(at + lane * step * bytes, out->type, bits[lane]);
-    }
-    unsigned due = 0;
-    if (ANY(unproven))
-        for (int lane = 0; lane < lanes; lane++) due |= (unsigned)(unproven[lane] & 1) << lane;
-    return due;
 }
 
 #endif

@@ -1,12 +1,20 @@
-/* A block of a strip, and what makes float64 terms fit for adding and multiplying: a scale, as in
- * kernels/base/scale.h, and a centre. */
-#ifndef CLR_ENGINE_GROUPED_VECTOR_BLOCK_H
-#define CLR_ENGINE_GROUPED_VECTOR_BLOCK_H
+/* Adds a block of a strip to moments, with what makes float64 terms fit for adding and multiplying:
+ * a scale, as in kernels/base/scale.h, and a centre. */
+#ifndef CLR_KERNELS_GROUPED_BLOCK_H
+#define CLR_KERNELS_GROUPED_BLOCK_H
 
-#include "engine/grouped/vector/moments.h"
+#include "kernels/grouped/moments.h"
 #include "kernels/grouped/tuning.h"
 
+#if ON_DEVICE
+#define BLOCK_ROWS LOAD_WIDTH
+#define EACH_ROW(b)                                                                                \
+    UNROLL                                                                                         \
+    for (int row = 0; row < BLOCK_ROWS; row++)
+#else
+#define BLOCK_ROWS HOST_BLOCK_ROWS
 #define EACH_ROW(b) for (int row = 0; row < (b)->rows; row++)
+#endif
 
 /* One vector of columns. An element that does not count is zero. */
 typedef struct {
@@ -28,17 +36,18 @@ INLINE sizes sizes_in(const block *b, int operand) {
 }
 
 /* The first block sets a scale, and a later one may raise it. A centre does not follow. */
-static void set_scales(moments *s, int fields, const longs *tops) {
+INLINE void set_scales(moments *s, int fields, const longs *tops) {
     longs by[2];
     for (int k = 0; k < 2; k++) {
         const longs moves = (s->count == 0.0) | (tops[k] - s->scales[k] >= FACTOR_WINDOW_BITS);
-        by[k] = (s->scales[k] - scale_for(tops[k], FACTOR_WINDOW_BITS)) & moves;
+        by[k] =
+            PICK(i64, moves, s->scales[k] - scale_for(tops[k], FACTOR_WINDOW_BITS), SPLAT(i64, 0));
         s->scales[k] -= by[k];
     }
     const longs shifts = ((by[0] | by[1]) != 0) & (s->count != 0.0);
     if (!ANY(shifts)) return;
     const longs is_centred = (s->centres[0] != 0.0) | (s->centres[1] != 0.0);
-    NO_UNROLL
+    UNROLL_ON_GPU
     for (int of = 0; of < CELL_SUMS; of++) {
         if (!(fields & FIELD_SUM(of))) continue;
         ball_shift(&s->sums[of], scale_of_sum(by, of),
@@ -67,7 +76,7 @@ OUTLINE void allow_drops(moments *s, const block *b, int fields, const longs *dr
     const reals slack[] = {kept(foot, drops[0]), kept(foot, drops[1])};
     const reals most[] = {sizes_in(b, 0).most + foot,
                           sizes_in(b, !!(fields & FIELD_PAIRS)).most + foot};
-    NO_UNROLL
+    UNROLL_ON_GPU
     for (int of = 0; of < CELL_SUMS; of++) {
         if (!(fields & FIELD_SUM(of))) continue;
         const int x = of == OF_Y || of == OF_YY, y = of != OF_XX;
@@ -103,16 +112,79 @@ INLINE void condition_block(moments *s, block *b, int fields, reals count) {
               centred = fields & FIELD_SUM(OF_X) && fields & FIELDS_OF_PRODUCTS ? operands : 0;
     sizes found[2] = {{REALS(0), UNBOUNDED}, {REALS(0), UNBOUNDED}};
     bool is_usual = true;
-    NO_UNROLL
+    UNROLL_ON_GPU
     for (int k = 0; k < operands; k++) {
         found[k] = sizes_in(b, k);
         is_usual &= are_usual(found[k], s->scales[k], FACTOR_WINDOW_BITS);
     }
     longs drops[2] = {0};
     if (!is_usual) scale_terms(s, b, fields, found, drops);
-    NO_UNROLL
+    UNROLL_ON_GPU
     for (int k = 0; k < centred; k++) centre_block(s, b, k, count);
     if (!is_usual) allow_drops(s, b, fields, drops);
+}
+
+/* Whether some of the terms with this sum of magnitudes may not be finite, or need a scale to be
+ * added. */
+INLINE bool has_huge(reals bulk) { return ANY(NOT(bulk < POWER_OF_TWO(SUM_WINDOW_BITS))); }
+
+INLINE void set_specials_aside(moments *s, block *b, int operands) {
+    EACH_ROW(b) {
+        longs either = SPLAT(i64, 0);
+        reals product = REALS(1);
+        for (int k = 0; k < operands; k++) {
+            const reals x = b->terms[k][row];
+            const longs is_special = x - x != 0.0;
+            s->specials[k] += kept(x, is_special);
+            b->terms[k][row] = kept(x, NOT(is_special));
+            either |= is_special;
+            product *= x;
+        }
+        s->specials[OF_XY] += kept(product, either);
+    }
+}
+
+/* The product of two float32 values is a double. */
+INLINE void add_sums(moments *s, const block *b, const cell_form *form) {
+    const bool rounds = form->element == TYPE_F64;
+    UNROLL_ON_GPU
+    for (int of = 0; of < CELL_SUMS; of++) {
+        if (!(form->fields & FIELD_SUM(of))) continue;
+        const reals *x = b->terms[of == OF_Y || of == OF_YY], *y = b->terms[of != OF_XX];
+        ball sum = s->sums[of];
+        if (of < OF_XX)
+            EACH_ROW(b) ball_add(&sum, x[row]);
+        else if (rounds)
+            EACH_ROW(b) ball_add_product(&sum, x[row], y[row]);
+        else
+            EACH_ROW(b) ball_add(&sum, x[row] * y[row]);
+        s->sums[of] = sum;
+    }
+}
+
+INLINE bool multiplies_doubles(const cell_form *form) {
+    return form->element == TYPE_F64 && form->fields & FIELDS_OF_PRODUCTS;
+}
+
+/* `count` terms of the block count, and `bulk` is the sum of their magnitudes. */
+INLINE void take_block(moments *s, block *b, const cell_form *form, reals bulk, reals count) {
+    const bool has_doubles = form->element == TYPE_F64 && form->fields & FIELDS_OF_SUMS;
+    if (has_huge(bulk)) set_specials_aside(s, b, form->fields & FIELD_PAIRS ? 2 : 1);
+    if (multiplies_doubles(form) ||
+        (has_doubles && (has_huge(bulk) || ANY(s->scales[0] | s->scales[1]))))
+        condition_block(s, b, form->fields, count);
+    add_sums(s, b, form);
+    s->count += count;
+}
+
+INLINE void clear_moments(moments *s, int fields) {
+    s->count = s->centres[0] = s->centres[1] = REALS(0);
+    s->specials[OF_X] = s->specials[OF_Y] = s->specials[OF_XY] = REALS(0);
+    s->scales[0] = s->scales[1] = SPLAT(i64, 0);
+    s->greatest = s->least = SPLAT(i64, (i64)SIGN_BIT(TYPE_I64));
+    UNROLL
+    for (int of = 0; of < CELL_SUMS; of++)
+        if (fields & FIELD_SUM(of)) s->sums[of] = ball_of(REALS(0));
 }
 
 #endif

@@ -1,0 +1,80 @@
+/* A GPU's fast tier for short columns. It needs no table: a work-item adds up one group's rows of
+ * one column, and makes their results. The defines are ELEMENT, FIELDS, GROUP and the kernel's
+ * NAME. */
+#define STATE STATE_MOMENTS
+#define LANES 1
+#include "kernels/grouped/batches.h"
+#include "kernels/grouped/block.h"
+
+INLINE reals real_from(u64 bits) {
+    return ELEMENT == TYPE_F32 ? (reals)as_float((u32)bits) : AS(f64, bits);
+}
+
+INLINE bool is_of_group(const tile_job *j, tile_memory m, u32 row, u32 group) {
+    const i64 place = place_in(j, TILE_LABELS, j->rows_inner ? 0 : row, j->rows_inner ? row : 0);
+    return group_of(j, label_at(m.labels, place, (int)j->label_bytes)) == group;
+}
+
+INLINE void add_rows(moments *s, const tile_job *j, tile_memory m, u32 group, u32 column,
+                     u32 first) {
+    const u32 rows = j->rows_inner ? j->inner : j->outer;
+    batch loaded;
+    block b;
+    bool keeps_any = false;
+    EACH_ROW(&b) {
+        const u32 own =
+            first + row < rows && is_of_group(j, m, first + row, group) ? first + row : rows;
+        b.keeps[row] = load_one(&loaded, row, j, m, FIELDS, j->rows_inner ? column : own,
+                                j->rows_inner ? own : column);
+        keeps_any |= b.keeps[row];
+    }
+    if (!keeps_any) return;
+    reals bulk = 0, count = 0;
+    EACH_ROW(&b) {
+        const reals x = real_from(loaded.x[row]), y = real_from(loaded.y[row]);
+        if (j->skip_nan && (x != x || y != y)) b.keeps[row] = 0;
+        b.terms[0][row] = kept(x, b.keeps[row]);
+        b.terms[1][row] = kept(y, b.keeps[row]);
+        bulk += size_of(b.terms[0][row]) + size_of(b.terms[1][row]);
+        count += kept(1, b.keeps[row]);
+    }
+    take_block(s, &b, &j->table.form, bulk, count);
+}
+
+/* An index that the compiler cannot see would move the whole job into private memory. */
+INLINE output_form output_at(const finish_job *j, u32 index) {
+    output_form out = j->outputs[0];
+    UNROLL
+    for (u32 k = 1; k < MOST_OUTPUTS; k++)
+        if (k == index) out = j->outputs[k];
+    return out;
+}
+
+/* The first output is a float. It is marked wherever a table has to make the results. */
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+NAME(GLOBAL const u8 *x, GLOBAL const u8 *y, GLOBAL const u8 *mask, GLOBAL const u8 *labels,
+     GLOBAL u8 *results, GLOBAL u64 *notes, const strip_job given) {
+    strip_job j = given;
+    j.tile.table.form.element = ELEMENT;
+    j.tile.table.form.fields = j.finish.table.form.fields = FIELDS;
+    const tile_memory m = {x, y, mask, labels, 0};
+    const u32 columns = j.tile.rows_inner ? j.tile.outer : j.tile.inner;
+    const u32 group = (u32)get_global_id(0) / columns, column = (u32)get_global_id(0) % columns;
+    if (group >= j.tile.groups) return;
+    const i64 place =
+        place_of_cell(&j.finish, group * j.tile.group_step + column * j.tile.column_step);
+
+    moments s;
+    clear_moments(&s, FIELDS_OF_SUMS);
+    for (u32 row = 0; row < j.finish.rows; row += BLOCK_ROWS)
+        add_rows(&s, &j.tile, m, group, column, row);
+    longs unproven = !mode_is_standard(j.one);
+    NO_UNROLL
+    for (u32 k = j.finish.output_count; k-- > 0;) {
+        const output_form out = output_at(&j.finish, k);
+        const u64 bits = prove(&s, &j.finish, &out, &unproven);
+        store_bits(results + (out.offset_bytes + place * TYPE_BYTES(out.type)), out.type,
+                   k == 0 && unproven ? UNPROVEN_BITS(out.type) : bits);
+    }
+    if (unproven) notes[NOTE_UNPROVEN] = j.ticket;
+}
