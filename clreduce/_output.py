@@ -59,22 +59,29 @@ def write(
     if may_alias or (check and size <= PIECE_ITEMS):
         return _write_piece(call, target, casts, observer, in_place=False, check=check)
     if check:  # Too large for a temporary, so the data is read twice.
-        for piece, key in _pieces(call):
-            hint = _temporary_for(piece, sliced(target, key), casts)
-            check(piece.run(call.preliminary_observer(), hint)[1])
-            del hint  # The next piece can have its memory.
+        _check_first(call, target, check)
     if size <= PIECE_ITEMS or _needs_no_temporary(call, target, casts):
         return _write_piece(call, target, casts, observer)
 
     bytes_per_output = math.prod(call.x.shape) // size * call.x.dtype.itemsize
     pieces = _observe.Pieces(size * bytes_per_output, observer)
     notes = 0
-    for piece, key in _pieces(call):
+    for piece, key in _pieces(call, PIECE_ITEMS):
         part = sliced(target, key)
         observer = pieces.observer(math.prod(part.shape) * bytes_per_output)
         notes |= _write_piece(piece, part, casts, observer)
     pieces.finish()
     return notes
+
+
+def _check_first(call: Call, target: Operand, check: Callable[[int], None]) -> None:
+    """Only the notes matter, so a result may wrap to one byte, and 16 times as many fit."""
+    byte = np.dtype(np.uint8)
+    narrow = call._replace(options=call.options | {"result": byte})
+    for piece, key in _pieces(narrow, 16 * PIECE_ITEMS):
+        hint = _temporary_for(piece, sliced(target, key), [byte])
+        check(piece.run(call.preliminary_observer(), hint)[1])
+        del hint  # The next piece can have its memory.
 
 
 def overlap(target: Operand, x: Operand) -> bool:
@@ -111,11 +118,10 @@ def _needs_no_temporary(call: Call, target: Operand, casts: list[np.dtype[Any]])
     return in_c_order and casts[0] == target.dtype and _core_can_deliver(call, target, casts)
 
 
-def _pieces(call: Call) -> Iterator[tuple[Call, tuple[slice, ...]]]:
-    """Split `call` along its kept axes, into calls and their places in the result."""
+def _pieces(call: Call, room: int) -> Iterator[tuple[Call, tuple[slice, ...]]]:
+    """Split `call` along its kept axes, into calls of at most `room` outputs, and their places."""
     shape = call.x.shape
     cuts: list[list[slice]] = []
-    room = PIECE_ITEMS
     for axis in reversed(range(len(shape))):
         length = shape[axis]
         if axis in call.axes or not length:

@@ -191,7 +191,7 @@ def test_pieces_warn_once(monkeypatch):
 
 
 def test_positions_in_pieces_are_checked_on_the_device(device, monkeypatch):
-    monkeypatch.setattr("clreduce._output.PIECE_ITEMS", 40)
+    monkeypatch.setattr("clreduce._output.PIECE_ITEMS", 2)
     a = np.random.default_rng(0).standard_normal((3, 101), np.float32)
     out = clreduce.empty(101, np.intp, device)
     clreduce.nanargmax(clreduce.to_device(a, device), 0, out=out)
