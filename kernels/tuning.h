@@ -168,6 +168,11 @@
  * float32: 349 us, against 401 alone and 475 by four. */
 #define PAIRED_ROW 32
 
+/* An output of many runs shorter than this is read across those, so that a work-item has several
+ * loads in flight. H200, a sum of 2^25 float32: runs of 49 take 72 us so and 266 otherwise, and
+ * runs of 3136 take 67 and 113. */
+#define SHORT_RUN_ITEMS 4096
+
 /* H100, float32 outputs of 4 elements: 449 us by group_short, and 1400 by group_columns. Each
  * length is a program to build, which a few outputs are not worth. */
 #define GROUP_SHORT_ROW 8
@@ -182,6 +187,15 @@
  * its states would not fit in registers. */
 #define COLUMN_WIDTH 4
 #define MOMENTS_COLUMN_WIDTH 2
+
+/* Inline, the finishing of a wide variance beside a second state takes up to 220 registers on an
+ * H100, and so half its occupancy. Apart, the kernel keeps within 128. */
+#define FINISHES_APART(state, element)                                                             \
+    (STATE_HAS(state, FAST_TIER | SPREADS) && TYPE_BYTES(element) == 8)
+
+/* That copies the job, so shorter columns have a work-item each. H100, 2^23 float64 values: columns
+ * of 18 take 70 us so and 153 otherwise, and columns of 512 take 52 and 75. */
+#define LEAST_ROWS_APART 1024
 
 /* Loads that a work-item has in flight. Along rows, they make the longest block of float32 terms.
  * H100, columns of a float64 square: the variance takes 481 us with 4, and 626 with 8. The dot

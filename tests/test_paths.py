@@ -104,7 +104,38 @@ def test_products_with_infinities_take_a_short_cut(isa, dtype, pretend):
             assert [run.path for run in runs] == ["short cut"] * 2
 
 
-@pytest.mark.parametrize("engine", [e for e in OPENCL_ENGINES if e.groups and e.vector], ids=str)
+GPU_SHAPED = [e for e in OPENCL_ENGINES if e.groups and e.vector]
+
+
+@pytest.mark.parametrize("engine", GPU_SHAPED, ids=str)
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_gpu_finishes_complex_variances_where_it_adds_them(engine, dtype):
+    """Short columns, whose results the traversal makes; and long ones, which leave records."""
+    for shape in [(70, 2), (70, 22), (34, 1500)]:
+        kinds = ["normal", "ties", "whole_range", "not_finite"][: 1 if shape[1] > 22 else 4]
+        parts = np.concatenate(
+            [rows_of(kind, dtype, *shape) for kind in kinds if shape[1] > 2 or kind != "ties"]
+        )
+        z = np.stack([parts, parts[::-1]], -1).view(f"c{2 * parts.itemsize}")[..., 0]
+        for x, axis in [(z, 1), (z.T.copy(), 0)]:
+            with clreduce.profile() as runs:
+                result = engine.std(clreduce.to_device(x, engine.device), axis, ddof=1)
+            oracle.assert_same(result, oracle.reduce("std", x, axis, ddof=1))
+            assert (runs[0].kernel, runs[0].vector_width) == ("reduction_vector_group_columns", 2)
+
+
+@pytest.mark.parametrize("engine", GPU_SHAPED, ids=str)
+def test_a_gpu_reads_masked_complex_numbers_in_place(engine):
+    z, where = values("c8", (40, 6, 12)), values("?", (40, 6, 12))
+    a, keep = (clreduce.to_device(each, engine.device) for each in (z, where))
+    for name, axis in [("sum", 0), ("sum", 2), ("var", 0), ("mean", None)]:
+        with clreduce.profile() as runs:
+            result = getattr(engine, name)(a, axis, where=keep)
+        oracle.assert_same(result, oracle.reduce(name, z, axis, where=where))
+        assert runs[0].vector_width == 1  # Gathered, they would take wide loads.
+
+
+@pytest.mark.parametrize("engine", GPU_SHAPED, ids=str)
 @pytest.mark.parametrize("kind", ["normal", "cancels_to_little", "not_finite"])
 @pytest.mark.parametrize("tile_items", [0, 3, 1_001])
 def test_a_gpu_takes_complex_numbers_apart_as_it_loads_them(engine, kind, tile_items, pretend):
@@ -121,6 +152,10 @@ def test_a_gpu_takes_complex_numbers_apart_as_it_loads_them(engine, kind, tile_i
             for own, resident in [(x, a), (y, b)]:
                 result = engine.nansum(resident[key], axis)
                 oracle.assert_same(result, oracle.reduce("nansum", own[key], axis))
+        u, v = (each.reshape(2, -1, shape[1]) for each in (x, y))
+        c, d = (clreduce.to_device(each, engine.device) for each in (u, v))
+        oracle.assert_same(engine.vecdot(c, d, axis=1), oracle.vecdot(u, v, 1))
+        oracle.assert_same(engine.nansum(d, 1), oracle.reduce("nansum", v, 1))
         oracle.assert_same(engine.dot(a[1], b[1]), oracle.vecdot(x[1], y[1], conjugate=False))
         oracle.assert_same(engine.nanvar(b), oracle.reduce("nanvar", y))
     # Gathered, they would be rows, or take wider loads.
@@ -174,3 +209,16 @@ def test_bytes_copied_are_those_that_cross_to_or_from_the_device(device, pretend
         with clreduce.profile() as runs:
             clreduce.sum(a, 0, device=device)
         assert runs[0].bytes_copied == result_bytes + a.nbytes * (not shares_memory)
+
+
+@pytest.mark.parametrize("engine", GPU_SHAPED, ids=str)
+@pytest.mark.parametrize(
+    "shape", [(8, 2, 4096), (19, 40, 5), (70, 3, 49), (900, 2, 76), (9, 300, 2)]
+)
+def test_a_gpu_reads_many_short_runs_across(engine, shape):
+    a, where = values("f4", shape), values("?", shape)
+    for name, arguments in [("sum", {}), ("std", {}), ("sum", {"where": where})]:
+        run = run_of(engine, name, a, (0, 2), **arguments)
+        assert (run.vector_width == 1) == (shape[2] < 4096)
+    cropped = clreduce.to_device(a, engine.device)[:, 1]
+    assert engine.argmax(cropped) == np.argmax(a[:, 1])

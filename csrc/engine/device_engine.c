@@ -90,7 +90,13 @@ static clr_status feed(clr_run *run, const clr_plan *plan, const clr_box *kept,
                        const clr_box *reduced, clr_tile *tile) {
     /* The queue never runs far ahead, so Ctrl-C is prompt. The staging ring sees to that itself. */
     const bool ring = plan->feed == CLR_STAGED && !run->target.limits.shares_memory;
-    if (run->begun && !ring) CLR_TRY(dev_finish(run->stream, run->error));
+    const bool resident = run->problem->request->arrays[CLR_X].at.buffer;
+    const i64 items = kept->items * reduced->items;
+    run->items_queued += items;
+    if (run->begun && !ring && (!resident || run->items_queued > plan->tile_items)) {
+        CLR_TRY(dev_finish(run->stream, run->error));
+        run->items_queued = items;
+    }
     if (plan->feed == CLR_IN_PLACE) return feed_in_place(run, kept, reduced, tile);
 
     clr_gather gather;

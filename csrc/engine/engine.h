@@ -46,6 +46,7 @@ typedef struct clr_run {
     struct {
         dev_memory x, y, records, results, notes;
     } device;
+    i64 items_queued;     /* since the last wait */
     clr_reach wrapped[2]; /* the host memory under x and y */
     enum { CLR_TO_PLACE, CLR_TO_MAILBOX, CLR_TO_SCRATCH } results_route;
     bool will_redo; /* so unproven results may wait for that in scratch memory */

@@ -59,12 +59,22 @@ static i64 items_within(const clr_dimensions *dimensions, int count) {
     return items;
 }
 
-/* Kernels take one mask, in place of a second operand. */
-static bool masks_are_readable(const clr_problem *problem) {
+/* Whether the components and the next kept dimension are one dense run. The layout keeps them apart
+ * for the sake of gathering. */
+static bool pairs_are_dense(const clr_problem *problem) {
+    const clr_dimensions *kept = &problem->layout.kept;
+    const i64 bytes = 2 * clr_item_bytes(problem, CLR_X);
+    return kept->count > 2 && kept->at[1].stride[CLR_X] == bytes &&
+           (!problem->request->arrays[CLR_Y].strides_bytes || kept->at[1].stride[CLR_Y] == bytes);
+}
+
+/* Kernels take one mask, in place of a second operand. Only a GPU's are quick with one that has a
+ * byte for two components. */
+static bool masks_are_readable(const clr_problem *problem, const clr_plan *plan) {
     const clr_array *arrays = problem->request->arrays;
     return !clr_is_masked(problem) ||
            (!arrays[CLR_Y].strides_bytes && !arrays[CLR_SECOND_MASK].strides_bytes &&
-            !problem->recipe.elements.is_complex);
+            (!problem->recipe.elements.is_complex || plan->target->groups));
 }
 
 static bool is_dense(const clr_problem *problem, const clr_dimension *along) {
@@ -109,6 +119,12 @@ static bool gathers_as_columns(const clr_problem *problem, const clr_plan *plan)
            reduced->at[0].extent < LEAST_STRETCH_ITEMS || problem->recipe.components != CLR_WHOLE;
 }
 
+bool clr_loads_both_components(const clr_problem *problem, const clr_plan *plan) {
+    return plan->feed == CLR_IN_PLACE && plan->target->groups && plan->target->vector &&
+           STATE_HAS(plan->kernels->state, FAST_TIER) && !clr_is_masked(problem) &&
+           has_aligned_pairs(problem, CLR_X);
+}
+
 void clr_choose_gathering(const clr_problem *problem, clr_plan *plan) {
     const bool from_host = !plan->target->on_host && !problem->request->arrays[CLR_X].at.buffer;
     plan->feed = from_host ? CLR_STAGED : CLR_GATHERED;
@@ -124,15 +140,16 @@ void clr_choose_feed(const clr_problem *problem, clr_plan *plan) {
 
     /* A kernel has three dimensions. Looping over the others pays only if those hold enough. */
     const bool pairs = clr_needs_pairs(problem);
-    const int kept = plan->columns || pairs || layout->reduced.items <= GROUP_SHORT_ROW ? 2 : 1;
+    int kept = plan->columns || pairs || layout->reduced.items <= GROUP_SHORT_ROW ? 2 : 1;
     const int reduced = 3 - kept + (recipe->components == CLR_COMPONENTS_CROSSED);
+    if (pairs && pairs_are_dense(problem)) kept++;
     const i64 reach = items_within(&layout->kept, kept) * items_within(&layout->reduced, reduced);
     const bool reachable = reach == layout->kept.items * layout->reduced.items ||
                            reach >= (target->on_host ? HOST_DIRECT_ITEMS : DEVICE_DIRECT_ITEMS);
-    const bool readable = (pairs ? reads_pairs(problem, plan) : masks_are_readable(problem)) &&
-                          (!target->on_host || suits_host_lanes(problem, plan)) &&
-                          recipe->x_action == COPY_VALUE && is_readable(problem, plan, CLR_X) &&
-                          is_readable(problem, plan, CLR_Y);
+    const bool readable =
+        (pairs ? reads_pairs(problem, plan) : masks_are_readable(problem, plan)) &&
+        (!target->on_host || suits_host_lanes(problem, plan)) && recipe->x_action == COPY_VALUE &&
+        is_readable(problem, plan, CLR_X) && is_readable(problem, plan, CLR_Y);
 
     if (reachable && readable && (!from_host || target->limits.shares_memory)) {
         /* Two boxes of two operands may have to share one buffer over the host's memory. */

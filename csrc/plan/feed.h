@@ -9,4 +9,7 @@
 void clr_choose_feed(const clr_problem *problem, clr_plan *plan);
 void clr_choose_gathering(const clr_problem *problem, clr_plan *plan);
 
+/* Once the feed is chosen: whether a work-item has the states of both components of an output. */
+bool clr_loads_both_components(const clr_problem *problem, const clr_plan *plan);
+
 #endif

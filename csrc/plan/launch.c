@@ -46,13 +46,16 @@ static int choose_width(const clr_plan *plan, const clr_tile *tile, bool columns
     const int state = plan->kernels->state;
     if (!target->vector) return 1;
     if (!target->groups) return slice_width(plan, doubles_registers(plan, tile, columns));
-    if (tile->pairs) return 2;
+    if (tile->pairs || plan->finishes_pairs) return 2;
     const int widest = WIDE_LOAD_BYTES / TYPE_BYTES(plan->stored);
     /* A round of the widest loads would be a long program where a term takes many steps. */
     const bool laborious =
         STATE_HAS(state, EXACT_TIER) || STATE_HAS(state, SPREADS) || STATE_HAS(state, PRODUCTS);
     if (!columns) return laborious ? (int)lesser(widest, BLOCK / 2) : widest;
     if (STATE_HAS(state, EXACT_TIER)) return 1;
+    if (FINISHES_APART(state, plan->kernels->element) &&
+        tile->reduced_inner.extent < LEAST_ROWS_APART)
+        return 1;
     return (int)lesser(widest, STATE_HAS(state, SPREADS) ? MOMENTS_COLUMN_WIDTH : COLUMN_WIDTH);
 }
 
@@ -139,7 +142,7 @@ static i64 choose_fold(const clr_plan *plan, const clr_tile *tile, int width, i6
 }
 
 static void split_rows(job *j, i64 parts, i64 least_inner) {
-    j->middle_parts = (u32)clamp(parts, j->middle);
+    j->middle_parts = (u32)clamp(parts, divide_up(j->middle, j->abreast));
     j->inner_parts = (u32)clamp(parts / j->middle_parts, j->inner / least_inner);
 }
 
@@ -188,7 +191,15 @@ static bool members_are_parts(const clr_plan *plan) {
     return !STATE_MERGES_IN_GROUP(plan->kernels->state, plan->kernels->element);
 }
 
-static void size_group_rows(const clr_plan *plan, i64 most_parts, clr_launch *launch, job *j) {
+/* The most work-items, up to a team, that share out `length` places with little idling. */
+static i64 fitting_members(i64 length, i64 team) {
+    while (4 * length < 3 * divide_up(length, team) * team) team /= 2;
+    return team;
+}
+
+/* With `across_runs`, it is `middle` whose elements are neighbours. */
+static void size_group_rows(const clr_plan *plan, bool across_runs, i64 most_parts,
+                            clr_launch *launch, job *j) {
     const i64 group = plan->group_items, length = (i64)j->middle * j->inner;
     const i64 least = members_are_parts(plan) ? EXACT_ITEMS_PER_MEMBER : LEAST_ITEMS_PER_MEMBER;
 
@@ -196,17 +207,20 @@ static void size_group_rows(const clr_plan *plan, i64 most_parts, clr_launch *la
     const i64 to_fill = divide_up(wanted_groups(plan, false) * group, j->outer);
     i64 team = greater(length * TYPE_BYTES(plan->stored) / ROW_BYTES_PER_MEMBER,
                        lesser(to_fill, length / least));
-    team = lesser(greater(team, length >= PAIRED_ROW ? 2 : 1), lesser(group, j->inner));
+    team = lesser(greater(team, length >= PAIRED_ROW ? 2 : 1),
+                  lesser(group, across_runs ? length : j->inner));
     if (members_are_parts(plan)) team = lesser(team, most_parts);
     team = plan->bins ? group : power_of_two_within(team);
     j->team = (u32)team;
     j->span = (u32)(group / team);
+    if (across_runs) j->abreast = (u32)fitting_members(j->middle, team);
 
     const i64 records = members_are_parts(plan) ? team : 1, blocks = divide_up(j->outer, j->span);
     i64 parts = lesser(wanted_groups(plan, false) / blocks, length / (team * least));
     /* Four times over, since neither split_rows() nor the rows' own split comes out even. */
     if (plan->bins) parts = greater(parts, divide_up(4 * length, BINS_GROUP_ITEMS));
-    split_rows(j, lesser(parts, most_parts / records), team);
+    split_rows(j, lesser(parts, most_parts / records),
+               across_runs ? team / j->abreast * BLOCK : team);
     launch->groups = blocks * j->middle_parts * j->inner_parts;
     launch->parts = records * j->middle_parts * j->inner_parts;
 }
@@ -233,12 +247,14 @@ static void plan_rows(const clr_plan *plan, const clr_tile *tile, i64 most_parts
                       clr_launch *launch, job *j) {
     /* Lanes and teams run along `inner`, so that must not be the short one. */
     const clr_axis *outer = &tile->reduced_outer, *inner = &tile->reduced_inner;
-    const bool swap = inner->extent < 2 * BLOCK && outer->extent > inner->extent;
+    const bool across_runs = plan->target->groups && !plan->bins && outer->extent >= BLOCK &&
+                             llabs(outer->x) > 1 && inner->extent < SHORT_RUN_ITEMS;
+    const bool swap = across_runs || (inner->extent < 2 * BLOCK && outer->extent > inner->extent);
     set_axes(j, tile, tile->kept_inner, swap ? *inner : *outer, swap ? *outer : *inner);
     choose_features(plan, false, launch, j);
     if (plan->target->groups) {
         launch->traversal = plan->bins ? TRAVERSAL_GROUP_BINS : TRAVERSAL_GROUP_ROWS;
-        size_group_rows(plan, most_parts, launch, j);
+        size_group_rows(plan, across_runs, most_parts, launch, j);
     } else {
         launch->traversal = TRAVERSAL_SLICE_ROWS;
         size_slice_rows(plan, most_parts, launch, j);
@@ -256,6 +272,7 @@ static bool plan_columns(const clr_plan *plan, clr_tile *tile, i64 most_parts, c
     j->fold = (u32)fold;
     choose_features(plan, true, launch, j);
     if (tile->pairs) launch->features = (launch->features & ~FEATURE_FILTERS) | FEATURE_PAIRS;
+    if (plan->finishes_pairs) launch->features |= FEATURE_TWO_STATES;
     if (plan->target->groups) {
         launch->traversal = TRAVERSAL_GROUP_COLUMNS;
         size_group_columns(plan, most_parts / fold, launch, j);
@@ -288,10 +305,11 @@ bool clr_plan_launch(const clr_plan *plan, clr_tile *tile, bool only_tile, i64 m
     *launch = (clr_launch){.width = choose_width(plan, tile, columns)};
     j->masked = tile->masked;
     j->mask_offset = tile->mask_offset_bytes;
-    j->middle_parts = j->inner_parts = j->fold = j->team = 1;
+    j->middle_parts = j->inner_parts = j->fold = j->team = j->abreast = 1;
     /* Each length has its own program, which few outputs are not worth. */
     const bool is_short = columns && plan->target->groups && only_tile && !tile->pairs &&
-                          plan->traversal_may_finish && tile->kept_outer.extent == 1 &&
+                          !plan->finishes_pairs && plan->traversal_may_finish &&
+                          tile->kept_outer.extent == 1 &&
                           tile->kept_inner.extent >= GROUP_SHORT_OUTPUTS &&
                           tile->reduced_inner.extent <= GROUP_SHORT_ROW;
     if (is_short)

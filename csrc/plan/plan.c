@@ -181,12 +181,15 @@ void clr_make_plan(const clr_problem *problem, const clr_target *target, bool ex
     const bool kernels_finish = !problem->request->sink;
     plan->host_finishes = target->on_host || !kernels_finish || layout->reduced.items == 0 ||
                           (layout->kept.items <= HOST_FINISH_OUTPUTS && !target->results_on_device);
-    plan->traversal_may_finish = kernels_finish && recipe->states_to_result == 1 && !plan->bins &&
-                                 (target->on_host || !plan->host_finishes);
     plan->record_bytes = target->on_host
                              ? HOST_RECORD_BYTES
                              : lesser(DEVICE_RECORD_BYTES, limits->max_allocation_bytes / 2);
     clr_choose_feed(problem, plan);
+    plan->finishes_pairs = recipe->states_to_result == 2 && !plan->host_finishes &&
+                           clr_loads_both_components(problem, plan);
+    plan->traversal_may_finish = kernels_finish &&
+                                 (recipe->states_to_result == 1 || plan->finishes_pairs) &&
+                                 !plan->bins && (target->on_host || !plan->host_finishes);
     plan->tile_items = choose_tile_items(problem, plan);
     plan->kept.items = choose_tile_outputs(problem, plan);
     if (target->threads > 1) clr_choose_shares(problem, plan);

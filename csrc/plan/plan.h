@@ -37,6 +37,7 @@ typedef struct {
     bool bins;    /* long rows go to group_bins */
     bool host_finishes;
     bool traversal_may_finish; /* if it sees all of an output's elements in one part */
+    bool finishes_pairs;       /* and so it may with complex variances, of two states each */
     int group_items;
     i64 tile_items;
     int threads;       /* of the host, that the problem is worth */

@@ -53,6 +53,10 @@ void clr_tile_in_place(const clr_problem *problem, const clr_box *kept, const cl
         tile->reduced_inner = tile->reduced_outer;
         tile->reduced_outer = (clr_axis){.extent = 1};
     }
+    if (tile->pairs && kept->count == 3) { /* The first two are one dense run. */
+        tile->kept_inner.extent *= tile->kept_outer.extent;
+        tile->kept_outer = axis_in_place(&kept->at[2], s);
+    }
 }
 
 /* Adds a dimension to a copy whose target is dense, merged with the last where that can be. */

@@ -25,6 +25,8 @@
 #define FEATURE_LONG 16     /* the short cuts of long_rows.h or long_columns.h */
 #define FEATURE_FEW 32      /* that of few_terms.h */
 #define FEATURE_PAIRS 64    /* a load is a complex number, whose components a term needs both of */
+#define FEATURE_TWO_STATES 128 /* a load is a complex number, whose two states make one variance   \
+                                */
 
 /* Terms reach a state in blocks of this many vectors, so that it can take short cuts. */
 #define BLOCK 8
@@ -77,6 +79,7 @@ typedef struct {
     u32 fold; /* columns: each row of the tile is this many rows of the data, and as many parts */
     u32 span; /* outputs, or vectors of them, to a work-group or a slice */
     u32 team; /* work-items of a group that share an output */
+    u32 abreast; /* rows: so many of a team take neighbouring places along `middle` */
     u32 parts_before, parts_after; /* of a merge */
     u32 features;                  /* for the host engine, which has all compiled in */
     u32 masked;                    /* 0, or a MASK_ */

@@ -8,12 +8,10 @@
 
 #include "kernels/gpu/sweep.h"
 
-/* Inline, the finishing of a wide variance beside a second state takes up to 220 registers on an
- * H100, and so half its occupancy. Apart, the kernel keeps within 128. */
-#define FINISHES_APART                                                                             \
-    (STATE_HAS(STATE, FAST_TIER | SPREADS) && TYPE_BYTES(ELEMENT) == 8 && LOAD_ITEMS > 1)
+#define LEAVES_APART                                                                               \
+    (FINISHES_APART(STATE, ELEMENT) && LOAD_ITEMS > 1 && !(FEATURES & FEATURE_TWO_STATES))
 
-#if FINISHES_APART
+#if LEAVES_APART
 /* It takes copies, which lets the originals stay out of memory. */
 static __attribute__((noinline)) void leave_apart(state s, job j, memories m, role r) {
     leave_team(&s, &j, m, r);
@@ -41,7 +39,14 @@ INLINE void group_columns(const job *j, memories m, local state *shared) {
         if (item > 0) barrier(CLK_LOCAL_MEM_FENCE); /* this state reuses the slots of the last */
         merge_team(&states[item], shared, r.member, j->team, j->span);
     }
-#if FINISHES_APART
+#if FEATURES & FEATURE_TWO_STATES
+    if (!active || r.member != 0) return;
+    const outlet out = {j, m, r.output / 2, 1};
+    if (j->finish)
+        state_finish_pair(&states[0], &states[1], out);
+    else
+        leave_records(states, j, &m, r.part, r.output, 2);
+#elif LEAVES_APART
     state waiting[LOAD_ITEMS];
     UNROLL
     for (int item = 0; item < LOAD_ITEMS; item++) waiting[item] = states[item];

@@ -34,10 +34,11 @@ INLINE role role_in_rows(const job *j) {
 }
 
 OUTLINE void add_share(accumulator *a, const job *j, memories m, role r) {
-    const u32 worker = r.part % j->inner_parts * j->team + r.member;
-    for (u32 middle = r.part / j->inner_parts; middle < j->middle && !is_settled(a, j);
-         middle += j->middle_parts)
-        add_row(a, j, m, place_of(j, r.output, middle, 0), worker, j->inner_parts * j->team);
+    const u32 abreast = LOAD_ITEMS == 1 ? j->abreast : 1, along = j->team / abreast;
+    const u32 worker = r.part % j->inner_parts * along + r.member / abreast;
+    for (u32 middle = r.part / j->inner_parts * abreast + r.member % abreast;
+         middle < j->middle && !is_settled(a, j); middle += j->middle_parts * abreast)
+        add_row(a, j, m, place_of(j, r.output, middle, 0), worker, j->inner_parts * along);
 }
 
 #if TRAVERSAL == TRAVERSAL_GROUP_BINS

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import gc
+import os
 import sys
 from importlib.util import find_spec
 
@@ -100,6 +101,17 @@ def test_a_warm_call_creates_nothing(shim_path, device, axis):
     clreduce.sum(resident, axis, out=out)
     assert shim.calls("clEnqueueNDRangeKernel") > launched
     assert shim.calls("clCreate") == created
+
+
+@alone
+def test_short_complex_variances_leave_no_records_to_merge(shim_path, device):
+    os.environ["CLREDUCE_TRAVERSAL"] = "workgroup"
+    shim = Shim(shim_path)
+    resident = clreduce.to_device(np.ones((5, 300), np.complex64), device)
+    clreduce.var(resident, 0)
+    launched = shim.calls("clEnqueueNDRangeKernel")
+    clreduce.var(resident, 0)
+    assert shim.calls("clEnqueueNDRangeKernel") == launched + (1 if device.fp64 else 2)
 
 
 @pytest.mark.skipif(not find_spec("pyopencl"), reason="needs PyOpenCL")

@@ -108,6 +108,7 @@ static clr_status run_traversal_shapes(clr_trial *t, const clr_launch *launch) {
         {{3, 2, 701}, true, width},     /* long rows, in two dimensions */
         {{19, 1, 203}, true, width},    /* many rows of middle length */
         {{5, 3, 67}, true, width},      /* few of them */
+        {{3, 23, 14}, true, width},     /* many short runs to each */
         {{41, 1, 19}, true, width},     /* rows that are read as columns */
         {{1, 150, wide}, false, width}, /* long columns */
         {{2, 13, wide}, false, width},  /* short ones, in two dimensions */
