@@ -24,8 +24,8 @@ from .functions import Function
 from .values import WIDE
 
 NORMAL = "normal"
-# Only on a device can a first call include a build.
-_HOST_PACE = Pace(rounds=9, least_rounds=1, side_seconds=0.1, first_counts_seconds=0.2)
+# A first call can include a build on a device, and on the host the first touch of fresh memory.
+_HOST_PACE = Pace(rounds=9, least_rounds=1, side_seconds=0.1, first_counts_seconds=3)
 _DEVICE_PACE = replace(_HOST_PACE, side_seconds=0.03, first_counts_seconds=10)
 _BUILD_ITEMS = 1 << 22
 
