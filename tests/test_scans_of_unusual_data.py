@@ -79,3 +79,11 @@ def test_a_spike_that_has_left_leaves_no_doubt(scanner, window):
     a[7 :: 2 * window + 5] = 9.969209968386869e36  # NetCDF's fill value
     for name, series in itertools.product(ROUNDED, [a, a + 1e9]):
         assert check(scanner, name, series, window, 1).redone <= a.size // 100, name
+
+
+@pytest.mark.parametrize("element", ["i8", "u8"])
+def test_long_integers_that_doubles_hold_are_no_run(scanner, element):
+    a = (np.random.default_rng(0).integers(1, 4, 300).repeat(3) << 60).astype(element)
+    for window in (2, 3, 40):
+        check(scanner, "move_var", a, window)
+        check(scanner, "move_std", a, window)

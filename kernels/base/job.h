@@ -25,8 +25,7 @@
 #define FEATURE_LONG 16     /* the short cuts of long_rows.h or long_columns.h */
 #define FEATURE_FEW 32      /* that of few_terms.h */
 #define FEATURE_PAIRS 64    /* a load is a complex number, whose components a term needs both of */
-#define FEATURE_TWO_STATES 128 /* a load is a complex number, whose two states make one variance   \
-                                */
+#define FEATURE_TWO_STATES 128 /* a load is a complex number, for one variance of two states */
 
 /* Terms reach a state in blocks of this many vectors, so that it can take short cuts. */
 #define BLOCK 8

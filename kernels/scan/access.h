@@ -100,14 +100,15 @@ INLINE void load_lane(scan_term (*terms)[LANES], int lane, const scan_job *j,
 }
 
 #if TAKES_LONG_TERMS && LANES == 1
-/* Reads again the integers that long_terms.h wants to see whole. */
+/* Reads again the integers that term_of() has given up on, and makes long terms of them. */
 INLINE void load_long_terms(scan_term (*terms)[LANES], const scan_job *j, GLOBAL const u8 *at,
                             int count) {
     (void)count;
     EACH_STEP(count) {
-        terms[CHUNK + k][0] = terms[k][0] == INFINITY_BITS(TYPE_F64)
-                                  ? load_element(at + k * j->step[SCAN_X], TYPE_U64, j->swapped)
-                                  : 0;
+        terms[CHUNK + k][0] = 0;
+        if (terms[k][0] != INFINITY_BITS(TYPE_F64)) continue;
+        terms[CHUNK + k][0] = load_element(at + k * j->step[SCAN_X], TYPE_U64, j->swapped);
+        terms[k][0] = long_term(terms[CHUNK + k][0], sign_of_long_terms(j));
     }
 }
 #endif

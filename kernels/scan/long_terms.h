@@ -5,7 +5,7 @@
 #include "kernels/scan/doubles.h"
 #include "kernels/scan/fields_fast.h"
 
-/* The term of a 64-bit integer is infinite where a double may not hold it. The integer itself then
+/* The term of a 64-bit integer is infinite if no double holds it. The integer itself then
  * lies CHUNK steps further on. */
 INLINE ulongs long_term(ulongs x, u64 sign) {
     const long_integers parts = from_long_integers(x, sign);
@@ -16,10 +16,14 @@ INLINE bool has_long_terms(const scan_job *j) {
     return (j->type == TYPE_I64 || j->type == TYPE_U64) && j->via_type == j->type;
 }
 
+INLINE u64 sign_of_long_terms(const scan_job *j) {
+    return j->type == TYPE_I64 ? SIGN_BIT(TYPE_I64) : 0;
+}
+
 /* `x` are the `terms`, with something finite for those that are missing. */
 INLINE long_integers long_values(const scan_job *j, const scan_term *terms, reals x) {
-    const u64 sign = j->type == TYPE_I64 ? SIGN_BIT(TYPE_I64) : 0;
-    const long_integers all = from_long_integers(LOAD(u64, terms + (i64)CHUNK * LANES), sign);
+    const long_integers all =
+        from_long_integers(LOAD(u64, terms + (i64)CHUNK * LANES), sign_of_long_terms(j));
     const long_integers own = {PICK(f64, x == UNBOUNDED, all.rounded, x),
                                PICK(f64, x == UNBOUNDED, all.rest, REALS(0))};
     return own;

@@ -1,4 +1,5 @@
-/* Runs a scan: the fast tier, and then the exact tier for what that leaves unproven. */
+/* Runs a scan: the fast tier, and then the exact tier for what that leaves unproven. A device
+ * first tries to mend that: see scan.cl. */
 #include "engine/scan/scan.h"
 
 #include <stdlib.h>
@@ -60,12 +61,11 @@ static clr_status run_job(clr_scan_run *run, i64 jobs) {
     CLR_TRY(clr_run_scan_tier(run, state, jobs));
     run->report->exact = STATE_HAS(state, EXACT_TIER) || run->odd_mode;
     run->report->vector_width = !run->stream ? run->kernel->lanes : run->job.wide ? 4 : 1;
+    run->job.redoes = true;
+    if (run->marks && !run->odd_mode && run->stream && clr_scan_mends(&run->job, state))
+        CLR_TRY(clr_run_scan_tier(run, state, jobs));
     if (!run->marks && !run->odd_mode) return CLR_OK;
     run->job.redoes = !run->odd_mode;
-    if (run->stream && clr_scan_mends(&run->job, state)) {
-        CLR_TRY(clr_run_scan_tier(run, state, jobs));
-        if (!run->marks) return CLR_OK;
-    }
     CLR_TRY(clr_run_scan_tier(run, clr_scan_exact_state(state), jobs));
     run->report->redone += run->marks;
     return CLR_OK;
