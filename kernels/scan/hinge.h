@@ -7,6 +7,9 @@
 
 #include "kernels/scan/begin.h"
 #include "kernels/scan/pyramid.h"
+#if MENDS
+#include "kernels/scan/marks.h"
+#endif
 
 #if ON_DEVICE
 #define STRETCH SCAN_DEVICE_STRETCH(STATE)
@@ -81,6 +84,10 @@ INLINE i64 scan_segments(const scan_job *j, const scan_memories *m, const scan_p
         const int room = (int)lesser(STRETCH, steps - at.shift);
         at.batch = (int)lesser(j->window, room);
         at.length = room / at.batch * at.batch;
+#if MENDS
+        const i64 end = at.shift + at.length;
+        if (!j->builds && next_due(j, m, p, line, at.shift, end) >= end) continue;
+#endif
 
         scan_state s = empty;
         scan_range held = held_range(j, line, j->builds ? steps : at.shift);

@@ -4,7 +4,7 @@
 
 #include "kernels/scan/pyramid.h"
 
-#if MENDS
+#if MENDS == MENDS_RUNNING_SUMS
 #include "kernels/scan/marks.h"
 #endif
 
@@ -29,7 +29,7 @@ INLINE i64 scan_items(const scan_job *j, const scan_memories *m, i64 first_item)
         line.end[lane] = j->length;
         steps = greater(steps, lesser(span, j->lead + j->entries - line.first[lane]));
     }
-#if MENDS
+#if MENDS == MENDS_RUNNING_SUMS
     if (!j->builds && next_due(j, m, &p, &line, 0, steps) >= steps) return 0;
 #endif
     return scan_segments(j, m, &p, &line, j->builds ? span : steps);

@@ -54,8 +54,8 @@ STATIC_ASSERT(SCAN_LEAST_SEGMENT % (SCAN_STAGE_BYTES / 4) == 0, "a segment has w
 /* Segments grow until the pyramid's lowest level fits in this. */
 #define SCAN_LEAF_BYTES (56 << 20)
 
-/* The elements in a thread's share, and in a launch for each compute unit. The exact tier takes a
- * sixteenth. */
+/* The elements in a thread's share, and in a launch for each compute unit. Mending and the exact
+ * tier take a sixteenth. */
 #define SCAN_SHARE_ITEMS (1 << 16)
 #define SCAN_LAUNCH_ITEMS_PER_UNIT (1 << 22)
 

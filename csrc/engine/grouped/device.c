@@ -170,7 +170,8 @@ static void plan_tables(device_run *d, bool surveys) {
     clr_plan_tables(&d->run->problem, &d->run->target, surveys || d->awaits_survey, &d->plan);
     /* With no table, only the results need room, and that of a tile holds four for each item. */
     const i64 column_results = d->plan.groups * d->run->problem.grouping.output_count;
-    if (d->awaits_survey) d->plan.columns = greater(4 * d->plan.tile_items / column_results, 1);
+    if (d->awaits_survey)
+        d->plan.columns = greater(4 * d->plan.tile_items / greater(column_results, 4), 1);
 }
 
 /* The next table starts where the one in hand does. */
@@ -204,6 +205,8 @@ static clr_status make_results(device_run *d) {
         clr_grouped_tile tile;
         clr_take_grouped_tile(problem, &d->run->target, &d->plan, &d->table, 0, rows, false, &tile);
         if (tile.rows < rows) {
+            d->run->tries_strips = d->table.columns.items > 1;
+            if (!d->run->tries_strips && d->awaits_survey) return survey_late(d);
             d->plan.columns = greater(d->table.columns.items / divide_up(rows, tile.rows), 1);
             return take_table_again(d);
         }

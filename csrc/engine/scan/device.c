@@ -84,7 +84,7 @@ clr_status clr_scan_on_device(clr_scan_run *run, i64 items, i64 item_length) {
                                    memory_of(&request->out),
                                    run->notes};
     const i64 elements = (i64)run->units * SCAN_LAUNCH_ITEMS_PER_UNIT /
-                         (STATE_HAS(run->kernel->state, EXACT_TIER) ? 16 : 1);
+                         (STATE_HAS(run->kernel->state, EXACT_TIER) || run->job.redoes ? 16 : 1);
     const i64 most = divide_up(elements, item_length * run->group_items) * run->group_items;
     scan_job *job = &run->job;
     for (job->first_item = 0; job->first_item < items; job->first_item = job->end_item) {
