@@ -87,3 +87,11 @@ def test_long_integers_that_doubles_hold_are_no_run(scanner, element):
     for window in (2, 3, 40):
         check(scanner, "move_var", a, window)
         check(scanner, "move_std", a, window)
+
+
+@pytest.mark.parametrize("period", [12, 24, 100])
+def test_windows_of_whole_periods_cancel_in_the_fast_tier(scanner, period):
+    a = np.resize(np.cos(np.arange(period) * (2 * np.pi / period)), LENGTH)
+    for name, window in itertools.product(["move_sum", "move_mean"], [period, 5 * period]):
+        assert check(scanner, name, a, window).redone == 0
+    assert check(scanner, "cumsum", a).redone == 0

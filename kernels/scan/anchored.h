@@ -186,7 +186,7 @@ INLINE bool finish_chunk(scan_state *s, u64 (*bits)[LANES], chunk *c, const scan
                          scan_term (*entering)[LANES], reals bound) {
     (void)entering, (void)bound;
     if (!bits) return true;
-    if (ANY(s->sum.error != 0.0)) return false;
+    if (ANY(s->sum.error + rest_size(s) != 0.0)) return false;
     if (c->has_gaps || TYPE_BYTES(j->result_type) == 2)
         finish_sums(bits, c, j, c->has_gaps, j->result_type);
     else if (j->result_type == TYPE_F64)

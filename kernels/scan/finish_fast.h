@@ -98,21 +98,29 @@ INLINE ulongs from_counts(const scan_state *s, const scan_job *j, ulongs nan) {
     return UNDECIDED;
 }
 
+INLINE ball whole_sum(const scan_state *s) {
+    if (!ANY(s->rest != 0.0)) return s->sum;
+    scan_state tidy = *s;
+    tidy_sum(&tidy);
+    tidy.sum.error += rest_size(&tidy);
+    return tidy.sum;
+}
+
 /* Ties are common, so an estimate that is exact has to be known as such. */
 INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
-    const reals sum = s->sum.high + s->sum.low;
-    reals value = sum, doubt = size_of(s->sum.low) + s->sum.error;
+    const reals sum = s->sum.high + s->sum.low, error = s->sum.error + rest_size(s);
+    reals value = sum, doubt = size_of(s->sum.low) + error;
     if (j->statistic == RESULT_MEAN) {
         value = sum / s->count;
         doubt += size_of(product_minus(value, s->count, sum));
     }
-    const reals reach =
-        PICK(f64, doubt == 0.0, REALS(0), size_of(value) * 0x1p-50 + 4.0 * s->sum.error);
+    const reals reach = PICK(f64, doubt == 0.0, REALS(0), size_of(value) * 0x1p-50 + 4.0 * error);
     return round_between(value - reach, value + reach, j->result_type);
 }
 
 INLINE ball enclose(const scan_state *s, const scan_job *j) {
-    return j->statistic == RESULT_MEAN ? ball_divide(s->sum, s->count) : s->sum;
+    const ball sum = whole_sum(s);
+    return j->statistic == RESULT_MEAN ? ball_divide(sum, s->count) : sum;
 }
 
 #endif

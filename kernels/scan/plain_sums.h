@@ -31,7 +31,8 @@ INLINE bool take_plainly(scan_state *s, const scan_job *j, scan_term (*terms)[LA
  * rounding can take away. The only tie that is a power of two, 2^-150, is farther from any mean. */
 INLINE bool slide_plainly(scan_state *s, const scan_job *j, scan_term (*entering)[LANES],
                           scan_term (*leaving)[LANES], u64 (*bits)[LANES], int count) {
-    const reals unusual = size_of(s->sum.low) + s->sum.error + s->rising + s->falling;
+    const reals unusual =
+        size_of(s->sum.low) + rest_size(s) + s->sum.error + s->rising + s->falling;
     if (j->via_type == TYPE_F64 || TYPE_BYTES(j->result_type) < 4 || j->window >= 1 << 28 ||
         ANY(unusual != 0.0) || ANY(s->count < (f64)j->min_count))
         return false;

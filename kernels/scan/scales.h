@@ -23,7 +23,7 @@ INLINE bool wants_scale(const scan_state *s, reals x) {
 
 /* In which lanes a state holds nothing but zeros, so that any scale suits it. */
 INLINE longs is_empty(const scan_state *s) {
-    reals held = size_of(s->sum.high) + size_of(s->sum.low) + s->sum.error;
+    reals held = size_of(s->sum.high) + size_of(s->sum.low) + rest_size(s) + s->sum.error;
 #if STATE_HAS(STATE, SPREADS)
     held += size_of(s->squares.high) + size_of(s->squares.low) + s->squares.error;
 #endif
@@ -43,10 +43,13 @@ INLINE void set_scale(scan_state *s, longs scale) {
     const longs by = s->scale - scale;
     s->scale = scale;
     if (!ANY(by & ~is_empty(s))) return;
-    shift_ball(&s->sum, by, SCAN_WINDOW_BITS);
 #if STATE_HAS(STATE, SPREADS)
     shift_ball(&s->squares, by + by, 2 * SCAN_WINDOW_BITS);
+#else
+    s->sum.error += kept(rest_size(s), by != 0);
+    s->rest = kept(s->rest, by == 0);
 #endif
+    shift_ball(&s->sum, by, SCAN_WINDOW_BITS);
 }
 
 /* Returns the finite terms `x` in the state's units, with those that drop as zeros. It scales

@@ -121,7 +121,7 @@ INLINE void state_take(scan_state *s, const scan_job *j, const scan_term *terms,
     if (ANY(centre != 0.0)) x = take_centred(s, x, centre, sign);
     take_square(s, j, x, sign);
 #endif
-    ball_add(&s->sum, sign > 0 ? x : -x);
+    add_to_sum(s, sign > 0 ? x : -x);
 }
 
 /* Zero if nothing is lost. */
@@ -135,7 +135,7 @@ INLINE reals state_error(const scan_state *s) {
 
 /* A small `low` loses less. */
 INLINE void state_tidy(scan_state *s) {
-    ball_normalise(&s->sum);
+    tidy_sum(s);
 #if STATE_HAS(STATE, SPREADS)
     ball_normalise(&s->squares);
 #endif
@@ -150,7 +150,9 @@ INLINE void state_merge(scan_state *s, const scan_state *later) {
         later = &matched;
     }
 #endif
-    ball_merge(&s->sum, later->sum);
+    add_to_sum(s, later->sum.high);
+    add_low_to_sum(s, later->sum.low);
+    s->sum.error += later->sum.error;
     s->count += later->count;
     s->rising += later->rising;
     s->falling += later->falling;
@@ -160,6 +162,8 @@ INLINE void state_merge(scan_state *s, const scan_state *later) {
     s->run =
         later->run + PICK(f64, (later->run == later->count) & (last == s->last), s->run, REALS(0));
     s->last = last;
+#else
+    s->sum.error += size_of(add_and_rest(&s->rest, later->rest));
 #endif
 }
 

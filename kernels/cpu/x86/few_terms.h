@@ -72,10 +72,14 @@ INLINE pieces sum_along(GLOBAL const ITEM *first, batch b, int cut) {
 }
 
 INLINE pieces sum_across(GLOBAL const ITEM *first, batch b, int cut, bool dense) {
-    if (!dense) PREFETCH((size_t)first + PREFETCH_BYTES + 64, 1);
+    /* Dense rows mostly adjoin, so each term stands for a vector's worth of the bytes of them all.
+     */
+    const size_t ahead = (size_t)first + FEW_PREFETCH_BYTES;
     pieces sums = no_pieces();
     for (int term = 0; term < b.terms; term++, first += b.pitch) {
-        PREFETCH((size_t)first + PREFETCH_BYTES, 1);
+        PREFETCH(!dense && b.pitch == 1 ? ahead + term * sizeof(items)
+                                        : (size_t)first + PREFETCH_BYTES,
+                 1);
         add_pieces(&sums, widen(load_items(first, b.apart, LANES, dense)), cut);
     }
     return sums;
