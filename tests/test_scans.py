@@ -187,7 +187,7 @@ def series_for_anchors():
 def test_the_short_cut_on_anchors(kind, isa, pretend):
     use_instruction_set(isa, pretend)
     a = series_for_anchors()[kind]
-    calls = [("nancumsum", 1), *itertools.product(ROUNDED, [3, 32, 33], [3])]
+    calls = [("cumsum", 1), ("nancumsum", 1), *itertools.product(ROUNDED, [3, 32, 33], [3])]
     for name, *arguments in calls:
         for x in (a, a.astype("f4")):
             path = check(HOST, name, x, *arguments).path
@@ -200,7 +200,7 @@ def test_the_short_cut_on_anchors(kind, isa, pretend):
 @pytest.mark.parametrize("kind", series_for_anchors())
 def test_a_device_takes_the_short_cut_for_plain_floats(kind, engine):
     a = series_for_anchors()[kind]
-    calls = [("nancumsum", 1), *itertools.product(ROUNDED, [8, 9, 40], [3])]
+    calls = [("cumsum", 1), ("nancumsum", 1), *itertools.product(ROUNDED, [8, 9, 40], [3])]
     for (name, *arguments), x in itertools.product(calls, [a, a.astype("f4")]):
         path = check(engine, name, x, *arguments).path
         # Float32 values have no centre, so a short window far from zero cancels too much.

@@ -332,8 +332,9 @@ OUTLINE void take_infinities(scan_state *s, const scan_job *j, scan_term (*enter
     EACH_STEP(count) {
         const reals in = AS(f64, LOAD(u64, entering[k]));
         const reals out = leaving ? AS(f64, LOAD(u64, leaving[k])) : REALS(0);
-        s->rising += kept(REALS(1), in == UNBOUNDED) - kept(REALS(1), out == UNBOUNDED);
-        s->falling += kept(REALS(1), in == -UNBOUNDED) - kept(REALS(1), out == -UNBOUNDED);
+        const reals both = j->skip_nan ? REALS(0) : kept(REALS(1), in != in); /* It never leaves. */
+        s->rising += both + kept(REALS(1), in == UNBOUNDED) - kept(REALS(1), out == UNBOUNDED);
+        s->falling += both + kept(REALS(1), in == -UNBOUNDED) - kept(REALS(1), out == -UNBOUNDED);
         if (!bits) continue;
         const ulongs finite = LOAD(u64, bits[k]);
         STORE(u64,
@@ -363,8 +364,9 @@ OUTLINE bool take_anchored(scan_state *s, const scan_job *j, scan_term (*enterin
     c.has_gaps =
         has_specials || (j->window && ANY(is_short | (s->count <= AS(f64, SPLAT(u64, j->ddof)))));
     if (c.has_gaps || ANY(centre != 0.0)) {
-        if (!j->skip_nan || !copy_terms(&c, s->count, centre) || find_largest(&c)) return false;
+        if (!copy_terms(&c, s->count, centre) || find_largest(&c)) return false;
     }
+    c.has_infinities |= has_specials && !j->skip_nan;
     if (c.has_infinities && !TYPE_IS_FLOAT(j->via_type)) return false; /* They are long terms. */
     const reals bound = size_of(s->sum.high) + size_of(s->sum.low) + c.largest * (c.sides * count);
     const reals lost = add_terms(c.sums, &c, s->sum, bound, false);
