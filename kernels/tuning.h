@@ -193,8 +193,8 @@
 #define FINISHES_APART(state, element)                                                             \
     (STATE_HAS(state, FAST_TIER | SPREADS) && TYPE_BYTES(element) == 8)
 
-/* That copies the job, so shorter columns have a work-item each. H100, 2^23 float64 values: columns
- * of 18 take 70 us so and 153 otherwise, and columns of 512 take 52 and 75. */
+/* That copies the job, so many shorter columns have a work-item each. H100, 2^23 float64 values:
+ * columns of 18 take 70 us so and 153 otherwise, and columns of 512 take 52 and 75. */
 #define LEAST_ROWS_APART 1024
 
 /* Loads that a work-item has in flight. Along rows, they make the longest block of float32 terms.

@@ -217,8 +217,17 @@ def test_bytes_copied_are_those_that_cross_to_or_from_the_device(device, pretend
 )
 def test_a_gpu_reads_many_short_runs_across(engine, shape):
     a, where = values("f4", shape), values("?", shape)
+    resident = clreduce.to_device(a, engine.device)
     for name, arguments in [("sum", {}), ("std", {}), ("sum", {"where": where})]:
-        run = run_of(engine, name, a, (0, 2), **arguments)
-        assert (run.vector_width == 1) == (shape[2] < 4096)
-    cropped = clreduce.to_device(a, engine.device)[:, 1]
-    assert engine.argmax(cropped) == np.argmax(a[:, 1])
+        with clreduce.profile() as runs:
+            result = getattr(engine, name)(resident, (0, 2), **arguments)
+        oracle.assert_same(result, oracle.reduce(name, a, (0, 2), **arguments))
+        assert (runs[0].vector_width == 1) == (shape[2] < 4096)
+    assert engine.argmax(resident[:, 1]) == np.argmax(a[:, 1])
+    oracle.assert_same(engine.sum(resident[:, 1]), oracle.reduce("sum", a[:, 1]))
+
+
+@pytest.mark.parametrize("engine", GPU_SHAPED, ids=str)
+@pytest.mark.parametrize(("shape", "width"), [((10, 4096), 1), ((1024, 70), 2)])
+def test_a_gpu_gives_many_short_wide_variances_a_work_item_each(engine, shape, width):
+    assert run_of(engine, "var", values("i8", shape), 0).vector_width == width

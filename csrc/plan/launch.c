@@ -54,7 +54,8 @@ static int choose_width(const clr_plan *plan, const clr_tile *tile, bool columns
     if (!columns) return laborious ? (int)lesser(widest, BLOCK / 2) : widest;
     if (STATE_HAS(state, EXACT_TIER)) return 1;
     if (FINISHES_APART(state, plan->kernels->element) &&
-        tile->reduced_inner.extent < LEAST_ROWS_APART)
+        tile->reduced_inner.extent < LEAST_ROWS_APART &&
+        tile->kept_inner.extent * tile->kept_outer.extent >= GROUP_SHORT_OUTPUTS)
         return 1;
     return (int)lesser(widest, STATE_HAS(state, SPREADS) ? MOMENTS_COLUMN_WIDTH : COLUMN_WIDTH);
 }
@@ -247,7 +248,7 @@ static void plan_rows(const clr_plan *plan, const clr_tile *tile, i64 most_parts
                       clr_launch *launch, job *j) {
     /* Lanes and teams run along `inner`, so that must not be the short one. */
     const clr_axis *outer = &tile->reduced_outer, *inner = &tile->reduced_inner;
-    const bool across_runs = plan->target->groups && !plan->bins && outer->extent >= BLOCK &&
+    const bool across_runs = plan->target->groups && outer->extent >= BLOCK &&
                              llabs(outer->x) > 1 && inner->extent < SHORT_RUN_ITEMS;
     const bool swap = across_runs || (inner->extent < 2 * BLOCK && outer->extent > inner->extent);
     set_axes(j, tile, tile->kept_inner, swap ? *inner : *outer, swap ? *outer : *inner);

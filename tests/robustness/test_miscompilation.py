@@ -55,12 +55,28 @@ def in_windows(device):
 
 
 def by_groups(device):
-    return clreduce.sum(ONES, axis=0, by=np.zeros(100, int), device=device)
+    return clreduce.sum(ONES, axis=0, by=np.arange(100) % 3, device=device)
+
+
+def in_strips(device):
+    os.environ["CLREDUCE_TRAVERSAL"] = "workgroup"
+    return clreduce.covariance(ONES, ONES, axis=0, device=device)
+
+
+def mended(device):
+    return clreduce.move_mean(np.full(100, 1e308), 3, device=device)
 
 
 FAULTS = {
     "groups": (by_groups, "grouped", "cell_flag(c, specials_of_pair(x, y, element));", ";"),
     "scan": (in_windows, "scan", "s->falling += later->falling;", ""),
+    "strip": (in_strips, "grouped", "count += kept(1, b.keeps[row]);", "count += 1;"),
+    "mending": (
+        mended,
+        "scan",
+        "marked |= MENDS",
+        "if (MENDS) bits[k][0] ^= k == 5; marked |= MENDS",
+    ),
     "short cut": (whole, "reduction", "!has_rounded(", "!!("),
     "mask": (skipping_nans, "reduction", "if (j->masked)", "if (0)"),
     "tail": (by_teams, "reduction", "at < head + tail", "at < head"),
