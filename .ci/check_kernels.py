@@ -49,6 +49,8 @@ def exercise(vector):
 
     _core.pretend({"max_group_items": 32})
     check("sum", rng.standard_normal((4099, 3), np.float32), 1, vector)  # Many short rows.
+    check("sum", rng.standard_normal((23, 3, 14), np.float32), (0, 2), vector)  # Many short runs.
+    check("var", rng.standard_normal((3, 134), np.float32).view("c8"), 0, vector)
 
     for name in ("vecdot", "nanmean"):
         check(name, rng.standard_normal((67, 6), np.float32).view("c8"), 0, vector)
@@ -61,7 +63,8 @@ def exercise(vector):
     a = rng.standard_normal((67, 69), np.float32)
     _core.pretend({"tile_items": 1024})
     check("sum", a, 0, vector, where=a > 0)
-    check("sum", a[:20].astype("c8"), 0, vector, where=a[:20] > 0)  # The device gathers this first.
+    for name in ("sum", "nansum"):  # Every device gathers the second first.
+        check(name, a[:20].astype("c8"), 0, vector, where=a[:20] > 0)
     for shares_memory in (False, True):
         _core.pretend({"tile_items": 1024, "shares_memory": shares_memory})
         assert clreduce.sum(a, vector=vector) == clreduce.sum(a, device="host")
@@ -71,7 +74,8 @@ def exercise_scans():
     """Every state, with and without a pyramid, at every alignment, masked, and carried on."""
     rng = np.random.default_rng(0)
     series, table = rng.standard_normal(301), rng.standard_normal((70, 3), np.float32)
-    series[[100, 101]] = 1e200, 1e100  # for the exact tier
+    spikes = np.array([1e300, 1e200, 1e100])  # to be mended, and then for the exact tier
+    series[100:106] = [*spikes, *-spikes]
     for vector in (True, False):
         check("cumsum", series, 0, vector)
         check("cumsum", (table * 99).astype("i4"), None, vector)
@@ -79,6 +83,7 @@ def exercise_scans():
             check(name, series[: 90 + window], 0, vector, window=window, center=True)
             check(name, table.ravel()[:101], 0, vector, window=window - 1)
         check("move_sum", table, 0, vector, window=5)
+        check("move_sum", series[90:130], 0, vector, window=9)
     masked = np.ma.masked_less(table, 0)
     runner.TILE_BYTES = 256
     np.testing.assert_equal(clreduce.cumsum(masked, 0, vector=True), clreduce.cumsum(masked, 0))
@@ -99,6 +104,7 @@ def exercise_groups(vector):
     check(
         "nanmean", a.T[:, :300].repeat(5, 0), 1, vector, weights=a[:300, 1], where=a[:300, 0] > -1
     )
+    check("sum", dense[:11, None].repeat(33, 1), 0, vector, by=labels[:11] % 4 - 1)  # in strips
     _core.pretend({"max_group_items": 32, "compute_units": 1})
     check("sum", dense[:91, None].repeat(33, 1), 0, vector, by=labels[:91] % 10 - 1)  # in order
 
@@ -128,6 +134,7 @@ def check_family(shape, loads):
         *(f"grouped_{name}" for name in ("survey", "chores", "finish")),
         f"grouped_{loads}_{shape or 'slice'}",
         *(["grouped_order", f"grouped_{loads}_{shape}_ordered"] if shape else []),
+        *([f"grouped_{loads}_{shape}_strip"] if shape else []),
         *(f"reduction_{loads}_{name}" for name in traversals),
     } - kernels
     if reports or missing or not traversals:
