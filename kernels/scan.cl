@@ -4,7 +4,7 @@
  * take short cuts and share loads: their elements are plain, unmasked, and of the results' type,
  * ELEMENT. Their statistic is STATISTIC, and MOVES says whether they have a window.
  *
- * None of those spends registers on rare data. A program that MENDS makes anew the segments in
+ * None of those has room for a scale. A program that MENDS makes anew the segments in
  * which they have left marks. Its states have a scale, and nothing is ever subtracted from them, so
  * a huge term leaves no error behind. */
 #define LANES 1
