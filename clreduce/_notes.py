@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 import warnings
+from collections.abc import Iterator
+from contextvars import ContextVar
 
 from clreduce import _core
 from clreduce._reductions import ALL_NAN, Reduction
 
 _NO_DOF = "Degrees of freedom <= 0 for slice"
+
+_is_silenced = ContextVar("is_silenced", default=False)
+
+
+@contextlib.contextmanager
+def silenced() -> Iterator[None]:
+    """`report` gives no warnings in this thread. A warning filter would act on every thread."""
+    token = _is_silenced.set(True)
+    try:
+        yield
+    finally:
+        _is_silenced.reset(token)
 
 
 def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
@@ -41,10 +56,11 @@ def no_identity(operation: str) -> ValueError:
 
 def report(reduction: Reduction, notes: int) -> None:
     """Turn the core's notes on `reduction`, without `initial`, into NumPy's reaction."""
-    if notes & _core.EMPTY:
-        if reduction.refuses_all_nan:
-            raise ValueError(ALL_NAN)
-        if reduction.empty_warning:
-            warn(reduction.empty_warning)
+    if notes & _core.EMPTY and reduction.refuses_all_nan:
+        raise ValueError(ALL_NAN)
+    if _is_silenced.get():
+        return
+    if notes & _core.EMPTY and reduction.empty_warning:
+        warn(reduction.empty_warning)
     if notes & _core.NO_DOF:
         warn(_NO_DOF + "." if reduction.skips_nan else _NO_DOF)

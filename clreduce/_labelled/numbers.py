@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
 import functools
 import math
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from pandas.api.types import infer_dtype
 
 import clreduce
+from clreduce import _notes
 from clreduce._containers.kinds import is_dask
 from clreduce._grouped.inputs import Inputs, Labels
 from clreduce._grouped.prepare import make_task, real_operand
@@ -41,15 +40,8 @@ def refuse_boxed_numbers(name: str, values: Any, label: Any) -> None:
         )
 
 
-@contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Mean of empty|All-NaN|Degrees of free", RuntimeWarning)
-        yield
-
-
 def _one_group(shape: tuple[int, ...], axes: tuple[int, ...]) -> clreduce.Groups:
-    """No filter of warnings reaches a Dask worker, but a grouped call draws none."""
+    """A Dask worker cannot be silenced from here, but a grouped call draws no warning."""
     return clreduce.Groups.from_offsets([0, math.prod(shape[at] for at in axes)])
 
 
@@ -78,7 +70,7 @@ def reduced(
     is_lazy = is_dask(values) or is_dask(options.get("weights"))
     if is_lazy or (name == "count" and not isinstance(values, np.ndarray)):
         return call(values, by=_one_group(values.shape, axes)).squeeze(axes[0] if axes else 0)
-    with _quietly():
+    with _notes.silenced():
         return call(values)
 
 
