@@ -222,6 +222,68 @@ def test_a_capture_is_refused_and_unharmed(torch, cupy):
         stream.end_capture()
 
 
+def test_freeing_in_a_capture_does_not_spoil_it(torch):
+    x, labels = torch.ones(100, device="cuda"), np.arange(100) % 3
+    groups = clreduce.Groups(labels)
+    assert clreduce.sum(x, by=groups).tolist() == [34, 33, 33]
+    in_our_memory = clreduce.sum(cuda_arrays.asarray(DATA), 0)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        x += 1
+        del groups, in_our_memory
+        x += 1
+    graph.replay()
+    assert clreduce.sum(x) == 300
+
+
+def test_nor_do_the_calls_of_another_thread(torch):
+    x, y = torch.ones(100, device="cuda"), cuda_arrays.asarray(DATA)
+    labels = np.arange(37) % 3
+
+    def allocate_compile_wait_and_free():
+        out = np.empty((3, 130), "f2")
+        return clreduce.nanstd(y, 0, out=out, by=clreduce.Groups(labels), vector=False)
+
+    with ThreadPoolExecutor(1) as pool, torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        x += 1
+        result = pool.submit(allocate_compile_wait_and_free).result()
+        x += 1
+    graph.replay()
+    assert clreduce.sum(x) == 300
+    assert_same(result, clreduce.nanstd(DATA, 0, "f2", by=labels))
+
+
+def test_freeing_a_result_waits_for_the_work_that_reads_it(torch):
+    result = clreduce.sum(cuda_arrays.asarray(DATA), 0)
+    torch.cuda._sleep(1)
+    with torch.cuda.stream(side := torch.cuda.Stream()):
+        torch.cuda._sleep(200_000_000)
+    assert not side.query()
+    del result
+    assert side.query()
+
+
+def test_tensors_without_memory_are_refused_and_the_context_lives(torch):
+    class Wrapper(torch.Tensor):
+        @classmethod
+        def __torch_dispatch__(cls, *arguments):
+            raise NotImplementedError
+
+    wrapper = torch.Tensor._make_wrapper_subclass(Wrapper, (99,), storage_offset=1, device="cuda")
+    with torch._subclasses.FakeTensorMode():
+        fake = torch.ones(100, device="cuda")[1:]
+    whole = torch.ones(100, device="cuda")
+    freed = whole[1:]
+    whole.untyped_storage().resize_(0)
+    x = torch.ones(99, device="cuda")
+    for hollow in (wrapper, fake, freed, whole):
+        for call in (clreduce.sum, clreduce.cumsum, lambda a: clreduce.vdot(a, a)):
+            with pytest.raises(TypeError, match="no memory of its own"):
+                call(hollow)
+    with pytest.raises(TypeError, match="no memory of its own"):
+        clreduce.sum(x[None], 0, out=freed)
+    assert clreduce.sum(x).item() == x.sum().item() == 99
+
+
 def test_what_dlpack_does_not_say_of_a_tensor(torch):
     a = values("c8", (100,))
     x = torch.from_numpy(a).cuda()

@@ -100,9 +100,8 @@ static bool find_bytes(PyObject *array, const dl_tensor *tensor, const py_operan
     i64 start = 0, end = 0;
     if (!py_measure(operand, &start, &end))
         return refuse(PyExc_ValueError, array, "reaches beyond any memory");
-    if (start < end && !tensor->data)
-        return refuse(PyExc_TypeError, array, "has no memory of its own; pass a plain array");
     loan->gpu = tensor->device_id;
+    loan->is_managed = tensor->device_type == DL_CUDA_MANAGED;
     loan->start = start < end ? (uintptr_t)tensor->data + tensor->byte_offset + start : 0;
     loan->bytes = end - start;
     *offset_bytes = -start;

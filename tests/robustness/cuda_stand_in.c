@@ -14,7 +14,8 @@
 CUDA_DRIVER_FUNCTIONS(DECLARE)
 CUDA_NVRTC_FUNCTIONS(DECLARE)
 
-enum { INVALID = 1, NO_CONTEXT = 201, ILLEGAL_ADDRESS = 700, GPUS = 2, ANY_GPU = -1 };
+enum { INVALID = 1, NO_CONTEXT = 201, NO_BINARY = 209, ILLEGAL_ADDRESS = 700, IN_CAPTURE = 900 };
+enum { GPUS = 2, ANY_GPU = -1 };
 
 /* ---- What the tests set and read ---- */
 
@@ -23,10 +24,16 @@ char counted[32];     /* the only function that counts, or "" for all */
 int failure_code;
 const char *failed;
 atomic_int objects, pending, compilations;
-int capturing, nvrtc_minor;
+int architecture = 80, driver_version = 13000, nvrtc_major = 13, nvrtc_minor;
+int capturing;           /* the lender's stream is capturing a graph */
+int capturing_elsewhere; /* some other stream is */
+atomic_int spoiled_captures, ptx_modules;
 
 static _Thread_local int stack[8], depth;
 int context_depth(void) { return depth; }
+
+static _Thread_local int own_capture_mode;
+int capture_mode(void) { return own_capture_mode; }
 
 /* Work of another library, which is done only once its stream is waited for. */
 static struct {
@@ -49,6 +56,9 @@ static bool is_counted(const char *name) {
 #define CALL_IN_CONTEXT                                                                            \
     CALL;                                                                                          \
     if (depth == 0) return NO_CONTEXT
+#define UNSAFE_IN_A_CAPTURE                                                                        \
+    if ((capturing || capturing_elsewhere) && own_capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED)  \
+    return spoiled_captures++, IN_CAPTURE
 #define GIVE(place, value) return *(place) = (value), 0
 
 /* ---- Devices and contexts ---- */
@@ -76,7 +86,7 @@ int cuGetErrorName(int code, const char **name) { GIVE(name, "A_PLANTED_ERROR");
 
 int cuDriverGetVersion(int *version) {
     CALL;
-    GIVE(version, 13000);
+    GIVE(version, driver_version);
 }
 
 int cuDeviceGet(int *id, int ordinal) {
@@ -96,8 +106,8 @@ int cuDeviceGetAttribute(int *value, int attribute, int id) {
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: GIVE(value, 1024);
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: GIVE(value, 48 << 10);
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: GIVE(value, 2);
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: GIVE(value, 8);
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: GIVE(value, 0);
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: GIVE(value, architecture / 10);
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: GIVE(value, architecture % 10);
     default: return INVALID;
     }
 }
@@ -159,16 +169,32 @@ static size_t reach(const void *address) {
 
 int cuMemAlloc_v2(void **memory, size_t bytes) {
     CALL_IN_CONTEXT;
+    UNSAFE_IN_A_CAPTURE;
     return allocate(memory, bytes, stack[depth - 1]);
 }
 
 int cuMemHostAlloc(void **memory, size_t bytes, unsigned flags) {
     CALL_IN_CONTEXT;
+    UNSAFE_IN_A_CAPTURE;
     return allocate(memory, bytes, ANY_GPU);
 }
 
-/* Releases never fail: nothing could be done about it. */
+int cuPointerGetAttribute(void *value, int attribute, uintptr_t address) {
+    CALL;
+    int code = INVALID;
+    pthread_mutex_lock(&lock);
+    for (const allocation *a = allocations; a && code; a = a->next) {
+        if (address < (uintptr_t)a->start || address >= (uintptr_t)a->end) continue;
+        *(int *)value = a->gpu;
+        code = 0;
+    }
+    pthread_mutex_unlock(&lock);
+    return code;
+}
+
+/* Releases are never made to fail: nothing could be done about it. */
 int cuMemFree_v2(void *memory) {
+    UNSAFE_IN_A_CAPTURE;
     pthread_mutex_lock(&lock);
     allocation **link = &allocations;
     while ((*link)->start != memory) link = &(*link)->next;
@@ -213,6 +239,7 @@ int cuStreamIsCapturing(void *stream, int *status) {
 int cuStreamSynchronize(void *stream) {
     CALL_IN_CONTEXT;
     if (capturing) abort();
+    UNSAFE_IN_A_CAPTURE;
     if (deferred.bytes && deferred.stream == stream) {
         memcpy(deferred.to, deferred.from, deferred.bytes);
         deferred.bytes = 0;
@@ -221,7 +248,16 @@ int cuStreamSynchronize(void *stream) {
     return 0;
 }
 
-int cuCtxSynchronize(void) { return 0; }
+/* No mode allows this in a capture. */
+int cuCtxSynchronize(void) {
+    return capturing || capturing_elsewhere ? spoiled_captures++, IN_CAPTURE : 0;
+}
+
+int cuThreadExchangeStreamCaptureMode(int *mode) {
+    const int before = own_capture_mode;
+    own_capture_mode = *mode;
+    GIVE(mode, before);
+}
 
 int cuEventCreate(void **event, unsigned flags) {
     CALL_IN_CONTEXT;
@@ -266,9 +302,30 @@ typedef struct {
 
 int nvrtcVersion(int *major, int *minor) {
     CALL;
-    *major = 13;
+    *major = nvrtc_major;
     GIVE(minor, nvrtc_minor);
 }
+
+enum { ARCHITECTURES = 4 };
+
+static const int *supported(void) {
+    static const int of_12[ARCHITECTURES] = {70, 75, 80, 90}, of_13[] = {75, 80, 90, 120};
+    return nvrtc_major == 12 ? of_12 : of_13;
+}
+
+int nvrtcGetNumSupportedArchs(int *count) {
+    CALL;
+    GIVE(count, ARCHITECTURES);
+}
+
+int nvrtcGetSupportedArchs(int *architectures) {
+    CALL;
+    return !memcpy(architectures, supported(), ARCHITECTURES * sizeof(int));
+}
+
+static int architecture_in(const char *options) { return atoi(strchr(options, '_') + 1); }
+
+static bool is_ptx(const char *options) { return strncmp(options, " -arch=compute_", 15) == 0; }
 
 int nvrtcCreateProgram(void **program, const char *source, const char *name, int headers,
                        const char *const *texts, const char *const *names) {
@@ -294,14 +351,27 @@ int nvrtcCompileProgram(void *program, int count, const char *const *options) {
     for (int k = 0; k < count; k++) at += sprintf(at, " %s", options[k]);
     sprintf(at, "\n%s", u->source);
     compilations++;
-    return 0;
+    for (int k = 0; k < ARCHITECTURES; k++)
+        if (supported()[k] == architecture_in(u->image)) return 0;
+    return INVALID;
 }
 
 int nvrtcGetProgramLogSize(void *program, size_t *bytes) { GIVE(bytes, sizeof "the log"); }
 int nvrtcGetProgramLog(void *program, char *log) { return !strcpy(log, "the log"); }
 
+int nvrtcGetPTXSize(void *program, size_t *bytes) {
+    CALL;
+    GIVE(bytes, strlen(((unit *)program)->image) + 1);
+}
+
+int nvrtcGetPTX(void *program, char *image) {
+    CALL;
+    return !strcpy(image, ((unit *)program)->image);
+}
+
 int nvrtcGetCUBINSize(void *program, size_t *bytes) {
     CALL;
+    if (is_ptx(((unit *)program)->image)) return INVALID;
     GIVE(bytes, strlen(((unit *)program)->image) + 1);
 }
 
@@ -313,6 +383,9 @@ int nvrtcGetCUBIN(void *program, char *image) {
 /* With the options of our OpenCL backend, so that the driver's cache serves both. */
 int cuModuleLoadData(void **module, const void *image) {
     CALL_IN_CONTEXT;
+    const int target = architecture_in(image);
+    if (is_ptx(image) ? target > architecture : target != architecture) return NO_BINARY;
+    ptx_modules += is_ptx(image);
     const char *defines = strstr(image, " -D"), *source = strchr(image, '\n');
     char options[1024];
     sprintf(options, "-cl-std=CL1.2 -w%.*s", (int)(source - defines), defines);

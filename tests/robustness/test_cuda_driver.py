@@ -43,13 +43,15 @@ def attempt(driver, which, call, code=999, error=clreduce.Error):
         assert driver.failed in (None, "cuCtxPushCurrent", "cuCtxPopCurrent"), driver.failed
         assert_same(result.numpy(), COLUMNS)
     assert (driver.pending, driver.library.context_depth()) == (0, 0), driver.failed
+    assert driver.library.capture_mode() == 0, driver.failed
     return driver.failed
 
 
 # In the order of a first call. What comes before a failure stays done.
 FIRST_CALL = """
-    cuInit nvrtcVersion cuDeviceGet cuDeviceGetAttribute cuDeviceGetName cuDeviceTotalMem
-    cuDriverGetVersion cuDevicePrimaryCtxRetain cuStreamCreate cuEventCreate cuMemHostAlloc
+    cuInit nvrtcVersion cuPointerGetAttribute cuDeviceGet cuDeviceGetAttribute cuDeviceGetName
+    cuDeviceTotalMem cuDriverGetVersion nvrtcGetNumSupportedArchs nvrtcGetSupportedArchs
+    cuDevicePrimaryCtxRetain cuStreamCreate cuEventCreate cuMemHostAlloc
     nvrtcCreateProgram nvrtcCompileProgram nvrtcGetCUBINSize nvrtcGetCUBIN cuModuleLoadData
     cuModuleGetFunction cuFuncGetAttribute cuMemcpyHtoDAsync cuLaunchKernel cuMemcpyDtoHAsync
 """
@@ -123,6 +125,77 @@ def test_streams_gpus_and_forks(place):
         return clreduce.sum(GRID)
 
     assert in_forked_child(in_child) == GRID.sum()
+
+
+@alone
+def test_an_array_without_memory_is_refused_before_any_launch(place):
+    driver = StandIn(*place)
+    x = asarray(GRID)
+    nothing = cuda_arrays.Array(GRID, 0, 0, None)
+    past_its_end = cuda_arrays.Array(GRID, x.address + 4, 0, x.memory)
+    for hollow in (nothing, nothing[1:], nothing[::-1], past_its_end):
+        for call in [
+            lambda a: clreduce.sum(a),
+            lambda a: clreduce.cumsum(a, 0),
+            lambda a: clreduce.mean(x[: a.shape[0]], weights=a),
+            lambda a: clreduce.sum(x, 0, out=a[-1]),
+            lambda a: clreduce.Accumulator().add(a),
+        ]:
+            with pytest.raises(TypeError, match="no memory of its own"):
+                call(hollow)
+    assert driver.compilations == 0
+    assert clreduce.sum(nothing[:0]).numpy() == 0
+    assert columns_are_right(x)
+
+
+@alone
+def test_managed_memory_is_reduced_on_the_gpu_that_has_it(place):
+    StandIn(*place)
+    managed = asarray(GRID, gpu=1)
+    managed._tensor.device_type, managed._tensor.gpu = 13, 0  # as DLPack prescribes
+    result = clreduce.sum(managed, axis=0)
+    assert result.gpu == 1
+    assert_same(result.numpy(), COLUMNS)
+
+
+@alone
+def test_no_capture_is_spoiled(place):
+    driver = StandIn(*place)
+    x, labels = asarray(GRID), np.arange(60) % 3
+    driver.capturing_elsewhere = 1  # from the first call, which allocates and compiles
+    groups = clreduce.Groups(labels)
+    result = clreduce.sum(x, 0, by=groups)
+    driver.capturing_elsewhere = 0
+    assert_same(result.numpy(), clreduce.sum(GRID, 0, by=labels))
+
+    objects = driver.objects
+    driver.capturing = 1
+    del groups, result
+    assert driver.objects == objects - 2
+    assert (driver.spoiled_captures, driver.library.capture_mode()) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "nvrtc", "is_ptx"), [(70, 12, False), (120, 13, False), (120, 12, True)]
+)
+@alone
+def test_a_gpu_that_is_newer_than_nvrtc_gets_ptx(place, architecture, nvrtc, is_ptx):
+    driver = StandIn(*place)
+    driver.architecture, driver.nvrtc_major = architecture, nvrtc
+    assert columns_are_right(asarray(GRID))
+    assert driver.ptx_modules == (driver.compilations if is_ptx else 0)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "version", "cause"),
+    [(70, 13000, "no longer compiles.*sm_70"), (80, 12080, "too new for this driver")],
+)
+@alone
+def test_an_nvrtc_that_is_too_new_names_the_package(place, architecture, version, cause):
+    driver = StandIn(*place)
+    driver.architecture, driver.driver_version = architecture, version
+    with pytest.raises(clreduce.Error, match=f"NVRTC 13.0 .*{cause}.*nvidia-cuda-nvrtc-cu12"):
+        clreduce.sum(asarray(GRID))
 
 
 @alone

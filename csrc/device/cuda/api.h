@@ -4,8 +4,10 @@
 #define CLR_DEVICE_CUDA_API_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 enum {
+    CUDA_ERROR_INVALID_VALUE = 1,
     CUDA_ERROR_OUT_OF_MEMORY = 2,
     CUDA_ERROR_STREAM_CAPTURE_IMPLICIT = 906,
     CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1,
@@ -14,7 +16,9 @@ enum {
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
     CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
+    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
     CU_STREAM_NON_BLOCKING = 1,
+    CU_STREAM_CAPTURE_MODE_RELAXED = 2,
     CU_MEMHOSTALLOC_DEVICEMAP = 2,
     CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT = 1,
     CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT = 2,
@@ -33,7 +37,7 @@ enum {
     X(cuDevicePrimaryCtxRetain, , void **context, int device)                                      \
     X(cuCtxPushCurrent, _v2, void *context)                                                        \
     X(cuCtxPopCurrent, _v2, void **context)                                                        \
-    X(cuCtxSynchronize, , void)                                                                    \
+    X(cuThreadExchangeStreamCaptureMode, , int *mode)                                              \
     X(cuStreamCreate, , void **stream, unsigned flags)                                             \
     X(cuStreamDestroy, _v2, void *stream)                                                          \
     X(cuStreamIsCapturing, , void *stream, int *status)                                            \
@@ -42,6 +46,7 @@ enum {
     X(cuEventDestroy, _v2, void *event)                                                            \
     X(cuEventRecord, , void *event, void *stream)                                                  \
     X(cuEventElapsedTime, , float *milliseconds, void *start, void *end)                           \
+    X(cuPointerGetAttribute, , void *value, int attribute, uintptr_t address)                      \
     X(cuMemAlloc, _v2, void **memory, size_t bytes)                                                \
     X(cuMemFree, _v2, void *memory)                                                                \
     X(cuMemHostAlloc, , void **memory, size_t bytes, unsigned flags)                               \
@@ -57,12 +62,16 @@ enum {
 
 #define CUDA_NVRTC_FUNCTIONS(X)                                                                    \
     X(nvrtcVersion, , int *major, int *minor)                                                      \
+    X(nvrtcGetNumSupportedArchs, , int *count)                                                     \
+    X(nvrtcGetSupportedArchs, , int *architectures)                                                \
     X(nvrtcCreateProgram, , void **program, const char *source, const char *name, int headers,     \
       const char *const *texts, const char *const *names)                                          \
     X(nvrtcDestroyProgram, , void **program)                                                       \
     X(nvrtcCompileProgram, , void *program, int count, const char *const *options)                 \
     X(nvrtcGetProgramLogSize, , void *program, size_t *bytes)                                      \
     X(nvrtcGetProgramLog, , void *program, char *log)                                              \
+    X(nvrtcGetPTXSize, , void *program, size_t *bytes)                                             \
+    X(nvrtcGetPTX, , void *program, char *image)                                                   \
     X(nvrtcGetCUBINSize, , void *program, size_t *bytes)                                           \
     X(nvrtcGetCUBIN, , void *program, char *image)
 

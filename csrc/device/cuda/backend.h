@@ -5,12 +5,19 @@
 #include "device/backend.h"
 #include "device/cuda/libraries.h"
 
+/* What NVRTC makes for a GPU: its machine code, or PTX for an older one, which the driver compiles.
+ */
+typedef struct {
+    int architecture; /* 90 for sm_90 */
+    bool is_ptx;
+} cuda_target;
+
 /* A GPU's primary context, which every library in the process shares. Kept for good. */
 typedef struct cuda_context {
     dev_context base;
     dev_device device;
     int gpu;
-    int architecture; /* 90 for sm_90 */
+    cuda_target target;
     void *handle;
     pthread_mutex_t pool_lock;
     struct cuda_stream *idle_streams;
@@ -46,7 +53,11 @@ static inline cuda_stream *cuda_stream_of(dev_stream *base) { return (cuda_strea
 clr_status cuda_context_at(int gpu, cuda_context **context, clr_error *error);
 
 /* Passes the gate, and makes the context current until cuda_leave(), which returns `status` unless
- * it fails itself. */
+ * it fails itself. These do not nest.
+ *
+ * While any thread captures a graph, allocating, freeing or waiting would spoil that capture, so in
+ * between the thread is in the relaxed mode, which allows them. A wait for the whole context spoils
+ * a capture in every mode, and must not be used. */
 clr_status cuda_enter(dev_context *context, clr_error *error);
 clr_status cuda_leave(clr_status status, clr_error *error);
 
@@ -81,6 +92,13 @@ typeof(dev_stage_send_to) cuda_stage_send_to;
 
 /* Inside the context, with nothing pending. */
 void cuda_drop_areas(cuda_stream *stream);
+
+/* ---- target.c ---- */
+
+/* Fails, naming the package to install, if NVRTC suits neither the GPU nor its driver. The driver's
+ * version is 12080 for 12.8. */
+clr_status cuda_choose_target(int gpu_architecture, int driver_version, cuda_target *target,
+                              clr_error *error);
 
 /* ---- kernel.c, program.c ---- */
 

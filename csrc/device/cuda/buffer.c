@@ -40,12 +40,13 @@ clr_status cuda_buffer_create(dev_context *context, int64_t bytes, dev_buffer **
     return status;
 }
 
-/* A library that was handed the buffer as a result may have work pending on it, in any stream. */
+/* A library that was handed the buffer as a result may have work pending on it, in any stream.
+ * cuMemFree() waits for that. This may run at any time, as when Python collects garbage in a
+ * capture. */
 void cuda_buffer_destroy(dev_buffer *buffer) {
     clr_error ignored;
     if (((cuda_buffer *)buffer)->ours && buffer->memory &&
         cuda_enter(buffer->context, &ignored) == CLR_OK) {
-        cuda.cuCtxSynchronize();
         cuda.cuMemFree(buffer->memory);
         (void)cuda_leave(CLR_OK, &ignored);
     }
@@ -64,10 +65,36 @@ static clr_status wait_for_lender(void *stream, clr_error *error) {
     return CUDA_CHECKED(error, cuStreamSynchronize, stream);
 }
 
+static clr_status find_owner(uintptr_t address, int *gpu, clr_error *error) {
+    const int code = cuda.cuPointerGetAttribute(gpu, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address);
+    if (code == CUDA_ERROR_INVALID_VALUE)
+        return clr_fail(error, CLR_BAD_TYPE,
+                        "the CUDA array has no memory of its own, as when it is fake, only wraps "
+                        "others, or its storage has been freed; pass a plain array");
+    return cuda_check(code, "cuPointerGetAttribute", error);
+}
+
+/* Only the driver can tell whether there is memory: for a slice of a tensor that has none, PyTorch
+ * gives null plus the offset. A kernel that read there would ruin the context for every library. */
+static clr_status locate(const cuda_loan *loan, int *gpu, clr_error *error) {
+    *gpu = loan->gpu;
+    if (loan->bytes == 0) return CLR_OK;
+    int owner = 0;
+    CLR_TRY(dev_enter(&cuda_gate, error));
+    clr_status status = find_owner(loan->start + loan->bytes - 1, &owner, error);
+    if (status == CLR_OK) status = find_owner(loan->start, &owner, error);
+    dev_leave(&cuda_gate);
+    if (loan->is_managed) *gpu = owner;
+    return status;
+}
+
 clr_status cuda_borrow(const cuda_loan *loan, dev_buffer **buffer, int64_t *offset_bytes,
                        clr_error *error) {
+    if (!cuda.started) return clr_fail(error, CLR_DRIVER, "CUDA has not been started");
+    int gpu = 0;
+    CLR_TRY(locate(loan, &gpu, error));
     cuda_context *context = NULL;
-    CLR_TRY(cuda_context_at(loan->gpu, &context, error));
+    CLR_TRY(cuda_context_at(gpu, &context, error));
     if (loan->waits) {
         CLR_TRY(cuda_enter(&context->base, error));
         CLR_TRY(cuda_leave(wait_for_lender(loan->stream, error), error));

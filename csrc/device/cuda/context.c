@@ -59,8 +59,7 @@ static clr_status describe(cuda_context *context, int id, clr_error *error) {
                    version % 1000 / 10, cuda.nvrtc_version);
     limits->memory_bytes = limits->max_allocation_bytes = (int64_t)bytes;
     limits->local_bytes = local_bytes;
-    context->architecture = 10 * major + minor;
-    return CLR_OK;
+    return cuda_choose_target(10 * major + minor, version, &context->target, error);
 }
 
 static cuda_context *find(int gpu) {
@@ -93,7 +92,6 @@ clr_status cuda_context_at(int gpu, cuda_context **context, clr_error *error) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     *context = find(gpu);
     if (*context) return CLR_OK;
-    if (!cuda.started) return clr_fail(error, CLR_DRIVER, "CUDA has not been started");
     CLR_TRY(dev_enter(&cuda_gate, error));
     pthread_mutex_lock(&lock);
     const clr_status status = find(gpu) ? CLR_OK : add(gpu, error);
@@ -103,16 +101,25 @@ clr_status cuda_context_at(int gpu, cuda_context **context, clr_error *error) {
     return status;
 }
 
+static _Thread_local int other_capture_mode; /* the program's, while the thread is inside */
+
+static clr_status push(const cuda_context *context, clr_error *error) {
+    CLR_TRY(CUDA_CHECKED(error, cuCtxPushCurrent, context->handle));
+    other_capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    cuda.cuThreadExchangeStreamCaptureMode(&other_capture_mode); /* fails only for a bad mode */
+    return CLR_OK;
+}
+
 clr_status cuda_enter(dev_context *context, clr_error *error) {
     CLR_TRY(dev_enter(&cuda_gate, error));
-    const clr_status status =
-        CUDA_CHECKED(error, cuCtxPushCurrent, cuda_context_of(context)->handle);
+    const clr_status status = push(cuda_context_of(context), error);
     if (status != CLR_OK) dev_leave(&cuda_gate);
     return status;
 }
 
 clr_status cuda_leave(clr_status status, clr_error *error) {
     void *ours = NULL;
+    cuda.cuThreadExchangeStreamCaptureMode(&other_capture_mode);
     const int code = cuda.cuCtxPopCurrent(&ours);
     if (status == CLR_OK) status = cuda_check(code, "cuCtxPopCurrent", error);
     dev_leave(&cuda_gate);

@@ -11,7 +11,8 @@ clr_status cuda_start(const char *nvrtc, const char *cache, clr_error *error);
 
 /* Memory of another library, which keeps it alive for as long as the buffer is used. */
 typedef struct {
-    int gpu; /* CUDA's ordinal */
+    int gpu;         /* CUDA's ordinal */
+    bool is_managed; /* DLPack then names no GPU, and the driver is asked */
     uintptr_t start;
     int64_t bytes;
     void *stream; /* that has whatever work is pending on the memory */

@@ -56,6 +56,7 @@ static clr_status start(const char *nvrtc, const char *cache, clr_error *error) 
     CLR_TRY(CUDA_CHECKED(error, cuInit, 0));
     CLR_TRY(CUDA_CHECKED(error, nvrtcVersion, &major, &minor));
     (void)snprintf(cuda.nvrtc_version, sizeof cuda.nvrtc_version, "%d.%d", major, minor);
+    cuda.nvrtc_major = major;
     stpcpy(cuda.cache, strlen(cache) < sizeof cuda.cache ? cache : "");
     cuda.started = true;
     return CLR_OK;

@@ -13,6 +13,7 @@
 typedef struct {
     CUDA_DRIVER_FUNCTIONS(CUDA_POINTER)
     CUDA_NVRTC_FUNCTIONS(CUDA_POINTER)
+    int nvrtc_major;
     char nvrtc_version[32];
     char cache[PATH_MAX];
     atomic_bool started; /* and all of the above is set for good */

@@ -37,8 +37,17 @@ static clr_status explain(void *unit, const dev_program *program, const char *op
     return cause->status;
 }
 
+static clr_status take_image(void *unit, bool is_ptx, cuda_image *image, clr_error *error) {
+    CLR_TRY(is_ptx ? CUDA_CHECKED(error, nvrtcGetPTXSize, unit, &image->bytes)
+                   : CUDA_CHECKED(error, nvrtcGetCUBINSize, unit, &image->bytes));
+    image->start = malloc(image->bytes);
+    if (!image->start) return dev_no_host_memory(error);
+    return is_ptx ? CUDA_CHECKED(error, nvrtcGetPTX, unit, image->start)
+                  : CUDA_CHECKED(error, nvrtcGetCUBIN, unit, image->start);
+}
+
 static clr_status compile_unit(void *unit, const dev_program *program, const char *options,
-                               cuda_image *image, clr_error *error) {
+                               clr_error *error) {
     char text[OPTIONS_BYTES], *rest = text;
     const char *words[OPTIONS_BYTES / 2];
     int count = 0;
@@ -47,26 +56,25 @@ static clr_status compile_unit(void *unit, const dev_program *program, const cha
     clr_error cause;
     if (CUDA_CHECKED(&cause, nvrtcCompileProgram, unit, count, words) != CLR_OK)
         return explain(unit, program, options, &cause, error);
-    CLR_TRY(CUDA_CHECKED(error, nvrtcGetCUBINSize, unit, &image->bytes));
-    image->start = malloc(image->bytes);
-    if (!image->start) return dev_no_host_memory(error);
-    return CUDA_CHECKED(error, nvrtcGetCUBIN, unit, image->start);
+    return CLR_OK;
 }
 
 static clr_status compile(const dev_program *program, const char *source, const char *options,
-                          cuda_image *image, clr_error *error) {
+                          bool is_ptx, cuda_image *image, clr_error *error) {
     void *unit = NULL;
     CLR_TRY(CUDA_CHECKED(error, nvrtcCreateProgram, &unit, source, program->entry, 0, NULL, NULL));
-    const clr_status status = compile_unit(unit, program, options, image, error);
+    clr_status status = compile_unit(unit, program, options, error);
+    if (status == CLR_OK) status = take_image(unit, is_ptx, image, error);
     cuda.nvrtcDestroyProgram(&unit);
     return status;
 }
 
 clr_status cuda_compile(dev_context *context, const dev_program *program, void **handle,
                         clr_error *error) {
+    const cuda_target target = cuda_context_of(context)->target;
     char options[OPTIONS_BYTES];
-    (void)snprintf(options, sizeof options, "-arch=sm_%d --ftz=%s " FIXED_OPTIONS "%s",
-                   cuda_context_of(context)->architecture,
+    (void)snprintf(options, sizeof options, "-arch=%s_%d --ftz=%s " FIXED_OPTIONS "%s",
+                   target.is_ptx ? "compute" : "sm", target.architecture,
                    program->flushes_subnormals ? "true" : "false", program->options);
     char *source = whole_source(program);
     if (!source) return dev_no_host_memory(error);
@@ -75,7 +83,7 @@ clr_status cuda_compile(dev_context *context, const dev_program *program, void *
     cuda_image image = {0};
     clr_status status = CLR_OK;
     if (!cuda_cache_read(cuda.cache, key, &image)) {
-        status = compile(program, source, options, &image, error);
+        status = compile(program, source, options, target.is_ptx, &image, error);
         if (status == CLR_OK) cuda_cache_write(cuda.cache, key, image);
     }
     if (status == CLR_OK) status = CUDA_CHECKED(error, cuModuleLoadData, handle, image.start);

@@ -9,7 +9,7 @@ static void destroy(cuda_stream *stream) {
     clr_error ignored;
     if (cuda_enter(stream->base.context, &ignored) == CLR_OK) {
         /* A wait that fails may not have waited, and the caller's memory is about to go. */
-        if (cuda_wait(stream, &ignored) != CLR_OK) cuda.cuCtxSynchronize();
+        if (cuda_wait(stream, &ignored) != CLR_OK) (void)cuda_wait(stream, &ignored);
         cuda_drop_areas(stream);
         for (int k = 0; k < 2; k++)
             if (stream->events[k]) cuda.cuEventDestroy(stream->events[k]);
