@@ -4,6 +4,7 @@ A floating-point result is the exact mathematical value, rounded once. So it has
 every device, whatever the order and layout of the elements.
 """
 
+from clreduce import _threadpoolctl
 from clreduce._core import Error, NoDeviceError
 from clreduce._describe import describe
 from clreduce._device_array import DeviceArray, empty, to_device
@@ -21,6 +22,8 @@ from clreduce._sums import mean, nanmean, nansum, sum
 from clreduce._truth import all, any, count_nonzero
 from clreduce._variance import nanstd, nanvar, std, var
 from clreduce._version import __version__
+
+_threadpoolctl.register_when_imported()
 
 __all__ = [
     "Accumulator",

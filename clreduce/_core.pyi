@@ -253,6 +253,12 @@ def bfloat16() -> np.dtype[Any]:
 def in_standard_mode(function: Callable[[], _Result], /) -> _Result:
     """Call it with rounding to nearest and with subnormals, whatever the thread's mode."""
 
+def thread_count() -> int:
+    """The most threads that a call from this thread would use on the host."""
+
+def limit_threads(count: int, /) -> None:
+    """Set that number for the whole process, over the environment variables. 0 unsets it."""
+
 def pretend(limits: dict[str, Any] | None, /) -> None:
     """For tests: plan as if things were other than they are, until called with None.
 

@@ -1,12 +1,13 @@
 #include "engine/cores.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/affinity.h"
 
 #ifndef FILE_ROOT
 #define FILE_ROOT "" /* a test has its own /proc and /sys */
@@ -62,6 +63,7 @@ int clr_thread_count(const clr_settings *settings) {
     static _Atomic i64 quota;
     if (!quota) quota = read_quota();
     cpu_set_t cores;
-    const bool known = sched_getaffinity(0, sizeof cores, &cores) == 0; /* up to 1024 cores */
-    return (int)lesser(quota, known ? CPU_COUNT(&cores) : sysconf(_SC_NPROCESSORS_ONLN));
+    clr_usable_cores(&cores);
+    const int count = CPU_COUNT(&cores);
+    return (int)lesser(quota, count ? count : sysconf(_SC_NPROCESSORS_ONLN));
 }

@@ -6,8 +6,8 @@
 
 enum { CLR_MOST_THREADS = 256 };
 
-/* What the settings ask for, else the cores that the calling thread's affinity and the process's
- * cgroups allow. The quota of the cgroups is read once. */
+/* What the settings ask for, else the cores that clr_usable_cores() and the process's cgroups
+ * allow. The quota of the cgroups is read once. */
 int clr_thread_count(const clr_settings *settings);
 
 #endif

@@ -4,6 +4,7 @@
 #include <semaphore.h>
 #include <signal.h>
 
+#include "base/affinity.h"
 #include "engine/float_mode.h"
 #include "kernels/tuning.h"
 
@@ -28,6 +29,7 @@ static offer *offers;
 static pthread_t threads[CLR_MOST_THREADS];
 static int thread_count, sleeping, seeking; /* the last are awake, with nothing to do yet */
 static sem_t alarm_bell;
+static cpu_set_t cores_of_threads; /* those of the latest caller */
 
 static atomic_uint offers_made;
 static atomic_bool retiring;
@@ -49,6 +51,7 @@ static void start_thread(void) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     if (pthread_create(&threads[thread_count], &attributes, work_until_retired, NULL) == 0) {
+        pthread_setaffinity_np(threads[thread_count], sizeof cores_of_threads, &cores_of_threads);
         pthread_setname_np(threads[thread_count++], "clreduce");
         seeking++;
     }
@@ -183,13 +186,23 @@ static void withdraw(void *argument) {
     pthread_cond_destroy(&o->emptied);
 }
 
+/* Otherwise the workers would keep the affinity of whichever thread happened to start them. */
+static void move_threads_to(const cpu_set_t *cores) {
+    if (CPU_EQUAL(cores, &cores_of_threads)) return;
+    cores_of_threads = *cores;
+    for (int k = 0; k < thread_count; k++) pthread_setaffinity_np(threads[k], sizeof *cores, cores);
+}
+
 static void lead(offer *o) {
     clr_error error;
+    cpu_set_t cores;
+    if (o->places > 0) clr_usable_cores(&cores);
     for (bool listed = false; o->next_share < o->work->shares && !o->failed; listed = true) {
         /* A place may come free later: when another call ends, or after a fork. */
         if (!listed || has_room(o)) {
             pthread_mutex_lock(&lock);
             if (!listed) o->next = offers, offers = o;
+            if (!listed && o->places > 0) move_threads_to(&cores);
             offers_made++;
             recruit(o);
             pthread_mutex_unlock(&lock);

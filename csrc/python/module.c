@@ -125,6 +125,8 @@ static PyMethodDef functions[] = {
     {"diagnosis", py_diagnosis, METH_NOARGS, "diagnosis($module, /)\n--\n\n"},
     {"in_standard_mode", in_standard_mode, METH_O,
      "in_standard_mode($module, function, /)\n--\n\n"},
+    {"thread_count", py_thread_count, METH_NOARGS, "thread_count($module, /)\n--\n\n"},
+    {"limit_threads", py_limit_threads, METH_O, "limit_threads($module, count, /)\n--\n\n"},
     {"pretend", py_pretend, METH_O, "pretend($module, limits, /)\n--\n\n"},
     {NULL, NULL, 0, NULL},
 };

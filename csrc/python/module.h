@@ -45,6 +45,8 @@ PyObject *py_pretend(PyObject *module, PyObject *limits);
 /* ---- settings.c ---- */
 
 bool py_read_settings(clr_settings *settings);
+PyObject *py_thread_count(PyObject *module, PyObject *unused);
+PyObject *py_limit_threads(PyObject *module, PyObject *count);
 
 /* ---- buffer.c ---- */
 

@@ -1,9 +1,16 @@
-/* The environment variables that steer a call. */
+/* The environment variables that steer a call, and the limit that threadpoolctl sets. */
 #include "python/module.h"
 
 #include <unistd.h>
 
+#include "engine/cores.h"
+
 enum { DEVICE, TRAVERSAL, THREADS, OPENMP_THREADS, VARIABLES };
+
+static _Atomic i64 thread_limit; /* overrides the variables, unless it is 0 */
+
+/* threadpoolctl tells this library from others that are named _core by this symbol. */
+__attribute__((visibility("default"))) const char clreduce_threadpool = 0;
 
 /* One pass, since a getenv() for each would be a fifth of a small call. The GIL keeps os.environ
  * from changing meanwhile. A variable that is not set is "". */
@@ -44,5 +51,18 @@ bool py_read_settings(clr_settings *settings) {
         return refuse("CLREDUCE_NUM_THREADS", "a positive integer", values[THREADS]);
     /* OpenMP's is a list, outermost level first. A bad one is another library's to complain of. */
     if (!settings->threads) settings->threads = count_in(values[OPENMP_THREADS], ", ");
+    if (thread_limit) settings->threads = thread_limit;
     return true;
+}
+
+PyObject *py_thread_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    clr_settings settings;
+    return py_read_settings(&settings) ? PyLong_FromLong(clr_thread_count(&settings)) : NULL;
+}
+
+PyObject *py_limit_threads(PyObject *Py_UNUSED(module), PyObject *count) {
+    const long long limit = PyLong_AsLongLong(count);
+    if (PyErr_Occurred()) return NULL;
+    thread_limit = greater(limit, 0);
+    Py_RETURN_NONE;
 }

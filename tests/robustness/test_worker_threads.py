@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from isolation import alone, in_forked_child
+from isolation import alone, in_forked_child, python
 
 import clreduce
 
@@ -142,7 +142,102 @@ def test_the_quota_of_a_cgroup(groups, files, quota, compile_library, tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     flags = [f'-DFILE_ROOT="{tmp_path}"', f"-I{CSRC.parent}"]
-    library = ctypes.CDLL(compile_library("cores.so", CSRC / "engine/cores.c", *flags))
+    sources = CSRC / "engine/cores.c", CSRC / "base/affinity.c"
+    library = ctypes.CDLL(compile_library("cores.so", *sources, *flags))
     cores = len(os.sched_getaffinity(0))
     no_settings = ctypes.create_string_buffer(4096)
     assert library.clr_thread_count(no_settings) == min(cores, quota or cores)
+
+
+CORES = sorted(os.sched_getaffinity(0))
+needs_two_cores = pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
+
+
+def affinities(tasks):
+    return [os.sched_getaffinity(int(task.name)) for task in tasks]
+
+
+def bind_as_openmp_does():
+    """Loading the runtime binds the thread, as importing scikit-learn does."""
+    os.environ["OMP_PROC_BIND"] = "true"
+    os.environ.pop("OMP_NUM_THREADS", None)
+    ctypes.CDLL("libgomp.so.1")
+    assert len(os.sched_getaffinity(0)) == 1
+
+
+@needs_two_cores
+@alone
+def test_workers_follow_the_affinity_of_their_caller():
+    os.sched_setaffinity(0, CORES[:1])
+    use_threads(2)
+    assert affinities(workers()) == [set(CORES[:1])]
+    os.sched_setaffinity(0, CORES)
+    use_threads(2)
+    assert affinities(workers()) == [set(CORES)]
+
+
+@needs_two_cores
+@pytest.mark.parametrize("given", [1, 2])
+@alone
+def test_openmps_binding_is_no_limit_but_that_of_the_process_is(given):
+    os.sched_setaffinity(0, CORES[:given])
+    bind_as_openmp_does()
+    assert any(sum_of_rows(1 << power) == given for power in range(13, 24))
+    assert affinities(workers()) == [set(CORES[:given])] * (given - 1)
+    assert os.sched_getaffinity(0) == {CORES[0]}
+
+
+@pytest.fixture
+def pocl():
+    """Its index. A `Device` would start the drivers as it is unpickled."""
+    for each in clreduce.devices():
+        if each.platform == "Portable Computing Language":
+            return each.index
+    pytest.skip("needs PoCL")
+
+
+def affinities_of_driver_after_a_sum(pocl):
+    before = set(Path("/proc/self/task").iterdir())
+    assert clreduce.sum(ROW, vector=True, device=pocl) == ROW.size
+    return affinities(set(Path("/proc/self/task").iterdir()) - before)
+
+
+@needs_two_cores
+@pytest.mark.parametrize("bound", [False, True])
+@alone
+def test_pocls_workers_get_cores_apart_among_those_of_the_process(pocl, bound):
+    os.sched_setaffinity(0, CORES[:2])
+    if bound:
+        bind_as_openmp_does()
+    found = affinities_of_driver_after_a_sum(pocl)
+    assert {CORES[0]} in found and {CORES[1]} in found
+    assert set().union(*found) == set(CORES[:2])
+
+
+@alone
+def test_unless_pocl_has_been_told_what_to_do(pocl):
+    os.environ["POCL_AFFINITY"] = "0"
+    assert set(map(frozenset, affinities_of_driver_after_a_sum(pocl))) == {frozenset(CORES)}
+
+
+@pytest.mark.parametrize("order", ["threadpoolctl, clreduce", "clreduce, threadpoolctl"])
+def test_threadpoolctl_limits_the_threads(order):
+    pytest.importorskip("threadpoolctl")
+    program = f"""
+import os, {order}, numpy
+
+def threads():
+    with clreduce.profile() as runs:
+        for _ in range(200):
+            clreduce.sum(numpy.broadcast_to(numpy.ones(4096, "f4"), (4096, 4096)))
+    (info,) = threadpoolctl.ThreadpoolController().select(user_api="clreduce").info()
+    print(max(run.threads for run in runs), info["num_threads"])
+
+threads()
+with threadpoolctl.threadpool_limits(1):
+    threads()
+threads()
+os.environ["CLREDUCE_NUM_THREADS"] = "1"
+threads()
+"""
+    assert python("-c", program, CLREDUCE_NUM_THREADS=2) == (0, "2 2\n1 1\n2 2\n1 1\n", "")

@@ -54,6 +54,7 @@ enum {
     CL_FP_DENORM = 1 << 0,
 
     CL_CONTEXT_PLATFORM = 0x1084,
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE = 1 << 0,
     CL_QUEUE_PROFILING_ENABLE = 1 << 1,
 
     CL_MEM_READ_WRITE = 1 << 0,
@@ -166,6 +167,8 @@ enum { OCL_ERROR_CODES(OCL_DECLARE_CODE) };
     X(58, cl_int, clEnqueueUnmapMemObject, cl_command_queue, cl_mem, void *, OCL_EVENTS)           \
     X(59, cl_int, clEnqueueNDRangeKernel, cl_command_queue, cl_kernel, cl_uint, const size_t *,    \
       const size_t *, const size_t *, OCL_EVENTS)                                                  \
+    X(61, cl_int, clEnqueueNativeKernel, cl_command_queue, void (*)(void *), void *, size_t,       \
+      cl_uint, const cl_mem *, const void **, OCL_EVENTS)                                          \
     X(94, cl_int, clRetainDevice, cl_device_id)                                                    \
     X(105, cl_int, clEnqueueMarkerWithWaitList, cl_command_queue, OCL_EVENTS)                      \
     X(106, cl_int, clEnqueueBarrierWithWaitList, cl_command_queue, OCL_EVENTS)                     \

@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 #include "device/opencl/stream_parts.h"
+#include "device/opencl/workers.h"
 
 enum { REMEMBERED_MEMORIES = 16 };
 
 typedef struct {
     dev_kernel base;
     cl_kernel handle;
+    bool has_run;
 
     /* The first `known` arguments are these, as long as the epoch lasts. */
     int known;
@@ -94,6 +96,10 @@ clr_status ocl_launch(dev_stream *base, dev_kernel *launched, int64_t groups, in
     ocl_stream *stream = ocl_stream_of(base);
     ocl_kernel *kernel = (ocl_kernel *)launched;
     CLR_TRY(ocl_enter(error));
+    /* A worker finishes compiling a kernel at its first launch. ocl_settle() separates them again.
+     */
+    if (!kernel->has_run) ocl_unbind_workers(stream->context->device);
+    kernel->has_run = true;
     clr_status status = set_memories(kernel, memories, memory_count, error);
     if (status == CLR_OK) {
         status = OCL_CHECKED(error, clSetKernelArg, kernel->handle, (cl_uint)memory_count,

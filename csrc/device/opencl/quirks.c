@@ -100,6 +100,11 @@ bool ocl_finish_reports_failures(const dev_device *device) { return is_nvidia(de
  * aborts. Taking turns costs little, since one launch uses every core. */
 bool ocl_needs_turns(const dev_device *device) { return is_older(device, POCL, 7, 0); }
 
+bool ocl_crowds_its_workers(const dev_device *device) {
+    const bool is_whole = device->index >= 0; /* Another library's sub-device has only some. */
+    return is_pocl_cpu(device) && is_whole && !getenv("POCL_AFFINITY");
+}
+
 /* Without this flag PoCL allocates at first use, and aborts if it cannot. */
 cl_ulong ocl_device_memory_flags(const ocl_device *device) {
     return CL_MEM_READ_WRITE | (device->about.limits.kind == DEV_CPU ? CL_MEM_ALLOC_HOST_PTR : 0);

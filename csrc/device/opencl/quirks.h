@@ -40,6 +40,10 @@ bool ocl_finish_reports_failures(const dev_device *device);
 /* Whether kernels from two queues must not run at the same time. */
 bool ocl_needs_turns(const dev_device *device);
 
+/* Whether the device's threads need the help of workers.h. Setting POCL_AFFINITY, to either value,
+ * leaves them to PoCL. */
+bool ocl_crowds_its_workers(const dev_device *device);
+
 /* The flags for memory that only kernels and copies use. */
 cl_ulong ocl_device_memory_flags(const ocl_device *device);
 

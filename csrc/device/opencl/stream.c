@@ -3,6 +3,7 @@
 
 #include "device/opencl/quirks.h"
 #include "device/opencl/stream_parts.h"
+#include "device/opencl/workers.h"
 
 /* Per context. A stream that has staged large tiles holds 96 MiB on each side. */
 enum { MAX_IDLE_STREAMS = 8 };
@@ -19,6 +20,7 @@ clr_status ocl_create_queue(const ocl_context *context, bool timed, cl_command_q
 }
 
 static clr_status create(ocl_context *context, bool timed, ocl_stream **created, clr_error *error) {
+    CLR_TRY(ocl_find_workers(context, error));
     ocl_stream *stream = calloc(1, sizeof *stream);
     if (!stream) return dev_no_host_memory(error);
     const clr_status status = ocl_create_queue(context, timed, &stream->queue, error);
@@ -137,6 +139,7 @@ void ocl_drain(ocl_stream *stream) {
 clr_status ocl_settle(ocl_stream *stream, clr_error *error) {
     CLR_TRY(ocl_show_wraps(stream, error));
     CLR_TRY(ocl_wait(stream, error));
+    ocl_separate_workers(stream->context->device);
     ocl_end_wraps(stream);
     ocl_forget_stage_events(stream);
     return ocl_review_launches(stream, error);
