@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from clreduce import _core
+from clreduce import _core, _dtypes
 from clreduce._containers import Contents, unpack
 from clreduce._containers.kinds import is_pyopencl
 from clreduce._devices import Device, device_text
@@ -83,7 +83,7 @@ def where_contents(where: Any, in_blocks: bool = False) -> Contents:
         if is_pyopencl(where) and mask.dtype == np.int8:  # PyOpenCL's comparisons give int8.
             mask = mask._replace(dtype=np.dtype(bool))
     elif isinstance(where, (list, tuple, int, float, np.generic)):
-        mask = mask.astype(bool, copy=False)
+        mask = _dtypes.cast(mask, np.dtype(bool))
     check_where_dtype(mask.dtype)
     return contents._replace(elements=mask)
 
@@ -112,6 +112,10 @@ def check_where_dtype(dtype: np.dtype[Any]) -> None:
 
 def initial_value(initial: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     value = np.empty(1, dtype)
+    if _dtypes.kind_of(dtype) in "fc" and isinstance(initial, (int, float, np.integer)):
+        number = np.asarray(initial)  # An assignment could round it twice, by way of another float.
+        if number.dtype.kind != "O":
+            return np.asarray(_dtypes.cast(number, dtype))
     try:
         with np.errstate(all="ignore"):
             _core.in_standard_mode(lambda: value.__setitem__(0, initial))

@@ -38,7 +38,9 @@ _PARAMETERS = {
     A label for each position along the reduced axes. The result then has an entry for each
     label, along an axis that stands where the first reduced one stood.""",
     "weights": """array_like, optional
-    A real factor for each element. It is broadcast to the shape of `a`.""",
+    A real factor for each element. With as many dimensions as `a`, it is broadcast. With fewer,
+    it runs along the reduced axes if it has their lengths, and is otherwise broadcast; if both
+    fit and differ, that is a `ValueError`.""",
     "vector": """bool, optional
     True runs OpenCL's vector kernels and False its scalar kernels. The bits are the same.""",
     "device": """Device, int or str, optional

@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from clreduce import _core, _notes
+from clreduce._containers import integers
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
+    from clreduce._containers.integers import Masks
     from clreduce._core import _Options
     from clreduce._reductions import Reduction
+    from clreduce._views import Operand
 
 
 def kind_of(dtype: np.dtype[Any]) -> str:
@@ -38,6 +41,14 @@ def common(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
         return np.result_type(*dtypes)
     wider = [each for each in dtypes if each.itemsize > 1 and each not in brain]
     return np.result_type(np.float32, *wider) if wider else brain[0]
+
+
+def check_pair(x: Operand, y: Operand, masks: Masks) -> None:
+    """Raise if promoting two operands of one shape would round an integer that counts."""
+    if x.dtype != y.dtype:
+        dtype = common(x.dtype, y.dtype)
+        for operand in (x, y):
+            integers.check_promotion(operand, masks, dtype, "an operand")
 
 
 def check_elements(reduction: Reduction, dtype: np.dtype[Any]) -> None:
@@ -103,9 +114,21 @@ def warn_if_discarding(*casts: np.dtype[Any]) -> None:
 
 
 def cast(result: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """NumPy's unsafe cast, without a warning. A scalar stays a scalar."""
+    """NumPy's unsafe cast, which rounds once, to nearest, without a warning. A scalar stays one."""
     if result.dtype == dtype:
         return result
     with np.errstate(all="ignore"):
         kept = result if dtype.kind in "cb" else result.real
-        return _core.in_standard_mode(lambda: kept.astype(dtype))
+        convert = _as_bfloat16 if kind_of(dtype) != dtype.kind else _as_type
+        return _core.in_standard_mode(lambda: convert(kept, dtype))
+
+
+def _as_type(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    return values.astype(dtype)
+
+
+def _as_bfloat16(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """ml_dtypes 0.5 rounds to float32 first. A sum of one term rounds once, but has no -0.0."""
+    terms = np.asarray(values)
+    sums, _ = _core.reduce("sum", terms, (), False, None, "host", None, {"result": dtype})
+    return np.where(terms == 0, terms.astype(dtype), sums)[()]

@@ -12,8 +12,9 @@ from clreduce import _core, _dtypes, _operands
 from clreduce._arguments import Axes, DeviceLike, flag, given, one_axis, placement
 from clreduce._call import Call
 from clreduce._complete import complete
-from clreduce._containers import units, unpack
+from clreduce._containers import pairing, units, unpack
 from clreduce._containers.kinds import is_dask
+from clreduce._containers.pairing import Placed
 from clreduce._docstrings import with_parameters
 from clreduce._observe import local
 from clreduce._reduce import reduce
@@ -50,6 +51,7 @@ def dot(
         )
     if first != second:
         raise ValueError(f"shapes {first} and {second} not aligned")
+    pairing.check(Placed("a", a), Placed("b", b))
     return pair.multiply("dot", (0,), vector, device, out)
 
 
@@ -66,6 +68,9 @@ def vdot(a: Any, b: Any, /, *, vector: bool | None = None, device: DeviceLike = 
         return _multiply_at_once("vdot", alike, None, vector, device)
     pair = _pair_of("vdot", a=a, b=b)
     shape, other = pair.shapes
+    pairing.check(
+        Placed("a", a, _flattened_places(shape)), Placed("b", b, _flattened_places(other))
+    )
     if shape != other:
         if math.prod(shape) != math.prod(other):
             raise ValueError(f"vdot needs operands of one size, not shapes {shape} and {other}")
@@ -107,6 +112,8 @@ def vecdot(
     first, second = pair.shapes
     if first[-1] != second[-1]:
         raise ValueError(f"x1 and x2 have lengths {first[-1]} and {second[-1]} along axis {axis}")
+    places = [_places_with_axis_last(axis, len(own)) for own in shapes]
+    pairing.check(Placed("x1", x1, places[0]), Placed("x2", x2, places[1]))
     ndim = max(len(first), len(second))
     lengths = list(zip(*((1,) * (ndim - len(own)) + own for own in pair.shapes), strict=True))
     if any(n != m and 1 not in (n, m) for n, m in lengths):
@@ -147,6 +154,18 @@ def vector_norm(
     except (KeyError, TypeError):
         raise ValueError(f"ord must be 1, 2 or inf, not {ord!r}") from None
     return reduce(name, x, axis, keepdims, vector, device)
+
+
+def _flattened_places(shape: Shape) -> list[int | None]:
+    """For `Placed`. An axis of length 1 has no bearing on the order of the elements."""
+    places = iter(range(shape.count(1) - len(shape), 0))
+    return [None if length == 1 else next(places) for length in shape]
+
+
+def _places_with_axis_last(axis: SupportsIndex, ndim: int) -> list[int]:
+    places = list(range(-ndim, -1))
+    places.insert(one_axis(axis, ndim), -1)
+    return places
 
 
 def _alike(a: Any, b: Any) -> tuple[Operand, Operand] | None:
@@ -222,6 +241,7 @@ class _Pair:
         if masks:
             options["masks"] = tuple((mask, False) for mask in masks)
         if x.dtype != y.dtype:
+            _dtypes.check_pair(x, y, options.get("masks", ()))
             options["convert"] = self.dtype
         vector, device = placement(vector, device)
         call = Call(

@@ -9,9 +9,10 @@ from numpy import ndarray
 
 from clreduce import _arguments, _core, _dtypes, _notes, _output
 from clreduce._complete import complete, without_unit
-from clreduce._containers import unpack
+from clreduce._containers import pairing, unpack
 from clreduce._containers.device import LIBRARIES
 from clreduce._containers.kinds import is_dask
+from clreduce._containers.pairing import Placed
 from clreduce._observe import local
 from clreduce._prepare import prepare
 from clreduce._reductions import REDUCTIONS
@@ -94,6 +95,8 @@ def reduce(
 
     reduction = REDUCTIONS[name]
     keepdims, where = _arguments.given(keepdims, False), _arguments.given(where, True)
+    if where is not True:
+        pairing.check(Placed(reduction.argument, a), Placed("where", where))
     needs_elements = initial is None and reduction.converts  # NumPy then gives a sum no identity.
     initial = ... if initial is None else _arguments.given(initial, ...)
     contents = None if is_dask(a) else unpack(a, reduction.argument, in_blocks=True)

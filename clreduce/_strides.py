@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,26 @@ Shape = tuple[int, ...]
 def contiguous(shape: Shape, item_bytes: int) -> Shape:
     """The strides of C order."""
     return tuple(item_bytes * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def may_be_equal(shape: Shape, other: Shape) -> bool:
+    """Dask has NaN for a length that it does not know, which may turn out to be any."""
+    pairs = zip(shape, other, strict=False)
+    return len(shape) == len(other) and all(n == m or math.isnan(n + m) for n, m in pairs)
+
+
+def may_broadcast(own: Shape, shape: Shape) -> bool:
+    pairs = zip(reversed(own), reversed(shape), strict=False)
+    return len(own) <= len(shape) and all(n in (1, m) or math.isnan(n + m) for n, m in pairs)
+
+
+def boxes(shape: Shape, room: int) -> Iterator[tuple[slice, ...]]:
+    """Cuts an array into boxes of at most `room` elements, which follow each other in C order."""
+    cuts: list[list[slice]] = []
+    for length in reversed(shape):
+        cuts.insert(0, [slice(start, start + room) for start in range(0, length, room)])
+        room = max(room // max(length, 1), 1)
+    return itertools.product(*cuts)
 
 
 def _position(index: Any, axis: int, length: int) -> int:

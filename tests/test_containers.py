@@ -13,6 +13,7 @@ import clreduce
 try:
     import astropy.units as u
     import dask.array as da
+    import narwhals
     import netCDF4
     import pandas as pd
     import polars as pl
@@ -260,3 +261,34 @@ def test_what_cannot_be_reduced_is_named(a, way_forward):
     for use in (clreduce.sum, clreduce.to_device, clreduce.Accumulator().add):
         with pytest.raises(TypeError, match=f"{type(a).__name__}.*{way_forward}"):
             use(a)
+
+
+def test_exporters_of_arrow_keep_their_nulls_and_integers_beside_an_array_method():
+    numbers = [2**53 + 1, None, -(2**53)]
+    frames = [
+        pl.DataFrame({"a": numbers, "b": [1, 2, 3]}),
+        pa.table({"a": numbers, "b": [1, 2, 3]}),
+        pd.DataFrame({"a": pd.array(numbers, "Int64"), "b": [1, 2, 3]}, index=[7, 5, 6]),
+    ]
+    for frame in map(narwhals.from_native, frames):
+        assert_same(clreduce.nansum(frame["a"]), np.int64(1))
+        assert clreduce.sum(frame, 0).tolist() == [1, 6]  # pandas' index is no column.
+
+
+class Labelled:
+    """An array that exports a table of its labels and values."""
+
+    def __init__(self, values):
+        self.values, self.shape = values, (len(values),)
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array(self.values, float)
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        return pa.table({"label": ["p", "q"], "value": self.values}).__arrow_c_stream__()
+
+
+def test_an_export_of_another_shape_is_not_the_array():
+    assert clreduce.sum(Labelled([1.5, 2.0])) == 3.5
+    with pytest.raises(TypeError, match="Labelled with nulls"):
+        clreduce.nansum(Labelled([2**53 + 1, None]))

@@ -150,6 +150,64 @@ def test_unknown_chunk_sizes():
         clreduce.argmax(chosen)
 
 
+def test_unknown_chunk_sizes_beside_other_operands():
+    a = np.array([1.0, 0, 2, 3, 4, 5])
+    blocks = da.from_array(a, 2)
+    chosen, known = blocks[blocks > 0], a[a > 0]
+    calls = [
+        lambda x, y: clreduce.sum(x, weights=y),
+        lambda x, y: clreduce.average(x, weights=y),
+        lambda x, y: clreduce.sum(x, weights=x, where=y > 2),
+        lambda x, y: clreduce.bincount(x.astype(int), y, minlength=6),
+        clreduce.covariance,
+    ]
+    for call in calls:
+        oracle.assert_same(call(chosen, chosen + 1).compute(), call(known, known + 1))
+        for other in (known, da.from_array(known, 2)):
+            for pair in [(chosen, other), (other, chosen)]:
+                with pytest.raises(ValueError, match="compute_chunk_sizes"):
+                    call(*pair)
+        with pytest.raises(ValueError, match="compute_chunk_sizes"):  # One block has one element.
+            call(blocks[blocks >= 0], chosen).compute()
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        clreduce.sum(chosen, where=known > 2)
+    assert clreduce.sum(chosen, weights=[2.0]).compute() == 30
+
+
+def test_with_dasks_query_planning():
+    """Its arrays lack many functions, among them cumsum, copy and broadcast_to."""
+    program = """
+import dask.array as da, numpy as np, clreduce as c
+a = np.random.default_rng(0).normal(size=(70, 6))
+labels = np.arange(70) % 3
+for call in [
+    lambda x, k: c.cumsum(x, 0),
+    lambda x, k: c.cumulative_sum(x, axis=1, include_initial=True),
+    lambda x, k: c.move_std(x, 5, 1, axis=0),
+    lambda x, k: c.var(x, 0, where=a > -1),
+    lambda x, k: c.argmax(x, 0),
+    lambda x, k: c.mean(x, 0, by=c.Groups(k, size=3), weights=a[:, 0]),
+    lambda x, k: c.bincount(k, minlength=3),
+    lambda x, k: c.covariance(x[0], x, 1),
+    lambda x, k: c.vecdot(x * 1j, x[0]),
+    lambda x, k: c.vector_norm(x, axis=0, ord=np.inf),
+    lambda x, k: c.describe(x, 1).std,
+]:
+    lazy = call(da.from_array(a, (3, 4)), da.from_array(labels, 9))
+    print(lazy.compute(scheduler="sync").tobytes() == call(a, labels).tobytes())
+"""
+    environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=environment, timeout=300)
+    assert printed.split() == [b"True"] * 11
+
+
+@pytest.mark.parametrize("blocks", [1, 2, 5, 6, 18, 100])
+@pytest.mark.filterwarnings("error")
+def test_running_sums_over_any_number_of_blocks(blocks):
+    a = DATA.ravel()[: 3 * blocks]
+    oracle.assert_same(clreduce.cumsum(da.from_array(a, 3)).compute(), clreduce.cumsum(a))
+
+
 def test_blocks_run_where_they_are_sent(opencl_engine):
     vector, device = opencl_engine.vector, opencl_engine.device
     with clreduce.profile() as runs:

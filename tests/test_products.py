@@ -12,9 +12,17 @@ from test_conventions import MATRIX, assert_like_numpy
 import clreduce
 
 
+def operands(first, second, size):
+    """Beside a float, 64-bit integers keep the bits that a float holds. Others would be refused."""
+    pair = values(first, (size,)), values(second, (size,), seed=1)
+    if np.result_type(*pair).kind not in "fc":
+        return pair
+    return (x >> 11 << 11 if x.dtype.kind in "iu" and x.itemsize == 8 else x for x in pair)
+
+
 def test_operands_are_promoted_first():
     for first, second in itertools.product(DTYPES, DTYPES):
-        x, y = values(first, (50,)), values(second, (50,), seed=1)
+        x, y = operands(first, second, 50)
         assert_same(clreduce.vdot(x, y), oracle.vecdot(x, y), f"{first} {second}")
         assert_same(clreduce.dot(x, y), oracle.vecdot(x, y, conjugate=False), f"{first} {second}")
         for name in ["dot", "vdot", "vecdot"]:
@@ -24,7 +32,8 @@ def test_operands_are_promoted_first():
 @pytest.mark.parametrize("dtypes", ["c8 c8", "f4 c16", "i8 f4", ">f4 f4", ">f8 >f8"])
 @pytest.mark.elements("f8")
 def test_mixed_operands(engine, dtypes):
-    x, y = (values(dtype.strip(">"), (3_000,)).astype(dtype) for dtype in dtypes.split())
+    native = operands(*dtypes.replace(">", "").split(), 3_000)
+    x, y = map(np.ndarray.astype, native, dtypes.split())
     assert_same(engine.dot(x, y[::-1]), oracle.vecdot(x, y[::-1], conjugate=False))
     assert_same(engine.vdot(y[::-1], x), oracle.vecdot(y[::-1], x))
 

@@ -55,3 +55,31 @@ def test_pytorch():
     tensor = torch.from_numpy(DATA)
     oracle.assert_same(clreduce.sum(tensor.T, axis=1), oracle.reduce("sum", DATA, 0))
     oracle.assert_same(clreduce.to_device(tensor).numpy(), DATA)
+
+
+def test_pytorchs_views_and_gradients_are_as_on_a_gpu():
+    torch = pytest.importorskip("torch")
+    a = (DATA + 1j * DATA[::-1]).astype("c8")
+    z = torch.from_numpy(a)
+    oracle.assert_same(clreduce.sum(z.conj()), oracle.reduce("sum", a.conj()))
+    oracle.assert_same(clreduce.sum(z.conj().imag), oracle.reduce("sum", -a.imag))
+    for dtype in (torch.float32, torch.bfloat16):
+        weights = torch.nn.Parameter(torch.ones(7, dtype=dtype))
+        for call in (clreduce.sum, clreduce.cumsum, lambda w: clreduce.mean(DATA, weights=w)):
+            with pytest.raises(ValueError, match=r"requires grad.*detach\(\)"):
+                call(weights)
+        assert clreduce.sum(weights.detach()) == clreduce.sum(weights.requires_grad_(False)) == 7
+
+
+def test_pytorchs_tensors_without_memory():
+    torch = pytest.importorskip("torch")
+    with torch._subclasses.FakeTensorMode():
+        fake = torch.ones(100)[1:]
+    whole, shrunk = torch.ones(100), torch.ones(100)
+    freed = whole[1:]
+    whole.untyped_storage().resize_(0)
+    shrunk.untyped_storage().resize_(396)
+    for hollow in (fake, freed, whole, shrunk):
+        with pytest.raises(TypeError, match="no memory of its own"):
+            clreduce.sum(hollow)
+    assert clreduce.sum(torch.ones(100)[100:]) == 0

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from clreduce import _core
 from clreduce._containers import units
 from clreduce._containers.contents import Contents
 from clreduce._containers.device import as_view
@@ -30,7 +31,8 @@ def unpack(obj: Any, argument: str, in_blocks: bool = False) -> Contents:
         return Contents(view)
     from clreduce._containers import host  # A program with plain arrays never needs it.
 
-    contents = host.contents_of(obj, argument)
+    # NumPy's conversions, as of a list's items, follow the thread's floating-point mode.
+    contents = _core.in_standard_mode(lambda: host.contents_of(obj, argument))
     if contents.unit is not None:
         units.warn_of_dropping(contents.unit, argument)
     return contents if in_blocks else contents.whole()

@@ -221,25 +221,59 @@ def pieces_of(column: Any) -> list[Block] | None:
     return None if _obstacle(schema.fields) else _column(schema.fields, arrays)
 
 
+def _has_nulls(array: _Array) -> bool:
+    children = (array.children[at][0] for at in range(array.n_children))
+    may_have_own = array.null_count and array.n_buffers and array.buffers[0]
+    return bool(may_have_own) or any(map(_has_nulls, children))
+
+
+def _is_arrow_itself(obj: Any) -> bool:
+    """Whether its export is all that there is to it."""
+    libraries = {base.__module__.partition(".")[0] for base in type(obj).__mro__}
+    return not hasattr(type(obj), "__array__") or not libraries.isdisjoint(("pyarrow", "polars"))
+
+
+def _exports_its_own_shape(obj: Any, rows: int, names: list[str] | None) -> bool:
+    """A labelled array may export a table of its labels and values, and a matrix a flat column."""
+    if _is_arrow_itself(obj):
+        return True
+    if names is not None:
+        return bool(np.shape(obj) == (rows, len(names)))
+    return tuple(getattr(obj, "shape", (rows,)))[:1] == (rows,)
+
+
+def _own_columns(obj: Any, fields: list[_Schema]) -> list[str]:
+    """Their names. A frame in the manner of pandas exports its index as further columns."""
+    names = [(field.name or b"").decode() for field in fields]
+    own = [] if _is_arrow_itself(obj) else [str(name) for name in getattr(obj, "columns", ())]
+    return own if own and own == names[: len(own)] else names
+
+
 def contents_of(obj: Any, argument: str) -> Contents | None:
     """None if `obj` is not Arrow data."""
     kind = type(obj)
     if not (hasattr(kind, "__arrow_c_array__") or hasattr(kind, "__arrow_c_stream__")):
         return None
-    # Other libraries' arrays may export a table of their labels and values, or NaN as null.
-    libraries = {base.__module__.partition(".")[0] for base in kind.__mro__}
-    if hasattr(kind, "__array__") and libraries.isdisjoint(("pyarrow", "polars")):
-        return None
     held, arrays = _export(obj)
-    schema = held.fields
-    if schema.format.decode() != _STRUCT or _is_extension(schema):
+    schema, rows = held.fields, sum(each.fields.length for each in arrays)
+    is_table = schema.format.decode() == _STRUCT and not _is_extension(schema)
+    fields = [schema.children[at][0] for at in range(schema.n_children)]
+    names = _own_columns(obj, fields) if is_table else None
+    if not _exports_its_own_shape(obj, rows, names):
+        if any(_has_nulls(each.fields) for each in arrays):
+            raise TypeError(
+                f"{argument} is a {kind.__name__} with nulls, which it shows only in Arrow data of "
+                "another shape; pass a masked array, or a column of that data"
+            )
+        return None
+    if names is None:
         if obstacle := _obstacle(schema):
             raise columns.not_numbers(obj, argument, None, obstacle)
         return columns.series(_column(schema, arrays))
-    fields = [schema.children[index][0] for index in range(schema.n_children)]
-    for field in fields:
+    fields = fields[: len(names)]
+    for name, field in zip(names, fields, strict=True):
         if obstacle := _obstacle(field) or (field.n_children and _KINDS["+"]):
-            raise columns.not_numbers(obj, argument, (field.name or b"").decode(), obstacle)
+            raise columns.not_numbers(obj, argument, name, obstacle)
     if not fields:
-        return columns.series([(np.empty((sum(each.fields.length for each in arrays), 0)), None)])
+        return columns.series([(np.empty((rows, 0)), None)])
     return columns.frame([_field(each, arrays, at) for at, each in enumerate(fields)], argument)

@@ -42,7 +42,8 @@ def frame(columns: list[list[Block]], argument: str) -> Contents:
     """One or more columns of one length, as a matrix of the dtype that they promote to."""
     source = _Frame([_Series(pieces) for pieces in columns])
     for values, mask in itertools.chain.from_iterable(columns):
-        integers.check_promotion(values, mask, source.dtype, argument)
+        masks = [] if mask is None else [(mask, False)]
+        integers.check_promotion(values, masks, source.dtype, argument)
     return source.contents()
 
 
@@ -71,7 +72,7 @@ class _Series(Source):
         self.shape, self.dtype = (self.edges[-1], *first.shape[1:]), first.dtype
         self.masked = any(mask is not None for _, mask in pieces)
 
-    def read(self, key: Key) -> Block:
+    def _read(self, key: Key) -> Block:
         rows, edges = key[0], self.edges
         first = min(bisect.bisect_right(edges, rows.start), len(self._pieces)) - 1
         end = max(bisect.bisect_left(edges, rows.stop), first + 1)
@@ -96,8 +97,8 @@ class _Frame(Source):
         self.dtype = np.result_type(*{column.dtype for column in columns})
         self.masked = any(column.masked for column in columns)
 
-    def read(self, key: Key) -> Block:
-        rows = [_cut(column.read(key[:1]), None) for column in self._columns[key[1]]]
+    def _read(self, key: Key) -> Block:
+        rows = [_cut(column._read(key[:1]), None) for column in self._columns[key[1]]]
         values, mask = _joined(rows, 0, self.dtype)
         return values.T, None if mask is None else mask.T
 

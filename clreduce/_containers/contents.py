@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from clreduce import _core
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -26,6 +28,10 @@ class Source:
     chunk: Shape | None = None  # of what is stored together; None for one run in C order
 
     def read(self, key: Key) -> Block:
+        """Reading may convert floats, which another floating-point mode would flush or round."""
+        return _core.in_standard_mode(lambda: self._read(key))
+
+    def _read(self, key: Key) -> Block:
         raise NotImplementedError
 
     def own_edges(self, axes: Shape) -> list[list[int]] | None:

@@ -16,6 +16,7 @@ import numpy as np
 
 from clreduce import _core, _strides
 from clreduce._containers.kinds import is_instance
+from clreduce._containers.torch import plain
 from clreduce._views import Library, View, copy_to
 
 if TYPE_CHECKING:
@@ -74,17 +75,8 @@ class _PyTorch(_Borrower):
         self._exchange = getattr(self._torch.Tensor, "__dlpack_c_exchange_api__", None)
         self._dtypes: dict[np.dtype[Any], Any] = {}
 
-    def _plain(self, array: Any) -> Any:
-        """The tensor without what DLPack cannot say of it."""
-        if array.requires_grad:
-            raise ValueError(
-                "the tensor requires grad, and clreduce records no gradient; pass its detach(), "
-                "inside a torch.autograd.Function if you need a backward pass"
-            )
-        return array.resolve_conj().resolve_neg() if array.is_conj() or array.is_neg() else array
-
     def view(self, array: Any) -> View | None:
-        return self._view(self._plain(array)) if array.is_cuda else None
+        return self._view(plain(array)) if array.is_cuda else None
 
     def for_one_call(self, array: Any) -> tuple[Any, Callable[..., Any]] | None:
         exchange = self._exchange
@@ -94,7 +86,7 @@ class _PyTorch(_Borrower):
         def make(shape: Shape, strides: Shape, dtype: np.dtype[Any]) -> Any:
             return self._new(array.device, shape, strides, dtype), exchange, True
 
-        return (self._plain(array), exchange, False), make  # One wait does for both.
+        return (plain(array), exchange, False), make  # One wait does for both.
 
     def array(self, view: Any) -> Any:
         return view.buffer.owner if type(view) is View else view[0]

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import itertools
-import sys
 from collections import UserList, deque
 from typing import Any
 
 import numpy as np
 
-from clreduce import _core
-from clreduce._containers import arrow, integers, pandas, stored, units, xarray
+from clreduce._containers import arrow, integers, pairing, pandas, stored, torch, units, xarray
 from clreduce._containers.contents import Contents
-from clreduce._containers.kinds import is_astropy_masked, is_instance, is_masked
+from clreduce._containers.kinds import is_astropy_masked, is_instance, is_masked, is_xarray
 
 _SEQUENCES = (list, tuple, range, deque, UserList)
 _SCALARS = (int, float, complex, str, np.generic, type(None))
@@ -28,7 +26,7 @@ def contents_of(obj: Any, argument: str) -> Contents:
         return _of_python(obj, argument)
     if isinstance(obj, bytes):
         return Contents(np.asarray(memoryview(obj)))  # NumPy would see one string.
-    is_labelled = is_instance(obj, "xarray", "DataArray") or is_instance(obj, "xarray", "Variable")
+    is_labelled = is_xarray(obj)
     if hasattr(type(obj), "__dask_graph__") and obj.__dask_graph__() is not None:
         lazily = _ACCESSOR if is_labelled else "reduce the Dask array that holds its data"
         raise TypeError(
@@ -76,8 +74,8 @@ def _as_ndarray(obj: Any, argument: str) -> Any:
             f"{argument} is a sparse {kind.__name__}, which clreduce does not reduce; "
             f"pass what its {dense}() returns, or its data for the stored elements alone"
         )
-    if is_instance(obj, "torch", "Tensor") and obj.dtype is sys.modules["torch"].bfloat16:
-        return np.asarray(obj.view(sys.modules["torch"].int16)).view(_core.bfloat16())
+    if is_instance(obj, "torch", "Tensor"):
+        return torch.as_ndarray(obj)
     has_array = hasattr(obj, "__array__") or hasattr(obj, "__array_interface__")
     if not has_array and hasattr(obj, "__dlpack__"):
         return np.from_dlpack(obj)
@@ -121,6 +119,7 @@ def _of_python(obj: Any, argument: str) -> Contents:
 
 def _stacked(sequence: Any, argument: str) -> Contents:
     """A sequence of containers, each of which may have a mask and a unit."""
+    pairing.check_items(sequence, argument)
     items = [contents_of(item, f"an item of {argument}").whole() for item in sequence]
     unit = None
     for item in items:

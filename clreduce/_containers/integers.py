@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from clreduce import _core, _strides
+from clreduce._operands import sliced
+from clreduce._views import View, on_host
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from clreduce._views import Operand
+
+    Masks = Sequence[tuple[Operand, bool]]  # each with the value that keeps an element
+
 _ALL_EXACT_BELOW = 2.0**53
+_PIECE_ITEMS = 1 << 18
 
 
 class IntegerTooWide(OverflowError, TypeError):
@@ -19,7 +30,8 @@ class IntegerTooWide(OverflowError, TypeError):
 def _rounded(integer: int, argument: str) -> OverflowError:
     return OverflowError(
         f"{argument} holds the integer {integer} among numbers that together need a float dtype, "
-        "in which integers of that size are rounded; convert them to one dtype first"
+        "in which integers of that size are rounded; subtract an offset, or convert them to one "
+        "dtype first"
     )
 
 
@@ -41,10 +53,30 @@ def check_list(obj: Any, array: NDArray[Any], leaves: set[type], argument: str) 
                 raise _rounded(number, argument)
 
 
-def check_promotion(values: NDArray[Any], mask: Any, dtype: np.dtype[Any], argument: str) -> None:
+def check_promotion(values: Operand, masks: Masks, dtype: np.dtype[Any], argument: str) -> None:
     """Raise unless `dtype`, which NumPy promotes them to, holds those `values` that count."""
-    if values.dtype.kind in "iu" and values.itemsize == 8 and dtype.kind in "fc":
-        large = (values >= _ALL_EXACT_BELOW) | (values <= -_ALL_EXACT_BELOW)
-        for integer in values[large if mask is None else large & ~mask].tolist():
-            if float(integer) != integer:
-                raise _rounded(integer, argument)
+    is_long = values.dtype.kind in "iu" and values.dtype.itemsize == 8
+    if not (is_long and dtype.kind in "fc") or _are_all_small(values):
+        return
+    for key in _strides.boxes(values.shape, _PIECE_ITEMS):
+        piece = on_host(sliced(values, key))
+        changes = _core.in_standard_mode(functools.partial(_would_change, piece))
+        for mask, keeps in masks:
+            changes &= on_host(sliced(mask, key)) == keeps
+        if changes.any():
+            raise _rounded(int(piece[changes][0]), argument)
+
+
+def _are_all_small(values: Operand) -> bool:
+    """One quick reading, where they lie, settles nearly every call."""
+    distinct = sliced(values, tuple(slice(None if step else 1) for step in values.strides))
+    device = None if isinstance(values, View) else "host"
+    greatest, _ = _core.reduce("norminf", distinct, None, False, None, device, None, None)
+    return bool(greatest < _ALL_EXACT_BELOW)
+
+
+def _would_change(values: NDArray[Any]) -> Any:
+    floats = values.astype(np.float64)
+    # The greatest integers round to a float beyond their dtype, which has no cast back.
+    greatest_float = np.nextafter(float(np.iinfo(values.dtype).max), 0)
+    return np.minimum(floats, greatest_float).astype(values.dtype) != values

@@ -30,6 +30,10 @@ def is_astropy_masked(obj: object) -> bool:
     return is_instance(obj, "astropy.utils.masked", "Masked")
 
 
+def is_xarray(obj: object) -> bool:
+    return is_instance(obj, "xarray", "DataArray") or is_instance(obj, "xarray", "Variable")
+
+
 def is_dask(obj: object) -> bool:
     return is_instance(obj, "dask.array", "Array")
 

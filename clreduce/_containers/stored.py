@@ -49,7 +49,7 @@ class _Stored(Source):
         sample = array[(slice(0, 0),) * len(self.shape)]
         self.dtype, self.masked, self.sample_shape = sample.dtype, is_masked(sample), sample.shape
 
-    def read(self, key: Key) -> Block:
+    def _read(self, key: Key) -> Block:
         elements, mask = _split(self._array[key])
         expected = tuple(cut.stop - cut.start for cut in key)
         if elements.shape != expected or not np.can_cast(elements.dtype, self.dtype, "equiv"):

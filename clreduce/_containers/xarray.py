@@ -32,5 +32,5 @@ class _Unloaded(Source):
         if stored := variable.encoding.get("preferred_chunks"):
             self.chunk = tuple(int(np.max(stored.get(dim, 1))) for dim in variable.dims)
 
-    def read(self, key: Key) -> Block:
+    def _read(self, key: Key) -> Block:
         return np.asarray(self._variable[key].data, self.dtype), None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clreduce import _core, _strides
+from clreduce import _core, _dtypes, _strides
 from clreduce._containers import Contents
 from clreduce._containers.device import plain_operand, plain_target
 from clreduce._grouped.block import is_cuda
@@ -120,6 +120,7 @@ def directly(
         axis, result_shape = None if axis is None else ndim - 1 - axis, result_shape[::-1]
     options: _Options = {"convert": element, "ddof": ddof}
     if y is not None:
+        _dtypes.check_pair(x, y, ())
         options["y"] = y
     axes = tuple(range(ndim)) if axis is None else (axis,)
     grouping = fields, (output,), labels, False, size, axis != ndim - 1

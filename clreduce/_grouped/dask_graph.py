@@ -10,14 +10,14 @@ import dask.array as da
 import numpy as np
 from dask.core import flatten
 
-from clreduce import _arguments, _observe
+from clreduce import _arguments, _core, _observe
 from clreduce._containers import Contents, units, unpack
 from clreduce._grouped.block import outputs_in_memory
 from clreduce._grouped.cells import State
 from clreduce._grouped.groups import checked_size, labels_of
 from clreduce._grouped.inputs import Inputs, block_of, host_array, spread
 from clreduce._grouped.recipe import DESCRIBED, POSITION
-from clreduce._partial.dask_graph import as_declared, as_it_is
+from clreduce._partial.dask_graph import as_declared, as_it_is, in_blocks_of
 from clreduce._partial.version import Versioned
 from clreduce._views import on_host
 
@@ -89,7 +89,8 @@ def _on_host(block: Any, argument: str, dtype: Any) -> Contents:
     elements = on_host(contents.elements)
     if not np.can_cast(elements.dtype, dtype):
         with np.errstate(all="ignore"):
-            changes = (elements.astype(dtype) != elements) & (elements == elements)
+            changes = _core.in_standard_mode(lambda: elements.astype(dtype) != elements)
+        changes &= elements == elements
         if (changes if contents.mask is None else changes & ~on_host(contents.mask)).any():
             raise TypeError(
                 f"this Dask array is declared as {dtype}, but has a block of {elements.dtype} "
@@ -112,16 +113,12 @@ def _pick(box: _Results, index: int) -> Any:
 
 
 def as_dask(array: Any, argument: str, like: Any = None) -> Any:
-    """In the blocks of `like`, but in one block along each axis that it is broadcast over."""
+    """In the blocks of any Dask array that it is to be `like`."""
     if isinstance(array, Contents):
         array = host_array(array, argument)
-    if like is None:
-        return array if isinstance(array, da.Array) else da.from_array(array, asarray=False)
-    array = array[(None,) * (like.ndim - array.ndim) + (...,)]
-    chunks = tuple((1,) if n == 1 else own for n, own in zip(array.shape, like.chunks, strict=True))
-    if not isinstance(array, da.Array):
-        return da.from_array(array, chunks, asarray=False)
-    return array if repr(array.chunks) == repr(chunks) else array.rechunk(chunks)
+    if like is not None:
+        return in_blocks_of(like, array, argument)
+    return array if isinstance(array, da.Array) else da.from_array(array, asarray=False)
 
 
 def _stretch_block(block: Any, like: Any) -> Any:
@@ -135,12 +132,16 @@ def stretched(x: Any, shape: Shape, other: Any) -> Any:
     """`x` broadcast to `shape`, with its mask, and along new axes in the blocks of `other`."""
     if repr(x.shape) == repr(shape):  # which takes NaN, an unknown length, to equal NaN
         return x
+    if math.isnan(sum(shape)):
+        raise ValueError(
+            "to broadcast, an array needs known chunk sizes; call compute_chunk_sizes()"
+        )
     chunks = ["auto"] * len(shape)
     for array in (other, x):
         for back, own in enumerate(reversed(getattr(array, "chunks", ())), 1):
             if sum(own) == shape[-back]:
                 chunks[-back] = own
-    like = da.broadcast_to(da.zeros((), dtype=bool), shape).rechunk(tuple(chunks))
+    like = da.zeros(shape, dtype=bool, chunks=tuple(chunks))
     meta = x._meta.reshape((0,) * len(shape)) if x.ndim else np.zeros((0,) * len(shape), x.dtype)
     return da.map_blocks(_stretch_block, as_dask(x, "a", like), like, chunks=like.chunks, meta=meta)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import dask.array as da
@@ -10,6 +11,7 @@ import numpy as np
 
 from clreduce import _arguments, _core, _dtypes
 from clreduce._blocks.norms import magnitudes
+from clreduce._containers import integers, unpack
 from clreduce._grouped.dask_graph import as_dask, build, stretched
 from clreduce._grouped.inputs import Inputs, opened
 from clreduce._grouped.prepare import make_task
@@ -29,6 +31,22 @@ def _join(real: Any, imag: Any) -> Any:
     return joined[()]
 
 
+def _converted(a: Any, dtype: np.dtype[Any]) -> Any:
+    """As `astype`, which would follow the floating-point mode of Dask's threads."""
+    return a.map_blocks(partial(_dtypes.cast, dtype=dtype), meta=a._meta.astype(dtype))
+
+
+def _unless_rounded(block: Any, dtype: np.dtype[Any]) -> Any:
+    contents = unpack(block, "an operand")
+    masks = [] if contents.mask is None else [(contents.mask, False)]
+    integers.check_promotion(contents.elements, masks, dtype, "an operand")
+    return _dtypes.cast(block, dtype)
+
+
+def _promoted(a: Any, dtype: np.dtype[Any]) -> Any:
+    return a.map_blocks(partial(_unless_rounded, dtype=dtype), meta=a._meta.astype(dtype))
+
+
 class LazyPair:
     """Two operands of which one at least is a Dask array, as `_products` has two in memory."""
 
@@ -46,7 +64,7 @@ class LazyPair:
         self.x, self.y = change(self.x), change(self.y)
 
     def reshape(self, shape: Shape, other: Shape) -> Shape:
-        self.apply(lambda x: x.ravel())
+        self.apply(da.ravel)
         return (math.prod(shape),)
 
     def broadcast(self, shape: Shape) -> None:
@@ -71,7 +89,7 @@ class LazyPair:
         if self.dtype.kind != "c":
             return total(self.x, self.y, axes, self.dtype)
         # Each component of the result is a real dot product, along one more axis.
-        x, y = self.x.astype(self.dtype), self.y.astype(self.dtype).rechunk(self.x.chunks)
+        x, y = _promoted(self.x, self.dtype), _promoted(self.y, self.dtype).rechunk(self.x.chunks)
         imag = -x.imag if name == "vdot" else x.imag
         parts = [
             total(da.stack(first, -1), da.stack(second, -1), (*axes, x.ndim), imag.dtype)
@@ -91,7 +109,7 @@ def norm(reduction: Reduction, a: Any, axis: Any, keepdims: Any, placement: tupl
     if reduction.order != 2:
         a = a.map_blocks(magnitudes, meta=magnitudes(a._meta))
     if reduction.order not in (1, 2):  # Rounding keeps the order.
-        a, reduction = a.astype(result), REDUCTIONS["max"]
+        a, reduction = _converted(a, result), REDUCTIONS["max"]
     inputs = Inputs(a.shape, a, None, None, None)
     task = make_task(
         reduction,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import operator
 import os
 from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, final
@@ -112,7 +113,7 @@ class Groups:
             check_label_dtype(labels.dtype, "labels")
             if count is None:
                 raise ValueError("Dask labels need a size: pass clreduce.Groups(labels, size=...)")
-            return cls._holding(labels.copy(), count)
+            return cls._holding(copy.copy(labels), count)
         own = np.array(on_host(labels_of(labels, "labels")))  # What is checked cannot change.
         count = checked_size(own, count, "labels")
         if own.dtype.kind == "i":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from clreduce import _arguments
+from clreduce import _arguments, _dtypes, _strides
 from clreduce._containers import Contents, unpack
 from clreduce._containers.kinds import is_dask, is_masked
 from clreduce._grouped.block import Block
@@ -51,13 +51,6 @@ def spread(array: Any, axes: Shape, ndim: int) -> Any:
     return array.with_layout(shape, strides)
 
 
-def check_broadcast(array: Any, shape: Shape, argument: str) -> None:
-    own = described(array).shape
-    pairs = zip(reversed(own), reversed(shape), strict=False)
-    if len(own) > len(shape) or any(n not in (1, m) and not math.isnan(n + m) for n, m in pairs):
-        raise ValueError(f"{argument} has shape {own}, which does not broadcast to {shape}")
-
-
 def where_of(where: Any, shape: Shape) -> Any:
     if _arguments.given(where, True) is True:
         return None
@@ -65,7 +58,8 @@ def where_of(where: Any, shape: Shape) -> Any:
         _arguments.check_where_dtype(where.dtype)
     else:
         where = _arguments.where_contents(where, in_blocks=True)
-    check_broadcast(where, shape, "where")
+    if not _strides.may_broadcast(own := described(where).shape, shape):
+        raise ValueError(f"where has shape {own}, which does not broadcast to {shape}")
     return where
 
 
@@ -91,7 +85,7 @@ class Labels(NamedTuple):
                     f"by has offsets up to {values[-1]}, but there are only {math.prod(lengths)} "
                     "positions along the reduced axes"
                 )
-        elif repr(tuple(values.shape)) != repr(lengths):  # which takes NaN to equal NaN
+        elif not _strides.may_be_equal(values.shape, lengths):
             raise ValueError(
                 f"by has shape {values.shape}, but the reduced axes have the lengths {lengths}"
             )
@@ -124,11 +118,14 @@ def block_of(shape: Shape, x: Contents, y: Contents | None, where: Contents | No
     masks = [(each.mask, False) for each in (x, y) if each is not None and each.mask is not None]
     if where is not None:
         masks.append((_arguments.selected(where), True))
-    return Block(
+    block = Block(
         stretched(x.elements),
         None if y is None else stretched(y.elements),
         [(stretched(mask), keeps) for mask, keeps in masks],
     )
+    if block.y is not None:
+        _dtypes.check_pair(block.x, block.y, block.masks)
+    return block
 
 
 def host_array(contents: Contents, argument: str) -> Any:

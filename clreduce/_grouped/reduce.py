@@ -8,21 +8,22 @@ from typing import TYPE_CHECKING, Any
 from clreduce import _arguments, _dtypes, _notes, _output, _strides
 from clreduce._call import Call
 from clreduce._complete import complete, without_unit
-from clreduce._containers import Contents, masked
+from clreduce._containers import Contents, masked, pairing
 from clreduce._containers.kinds import is_masked as has_own_mask
 from clreduce._containers.kinds import is_pyopencl
+from clreduce._containers.pairing import Placed
 from clreduce._grouped import common
 from clreduce._grouped.block import Block, is_cuda, outputs_in_memory
 from clreduce._grouped.inputs import (
     Inputs,
     Labels,
     block_of,
-    check_broadcast,
     described,
     opened,
     spread,
     where_of,
 )
+from clreduce._grouped.pairing import along, axes_of_weights
 from clreduce._grouped.prepare import make_task, real_operand
 from clreduce._grouped.task import Task
 from clreduce._operands import in_one_place
@@ -63,14 +64,18 @@ def reduce(
         return norm(reduction, a, axis, keepdims, placement)
     x = opened(a, reduction.argument)
     shape = described(x).shape
+    axes = _arguments.reduced_axes(reduction, axis, len(shape))
+    labels = None if by is None else Labels.of(by, tuple(shape[at] for at in axes))
+    operands = [Placed("a", a), Placed("where", where), along("by", by, axes, len(shape))]
     y = None if weights is None else real_operand(weights, "weights")
     if y is not None:
-        check_broadcast(y, shape, "weights")
+        weighted = axes_of_weights(a, weights, shape, described(y).shape, axis)
+        y = spread(y, weighted, len(shape))
+        operands.append(along("weights", weights, weighted, len(shape)))
+    pairing.check(*operands)
     initial = ... if initial is None else _arguments.given(initial, ...)
     if y is None and (initial is not ... or out is not None):
         initial = without_unit(reduction, a, x if isinstance(x, Contents) else None, out, initial)
-    axes = _arguments.reduced_axes(reduction, axis, len(shape))
-    labels = None if by is None else Labels.of(by, tuple(shape[at] for at in axes))
     inputs = Inputs(shape, x, y, where_of(where, shape), labels)
     if inputs.is_lazy:
         _arguments.refuse_out_for_dask(out)

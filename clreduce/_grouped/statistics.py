@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from typing import Any
 
 import numpy as np
 
-from clreduce import _arguments, _dtypes
-from clreduce._containers import Contents
+from clreduce import _arguments, _dtypes, _strides
+from clreduce._containers import Contents, pairing
 from clreduce._containers.kinds import is_dask
+from clreduce._containers.pairing import Placed
 from clreduce._grouped import common, recipe
 from clreduce._grouped.block import is_cuda
 from clreduce._grouped.groups import (
@@ -23,6 +23,7 @@ from clreduce._grouped.groups import (
     labels_of,
 )
 from clreduce._grouped.inputs import Inputs, Labels, described, has_mask, opened, spread, where_of
+from clreduce._grouped.pairing import along, refuse_column_against_row, shape_of_pairs
 from clreduce._grouped.prepare import make_task, real_operand, with_weight_sums
 from clreduce._grouped.reduce import run
 from clreduce._reduce import reduce
@@ -49,12 +50,11 @@ def of_pairs(
             return result
     x, y = map(real_operand, operands, ("x", "y"))
     shapes = described(x).shape, described(y).shape
-    lengths = list(itertools.zip_longest(*map(reversed, shapes), fillvalue=1))[::-1]
-    if any(n != m and 1 not in (n, m) and not math.isnan(n + m) for n, m in lengths):
-        raise ValueError(f"x and y have shapes {shapes[0]} and {shapes[1]}, which do not broadcast")
-    shape = tuple(m if n == 1 else n for n, m in lengths)
+    pairing.check(Placed("x", operands[0]), Placed("y", operands[1]), Placed("where", where))
+    shape = shape_of_pairs(*shapes)
     reduction = REDUCTIONS["var"].skipping_nan(_arguments.flag(skipna, "skipna"))
     axes = _arguments.reduced_axes(REDUCTIONS["var"], axis, len(shape))
+    refuse_column_against_row(*shapes, axes)
     inputs = Inputs(shape, x, y, where_of(where, shape), None)
     task = make_task(reduction, inputs, axes, keepdims, placement, ddof=ddof, statistic=statistic)
     return run(task, inputs)[0]
@@ -80,16 +80,18 @@ def average(
         return tuple(run(task, inputs))
 
     y = real_operand(weights, "weights")
-    if repr(own := described(y).shape) != repr(shape):  # which takes Dask's NaN to equal NaN
+    places = tuple(range(len(shape)))
+    if not _strides.may_be_equal(own := described(y).shape, shape):
         if axis is None:
             raise TypeError("Axis must be specified when shapes of a and weights differ.")
         given = axis if isinstance(axis, tuple) else (axis,)
         places = tuple(_arguments.one_axis(at, len(shape)) for at in given)
-        if own != tuple(shape[at] for at in places):
+        if not _strides.may_be_equal(own, tuple(shape[at] for at in places)):
             raise ValueError(
                 "Shape of weights must be consistent with shape of a along specified axis."
             )
         y = spread(y, places, len(shape))
+    pairing.check(Placed("a", a), along("weights", weights, places, len(shape)))
     both = _dtypes.common(_dtypes.supported(dtype, "a"), described(y).dtype)
     result = np.result_type(both, np.float64) if dtype.kind in "iub" else both
     inputs = Inputs(shape, x, y, None, None)
@@ -135,8 +137,9 @@ def bincount(x: Any, weights: Any, minlength: Any, placement: tuple[Any, Any]) -
         task = make_task(REDUCTIONS["count"], inputs, (0,), False, placement)
         return run(task, inputs)[0]
     elements = real_operand(weights, "weights")
-    if repr(own := described(elements).shape) != repr(shape):
+    if not _strides.may_be_equal(own := described(elements).shape, shape):
         raise ValueError(f"weights has shape {own}, but x has shape {shape}")
+    pairing.check(Placed("x", x), Placed("weights", weights))
     inputs = Inputs(shape, elements, None, None, labels)
     task = make_task(REDUCTIONS["sum"], inputs, (0,), False, placement, result=np.dtype(float))
     return run(task, inputs)[0]

@@ -14,7 +14,8 @@ import numpy as np
 
 from clreduce import _arguments, _core, _dtypes, _observe
 from clreduce._arguments import Axes, DeviceLike
-from clreduce._containers import units, unpack
+from clreduce._containers import pairing, units, unpack
+from clreduce._containers.pairing import Placed
 from clreduce._partial import accumulator_format, frames
 from clreduce._partial.accumulator_settings import Settings
 from clreduce._partial.states import Results, State, Totals, identity
@@ -90,6 +91,8 @@ class Accumulator:
         """
         settings = self._settings
         reduction = REDUCTIONS["sum"].skipping_nan(settings.skipna)
+        if where is not True:
+            pairing.check(Placed("chunk", chunk), Placed("where", where))
         contents = unpack(chunk, "chunk", in_blocks=True)
         unit = units.name_in(contents)
         call = prepare(reduction, contents, settings.axis, False, vector, device, where)

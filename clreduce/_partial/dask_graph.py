@@ -12,8 +12,8 @@ import dask.array as da
 import numpy as np
 from dask.core import flatten
 
-from clreduce import _arguments, _dtypes, _notes, _observe, _prepare
-from clreduce._containers import Contents, units, unpack
+from clreduce import _arguments, _dtypes, _notes, _observe, _prepare, _strides
+from clreduce._containers import Contents, integers, units, unpack
 from clreduce._containers.kinds import is_dask, is_masked
 from clreduce._partial.positions import Positions
 from clreduce._partial.states import State, part_of, with_initial
@@ -90,6 +90,8 @@ def as_declared(block: Contents, dtype: np.dtype[Any]) -> Contents:
     if block.masked and (0 in shape or (block.mask is not None and on_host(block.mask).all())):
         return Contents(np.zeros(shape, dtype), np.ones(shape, bool), True)
     if np.can_cast(actual, dtype):
+        masks = [] if block.mask is None else [(block.mask, False)]
+        integers.check_promotion(block.elements, masks, dtype, f"a Dask array declared as {dtype}")
         return block._replace(elements=_dtypes.cast(on_host(block.elements), dtype))
     found, declared = _dtypes.kind_of(actual), _dtypes.kind_of(dtype)
     if (found in "fc" or declared in "fcb") and found != declared:
@@ -169,16 +171,46 @@ def build(
 
 
 def _blocks_of_mask(where: Any, a: Any) -> Any:
-    """`where` in the blocks of `a`, but in one block along each axis that it is broadcast over."""
     if not is_dask(where):
-        if isinstance(mask := _arguments.where_mask(where), View):
+        where = _arguments.where_mask(where)
+        if isinstance(where, View):
             raise TypeError("with a Dask array, where must be a Dask array or in host memory")
-        where = da.from_array(mask)
     _arguments.check_where_dtype(where.dtype)
-    if where.chunks == a.chunks:
-        return where
-    lengths = (1,) * (a.ndim - where.ndim) + where.shape
-    if where.ndim > a.ndim or any(n not in (1, m) for n, m in zip(lengths, a.shape, strict=True)):
+    if not _strides.may_broadcast(where.shape, a.shape):
         raise ValueError(f"where has shape {where.shape}, which does not broadcast to {a.shape}")
-    chunks = tuple((1,) if n == 1 else c for n, c in zip(lengths, a.chunks, strict=True))
-    return where[(None,) * (a.ndim - where.ndim)].rechunk(chunks)
+    return in_blocks_of(a, where, "where")
+
+
+def in_blocks_of(like: Any, array: Any, argument: str) -> Any:
+    """`array` in the blocks of `like`, but in one block along each axis that it is broadcast over."""
+    array = array[(None,) * (like.ndim - array.ndim) + (...,)]
+    chunks = tuple((1,) if n == 1 else own for n, own in zip(array.shape, like.chunks, strict=True))
+    own_chunks = array.chunks if is_dask(array) else tuple((n,) for n in array.shape)
+    changes = {}
+    for at, (own, wanted) in enumerate(zip(own_chunks, chunks, strict=True)):
+        if repr(own) == repr(wanted):  # which takes NaN, an unknown length, to equal NaN
+            continue
+        if math.isnan(sum(own) + sum(wanted)):
+            raise ValueError(
+                f"to pair {argument} with the array along axis {at}, both need known chunk sizes; "
+                "call compute_chunk_sizes()"
+            )
+        changes[at] = wanted
+    if not is_dask(array):
+        return da.from_array(array, chunks, asarray=False)
+    array = array.rechunk(changes) if changes else array
+    unknown = [at for at, length in enumerate(array.shape) if math.isnan(length)]
+    if not unknown:
+        return array
+    check = functools.partial(_with_lengths_of, axes=unknown, argument=argument)
+    return da.map_blocks(check, array, like, chunks=array.chunks, meta=array._meta)
+
+
+def _with_lengths_of(block: Any, like: Any, axes: list[int], argument: str) -> Any:
+    """A block of unknown length that turns out to have one element must not be broadcast."""
+    if any(block.shape[at] != like.shape[at] for at in axes):
+        raise ValueError(
+            f"a block of {argument} has shape {block.shape}, but that of the array has "
+            f"{like.shape}; call compute_chunk_sizes() on both"
+        )
+    return block

@@ -29,7 +29,7 @@ def of_pairs(
     reduction: Reduction, pair: tuple[NDArray[Any], ...], options: _Options
 ) -> NDArray[Any]:
     """Reduce two arrays item by item, by the core's rules for zeros, NaN and subnormals."""
-    both = np.stack(pair)
+    both = _core.in_standard_mode(lambda: np.stack(pair))  # Dask may have widened one.
     result, _ = _core.reduce(reduction.name, both, (0,), False, None, "host", None, options)
     return np.asarray(result)
 
@@ -136,7 +136,7 @@ class Results:
     ) -> tuple[NDArray[Any], int]:
         skips_nan = self.reduction.skips_nan
         notes = note_if(_core.EMPTY, np.isnan(self.values), hidden) if skips_nan else 0
-        return self.values.astype(dtype), notes
+        return _dtypes.cast(self.values.copy(), dtype), notes
 
     def __sizeof__(self) -> int:
         return self.values.nbytes

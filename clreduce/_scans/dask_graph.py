@@ -4,6 +4,7 @@ it. A block of windows borrows elements from its neighbours."""
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import dask.array as da
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 # The core takes 600 bytes for each line that it carries a total into.
 CARRIED_LINES = 1 << 15
 
+# A task holds the totals of so many blocks, and no result is ready before they all are.
+_TEAM_BLOCKS = 4
+
 
 @dataclass(frozen=True)
 class _Carry:
@@ -38,7 +42,7 @@ class _Carry:
 
     def __add__(self, other: _Carry | int) -> _Carry:
         if not isinstance(other, _Carry):
-            return self  # Dask starts from 0.
+            return self  # beside the 0 that comes before the first block
         parts = [a.merged(b) for a, b in zip(self.parts, other.parts, strict=True)]
         return _Carry(parts, self.common_unit(other.unit))
 
@@ -93,16 +97,36 @@ def _job(scan: Scan, a: Any, out: Any) -> tuple[_Job, Any]:
     return _Job(scan, a.dtype), np.empty((0,) * a.ndim, scan.casts[-1])
 
 
-def running(scan: Scan, a: Any, out: Any, initial: bool) -> Any:
+def _sums_before(totals: Any, scan: Scan) -> Any:
+    """For each block of one carry, the sum of those before it along the axis, or 0.
+
+    It is a tree: neighbours are summed in teams, and each team starts from the teams before it.
+    Dask's own `cumsum` is missing when it plans queries.
+    """
+    axis, meta = scan.axis, totals._meta
+    first = totals.chunks[:axis] + ((1,),) + totals.chunks[axis + 1 :]
+    zeros = da.zeros(tuple(map(sum, first)), dtype=object, chunks=first)
+    if totals.shape[axis] == 1:
+        return zeros
+    teams = totals[scan.along(0, -1)].rechunk({axis: _TEAM_BLOCKS})
+    within = teams.map_blocks(partial(np.cumsum, axis=axis), meta=meta)
+    ones = tuple((1,) * count for count in teams.numblocks)
+    whole_teams = within.map_blocks(
+        partial(np.take, indices=[-1], axis=axis), chunks=ones, meta=meta
+    )
+    before_teams = _sums_before(whole_teams, scan)
+    sums = da.map_blocks(np.add, within, before_teams, chunks=within.chunks, meta=meta)
+    return da.concatenate([zeros, sums.rechunk({axis: 1})], axis)
+
+
+def running(scan: Scan, a: Any, out: Any, flattens: bool, initial: bool) -> Any:
+    a = da.ravel(a) if flattens else a
     job, meta = _job(scan, a, out)
     axis, ones = scan.axis, tuple((1,) * len(lengths) for lengths in a.chunks)
-    carries = da.zeros(a.numblocks, dtype=object, chunks=ones)
-    if a.numblocks[axis] > 1:
-        totals = da.map_blocks(job.totals, a, chunks=ones, meta=meta.astype(object))
-        before = da.cumsum(totals[scan.along(0, -1)], axis, dtype=object)
-        carries = da.concatenate([carries[scan.along(0, 1)], before], axis)
+    totals = da.map_blocks(job.totals, a, chunks=ones, meta=meta.astype(object))
+    carries = _sums_before(totals, scan)
     meta = np.ma.MaskedArray(meta) if is_masked(a._meta) else meta
-    sums = da.map_blocks(job.running, a, carries, chunks=a.chunks, meta=meta, token="clreduce-scan")
+    sums = da.map_blocks(job.running, a, carries, chunks=a.chunks, meta=meta)
     if not initial:
         return sums
     chunks = tuple((1,) if at == axis else lengths for at, lengths in enumerate(a.chunks))

@@ -6,7 +6,7 @@ import math
 import operator
 from typing import Any, SupportsIndex
 
-from clreduce import _arguments, _output
+from clreduce import _arguments, _core, _output
 from clreduce._arguments import DeviceLike
 from clreduce._containers import masked, units, unpack
 from clreduce._containers.device import is_plain
@@ -72,7 +72,11 @@ def _move(
     target = None if out is None or contents is None else _output.checked(out, x.shape)
     via, casts = choose_dtypes("mean", x.dtype, None, None if target is None else target.dtype)
     if statistic in ("min", "max"):
-        casts[0] = choose_dtypes("mean", x.dtype, None, None)[1][0]  # A cast rounds it once.
+        usual = _core.result_dtype("mean", x.dtype)
+        if x.dtype.kind in "iu" and x.dtype.itemsize == 8 and casts[0] != usual:
+            via = casts[0]  # Rounding keeps the order. By way of float64, they would round twice.
+        else:
+            casts[0] = usual  # It holds every element, so the cast rounds once.
     placement = _arguments.placement(vector, device)
     scan = Scan(statistic, True, window, least, ddof, via, casts, axis, ahead, *placement)
     if contents is None:

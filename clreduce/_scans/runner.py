@@ -12,7 +12,7 @@ from clreduce import _core, _dtypes, _observe, _output, _strides
 from clreduce._containers.device import plain_target
 from clreduce._containers.kinds import is_pyopencl
 from clreduce._operands import reshaped, sliced
-from clreduce._scans.scan import Elements, Scan, boxes
+from clreduce._scans.scan import Elements, Scan
 from clreduce._views import View, allocate, upload_into
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class Runner:
     def fill_flat(self, elements: Elements, target: Operand) -> None:
         """A running sum in C order, of elements that no view can flatten."""
         start, carry = 0, None
-        for key in boxes(elements.x.shape, self._room(elements.x)):
+        for key in _strides.boxes(elements.x.shape, self._room(elements.x)):
             x, mask = (None if part is None else _flat_copy(part) for part in elements.part(key))
             assert x is not None
             piece, stop = Elements(x, mask), start + x.shape[0]

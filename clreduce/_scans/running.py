@@ -87,7 +87,7 @@ def _running_sum(
     if contents is None:
         from clreduce._scans import dask_graph  # It imports Dask, which is optional.
 
-        return dask_graph.running(scan, a.ravel() if flattens else a, out, initial)
+        return dask_graph.running(scan, a, out, flattens, initial)
 
     units.check_out(out, (contents.unit,))
     hidden = _mask_of_sums(contents, scan, full_shape, initial)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +11,7 @@ from clreduce import _core, _dtypes
 from clreduce._call import Call
 from clreduce._operands import sliced
 from clreduce._reductions import REDUCTIONS
+from clreduce._strides import boxes
 from clreduce._views import View
 
 if TYPE_CHECKING:
@@ -69,15 +69,6 @@ class Scan(NamedTuple):
         call = Call(reduction, x, (self.axis,), True, None, device, options)
         totals = Totals.of(call, False, None)
         return totals if before is None else before.merged(totals)
-
-
-def boxes(shape: Shape, room: int) -> Iterator[Key]:
-    """Cuts an array into boxes of at most `room` elements, which follow each other in C order."""
-    cuts: list[list[slice]] = []
-    for length in reversed(shape):
-        cuts.insert(0, [slice(start, start + room) for start in range(0, length, room)])
-        room = max(room // max(length, 1), 1)
-    return itertools.product(*cuts)
 
 
 def choose_dtypes(

@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+from importlib.util import find_spec
 
 import numpy as np
 import oracle
@@ -102,3 +103,49 @@ def test_a_callback_cannot_change_the_mode_of_its_call(mode_path):
         oracle.assert_same(total, np.float32(2.0 ** (power - 149)))
         if len(reports) > 2:  # Some came well before the end.
             break
+
+
+def calls_that_convert():
+    """Each takes floats from one type to another in NumPy, on the way in or out."""
+    import dask.array as da
+    import pandas as pd
+    import pyarrow as pa
+
+    tiny, tenths = np.float32([1e-40, 3e-42]), np.array([0.1, 0.7])
+    frame = pd.DataFrame({"tiny": tiny, "zeros": [0.0, 0.0]})
+    table, sparse = pa.table(frame), pd.Series(tiny).astype("Sparse[float32]")
+    lazy, tiny_doubles, ones = da.from_array(tiny, 1), np.array([5e-324, 1e-310]), np.ones(2)
+    widened = lazy.map_blocks(np.asarray, meta=np.zeros(0))
+    return [
+        lambda: clreduce.sum([tiny[0], 0.0]),
+        lambda: clreduce.sum([tiny, [0.0, 0.0]], 0),
+        lambda: clreduce.sum([np.ma.array(tiny), np.zeros(2)], 0).data,
+        lambda: clreduce.to_device([tiny[0], 0.0]).numpy(),
+        lambda: clreduce.sum(frame),
+        lambda: clreduce.max(table, 1),
+        lambda: clreduce.cumsum(frame, 1),
+        lambda: clreduce.sum(frame, 0, by=[0, 0]),
+        lambda: clreduce.sum(sparse),
+        lambda: clreduce.sum(ones, where=list(tiny_doubles)),
+        lambda: clreduce.sum(tiny, weights=tenths),
+        lambda: clreduce.max(tiny, by=[0, 1], out=np.empty(2)),
+        lambda: clreduce.move_max(tiny, 1, out=np.empty(2)),
+        lambda: clreduce.move_min(tenths, 1, out=np.empty(2, "f4")),
+        lambda: clreduce.average(np.ones(2**24 + 1, "f4"), returned=True)[1],
+        lambda: clreduce.vdot(lazy, ones + 0j).compute(scheduler="sync"),
+        lambda: clreduce.max(widened).compute(scheduler="sync"),
+        lambda: clreduce.vector_norm(da.from_array([2**60 + 1]), ord=np.inf).compute(),
+    ]
+
+
+@pytest.mark.skipif(not all(map(find_spec, ["dask", "pandas", "pyarrow"])), reason="needs those")
+@alone
+def test_nor_do_those_of_containers(mode_path):
+    library, calls = ctypes.CDLL(str(mode_path)), calls_that_convert()
+    expectations = [call() for call in calls]
+    assert expectations[0] == 9.99994610111476e-41
+    for mode, (number, call) in itertools.product(MODES, enumerate(calls)):
+        getattr(library, mode)()
+        actual = call()
+        library.restore()
+        oracle.assert_same(actual, expectations[number], f"{mode}, call {number}")

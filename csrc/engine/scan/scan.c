@@ -122,6 +122,13 @@ static clr_status run_on_device(clr_scan_run *run, i64 states) {
     return status;
 }
 
+/* Extremes are compared as floats of this type. A 64-bit integer can become any float. */
+static int type_of_picks(const clr_scan_request *r) {
+    const int type = r->x.dtype.type;
+    if (TYPE_IS_FLOAT(type)) return type;
+    return TYPE_BYTES(type) == 8 && TYPE_IS_FLOAT(r->via_type) ? r->via_type : TYPE_F64;
+}
+
 /* `states` is the number of lines, times two if they are complex. */
 static bool is_sound(const clr_scan_request *r, i64 states) {
     const clr_dtype x = r->x.dtype, out = r->out.dtype;
@@ -134,7 +141,7 @@ static bool is_sound(const clr_scan_request *r, i64 states) {
            r->lead >= 0 && r->lead < most && r->window >= 0 && r->window < most &&
            (r->window ? r->skip_nan && r->min_count > 0 && TYPE_IS_FLOAT(out.type) && !carry
                       : r->statistic == RESULT_SUM) &&
-           (!picks || out.type == (TYPE_IS_FLOAT(x.type) ? x.type : TYPE_F64)) &&
+           (!picks || out.type == type_of_picks(r)) &&
            (!carry || carry->outputs * carry->components == states);
 }
 

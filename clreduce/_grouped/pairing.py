@@ -1,0 +1,96 @@
+"""Which axes of the array a call's second operand runs along."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from clreduce import _arguments, _strides
+from clreduce._containers import pairing
+from clreduce._containers.pairing import Placed
+
+if TYPE_CHECKING:
+    from clreduce._strides import Shape
+
+
+def along(argument: str, obj: Any, axes: Shape, ndim: int) -> Placed:
+    """For an argument whose own axes are these `axes` of the array."""
+    return Placed(argument, obj, [at - ndim for at in axes])
+
+
+def axes_of_weights(a: Any, weights: Any, shape: Shape, own: Shape, axis: Any) -> Shape:
+    """The axis of `a` for each axis of `weights`. They have the shapes `shape` and `own`.
+
+    Weights with fewer dimensions than `a` have two readings: along the reduced axes, or broadcast.
+    `by=` takes those axes in the array's order and `np.average` in that of `axis`, so both count.
+    """
+    ndim = len(shape)
+    readings = []
+    if len(own) < ndim and axis is not None:
+        listed = axis if isinstance(axis, tuple) else (axis,)
+        given = tuple(_arguments.one_axis(each, ndim) for each in listed)
+        for axes in (given, tuple(sorted(given))):
+            if _strides.may_be_equal(own, tuple(shape[at] for at in axes)):
+                readings.append(axes)
+    if _strides.may_broadcast(own, shape):
+        readings.append(tuple(range(ndim - len(own), ndim)))
+    if not readings:
+        raise ValueError(
+            f"weights has shape {own}, which does not broadcast to {shape}, and does not have the "
+            "lengths of the reduced axes"
+        )
+    # Where an axis of length 1 stands makes no difference.
+    distinct = {
+        tuple(at for at, length in zip(axes, own, strict=True) if length != 1): axes
+        for axes in readings
+    }
+    if len(distinct) > 1:
+        for axes in distinct.values():  # Labels, if there are any, make for better advice.
+            pairing.check(Placed("a", a), along("weights", weights, axes, ndim))
+        choices = ", or ".join(_spelling(axes, ndim) for axes in distinct.values())
+        raise ValueError(
+            f"weights of shape {own} fit an array of shape {shape} in more than one way; "
+            f"pass {choices}"
+        )
+    return readings[0]
+
+
+def _spelling(axes: Shape, ndim: int) -> str:
+    """Such as "weights[:, None] for axis 0"."""
+    order = tuple(sorted(range(len(axes)), key=axes.__getitem__))
+    turned = "" if order == tuple(range(len(axes))) else f".transpose{order}"
+    key = ", ".join(":" if at in axes else "None" for at in range(ndim))
+    place = f"axis {axes[0]}" if len(axes) == 1 else f"axes {axes}"
+    return f"weights{turned}[{key}] for {place}"
+
+
+def shape_of_pairs(x: Shape, y: Shape) -> Shape:
+    lengths = _side_by_side(x, y)
+    if any(n != m and 1 not in (n, m) and not math.isnan(n + m) for n, m in lengths):
+        raise ValueError(f"x and y have shapes {x} and {y}, which do not broadcast")
+    return tuple(m if n == 1 else n for n, m in lengths)
+
+
+def refuse_column_against_row(x: Shape, y: Shape, axes: Shape) -> None:
+    """Broadcasting would pair every element with every other, which always gives a covariance of 0.
+
+    Shapes such as (time, n, 1) and (time, 1, m), which give a matrix along time, are welcome.
+    """
+    lengths = _side_by_side(x, y)
+    only_x = {at for at, (n, m) in enumerate(lengths) if n != 1 and m == 1}
+    only_y = {at for at, (n, m) in enumerate(lengths) if n == 1 and m != 1}
+    if not (only_x and only_y):
+        return
+    reduces_x, reduces_y = not only_x.isdisjoint(axes), not only_y.isdisjoint(axes)
+    reduces_shared_axis = any(1 not in lengths[at] for at in axes)
+    if (reduces_x and reduces_y) or ((reduces_x or reduces_y) and not reduces_shared_axis):
+        raise ValueError(
+            f"x and y have shapes {x} and {y}, which sets a column against a row; "
+            "give them one shape, as with ravel()"
+        )
+
+
+def _side_by_side(x: Shape, y: Shape) -> list[tuple[int, int]]:
+    """Their lengths along each axis, as broadcasting lines them up."""
+    ndim = max(len(x), len(y))
+    return list(zip(*((1,) * (ndim - len(own)) + own for own in (x, y)), strict=True))
