@@ -268,7 +268,7 @@ def test_tensors_without_memory_are_refused_and_the_context_lives(torch):
         def __torch_dispatch__(cls, *arguments):
             raise NotImplementedError
 
-    wrapper = torch.Tensor._make_wrapper_subclass(Wrapper, (99,), storage_offset=1, device="cuda")
+    wrapper = torch.Tensor._make_wrapper_subclass(Wrapper, (99,), (1,), 1, device="cuda")
     with torch._subclasses.FakeTensorMode():
         fake = torch.ones(100, device="cuda")[1:]
     whole = torch.ones(100, device="cuda")

@@ -187,6 +187,18 @@ def test_frames_in_another_order(call):
     assert_by_position(call, a, a + 1)
 
 
+@pytest.mark.parametrize("library", ["polars.DataFrame", "pyarrow.table"])
+def test_other_frames_with_their_columns_in_another_order(library):
+    module, name = library.split(".")
+    make = getattr(pytest.importorskip(module), name)
+    columns = {"p": [1, 2], "q": [3, 4]}
+    for a in (make(columns), pd.DataFrame(columns)):
+        with pytest.raises(ValueError, match="another order"):
+            clreduce.vdot(a, make({"q": [3, 4], "p": [1, 2]}))
+        assert clreduce.vdot(a, make(columns)) == 30
+        assert clreduce.vdot(a, make({"q": [1, 2], "r": [3, 4]})) == 30
+
+
 def test_a_series_is_compared_with_the_axis_that_it_runs_along():
     a = pd.DataFrame(numbers(3, 2), list("xyz"), list("pq"))
     for axis, b in enumerate([a.p, a.loc["x"]]):

@@ -15,7 +15,7 @@ from ..targets import Target, time_over
 from ..timing import compare
 
 _GPU_PEERS = ("PyTorch", "CuPy")
-_DESIGNS, _VECTOR = "tutorial", "vector=True"
+_DESIGNS, _ENGINES, _VECTOR = "tutorial", "engines", "vector=True"
 
 
 def _designs(case: Case, settings: Settings) -> Cell:
@@ -54,6 +54,13 @@ def _cpu_cells(settings: Settings) -> Iterator[Cell]:
         **read_ceiling(case, place),
     }
     yield Cell(case.sized_name, case.nbytes, partial(compare, entries, settings))
+    for power in (24, 25, 26, 27, 28):
+        sized = replace(case, items=settings.scaled(1 << power))
+        entries = {
+            OURS: ours(sized, place),
+            _VECTOR: ours(sized, place, vector=True, device=place.device),
+        }
+        yield Cell(f"{_ENGINES}/2^{power}", sized.nbytes, partial(compare, entries, settings))
     yield _designs(case, settings)
 
 
@@ -109,5 +116,15 @@ CPU = Suite(
     "cpu-sum",
     "The float32 sum of a host array on the CPU",
     _cpu_cells,
-    [*_cpu_targets(OURS), *_cpu_targets(_VECTOR), _TUTORIAL_CLAIM],
+    [
+        *_cpu_targets(OURS),
+        *_cpu_targets(_VECTOR),
+        Target(
+            "time of a vector=True call over the host engine from 2^24 elements, worst size",
+            time_over(OURS, side=_VECTOR),
+            at_most=1.15,
+            cells=f"{_ENGINES}/*",
+        ),
+        _TUTORIAL_CLAIM,
+    ],
 )

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from clreduce._containers.kinds import is_instance, is_xarray
+
+_NEVER_LABELLED = (np.ndarray, bool, type(None))
 
 _CURE = (
     "clreduce's functions pair elements by position. To align them by label, use the .exact "
@@ -27,11 +30,14 @@ class Placed(NamedTuple):
 
 class _Axis(NamedTuple):
     dimension: Hashable | None  # xarray's name for it
-    index: Any  # pandas' labels along it, or None
+    index: Any  # the labels along it: pandas' Index, a list of the names of columns, or None
 
 
 def check(*operands: Placed) -> None:
-    labelled = [(each.argument, axes) for each in operands if (axes := _axes_by_place(each))]
+    candidates = [each for each in operands if type(each.obj) not in _NEVER_LABELLED]
+    if len(candidates) < 2:
+        return
+    labelled = [(each.argument, axes) for each in candidates if (axes := _axes_by_place(each))]
     for (first, axes), (second, others) in itertools.combinations(labelled, 2):
         _check_pair(f"{first} and {second}", axes, others)
 
@@ -53,14 +59,20 @@ def _axes_by_place(operand: Placed) -> dict[int, _Axis]:
 
 
 def _labelled_axes(obj: Any) -> list[_Axis]:
-    if obj is None or type(obj) is np.ndarray:
-        return []
     if is_instance(obj, "pandas", "Series") or is_instance(obj, "pandas", "DataFrame"):
         return [_Axis(None, index) for index in obj.axes]
     if is_xarray(obj):
-        indexes = getattr(obj, "xindexes", {})  # A Variable has none.
-        return [_Axis(dim, getattr(indexes.get(dim), "index", None)) for dim in obj.dims]
+        return [_Axis(dim, _index_along(obj, dim)) for dim in obj.dims]
+    if hasattr(type(obj), "__arrow_c_stream__"):  # pyarrow's tables, and frames such as polars'
+        names = getattr(obj, "column_names", None) or getattr(obj, "columns", None)
+        return [_Axis(None, None), _Axis(None, names)] if isinstance(names, list) else []
     return []
+
+
+def _index_along(array: Any, dimension: Hashable) -> Any:
+    """A `Variable` has none, and not every index of xarray holds one of pandas."""
+    index = getattr(array, "xindexes", {}).get(dimension)
+    return index.index if is_instance(index, "xarray.indexes", "PandasIndex") else None
 
 
 def _check_pair(both: str, axes: dict[int, _Axis], others: dict[int, _Axis]) -> None:
@@ -78,9 +90,11 @@ def _check_pair(both: str, axes: dict[int, _Axis], others: dict[int, _Axis]) -> 
 
 
 def _is_reordered(index: Any, other: Any) -> bool:
-    if not (is_instance(index, "pandas", "Index") and is_instance(other, "pandas", "Index")):
+    if index is None or other is None or len(index) != len(other):
         return False
-    if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
+    if isinstance(index, list) or isinstance(other, list):
+        return list(index) != list(other) and Counter(index) == Counter(other)
+    if index.nlevels != other.nlevels or index.equals(other):
         return False
     if index.is_monotonic_increasing and other.is_monotonic_increasing:  # as a series and its lag
         return False

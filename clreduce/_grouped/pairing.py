@@ -25,11 +25,13 @@ def axes_of_weights(a: Any, weights: Any, shape: Shape, own: Shape, axis: Any) -
     `by=` takes those axes in the array's order and `np.average` in that of `axis`, so both count.
     """
     ndim = len(shape)
+    if own == shape:
+        return tuple(range(ndim))
     readings = []
     if len(own) < ndim and axis is not None:
         listed = axis if isinstance(axis, tuple) else (axis,)
         given = tuple(_arguments.one_axis(each, ndim) for each in listed)
-        for axes in (given, tuple(sorted(given))):
+        for axes in dict.fromkeys([given, tuple(sorted(given))]):
             if _strides.may_be_equal(own, tuple(shape[at] for at in axes)):
                 readings.append(axes)
     if _strides.may_broadcast(own, shape):
@@ -39,20 +41,22 @@ def axes_of_weights(a: Any, weights: Any, shape: Shape, own: Shape, axis: Any) -
             f"weights has shape {own}, which does not broadcast to {shape}, and does not have the "
             "lengths of the reduced axes"
         )
-    # Where an axis of length 1 stands makes no difference.
-    distinct = {
-        tuple(at for at, length in zip(axes, own, strict=True) if length != 1): axes
-        for axes in readings
-    }
-    if len(distinct) > 1:
-        for axes in distinct.values():  # Labels, if there are any, make for better advice.
-            pairing.check(Placed("a", a), along("weights", weights, axes, ndim))
-        choices = ", or ".join(_spelling(axes, ndim) for axes in distinct.values())
-        raise ValueError(
-            f"weights of shape {own} fit an array of shape {shape} in more than one way; "
-            f"pass {choices}"
-        )
-    return readings[0]
+    if len(readings) > 1:
+        readings = _distinct(readings, own)
+    if len(readings) == 1:
+        return readings[0]
+    for axes in readings:  # Labels, if there are any, make for better advice.
+        pairing.check(Placed("a", a), along("weights", weights, axes, ndim))
+    choices = ", or ".join(_spelling(axes, ndim) for axes in readings)
+    raise ValueError(
+        f"weights of shape {own} fit an array of shape {shape} in more than one way; pass {choices}"
+    )
+
+
+def _distinct(readings: list[Shape], own: Shape) -> list[Shape]:
+    """Where an axis of length 1 stands makes no difference."""
+    long_axes = [at for at, length in enumerate(own) if length != 1]
+    return list({tuple(axes[at] for at in long_axes): axes for axes in readings}.values())
 
 
 def _spelling(axes: Shape, ndim: int) -> str:

@@ -70,7 +70,8 @@ def reduce(
     y = None if weights is None else real_operand(weights, "weights")
     if y is not None:
         weighted = axes_of_weights(a, weights, shape, described(y).shape, axis)
-        y = spread(y, weighted, len(shape))
+        is_broadcast = weighted == tuple(range(len(shape) - len(weighted), len(shape)))
+        y = y if is_broadcast else spread(y, weighted, len(shape))
         operands.append(along("weights", weights, weighted, len(shape)))
     pairing.check(*operands)
     initial = ... if initial is None else _arguments.given(initial, ...)

@@ -10,7 +10,7 @@
 extern const char *const clr_source_cuda_prelude[];
 
 /* The results rest on these. NVRTC would otherwise fuse products into sums. */
-#define FIXED_OPTIONS "--fmad=false --prec-div=true --prec-sqrt=true -default-device -w"
+#define FIXED_OPTIONS "--fmad=false --prec-div=true --prec-sqrt=true -std=c++17 -default-device -w"
 
 enum { OPTIONS_BYTES = 2 * sizeof((dev_program *)NULL)->options };
 
