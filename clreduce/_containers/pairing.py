@@ -71,7 +71,7 @@ def _labelled_axes(obj: Any) -> list[_Axis]:
 
 def _index_along(array: Any, dimension: Hashable) -> Any:
     """A `Variable` has none, and not every index of xarray holds one of pandas."""
-    index = getattr(array, "xindexes", {}).get(dimension)
+    index: Any = getattr(array, "xindexes", {}).get(dimension)
     return index.index if is_instance(index, "xarray.indexes", "PandasIndex") else None
 
 
