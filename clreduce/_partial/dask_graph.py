@@ -182,7 +182,7 @@ def _blocks_of_mask(where: Any, a: Any) -> Any:
 
 
 def in_blocks_of(like: Any, array: Any, argument: str) -> Any:
-    """`array` in the blocks of `like`, but in one block along each axis that it is broadcast over."""
+    """`array` in the blocks of `like`, but in one block along each axis of length 1."""
     array = array[(None,) * (like.ndim - array.ndim) + (...,)]
     chunks = tuple((1,) if n == 1 else own for n, own in zip(array.shape, like.chunks, strict=True))
     own_chunks = array.chunks if is_dask(array) else tuple((n,) for n in array.shape)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 CARRIED_LINES = 1 << 15
 
 # A task holds the totals of so many blocks, and no result is ready before they all are.
-_TEAM_BLOCKS = 4
+_SPAN_BLOCKS = 4
 
 
 @dataclass(frozen=True)
@@ -100,22 +100,20 @@ def _job(scan: Scan, a: Any, out: Any) -> tuple[_Job, Any]:
 def _sums_before(totals: Any, scan: Scan) -> Any:
     """For each block of one carry, the sum of those before it along the axis, or 0.
 
-    It is a tree: neighbours are summed in teams, and each team starts from the teams before it.
+    It is a tree: neighbours are summed in spans, and each span starts from the spans before it.
     Dask's own `cumsum` is missing when it plans queries.
     """
     axis, meta = scan.axis, totals._meta
-    first = totals.chunks[:axis] + ((1,),) + totals.chunks[axis + 1 :]
+    first = (*totals.chunks[:axis], (1,), *totals.chunks[axis + 1 :])
     zeros = da.zeros(tuple(map(sum, first)), dtype=object, chunks=first)
     if totals.shape[axis] == 1:
         return zeros
-    teams = totals[scan.along(0, -1)].rechunk({axis: _TEAM_BLOCKS})
-    within = teams.map_blocks(partial(np.cumsum, axis=axis), meta=meta)
-    ones = tuple((1,) * count for count in teams.numblocks)
-    whole_teams = within.map_blocks(
-        partial(np.take, indices=[-1], axis=axis), chunks=ones, meta=meta
-    )
-    before_teams = _sums_before(whole_teams, scan)
-    sums = da.map_blocks(np.add, within, before_teams, chunks=within.chunks, meta=meta)
+    spans = totals[scan.along(0, -1)].rechunk({axis: _SPAN_BLOCKS})
+    within = spans.map_blocks(partial(np.cumsum, axis=axis), meta=meta)
+    ones = tuple((1,) * count for count in spans.numblocks)
+    take_last = partial(np.take, indices=[-1], axis=axis)
+    before_spans = _sums_before(within.map_blocks(take_last, chunks=ones, meta=meta), scan)
+    sums = da.map_blocks(np.add, within, before_spans, chunks=within.chunks, meta=meta)
     return da.concatenate([zeros, sums.rechunk({axis: 1})], axis)
 
 
