@@ -14,7 +14,8 @@ from pandas.api.types import infer_dtype
 import clreduce
 from clreduce import _notes
 from clreduce._containers.kinds import is_dask
-from clreduce._grouped.inputs import Inputs, Labels
+from clreduce._dtypes import kind_of
+from clreduce._grouped.inputs import Inputs, Labels, opened
 from clreduce._grouped.prepare import make_task, real_operand
 from clreduce._grouped.reduce import run
 from clreduce._labelled import lazy_groups
@@ -74,6 +75,37 @@ def reduced(
         return call(values)
 
 
+def rounded_to(
+    dtype: np.dtype[Any],
+    name: str,
+    skipna: bool,
+    values: Any,
+    axes: tuple[int, ...],
+    by: Any = None,
+    weights: Any = None,
+) -> Any:
+    """As `reduced`, with the exact "sum" or "mean" rounded to the float `dtype`.
+
+    `dtype=` would round each 64-bit integer first, and a cast afterwards would see a wrapped sum.
+    """
+    reduction = REDUCTIONS[name].skipping_nan(skipna)
+    y = None if weights is None else real_operand(weights, "weights")
+
+    def call(x: Any, by: Any) -> Any:
+        labels = None if by is None else Labels.of(by, tuple(x.shape[at] for at in axes))
+        inputs = Inputs(x.shape, opened(x, "the data"), y, None, labels)
+        return run(make_task(reduction, inputs, axes, False, (None, None), result=dtype), inputs)[0]
+
+    if by is not None:
+        if is_dask(values) and isinstance(by, np.ndarray) and by.ndim == 1 and weights is None:
+            return lazy_groups.reduced(call, values, axes[0], by)
+        return call(values, by)
+    if is_dask(values) or is_dask(weights):
+        return call(values, _one_group(values.shape, axes)).squeeze(axes[0] if axes else 0)
+    with _notes.silenced():
+        return call(values, None)
+
+
 def of_pairs(
     name: str, x: Any, y: Any, axes: tuple[int, ...], ddof: Any = ..., dtype: Any = None
 ) -> Any:
@@ -96,11 +128,14 @@ def moving(
     length = values.shape[axis]
     window = min(window, 2 * length)  # which is enough to reach both ends from anywhere
     if min_count > window:
-        return np.full_like(values, np.nan, np.result_type(values.dtype, 0.0))
+        return np.full_like(values, np.nan, dtype=np.result_type(values.dtype, 0.0))
     function = getattr(clreduce, f"move_{name}")
     if window <= length:
         return function(values, window, min_count, axis, center=center, **options)
-    gap = np.ma.MaskedArray(np.zeros(values.shape, values.dtype), True)
-    padded = (np.concatenate if is_dask(values) else np.ma.concatenate)([values, gap], axis)
+    if kind_of(values.dtype) == "f" and not np.ma.isMaskedArray(values):
+        padded = np.concatenate([values, np.full_like(values, np.nan)], axis)
+    else:
+        gap = np.ma.MaskedArray(np.zeros(values.shape, values.dtype), True)
+        padded = (np.concatenate if is_dask(values) else np.ma.concatenate)([values, gap], axis)
     result = function(padded, window, min_count, axis, center=center, **options)
     return result[(slice(None),) * axis + (slice(length),)]

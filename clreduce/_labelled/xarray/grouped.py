@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -11,24 +11,51 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-import clreduce
-from clreduce._labelled.numbers import is_number
+from clreduce._dtypes import kind_of
+from clreduce._labelled.xarray.by_group import GROUP, GroupReduction
+from clreduce._labelled.xarray.elements import is_extension
+from clreduce._labelled.xarray.guard import guarded
 from clreduce._labelled.xarray.labels import axes_of, dims_of, filled, keeps_attrs
-from clreduce._labelled.xarray.statistics import (
-    Statistic,
-    Statistics,
-    WeightedStatistics,
-    refuse_boxed_numbers,
-)
+from clreduce._labelled.xarray.methods import Statistics, WeightedStatistics
+from clreduce._labelled.xarray.statistics import Statistic
 
-_GROUP = "__clreduce_group__"  # the dimension that runs over the groups of all keys together
+
+def _with_every_variable_along(dataset: xr.Dataset, dims: tuple[Hashable, ...]) -> xr.Dataset:
+    """Where groups overlap, xarray repeats a variable without their dimension for each member."""
+    sizes = {dim: dataset.sizes[dim] for dim in dims}
+    repeated = {
+        name: variable.set_dims({**variable.sizes, **sizes})
+        for name, variable in dataset.data_vars.variables.items()
+        if not axes_of(variable, dims) and not is_extension(variable)
+    }
+    return dataset.assign(repeated)
+
+
+def _coords_of(key: Any, name: Hashable, is_alone: bool) -> Any:
+    """Those of the dimension `name`, which runs over the groups of `key`."""
+    if not key.encoded.coords:  # It is a dimension without labels.
+        return {}
+    if isinstance(key.full_index, pd.MultiIndex):
+        return xr.Coordinates.from_pandas_multiindex(key.full_index, name)
+    present = key.encoded.coords.variables[key.name]
+    # An index has no dtype for text of a fixed width, which xarray keeps if it need not reindex.
+    keeps_dtype = is_alone and present.dtype.kind in "SU" and present.size == len(key.full_index)
+    return {name: (name, present.data if keeps_dtype else key.full_index, key.codes.attrs)}
+
+
+def _with_empty_groups(by_group: xr.Variable, present: Any, size: int) -> xr.Variable:
+    """The results of the groups `present`, among the missing values of the others."""
+    numbered = xr.DataArray(by_group, {GROUP: present})
+    fill: dict[str, Any] = {}
+    if kind_of(by_group.dtype) == "f":  # xarray knows no missing value of bfloat16.
+        fill["fill_value"] = np.array(np.nan, by_group.dtype)
+    return numbered.reindex({GROUP: range(size)}, **fill).variable
 
 
 class _Grouping:
-    def __init__(self, obj: Any, group: Callable[[Any], Any], resamples: bool = False) -> None:
-        """`group` is the user's call, to be made on `obj` or on some of its variables."""
-        self._obj, self._group = obj, group
-        grouped = group(obj)
+    def __init__(self, obj: Any, grouped: Any, resamples: bool = False) -> None:
+        """`grouped` is what xarray's own `groupby` or `resample` of `obj` returns."""
+        self._obj = obj
         self._keys, codes = grouped.groupers, grouped.encoded.codes.variable
         if codes.chunks is not None:
             raise NotImplementedError(
@@ -44,33 +71,36 @@ class _Grouping:
             numbered = np.where(numbered < 0, -1, np.cumsum(is_present)[numbered] - 1)
         self._codes = xr.Variable(codes.dims, numbered)
 
+    @guarded
     def _reduce(self, statistic: Statistic, dim: Any) -> Any:
         obj = self._obj
         along = tuple(each for each in self._codes.dims if each in obj.dims)
         dims = dims_of(dim, along, obj.dims)
+        if absent := [each for each in dims if each not in obj.dims]:
+            raise ValueError(f"cannot reduce over {absent}, as the dimensions are {list(obj.dims)}")
         if not set(along) <= set(dims):
             raise NotImplementedError(
                 f"after grouping, .exact needs dim to include {along}, but it is {dim!r}"
             )
         if isinstance(obj, xr.Dataset):
             obj = obj.drop_vars([name for name in self._names if name in obj.data_vars])
+            if len(along) < self._codes.ndim:
+                obj = _with_every_variable_along(obj, along)
 
-        def compute(result: xr.DataArray, array: xr.DataArray) -> Any:
-            if not is_number(array.dtype) and set(along) & set(array.dims):
-                return self._by_xarray(statistic, array, dims).transpose(*result.dims).data
-            by_group = self._of_present_groups(statistic, array, dims)
-            return self._of_all_groups(by_group).transpose(*result.dims).data
+        statistic = replace(statistic, beside_nan=len(self._present) < math.prod(self._sizes))
+        # Groups that overlap, such as seasons, are numbered along a dimension of their own.
+        with_codes = [*dims, *self._codes.dims]
+        reduction = GroupReduction(statistic, with_codes, self._codes, len(self._present))
+
+        def compute(label: Hashable, variable: xr.Variable) -> xr.Variable:
+            return self._of_all_groups(reduction.of(label, variable))
 
         return filled(self._with_groups(statistic.labels(obj, dims)), obj, compute)
 
     def _with_groups(self, labels: Any) -> Any:
         labels = labels.expand_dims(dict(zip(self._names, self._sizes, strict=True)))
         for name, key in zip(self._names, self._keys, strict=True):
-            if isinstance(key.full_index, pd.MultiIndex):
-                coords = xr.Coordinates.from_pandas_multiindex(key.full_index, name)
-                labels = labels.assign_coords(coords)
-            elif not isinstance(key.full_index, pd.RangeIndex):  # a dimension without labels
-                labels = labels.assign_coords({name: (name, key.full_index, key.codes.attrs)})
+            labels = labels.assign_coords(_coords_of(key, name, len(self._keys) == 1))
         if isinstance(labels, xr.Dataset) and len(self._names) == 1:
             return labels
         if isinstance(labels, xr.Dataset):
@@ -85,52 +115,13 @@ class _Grouping:
         order = sorted(labels.dims, key=lambda dim: places.get(dim, len(places)))
         return labels.transpose(*order, transpose_coords=False)
 
-    def _of_present_groups(
-        self, statistic: Statistic, array: xr.DataArray, dims: list[Hashable]
-    ) -> Any:
-        variable = statistic.operand(array.variable)
-        # Groups that overlap, such as seasons, are numbered along a dimension of their own.
-        dims = [*dims, *self._codes.dims]
-        kept = [dim for dim in variable.dims if dim not in dims]
-        if not set(self._codes.dims) & set(variable.dims):  # Every group has all of it.
-            shared = xr.Variable(kept, statistic.plainly(array, dims))
-            return shared.set_dims({_GROUP: len(self._present), **shared.sizes}).copy()
-        if not set(self._codes.dims) <= set(variable.dims):
-            variable = variable.set_dims({**variable.sizes, **self._codes.sizes})
-        kept.insert(axes_of(variable, dims)[0], _GROUP)
-        return xr.Variable(kept, statistic.of(variable, dims, self._by(variable, dims)))
-
-    def _by(self, variable: xr.Variable, dims: list[Hashable]) -> Any:
-        """The group of each position along all the reduced dimensions, in no more memory."""
-        sizes = {dim: n for dim, n in variable.sizes.items() if dim in dims}
-        codes = self._codes.set_dims(list(sizes)).data
-        if variable.chunks is None or len(sizes) == self._codes.ndim:
-            return np.broadcast_to(codes, tuple(sizes.values()))
-        import dask.array as da  # It is optional, and would copy what NumPy has broadcast.
-
-        chunks = {dim: variable.chunksizes[dim] for dim in sizes}
-        own = tuple(chunks[dim] if dim in self._codes.dims else (1,) for dim in sizes)
-        lazy = da.broadcast_to(da.from_array(codes, own), (*sizes.values(),), (*chunks.values(),))
-        return clreduce.Groups(lazy, len(self._present))
-
     def _of_all_groups(self, by_group: xr.Variable) -> xr.Variable:
         """With a dimension for each key."""
         if len(self._present) < (size := math.prod(self._sizes)):
-            numbered = xr.DataArray(by_group, {_GROUP: self._present})
-            by_group = numbered.reindex({_GROUP: range(size)}).variable
-        at, dims, shape = by_group.get_axis_num(_GROUP), list(by_group.dims), list(by_group.shape)
+            by_group = _with_empty_groups(by_group, self._present, size)
+        at, dims, shape = by_group.get_axis_num(GROUP), list(by_group.dims), list(by_group.shape)
         dims[at : at + 1], shape[at : at + 1] = self._names, self._sizes
-        return xr.Variable(dims, by_group.data.reshape(shape))
-
-    def _by_xarray(self, statistic: Statistic, array: xr.DataArray, dims: list[Hashable]) -> Any:
-        """Dates and strings need no rounding."""
-        refuse_boxed_numbers(statistic.name, array)
-        if isinstance(self._obj, xr.DataArray):
-            return getattr(self._group(array), statistic.name)(dims, **statistic.options)
-        numeric = [name for name, each in self._obj.data_vars.items() if is_number(each.dtype)]
-        rest = self._obj.drop_vars([name for name in numeric if name not in self._names])
-        own = [dim for dim in dims if dim in rest.dims]
-        return getattr(self._group(rest), statistic.name)(own, **statistic.options)[array.name]
+        return xr.Variable(dims, by_group.data.reshape(shape), fastpath=True)
 
 
 class Grouped(_Grouping, Statistics):
@@ -144,6 +135,6 @@ class Grouped(_Grouping, Statistics):
 class WeightedGrouped(_Grouping, WeightedStatistics):
     """The exact weighted reductions of each group."""
 
-    def __init__(self, obj: Any, weights: xr.DataArray, group: Callable[[Any], Any]) -> None:
-        super().__init__(obj, group)
+    def __init__(self, obj: Any, grouped: Any, weights: xr.DataArray) -> None:
+        super().__init__(obj, grouped)
         self._weights = weights

@@ -2,14 +2,83 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from clreduce._labelled import numbers
-from clreduce._labelled.xarray.labels import filled, hollow, keeps_attrs
-from clreduce._labelled.xarray.statistics import refuse_boxed_numbers
+from clreduce._labelled.numbers import moving
+from clreduce._labelled.xarray import routing
+from clreduce._labelled.xarray.elements import Numbers, is_extension, nan_where, unmasked
+from clreduce._labelled.xarray.guard import computing, guarded
+from clreduce._labelled.xarray.labels import filled, hollow, keeps_attrs, without_subclass
+from clreduce._labelled.xarray.statistics import Statistic
+
+_EXTRA = "__clreduce_extra__"  # a dimension that is added for a moment
+
+
+@dataclass(frozen=True)
+class _Windows:
+    """The `routing.Operation` that takes a statistic of each window."""
+
+    dim: Hashable
+    length: int
+    min_periods: int
+    center: bool
+    name: str
+    options: dict[str, Any]
+
+    @property
+    def dims(self) -> list[Hashable]:
+        return [self.dim]
+
+    def new_sizes(self, variable: xr.Variable) -> dict[Hashable, int]:
+        return {self.dim: variable.sizes[self.dim]}
+
+    def by_clreduce(self, numbers: Numbers) -> xr.Variable:
+        values, gaps = numbers.values, numbers.gaps
+        if self.name == "count":
+            return self._counts(values == values if gaps is None else ~gaps)
+        if numbers.kind == "c":
+            return self._of_complex(values)
+        result = self._moving(self.name, numbers.loaded(), values, self.min_periods)
+        return xr.Variable(values.dims, result if gaps is None else unmasked(result, np.nan))
+
+    def _moving(self, name: str, data: Any, like: xr.Variable, min_count: int) -> Any:
+        axis = like.get_axis_num(self.dim)
+        options = self.options if name == self.name else {}
+        with computing(data):
+            return moving(name, data, axis, self.length, min_count, self.center, **options)
+
+    def _counts(self, is_present: xr.Variable) -> xr.Variable:
+        counts = self._moving("sum", is_present.data, is_present, 1)
+        return xr.Variable(is_present.dims, nan_where(counts < self.min_periods, counts))
+
+    def _of_complex(self, values: xr.Variable) -> xr.Variable:
+        """`clreduce.move_*` take real numbers, so each window is reduced by itself."""
+        windows = values.rolling_window(self.dim, self.length, _EXTRA, center=self.center)
+        result = Statistic(self.name, None, self.options).of(Numbers(windows), [_EXTRA])
+        is_short = np.isnan(self._counts(values == values).data)
+        return xr.Variable(values.dims, nan_where(is_short, result))
+
+    def by_xarray(self, variable: xr.Variable) -> xr.Variable:
+        if self.name == "count":
+            return self._counts(variable.notnull())
+        if is_extension(variable):  # which can have only one dimension
+            variable = variable.as_numpy()
+        # xarray gives windows along one dimension to Bottleneck, which makes floats of anything.
+        array = xr.DataArray(variable).expand_dims(_EXTRA)
+        rolling = array.rolling({self.dim: self.length, _EXTRA: 1}, self.min_periods, self.center)
+        result: xr.Variable = getattr(rolling, self.name)(**self.options).variable.squeeze(_EXTRA)
+        return result
+
+    def of(self, label: Hashable, variable: xr.Variable) -> xr.Variable:
+        if self.dim not in variable.dims:
+            return variable.copy()
+        return routing.applied(self, label, variable)
 
 
 class Rolling:
@@ -20,30 +89,19 @@ class Rolling:
             raise NotImplementedError(
                 f".exact.rolling moves along one dimension, but dim has {rolling.dim}"
             )
-        self._obj, self._least = rolling.obj, rolling.min_periods
-        (self._dim,), (self._window,), (self._center,) = rolling.dim, rolling.window, rolling.center
+        self._obj = rolling.obj
+        (dim,), (length,), (center,) = rolling.dim, rolling.window, rolling.center
+        self._windows = functools.partial(_Windows, dim, length, rolling.min_periods, bool(center))
 
-    def _of(self, name: str, array: xr.DataArray, options: dict[str, Any]) -> Any:
-        if self._dim not in array.dims:
-            return array.variable.copy()
-        window = array.get_axis_num(self._dim), self._window
-        if name == "count":
-            counts = numbers.moving("sum", array.notnull().data, *window, 1, self._center)
-            return np.where(counts < self._least, np.nan, counts)
-        if numbers.is_number(array.dtype):
-            return numbers.moving(name, array.data, *window, self._least, self._center, **options)
-        refuse_boxed_numbers(name, array)
-        rolling = array.rolling({self._dim: self._window}, self._least, self._center)
-        return getattr(rolling, name)(**options).data
-
+    @guarded
     def _reduce(self, name: str, keep_attrs: bool | None, **options: Any) -> Any:
-        labels = hollow(self._obj)
+        labels = without_subclass(hollow(self._obj))
         is_array = isinstance(labels, xr.DataArray)
         arrays = [] if is_array else [labels.variables[each] for each in labels.data_vars]
         for part in (labels, *arrays):
             part.attrs = part.attrs if keeps_attrs(keep_attrs) else {}
             part.encoding = {}  # How the input was packed need not suit the result.
-        return filled(labels, self._obj, lambda _, array: self._of(name, array, options))
+        return filled(labels, self._obj, self._windows(name, options).of)
 
     def sum(self, keep_attrs: bool | None = None) -> Any:
         """The exact sum of each window, rounded once."""

@@ -1,23 +1,28 @@
-"""What is computed of each variable, and the methods that ask for it."""
+"""The statistics of one variable, plain or weighted."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from clreduce._labelled import numbers
+from clreduce._labelled.numbers import UNROUNDED, reduced, rounded_to
+from clreduce._labelled.xarray import routing
+from clreduce._labelled.xarray.elements import Numbers, nan_where, numbers_in, unmasked
+from clreduce._labelled.xarray.guard import computing
 from clreduce._labelled.xarray.labels import (
     after_reducing,
     axes_of,
-    data_of,
     dtype_of,
     hollow,
     thin,
+    with_coords_to_compare,
 )
+
+_FLOAT = np.dtype(float)
 
 
 @dataclass(frozen=True)
@@ -25,156 +30,144 @@ class Statistic:
     name: str
     keep_attrs: bool | None
     options: dict[str, Any] = field(default_factory=dict)  # as xarray's method takes them
+    # Whether NaN will be put among the results. A sum of integers is then a float, and cannot wrap.
+    beside_nan: bool = False
 
     def labels(self, obj: Any, dims: list[Hashable]) -> Any:
-        return after_reducing(obj, dims, self.keep_attrs, self.name not in numbers.UNROUNDED)
+        return after_reducing(obj, dims, self.keep_attrs, self.name not in UNROUNDED)
 
-    def operand(self, variable: xr.Variable) -> Any:
+    def applied(
+        self, operation: routing.Operation, label: Hashable, variable: xr.Variable
+    ) -> xr.Variable:
+        """The result of an `operation` that takes this statistic."""
+        return routing.applied(operation, label, variable)
+
+    def leaves_alone(self, variable: xr.Variable, dims: list[Hashable]) -> bool:
+        """Whether xarray returns the variable as it is, NaN included, for lack of any of `dims`."""
+        lacks_them = variable.ndim > 0 and not axes_of(variable, dims)
+        return lacks_them and self.name in ("sum", "mean", "min", "max")
+
+    def spans(self, dims: Collection[Hashable]) -> bool:
+        """Whether `operand` gives any of `dims` to a variable that lacks them."""
+        return False
+
+    def operand(self, numbers: Numbers) -> Numbers:
         """With every dimension that the statistic runs over."""
-        return variable
+        return numbers
 
-    def skips_nan(self, variable: xr.Variable) -> bool:
-        skipna = self.options.get("skipna")
-        return variable.dtype.kind in "fc" if skipna is None else bool(skipna)
-
-    def of(self, variable: xr.Variable, dims: list[Hashable], by: Any = None) -> Any:
+    def of(self, numbers: Numbers, dims: list[Hashable], by: Any = None) -> Any:
         """The result's data."""
-        data, axes, skips = data_of(variable), axes_of(variable, dims), self.skips_nan(variable)
-        ddof = self.options.get("ddof", ...)
-        result = numbers.reduced(self.name, skips, data, axes, by, ddof=ddof)
+        axes, skips = axes_of(numbers.values, dims), numbers.skips(self.options.get("skipna"))
+        result = self._of_present(numbers, skips, axes, by)
+        if numbers.gaps is not None and not skips:
+            result = nan_where(reduced("sum", False, numbers.gaps.data, axes, by) > 0, result)
         if skips and (least := self.options.get("min_count")) is not None:
-            counts = numbers.reduced("count", True, data, axes, by)
-            return np.where(counts < least, np.nan, result)
+            counts = Statistic("count", None).of(numbers, dims, by)
+            result = nan_where(counts < least, result)
         return result
 
-    def plainly(self, array: xr.DataArray, dims: list[Hashable]) -> Any:
-        """xarray itself does what needs no rounding: dates, strings, and sums of one term."""
-        own = [dim for dim in array.dims if dim in dims]
-        changes = own or not array.ndim or self.name in ("var", "std")
-        if changes and numbers.is_number(array.dtype):
-            return self.of(array.variable, dims)
-        if own:
-            refuse_boxed_numbers(self.name, array)
-        return getattr(array, self.name)(own, **self.options).data
+    def _of_present(self, numbers: Numbers, skips: bool, axes: tuple[int, ...], by: Any) -> Any:
+        """The statistic of the elements that are not gaps."""
+        data, is_float_sum = numbers.unloaded(), self._is_float_sum_of_integers(numbers, skips)
+        with computing(data):
+            if is_float_sum:
+                result = rounded_to(_FLOAT, "sum", skips, data, axes, by)
+            else:
+                ddof = self.options.get("ddof", ...)
+                result = reduced(self.name, skips, data, axes, by, ddof=ddof)
+        if numbers.gaps is None:
+            return result
+        if self.name in ("sum", "count"):
+            return unmasked(result, 0.0 if is_float_sum else 0)
+        return unmasked(result, np.nan)
+
+    def _is_float_sum_of_integers(self, numbers: Numbers, skips: bool) -> bool:
+        if self.name != "sum" or numbers.kind not in "biu":
+            return False
+        has_min_count = skips and self.options.get("min_count") is not None
+        return self.beside_nan or has_min_count or numbers.sums_to_float(skips)
+
+    def by_xarray(self, variable: xr.Variable, dims: list[Hashable]) -> xr.Variable:
+        own = [dim for dim in variable.dims if dim in dims]
+        if not own and self.name in ("sum", "mean"):
+            return variable.sum([])  # The mean of dates would go through floats even so.
+        is_whole = len(own) == variable.ndim and variable.chunks is None
+        method = getattr(variable, self.name)
+        result: xr.Variable = method(None if is_whole else own, **self.options)
+        return result
 
 
-def _weighted_mean(array: xr.DataArray, weights: xr.DataArray) -> Any:
-    return array.weighted(weights).mean()
+def _weighted(array: xr.DataArray, weights: xr.DataArray, name: str, skipna: bool) -> Any:
+    return getattr(array.weighted(weights), name)(skipna=skipna)
 
 
 @dataclass(frozen=True, kw_only=True)
 class WeightedStatistic(Statistic):
-    weights: xr.DataArray  # aligned with the data
+    weights: xr.DataArray  # aligned with the data; NumPy's numbers, in memory or in Dask
 
     def labels(self, obj: Any, dims: list[Hashable]) -> Any:
-        weighted = thin(hollow(obj), dims).weighted(thin(self.weights, dims))
-        return getattr(weighted, self.name)(dims, skipna=False, keep_attrs=self.keep_attrs)
+        data, weights = (hollow(thin(each, dims)) for each in (obj, self.weights))
+        data, weights = with_coords_to_compare(data, weights)
+        method = getattr(data.weighted(weights), self.name)
+        # If they are named, each variable of a dataset must have all the dimensions.
+        are_all = set(dims) == {*obj.dims, *weights.dims}
+        return method(None if are_all else dims, skipna=False, keep_attrs=self.keep_attrs)
 
-    def operand(self, variable: xr.Variable) -> Any:
-        if set(self.weights.dims) <= set(variable.dims):
-            return variable
-        return variable.set_dims({**variable.sizes, **self.weights.sizes})
+    def applied(
+        self, operation: routing.Operation, label: Hashable, variable: xr.Variable
+    ) -> xr.Variable:
+        return operation.by_clreduce(numbers_in("weighted", label, variable))
 
-    def of(self, variable: xr.Variable, dims: list[Hashable], by: Any = None) -> Any:
-        weights = self.weights.variable.set_dims(variable.dims).data
-        dtype = (
-            dtype_of(_weighted_mean, variable.dtype, weights.dtype) if self.name == "mean" else None
-        )
-        data, axes, skips = data_of(variable), axes_of(variable, dims), self.skips_nan(variable)
-        return numbers.reduced(self.name, skips, data, axes, by, weights=weights, dtype=dtype)
+    def leaves_alone(self, variable: xr.Variable, dims: list[Hashable]) -> bool:
+        return False
 
-    def plainly(self, array: xr.DataArray, dims: list[Hashable]) -> Any:
-        return self.of(self.operand(array.variable), dims)
+    def spans(self, dims: Collection[Hashable]) -> bool:
+        return bool(axes_of(self.weights.variable, dims))
 
+    def operand(self, numbers: Numbers) -> Numbers:
+        if set(self.weights.dims) <= set(numbers.values.dims):
+            return numbers
+        return numbers.with_dims({**numbers.values.sizes, **self.weights.sizes})
 
-def refuse_boxed_numbers(name: str, array: xr.DataArray) -> None:
-    if array.dtype == object and array.chunks is None:
-        numbers.refuse_boxed_numbers(name, array.to_numpy().ravel(), array.name)
-
-
-class Statistics:
-    """The reductions of an array or a dataset, or of its groups."""
-
-    def _reduce(self, statistic: Statistic, dim: Any) -> Any:
-        raise NotImplementedError
-
-    def sum(
-        self,
-        dim: Any = None,
-        *,
-        skipna: bool | None = None,
-        min_count: int | None = None,
-        keep_attrs: bool | None = None,
-    ) -> Any:
-        """xarray's `sum`, exact and rounded once."""
-        options = {"skipna": skipna, "min_count": min_count}
-        return self._reduce(Statistic("sum", keep_attrs, options), dim)
-
-    def mean(
-        self, dim: Any = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
-    ) -> Any:
-        """xarray's `mean`, exact and rounded once."""
-        return self._reduce(Statistic("mean", keep_attrs, {"skipna": skipna}), dim)
-
-    def var(
-        self,
-        dim: Any = None,
-        *,
-        skipna: bool | None = None,
-        ddof: float = 0,
-        keep_attrs: bool | None = None,
-    ) -> Any:
-        """xarray's `var`, exact and rounded once."""
-        return self._reduce(Statistic("var", keep_attrs, {"skipna": skipna, "ddof": ddof}), dim)
-
-    def std(
-        self,
-        dim: Any = None,
-        *,
-        skipna: bool | None = None,
-        ddof: float = 0,
-        keep_attrs: bool | None = None,
-    ) -> Any:
-        """xarray's `std`, exact and rounded once."""
-        return self._reduce(Statistic("std", keep_attrs, {"skipna": skipna, "ddof": ddof}), dim)
-
-    def min(
-        self, dim: Any = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
-    ) -> Any:
-        """xarray's `min`."""
-        return self._reduce(Statistic("min", keep_attrs, {"skipna": skipna}), dim)
-
-    def max(
-        self, dim: Any = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
-    ) -> Any:
-        """xarray's `max`."""
-        return self._reduce(Statistic("max", keep_attrs, {"skipna": skipna}), dim)
-
-    def count(self, dim: Any = None, *, keep_attrs: bool | None = None) -> Any:
-        """xarray's `count` of the elements that are not missing."""
-        return self._reduce(Statistic("count", keep_attrs), dim)
+    def _of_present(self, numbers: Numbers, skips: bool, axes: tuple[int, ...], by: Any) -> Any:
+        data, weights = numbers.unloaded(), self.weights.variable.set_dims(numbers.values.dims).data
+        # To skip NaN, xarray fills in 0.0, which makes floats of NumPy's integers.
+        fills = skips and numbers.unboxed_from is None
+        dtype = dtype_of(_weighted, data.dtype, weights.dtype, name=self.name, skipna=fills)
+        if numbers.gaps is not None or (self.beside_nan and dtype.kind in "biu"):
+            dtype = _FLOAT
+        with computing(data, weights):
+            if dtype.kind in "biu":  # Narrow integers are summed in 64 bits.
+                return reduced(self.name, skips, data, axes, by, weights=weights)
+            result = rounded_to(dtype, self.name, skips, data, axes, by, weights)
+        if numbers.gaps is None:
+            return result
+        return unmasked(result, 0.0 if self.name == "sum" else np.nan)
 
 
-class WeightedStatistics:
-    """The weighted reductions of an array or a dataset, or of its groups."""
+@dataclass(frozen=True)
+class Reduction:
+    """The `routing.Operation` that takes a statistic over whole dimensions."""
 
-    _weights: xr.DataArray
+    statistic: Statistic
+    dims: list[Hashable]
 
-    def _reduce(self, statistic: Statistic, dim: Any) -> Any:
-        raise NotImplementedError
+    @property
+    def name(self) -> str:
+        return self.statistic.name
 
-    def _weigh(self, name: str, dim: Any, skipna: bool | None, keep_attrs: bool | None) -> Any:
-        statistic = WeightedStatistic(name, keep_attrs, {"skipna": skipna}, weights=self._weights)
-        return self._reduce(statistic, dim)
+    def new_sizes(self, variable: xr.Variable) -> dict[Hashable, int]:
+        return {}
 
-    def sum(
-        self, dim: Any = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
-    ) -> Any:
-        """The exact sum of the products with the weights, rounded once."""
-        return self._weigh("sum", dim, skipna, keep_attrs)
+    def by_clreduce(self, numbers: Numbers) -> xr.Variable:
+        numbers = self.statistic.operand(numbers)
+        kept = [dim for dim in numbers.values.dims if dim not in self.dims]
+        return xr.Variable(kept, self.statistic.of(numbers, self.dims))
 
-    def mean(
-        self, dim: Any = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
-    ) -> Any:
-        """The exact weighted mean, rounded once; NaN where the weights sum to zero."""
-        return self._weigh("mean", dim, skipna, keep_attrs)
+    def by_xarray(self, variable: xr.Variable) -> xr.Variable:
+        return self.statistic.by_xarray(variable, self.dims)
+
+    def of(self, label: Hashable, variable: xr.Variable) -> xr.Variable:
+        if self.statistic.leaves_alone(variable, self.dims):
+            return variable.sum([])
+        return self.statistic.applied(self, label, variable)
