@@ -119,13 +119,14 @@ def lazily(call, obj):
     return without_computing
 
 
-def with_lone_text_unchanged(theirs, obj, name):
-    """xarray's sum of a lone string changes its dtype, and its mean reads the string as a float."""
+def with_text_in_objects(theirs, obj, name):
+    """A lone string stays as it is, and the dtype of a lazy sum cannot tell its length."""
 
     def change(result, source):
-        is_lone_text = source.dtype == object and not source.ndim and name in ("sum", "mean")
-        if not is_lone_text:
+        if source.dtype != object or name not in ("sum", "mean"):
             return result
+        if source.ndim:
+            return result.astype(object) if source.chunks else result
         text = np.where(result.isnull(), np.nan, source.compute().data.astype(object))
         return result.copy(data=text)
 
@@ -137,7 +138,7 @@ def with_lone_text_unchanged(theirs, obj, name):
 def test_plain(data):
     obj = data.draw(held.objects(EVERY_DTYPE))
     call = data.draw(held.plain_calls(obj))
-    check(obj, call.make, call.name, None, lambda r, _: with_lone_text_unchanged(r, obj, call.name))
+    check(obj, call.make, call.name, None, lambda r, _: with_text_in_objects(r, obj, call.name))
 
 
 @THOROUGH
@@ -150,12 +151,19 @@ def test_grouped(data):
         """Only with several keys does xarray box bools that lie beside a missing group."""
         return result.astype(float) if (source.dtype, result.dtype) == (bool, object) else result
 
+    def in_our_dtype_if_empty(result, our):
+        """Its dtype for a result without elements may be unlike that for any other."""
+        return (
+            result if result.size or result.dtype.kind not in "bium" else result.astype(our.dtype)
+        )
+
     def documented(theirs, ours):
         # xarray keeps the coordinates of the members if each group has one.
         theirs = theirs.drop_vars({"key", "shift", "basin"} & {*theirs.coords} - {*ours.coords})
         if isinstance(obj, xr.Dataset):  # It keeps extension arrays only if it has to stack them.
             theirs = theirs.drop_vars([name for name in theirs if is_extension(obj[name])])
-        return with_lone_text_unchanged(changed(theirs, obj, change), obj, call.name)
+        theirs = changed(changed(theirs, obj, change), ours, in_our_dtype_if_empty)
+        return with_text_in_objects(theirs, obj, call.name)
 
     check(obj, call.make, call.name, None, documented)
 
@@ -184,7 +192,12 @@ def test_running(data):
     obj = data.draw(held.objects(EVERY_DTYPE))
     dim = data.draw(st.sampled_from([*obj.dims, "absent"]))
     options = data.draw(held.options_of("mean"))
-    check(obj, lambda x: x.cumsum([dim], **options), "cumsum")
+
+    def documented(theirs, _):
+        """Older versions of xarray lose a dataset's coordinates."""
+        return theirs.assign_coords(obj.coords) if isinstance(obj, xr.Dataset) else theirs
+
+    check(obj, lambda x: x.cumsum([dim], **options), "cumsum", None, documented)
 
 
 @THOROUGH

@@ -257,6 +257,29 @@ def test_narrow_floats_are_rounded_once(name, lazy):
         assert float(value_of(result)) == total
 
 
+def test_integers_that_are_still_in_their_file(tmp_path):
+    pytest.importorskip("netCDF4")
+    length = 1 << 17
+    stored = xr.DataArray(np.full(length, 2**62 + 257), {"key": ("t", np.zeros(length))}, "t")
+    stored.to_netcdf(tmp_path / "a")
+    with xr.open_dataarray(tmp_path / "a") as opened:
+        total = float(length * (2**62 + 257))
+        assert opened.exact.sum(skipna=True, min_count=1) == total
+        assert opened.exact.groupby(key=BinGrouper([-1, 1, 2])).sum()[0] == total
+
+
+def test_a_variable_gets_the_dimension_of_the_groups_from_its_weights():
+    weights = series(np.array([1e16, 1, 2, -1e16])).assign_coords(key=("time", [0, 0, 1, 0]))
+    dataset = xr.Dataset({"level": 3.0}, weights.coords)
+    assert list(dataset.exact.weighted(weights).groupby("key").sum().level) == [3, 6]
+
+
+def test_lazy_results_of_the_same_objects_are_told_apart():
+    array = series(objects(True, None, False, True), lazy=True)
+    results = dask.compute(array.exact.sum(), array.exact.var(), array.exact.var(ddof=1))
+    assert [each.item() for each in results] == [2, 2 / 9, 1 / 3]
+
+
 def test_windows_of_complex_numbers():
     array = series(np.array([1e16, 1, -1e16, np.nan, 1]) * (1 + 2j))
     assert value_of(SUMS["rolling"](array)) == 2 + 4j

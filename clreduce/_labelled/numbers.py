@@ -103,7 +103,11 @@ def rounded_to(
     if is_dask(values) or is_dask(weights):
         return call(values, _one_group(values.shape, axes)).squeeze(axes[0] if axes else 0)
     with _notes.silenced():
-        return call(values, None)
+        if weights is not None:
+            return call(values, None)
+        # The plain kernels are faster, and round to the dtype of `out`.
+        out = np.empty([n for at, n in enumerate(values.shape) if at not in axes], dtype)
+        return reduce(reduction.name, values, axes, False, None, None, out)
 
 
 def of_pairs(

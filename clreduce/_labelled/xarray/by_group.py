@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 import clreduce
-from clreduce._labelled.xarray.elements import Numbers
+from clreduce._labelled.xarray.elements import Numbers, is_extension
 from clreduce._labelled.xarray.labels import axes_of
 from clreduce._labelled.xarray.statistics import Reduction, Statistic
 
@@ -71,6 +71,11 @@ class GroupReduction:
 
     def by_xarray(self, variable: xr.Variable) -> xr.Variable:
         """One group at a time, as xarray does without flox."""
+        if self.name == "count":
+            summed = replace(self, statistic=replace(self.statistic, name="sum"))
+            return summed.by_clreduce(Numbers(variable.notnull()))
+        if is_extension(variable):  # Older versions of xarray cannot pick from Arrow's arrays.
+            variable = variable.as_numpy()
         along: Hashable = self.codes.dims[0]
         if self.codes.ndim > 1:
             along = _MEMBER

@@ -104,6 +104,28 @@ def _kind_of_objects(present: Any) -> Kind:
     return kinds.pop() if len(kinds) == 1 else Kind.OTHER
 
 
+def _unboxed(flat: Any, gaps: Any) -> tuple[Kind, Any]:
+    """The kind of an object or extension array. Numbers come with NaN or 0 in their gaps."""
+    dtype = getattr(flat.dtype, "numpy_dtype", None)  # of nullable and Arrow arrays
+    if dtype is not None and dtype.kind in "biuf":
+        return Kind.NUMBERS, flat.to_numpy(dtype, na_value=_in_a_gap(dtype))
+
+    # Converted with its gaps, an array of integers would turn into floats.
+    present = np.asarray(flat[~gaps])
+    are_objects = present.dtype == object
+    kind = _kind_of_objects(present) if are_objects else _kind_of_dtype(present.dtype)
+    if kind is not Kind.NUMBERS:
+        return kind, None
+    dtype = np.dtype(bool) if are_objects else present.dtype
+    values = np.full(len(gaps), _in_a_gap(dtype), dtype)
+    values[~gaps] = present
+    return kind, values
+
+
+def _in_a_gap(dtype: np.dtype[Any]) -> Any:
+    return np.nan if dtype.kind in "fc" else dtype.type(0).item()
+
+
 def inspected(variable: xr.Variable) -> tuple[Kind, Numbers | None]:
     """The kind of the elements, and the `Numbers` if that is what they are. Nothing is computed."""
     if not is_extension(variable) and variable.dtype != object:
@@ -115,24 +137,14 @@ def inspected(variable: xr.Variable) -> tuple[Kind, Numbers | None]:
     # Older versions of xarray give their wrapper of an extension array.
     flat = getattr(variable.data, "array", variable.data).ravel()
     gaps = np.asarray(pd.isna(flat))
-    has_gaps = gaps.any()
-    # Converted with its gaps, an array of integers would turn into floats.
-    present = np.asarray(flat[~gaps] if has_gaps else flat)
-    are_objects = present.dtype == object
-    kind = _kind_of_objects(present) if are_objects else _kind_of_dtype(present.dtype)
+    kind, values = _unboxed(flat, gaps)
     if kind is not Kind.NUMBERS:
         return kind, None
-
-    values = present = present.astype(bool) if are_objects else present
-    has_nan = present.dtype.kind in "fc"
-    if has_gaps:
-        values = np.full(len(gaps), np.nan if has_nan else 0, present.dtype)
-        values[~gaps] = present
 
     def shaped(data: Any) -> xr.Variable:
         return xr.Variable(variable.dims, data.reshape(variable.shape))
 
-    needs_gaps = has_gaps and not has_nan
+    needs_gaps = values.dtype.kind in "biu" and gaps.any()
     return kind, Numbers(shaped(values), shaped(gaps) if needs_gaps else None, variable.dtype)
 
 

@@ -47,8 +47,9 @@ def _with_empty_groups(by_group: xr.Variable, present: Any, size: int) -> xr.Var
     """The results of the groups `present`, among the missing values of the others."""
     numbered = xr.DataArray(by_group, {GROUP: present})
     fill: dict[str, Any] = {}
-    if kind_of(by_group.dtype) == "f":  # xarray knows no missing value of bfloat16.
-        fill["fill_value"] = np.array(np.nan, by_group.dtype)
+    # Left to itself, xarray refuses bfloat16, and may change the dtype of an empty array.
+    if (kind := kind_of(by_group.dtype)) in "fOmM":
+        fill["fill_value"] = np.array("NaT" if kind in "mM" else np.nan, by_group.dtype)
     return numbered.reindex({GROUP: range(size)}, **fill).variable
 
 
@@ -121,7 +122,7 @@ class _Grouping:
             by_group = _with_empty_groups(by_group, self._present, size)
         at, dims, shape = by_group.get_axis_num(GROUP), list(by_group.dims), list(by_group.shape)
         dims[at : at + 1], shape[at : at + 1] = self._names, self._sizes
-        return xr.Variable(dims, by_group.data.reshape(shape), fastpath=True)
+        return xr.Variable(dims, by_group.data.reshape(shape))
 
 
 class Grouped(_Grouping, Statistics):

@@ -41,7 +41,7 @@ class _Windows:
     def by_clreduce(self, numbers: Numbers) -> xr.Variable:
         values, gaps = numbers.values, numbers.gaps
         if self.name == "count":
-            return self._counts(values == values if gaps is None else ~gaps)
+            return self._counts(values == values)
         if numbers.kind == "c":
             return self._of_complex(values)
         result = self._moving(self.name, numbers.loaded(), values, self.min_periods)

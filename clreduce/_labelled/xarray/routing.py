@@ -62,13 +62,13 @@ def applied(operation: Operation, label: Hashable, variable: xr.Variable) -> xr.
 
 
 def _numbers_to_pick_or_count(name: str, variable: xr.Variable) -> Numbers | None:
-    """None where only xarray can give the result its dtype, or can order the elements."""
-    if variable.dtype == object:
+    """None where it takes xarray to tell what is missing, to compare, or to give the dtype."""
+    if variable.dtype == object or (name == "count" and is_extension(variable)):
         return None
     _, numbers = inspected(variable)
     if numbers is None or name == "count":
         return numbers
-    has_object_result = is_extension(variable) and numbers.kind == "b" and numbers.gaps is not None
+    has_object_result = numbers.kind == "b" and numbers.gaps is not None
     return None if has_object_result or numbers.kind == "c" else numbers
 
 

@@ -91,9 +91,12 @@ class Statistic:
         own = [dim for dim in variable.dims if dim in dims]
         if not own and self.name in ("sum", "mean"):
             return variable.sum([])  # The mean of dates would go through floats even so.
-        is_whole = len(own) == variable.ndim and variable.chunks is None
-        method = getattr(variable, self.name)
-        result: xr.Variable = method(None if is_whole else own, **self.options)
+        if not variable.ndim:  # Dask cannot pick the least of one boxed scalar.
+            variable, own = variable.set_dims(["only"]), ["only"]
+        with np.errstate(all="ignore"):  # An empty slice is no cause for a warning.
+            result: xr.Variable = getattr(variable, self.name)(
+                None if len(own) == variable.ndim else own, **self.options
+            )
         return result
 
 
