@@ -174,6 +174,12 @@ def test_unknown_chunk_sizes_beside_other_operands():
     assert clreduce.sum(chosen, weights=[2.0]).compute() == 30
 
 
+def test_an_empty_array_is_broadcast():
+    x, y = np.ones((0, 2, 1)), np.ones((0, 2, 3))
+    lazy = clreduce.correlation(da.from_array(x), y, 0)
+    oracle.assert_same(lazy.compute(), np.full((2, 3), np.nan))
+
+
 def test_with_dasks_query_planning():
     """Its arrays lack many functions, among them cumsum, copy and broadcast_to."""
     program = """

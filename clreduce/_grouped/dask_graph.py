@@ -136,7 +136,7 @@ def stretched(x: Any, shape: Shape, other: Any) -> Any:
         raise ValueError(
             "to broadcast, an array needs known chunk sizes; call compute_chunk_sizes()"
         )
-    chunks = ["auto"] * len(shape)
+    chunks: list[Any] = [-1 if 0 in shape else "auto"] * len(shape)  # "auto" divides by the size.
     for array in (other, x):
         for back, own in enumerate(reversed(getattr(array, "chunks", ())), 1):
             if sum(own) == shape[-back]:
