@@ -1,104 +1,131 @@
-"""From pandas' columns to clreduce's arrays, through one statistic, and back."""
+"""From pandas' columns to clreduce's arrays, and back."""
 
 from __future__ import annotations
 
-import functools
-from typing import Any, NamedTuple
+import sys
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from clreduce._containers import unpack
 from clreduce._labelled import numbers
+from clreduce._labelled.pandas.kinds import as_numbers, holds_numbers, is_for_pandas, plain_dtype
 
 
-def plain_dtype(dtype: Any) -> Any:
-    """NumPy's dtype for a nullable or an Arrow one."""
-    return getattr(dtype, "numpy_dtype", dtype)
+def columns_of(obj: Any) -> list[Any]:
+    """Those of a frame, or the series itself."""
+    return [obj] if obj.ndim == 1 else [column for _, column in obj.items()]
 
 
-def holds_numbers(dtype: Any) -> bool:
-    return numbers.is_number(plain_dtype(dtype))
+def dtypes_of(obj: Any) -> tuple[Any, ...]:
+    """Each once."""
+    return (obj.dtype,) if obj.ndim == 1 else tuple(dict.fromkeys(obj.dtypes))
 
 
-def columns_of(frame: Any, numeric_only: bool) -> Any:
-    """Those that pandas would keep."""
-    if not numeric_only:
+def numeric_part(obj: Any) -> Any:
+    """What `numeric_only` keeps."""
+    if obj.ndim == 2:
+        return obj.iloc[:, [pd.api.types.is_numeric_dtype(dtype) for dtype in obj.dtypes]]
+    return obj
+
+
+def frame_of_numbers(name: str, frame: Any) -> Any:
+    """For a call that combines elements of different columns. None if it is left to pandas."""
+    if all(map(holds_numbers, dtypes_of(frame))):
         return frame
-    return frame.loc[:, [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]]
+    columns = columns_of(frame)
+    if name in numbers.UNROUNDED or all(is_for_pandas(name, column) for column in columns):
+        return None
+    arrays = [as_numbers(name, column).array for column in columns]
+    return side_by_side(arrays, frame.index, frame.columns)
+
+
+def nan_is_missing(obj: Any) -> bool:
+    """In nullable and Arrow columns only NA is missing, and NaN is a value."""
+    return all(isinstance(dtype, np.dtype) for dtype in dtypes_of(obj))
 
 
 def values_of(obj: Any) -> Any:
-    """A masked array if there are nulls."""
+    """An array, in which each missing element is masked, or else is NaN and `nan_is_missing`."""
     contents: Any = unpack(obj, "the data")
     elements, mask = contents.elements, contents.mask
+    has_plain_floats = any(
+        isinstance(dtype, np.dtype) and dtype.kind in "fc" for dtype in dtypes_of(obj)
+    )
+    if has_plain_floats and not nan_is_missing(obj):
+        mask = obj.isna().to_numpy()
     return elements if mask is None else np.ma.MaskedArray(elements, mask)
 
 
+def precision_for(dtype: Any, elements: Any) -> Any:
+    """The float dtype to round to for a result of `dtype`, or None for clreduce's own choice."""
+    if not holds_numbers(dtype):  # Python's floats are doubles.
+        return np.result_type(elements, float) if elements.kind in "fc" else None
+    plain = plain_dtype(dtype)
+    return plain if plain.kind in "fc" else None
+
+
 def boxed(values: Any, dtype: Any) -> Any:
-    """A 1-D result as a column of `dtype`, or of a wider one if it has to be, as in pandas."""
-    data, missing, plain = np.ma.getdata(values), np.ma.getmaskarray(values), plain_dtype(dtype)
-    if not isinstance(dtype, np.dtype):
+    """A 1-D result as a column of `dtype`, or of a wider one if it has to be, as in pandas.
+
+    What is masked becomes missing.
+    """
+    data, missing = np.ma.getdata(values), np.ma.getmaskarray(values)
+    has_gaps = missing.any()
+    if isinstance(dtype, pd.SparseDtype):
+        dense = boxed(values, data.dtype)
+        return pd.arrays.SparseArray(dense, dtype=dtype if dense.dtype == dtype.subtype else None)
+    if not holds_numbers(dtype):
+        return np.where(missing, np.nan, data.astype(object))
+    if has_gaps:
         data = np.where(missing, data.dtype.type(0), data)
-        fits = plain.kind not in "iu" or (data.astype(plain) == data).all()
-        column = pd.array(data.astype(plain), dtype) if fits else pd.array(data)
-        column[missing | (data != data)] = pd.NA
-        return column
-    if missing.any():
-        return np.where(missing, np.nan, data.astype(plain) if plain.kind in "fc" else data)
-    cast = data.astype(plain, copy=False)
-    return cast if plain.kind not in "iu" or (cast == data).all() else data
+    data = _narrowed(data, plain_dtype(dtype))
+    if isinstance(dtype, np.dtype):
+        return np.where(missing, np.nan, data) if has_gaps else data
+    if isinstance(dtype, pd.ArrowDtype):
+        pyarrow = sys.modules["pyarrow"]  # It is optional, but pandas needs it for this dtype.
+        return pd.arrays.ArrowExtensionArray(pyarrow.array(data, mask=missing))
+    # The constructors keep a NaN, which `pd.array` would take for a missing value.
+    kinds = {"b": pd.arrays.BooleanArray, "f": pd.arrays.FloatingArray}
+    return kinds.get(data.dtype.kind, pd.arrays.IntegerArray)(data, missing.copy())
+
+
+def _narrowed(data: Any, dtype: Any) -> Any:
+    """`data` as `dtype`, unless that is a type of integers or bools that cannot hold it."""
+    cast = data.astype(dtype, copy=False)
+    return cast if cast is data or dtype.kind in "fc" or (cast == data).all() else data
+
+
+def series_of(column: Any, index: Any, name: Any = None) -> Any:
+    """Objects stay objects, where pandas would infer that they are dates or text."""
+    holds_objects = str(column.dtype) == "object"
+    return pd.Series(column, index, object if holds_objects else None, name, copy=False)
 
 
 def side_by_side(columns: list[Any], index: Any, labels: Any) -> Any:
     """A frame, whose labels may repeat."""
-    frame = pd.DataFrame(dict(enumerate(columns)), index, copy=False)
-    frame.columns = labels
+    rows = pd.RangeIndex(len(index))
+    series = [series_of(column, rows) for column in columns]
+    frame = pd.DataFrame(dict(enumerate(series)), rows, copy=False)
+    frame.index, frame.columns = index, labels
     return frame
 
 
-@functools.cache
-def result_dtype(name: str, dtype: Any, grouped: bool = False) -> Any:
-    """What pandas gives for a column of `dtype`."""
-    sample = pd.Series(np.ones(3, plain_dtype(dtype))).astype(dtype).to_frame()
-    keys = np.array([1, 0, 1])  # With sorted keys, pandas 3.1 widens some means of float32.
-    result = getattr(sample.groupby(keys) if grouped else sample, name)()
-    return result.dtypes.iloc[0] if result.ndim == 2 else result.dtype
+def of_class(source: Any, result: Any) -> Any:
+    """`result` as the subclass of `Series` or `DataFrame` that pandas derives from `source`."""
+    if type(source) in (pd.Series, pd.DataFrame):
+        return result
+    if result.ndim == source.ndim:
+        return source._constructor(result)
+    if result.ndim == 1:
+        return source._constructor_sliced(result)
+    return source._constructor_expanddim(result)
 
 
-class Statistic(NamedTuple):
-    name: str
-    skipna: bool = True
-    min_count: int = 0
-    ddof: float = 1
-
-    def options(self) -> dict[str, Any]:
-        """For pandas' own method."""
-        defaults = self._field_defaults.items()
-        return {key: value for key, usual in defaults if (value := getattr(self, key)) != usual}
-
-    def of(self, values: Any, axes: tuple[int, ...], dtype: Any, by: Any = None) -> Any:
-        """Masked or NaN where pandas has a missing value. `dtype` is that of pandas' result."""
-        name, options = self.name, {}
-        if name == "count":
-            return np.ma.filled(numbers.reduced(name, True, values, axes, by), 0)
-        if name in ("var", "std"):
-            options["ddof"] = self.ddof
-        if name not in numbers.UNROUNDED and getattr(plain_dtype(dtype), "kind", "") == "f":
-            options["dtype"] = plain_dtype(dtype)
-        # Only a mask can tell of a group without integers.
-        picks_integers = name in numbers.UNROUNDED and values.dtype.kind != "f"
-        operand = np.ma.asarray(values) if picks_integers and by is not None else values
-        result = numbers.reduced(name, self.skipna, operand, axes, by, **options)
-        if name == "sum":
-            result = (
-                np.zeros((), values.dtype) if result is np.ma.masked else np.ma.filled(result, 0)
-            )
-
-        missing = np.ma.getmaskarray(result)
-        least = self.min_count if self.ddof <= 1 else int(self.ddof) + 1
-        if least > 0:
-            missing = missing | (Statistic("count").of(values, axes, None, by) < least)
-        if not self.skipna and np.ma.is_masked(values):
-            missing = missing | numbers.reduced("any", False, values.mask, axes, by)
-        return np.ma.MaskedArray(np.ma.getdata(result), missing)
+def like(source: Any, columns: list[Any], index: Any) -> Any:
+    """What has the class and the column labels, or the name, of `source`."""
+    if source.ndim == 2:
+        return of_class(source, side_by_side(columns, index, source.columns))
+    (column,) = columns
+    return of_class(source, series_of(column, index, source.name))

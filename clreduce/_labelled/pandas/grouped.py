@@ -1,126 +1,105 @@
-"""Reductions after `groupby` and `resample`. pandas numbers the groups, and names them."""
+"""Reductions after `groupby` and `resample`."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import clreduce
-from clreduce._labelled import numbers
-from clreduce._labelled.pandas.columns import (
-    Statistic,
-    boxed,
-    columns_of,
-    holds_numbers,
-    result_dtype,
-    side_by_side,
-    values_of,
-)
+from clreduce._labelled.pandas import numbering, samples
+from clreduce._labelled.pandas.columns import boxed, columns_of, like, numeric_part
+from clreduce._labelled.pandas.guard import guarded
+from clreduce._labelled.pandas.kinds import as_numbers, is_for_pandas
+from clreduce._labelled.pandas.numbering import OWN_LABEL, Numbering
 from clreduce._labelled.pandas.selection import Selection
-
-_OWN = "__clreduce_column__"  # a label that no key has
+from clreduce._labelled.pandas.statistic import Statistic
 
 
 def _as_frame(obj: Any) -> Any:
-    return obj.to_frame(_OWN) if obj.ndim == 1 else obj
+    return obj.to_frame(OWN_LABEL) if obj.ndim == 1 else obj
 
 
-class _Numbering(NamedTuple):
-    index: Any  # of the result
-    groups: clreduce.Groups
-    order: Any = slice(None)  # the group of each row of the result
-
-
-def _as_groups(codes: Any, size: int) -> clreduce.Groups:
-    """pandas has just made them, so they need neither a check nor a copy."""
-    return clreduce.Groups._holding(codes, size)
-
-
-def _lone_key(frame: Any, by: Any) -> Any:
-    """A series with a key for each row, or None if `by` is something else."""
-    key = by[0] if isinstance(by, list) and len(by) == 1 else by
-    if pd.api.types.is_hashable(key) and key in frame.columns:
-        key = frame[key]
-    return key if isinstance(key, pd.Series) and key.index.equals(frame.index) else None
-
-
-def _ordered(codes: Any, size: int, code_of_row: Any) -> _Numbering:
-    """`code_of_row` is pandas' result, with NaN for the categories that do not occur."""
-    order = code_of_row.fillna(size).to_numpy(np.intp)
-    return _Numbering(code_of_row.index, _as_groups(codes, size + 1), order)
-
-
+@guarded
 def by_keys(obj: Any, by: Any, as_index: bool, options: dict[str, Any]) -> Grouped:
     if obj.ndim == 1 and not as_index:
         raise TypeError("as_index=False only goes with a DataFrame")
-    frame = _as_frame(obj)
-    grouped = frame.groupby(by, **options)
-    if options["level"] is None and (key := _lone_key(frame, by)) is not None:
-        # It is quicker to group only the distinct keys.
-        codes, keys = key.factorize(use_na_sentinel=options.get("dropna", True))
-        distinct = pd.Series(keys, dtype=key.dtype, name=key.name)
-        code_of_row = pd.Series(np.arange(len(keys))).groupby(distinct, **options).max()
-        return Grouped(obj, grouped, _ordered(codes, len(keys), code_of_row), as_index)
-
-    index, ranks = grouped[[]].count().index, grouped.ngroup().to_numpy()
-    codes = ranks if ranks.dtype.kind == "i" else np.fmax(ranks, -1).astype(np.intp)
-    if any(isinstance(each, pd.CategoricalIndex) for each in getattr(index, "levels", [index])):
-        # ngroup passes over the categories that do not occur, which the result may have.
-        code_of_row = grouped.obj.assign(**{_OWN: codes}).groupby(by, **options)[_OWN].max()
-        return Grouped(obj, grouped, _ordered(codes, len(index), code_of_row), as_index)
-    return Grouped(obj, grouped, _Numbering(index, _as_groups(codes, len(index))), as_index)
+    grouped = _as_frame(obj).groupby(by, **options)
+    return Grouped(obj, grouped, numbering.of_keys(grouped, by, options), as_index)
 
 
+@guarded
 def by_time(obj: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Grouped:
     resampler = _as_frame(obj).resample(*args, **kwargs)
     if isinstance(resampler.ax, pd.PeriodIndex):
         raise NotImplementedError(".exact.resample takes no PeriodIndex; call to_timestamp() first")
-    sizes = resampler.size()
-    # The resampler holds the rows in the order of time, after those that have none.
-    ends = np.cumsum(np.append(len(obj) - sizes.sum(), sizes))
-    numbering = _Numbering(sizes.index, clreduce.Groups.from_offsets(ends))
-    return Grouped(obj, resampler, numbering, as_index=True)
+    return Grouped(obj, resampler, numbering.of_times(resampler), as_index=True)
+
+
+def _with_keys_as_columns(result: Any) -> Any:
+    """For `as_index=False`. As in pandas, a key is left out if a column has its name."""
+    frame = result.to_frame() if result.ndim == 1 else result
+    keys = frame.index
+    by_position = keys.set_names([None] * keys.nlevels)  # A number may be the name of a level.
+    frame.index = pd.RangeIndex(len(keys))
+    for level, name in reversed(list(enumerate(keys.names))):
+        unnamed = "index" if keys.nlevels == 1 else f"level_{level}"
+        label = unnamed if name is None else name
+        if label not in frame.columns:
+            frame.insert(0, label, by_position.get_level_values(level))
+    return frame
+
+
+def _is_no_key(labels: Any, keys: Any) -> Any:
+    """Among labels with levels, the key "k" stands for ("k", "") and whatever else starts so."""
+    kept = np.ones(len(labels), bool)
+    for key in keys:
+        kept[labels.get_loc(key)] = False
+    return kept
 
 
 class Grouped(Selection):
     """The exact reductions of each group."""
 
-    def __init__(self, obj: Any, grouped: Any, numbering: _Numbering, as_index: bool) -> None:
+    def __init__(self, obj: Any, grouped: Any, groups: Numbering, as_index: bool) -> None:
         """`grouped` is pandas' own, of a frame."""
-        self._grouped, self._as_index, self._is_series = grouped, as_index, obj.ndim == 1
-        self._index, self._groups, self._order = numbering
+        self._numbering, self._as_index = groups, as_index
+        self._keeps_levels = isinstance(grouped, pd.api.typing.DataFrameGroupBy)
         rows = grouped.obj  # pandas sorts them for a key of times.
-        if self._is_series:
-            self._obj = rows[_OWN].rename(obj.name)
+        if obj.ndim == 1:
+            self._frame = None
+            self._obj = like(obj, [rows[OWN_LABEL].array], rows.index).__finalize__(obj)
         else:
-            self._obj = rows.loc[:, [label not in grouped.exclusions for label in rows.columns]]
+            self._frame = rows
+            self._obj = rows.iloc[:, _is_no_key(rows.columns, grouped.exclusions)]
 
-    def _selectable(self) -> Any:
-        return None if self._is_series else self._grouped.obj
+    def _chosen(self, key: Any) -> Any:
+        chosen = self._frame[key]
+        if self._keeps_levels and chosen.ndim == 2 and pd.api.types.is_hashable(key):
+            return self._frame[[key]]  # with the level of the columns that `key` is in
+        return chosen
 
     def _of(self, statistic: Statistic, column: Any) -> Any:
-        name = statistic.name
-        if holds_numbers(column.dtype):
-            dtype = result_dtype(name, column.dtype, grouped=True)
-            return boxed(
-                statistic.of(values_of(column), (0,), dtype, self._groups)[self._order], dtype
-            )
-        numbers.refuse_boxed_numbers(name, column, column.name)
-        own = self._grouped[_OWN if self._is_series else column.name]
-        return getattr(own, name)(**statistic.options()).array
+        name, (_, groups, order) = statistic.name, self._numbering
+        if not is_for_pandas(name, column):
+            computable = as_numbers(name, column)
+            dtype = samples.grouped_dtype(name, column.dtype)
+            if (result := statistic.of(computable, (0,), dtype, groups)) is not None:
+                return boxed(result[order], dtype)
+        own = column.groupby(self._numbering.as_key(), observed=False)
+        return getattr(own, name)(**statistic.options()).array[order]
 
+    @guarded
     def _reduce(self, statistic: Statistic, numeric_only: bool) -> Any:
-        if self._obj.ndim == 1:
-            column = self._of(statistic, self._obj)
-            result = pd.Series(column, self._index, name=self._obj.name, copy=False)
-        else:
-            frame = columns_of(self._obj, numeric_only)
-            columns = [self._of(statistic, column) for _, column in frame.items()]
-            result = side_by_side(columns, self._index, frame.columns)
-        result = result.__finalize__(self._obj)
-        return result if self._as_index else result.reset_index()
+        statistic.check_with(samples.grouped_floats(), numeric_only=numeric_only)
+        obj = self._obj
+        if numeric_only:
+            if obj.ndim == 1 and not pd.api.types.is_numeric_dtype(obj.dtype):
+                raise TypeError(f"numeric_only=True does not go with a Series of {obj.dtype}")
+            obj = numeric_part(obj)
+        columns = [self._of(statistic, column) for column in columns_of(obj)]
+        result = like(obj, columns, self._numbering.index).__finalize__(obj)
+        return result if self._as_index else _with_keys_as_columns(result)
 
     def sum(self, numeric_only: bool = False, min_count: int = 0, skipna: bool = True) -> Any:
         """The exact sum of each group, rounded once."""

@@ -8,48 +8,60 @@ import numpy as np
 import pandas as pd
 
 from clreduce._labelled import numbers
-from clreduce._labelled.pandas.columns import side_by_side
+from clreduce._labelled.pandas.columns import columns_of, like, values_of
+from clreduce._labelled.pandas.guard import guarded, outside_pandas
+from clreduce._labelled.pandas.kinds import as_reals
 from clreduce._labelled.pandas.selection import Selection
 
 
-class Rolling(Selection):
-    """The exact reductions of each window. As in pandas, the elements count as float64."""
+def _elements(column: Any) -> Any:
+    """Doubles, with NaN for what is missing; or 64-bit integers that doubles might not hold."""
+    values = values_of(as_reals("rolling", column))
+    data = np.ma.getdata(values)
+    if data.dtype.kind in "iu" and max(int(data.max(initial=0)), -int(data.min(initial=0))) > 2**53:
+        return values
+    doubles = np.ma.filled(values.astype(float, copy=False), np.nan)
+    if data.dtype.kind == "f" and (infinite := np.isinf(doubles)).any():
+        return np.where(infinite, np.nan, doubles)  # pandas' windows count them as missing.
+    return doubles
 
+
+class Rolling(Selection):
+    """The exact reductions of each window. As in pandas, the results are float64."""
+
+    @guarded
     def __init__(self, obj: Any, window: int, min_periods: int | None, center: bool) -> None:
         obj.rolling(window, min_periods, center)  # It checks the arguments.
         if not pd.api.types.is_integer(window) or window < 1:
             raise NotImplementedError(
                 f".exact.rolling needs window to be a positive number of rows, not {window!r}"
             )
-        self._obj, self._window, self._center = obj, window, center
+        self._obj, self._frame = obj, obj if obj.ndim == 2 else None
+        self._window, self._center = window, bool(center)
         self._least = window if min_periods is None else min_periods
-
-    def _selectable(self) -> Any:
-        return self._obj if self._obj.ndim == 2 else None
 
     def _of(self, name: str, column: Any, options: dict[str, Any]) -> Any:
         if name == "count":
             name, values = "sum", column.notna().to_numpy()
-        elif column.dtype.kind in "cmM":
-            raise TypeError(f".exact.rolling takes real numbers, not {column.dtype}")
         else:
-            is_plain = isinstance(column.dtype, np.dtype)
-            values = column.to_numpy(float, **({} if is_plain else {"na_value": np.nan}))
-            if (infinite := np.isinf(values)).any():  # pandas' windows count them as missing.
-                values = np.where(infinite, np.nan, values)
+            values = _elements(column)
         least = max(self._least, 1)
-        result = numbers.moving(name, values, 0, self._window, least, self._center, **options)
+        with outside_pandas():
+            moved = numbers.moving(name, values, 0, self._window, least, self._center, **options)
+        result = np.ma.getdata(moved)
         if name == "sum" and not self._least:
             result[np.isnan(result)] = 0
         return result
 
+    @guarded
     def _reduce(self, name: str, numeric_only: bool, **options: Any) -> Any:
         obj = self._obj
-        if obj.ndim == 1:
-            return pd.Series(self._of(name, obj, options), obj.index, name=obj.name, copy=False)
-        frame = obj.select_dtypes("number", "timedelta") if numeric_only else obj
-        columns = [self._of(name, column, options) for _, column in frame.items()]
-        return side_by_side(columns, frame.index, frame.columns)
+        if numeric_only and obj.ndim == 2:
+            obj = obj.select_dtypes("number", "timedelta")
+        elif numeric_only and not pd.api.types.is_numeric_dtype(obj.dtype):
+            raise NotImplementedError(f"numeric_only=True does not go with a Series of {obj.dtype}")
+        columns = [self._of(name, column, options) for column in columns_of(obj)]
+        return like(obj, columns, obj.index).__finalize__(obj)
 
     def sum(self, numeric_only: bool = False) -> Any:
         """The exact sum of each window, rounded once."""

@@ -1,0 +1,105 @@
+"""Who computes a column: clreduce, or pandas where it cannot round. All else is refused."""
+
+from __future__ import annotations
+
+import datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clreduce._containers import unpack
+from clreduce._labelled import numbers
+
+NULLABLE_ARRAYS = (pd.arrays.BooleanArray, pd.arrays.IntegerArray, pd.arrays.FloatingArray)
+
+# Python objects, by what can be done with them.
+_BOOLS = (bool, np.bool_)
+_REALS = (*_BOOLS, int, np.integer, float, np.float32, np.float16)
+_ADDED_EXACTLY = (str, bytes, list, tuple, datetime.timedelta, np.timedelta64, pd.DateOffset)
+
+
+def plain_dtype(dtype: Any) -> Any:
+    """NumPy's dtype for a nullable or an Arrow one."""
+    if isinstance(dtype, np.dtype):
+        return dtype
+    if isinstance(dtype, pd.ArrowDtype) or dtype.construct_array_type() in NULLABLE_ARRAYS:
+        return dtype.numpy_dtype
+    return dtype
+
+
+def holds_numbers(dtype: Any) -> bool:
+    """Whether clreduce reads such a column as it is. It does not read long doubles."""
+    plain = plain_dtype(dtype)
+    return numbers.is_number(plain) and plain.type not in (np.longdouble, np.clongdouble)
+
+
+def _holds_times(dtype: Any) -> bool:
+    return dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype)
+
+
+def _holds_only(column: Any, types: tuple[type, ...]) -> bool:
+    """Whether each element that is not missing is of one of these types."""
+    if column.dtype != object:
+        return issubclass(column.dtype.type, types)
+    return all(issubclass(each, types) for each in set(map(type, column.dropna().to_numpy())))
+
+
+def is_for_pandas(name: str, column: Any) -> bool:
+    """Whether the statistic or "cumsum" of this column is left to pandas' own method."""
+    if holds_numbers(column.dtype):
+        return False
+    if name in numbers.UNROUNDED or _holds_times(column.dtype):
+        return True
+    if name in ("sum", "cumsum") and _holds_only(column, _ADDED_EXACTLY):
+        return True
+    return not column.count()
+
+
+def _refusal(name: str, column: Any) -> TypeError:
+    owner = "the data" if column.name is None else repr(column.name)
+    return TypeError(
+        f"{owner} has dtype {column.dtype}, which .exact.{name} does not take; "
+        "convert it with astype(float), or leave it out"
+    )
+
+
+def as_numbers(name: str, column: Any) -> Any:
+    """The column, for a statistic or "cumsum". Of objects and sparse arrays, only bools count."""
+    if holds_numbers(column.dtype):
+        return column
+    if _holds_only(column, _BOOLS) or not column.count():
+        return _unboxed(column)
+    raise _refusal(name, column)
+
+
+def as_reals(name: str, column: Any) -> Any:
+    """The column, for a window or a pair. There pandas takes whatever converts to floats.
+
+    Here that is whatever holds bools, integers and floats, but not text or decimals.
+    """
+    if holds_numbers(column.dtype):
+        if column.dtype.kind == "c":
+            raise TypeError(f".exact.{name} takes real numbers, not {column.dtype}")
+        return column
+    if isinstance(column.dtype, pd.SparseDtype) and column.dtype.kind == "f":
+        return as_reals(name, column.sparse.to_dense())
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        categories = as_reals(name, pd.Series(column.cat.categories, name=column.name))
+        nullable = pd.array(categories.array.to_numpy(plain_dtype(categories.dtype)))
+        return pd.Series(nullable.take(column.array.codes, allow_fill=True), column.index)
+    if not _holds_times(column.dtype) and _holds_only(column.astype(object), _REALS):
+        return _unboxed(column)
+    raise _refusal(name, column)
+
+
+def _unboxed(column: Any) -> Any:
+    """Python's numbers as a nullable column, or an OverflowError if an integer would round."""
+    present = column.notna().to_numpy()
+    elements = column.astype(object).to_numpy()[present].tolist()
+    found = np.asarray(unpack(elements or [False], "the data").elements)
+    values = np.zeros(len(column), np.float64 if found.dtype.kind == "f" else found.dtype)
+    values[present] = found
+    array = pd.array(values)
+    array[~present] = pd.NA
+    return pd.Series(array, column.index, name=column.name)
