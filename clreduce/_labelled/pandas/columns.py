@@ -23,11 +23,34 @@ def dtypes_of(obj: Any) -> tuple[Any, ...]:
     return (obj.dtype,) if obj.ndim == 1 else tuple(dict.fromkeys(obj.dtypes))
 
 
+def native(dtype: Any) -> Any:
+    return dtype.newbyteorder("=") if isinstance(dtype, np.dtype) else dtype
+
+
+def in_native_order(obj: Any) -> Any:
+    """For pandas, much of which fails on the other byte order, as in a FITS table."""
+    if all(dtype == native(dtype) for dtype in dtypes_of(obj)):
+        return obj
+    arrays = [column.astype(native(column.dtype)).array for column in columns_of(obj)]
+    return like(obj, arrays, obj.index).__finalize__(obj)
+
+
+def picked(frame: Any, is_kept: Any) -> Any:
+    """The columns for which this array is true."""
+    return frame if is_kept.all() else in_native_order(frame).iloc[:, is_kept]
+
+
+def full_label(label: Any, frame: Any) -> Any:
+    """For a new column, with an empty part for each further level of the labels."""
+    levels = frame.columns.nlevels
+    return label if levels == 1 or isinstance(label, tuple) else (label, *[""] * (levels - 1))
+
+
 def numeric_part(obj: Any) -> Any:
     """What `numeric_only` keeps."""
-    if obj.ndim == 2:
-        return obj.iloc[:, [pd.api.types.is_numeric_dtype(dtype) for dtype in obj.dtypes]]
-    return obj
+    if obj.ndim == 1:
+        return obj
+    return picked(obj, np.array([pd.api.types.is_numeric_dtype(each) for each in obj.dtypes], bool))
 
 
 def frame_of_numbers(name: str, frame: Any) -> Any:

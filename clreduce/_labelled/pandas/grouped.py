@@ -8,32 +8,36 @@ import numpy as np
 import pandas as pd
 
 from clreduce._labelled.pandas import numbering, samples
-from clreduce._labelled.pandas.columns import boxed, columns_of, like, numeric_part
+from clreduce._labelled.pandas.columns import (
+    boxed,
+    columns_of,
+    full_label,
+    in_native_order,
+    like,
+    numeric_part,
+    picked,
+)
 from clreduce._labelled.pandas.guard import guarded
 from clreduce._labelled.pandas.kinds import as_numbers, is_for_pandas
-from clreduce._labelled.pandas.numbering import OWN_LABEL, Numbering
+from clreduce._labelled.pandas.numbering import Numbering
 from clreduce._labelled.pandas.selection import Selection
 from clreduce._labelled.pandas.statistic import Statistic
-
-
-def _as_frame(obj: Any) -> Any:
-    return obj.to_frame(OWN_LABEL) if obj.ndim == 1 else obj
 
 
 @guarded
 def by_keys(obj: Any, by: Any, as_index: bool, options: dict[str, Any]) -> Grouped:
     if obj.ndim == 1 and not as_index:
         raise TypeError("as_index=False only goes with a DataFrame")
-    grouped = _as_frame(obj).groupby(by, **options)
-    return Grouped(obj, grouped, numbering.of_keys(grouped, by, options), as_index)
+    grouped = obj.groupby(by, **options)
+    return Grouped(grouped, numbering.of_keys(grouped, by, options), as_index)
 
 
 @guarded
 def by_time(obj: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Grouped:
-    resampler = _as_frame(obj).resample(*args, **kwargs)
+    resampler = in_native_order(obj).resample(*args, **kwargs)
     if isinstance(resampler.ax, pd.PeriodIndex):
         raise NotImplementedError(".exact.resample takes no PeriodIndex; call to_timestamp() first")
-    return Grouped(obj, resampler, numbering.of_times(resampler), as_index=True)
+    return Grouped(resampler, numbering.of_times(resampler), as_index=True)
 
 
 def _with_keys_as_columns(result: Any) -> Any:
@@ -46,32 +50,29 @@ def _with_keys_as_columns(result: Any) -> Any:
         unnamed = "index" if keys.nlevels == 1 else f"level_{level}"
         label = unnamed if name is None else name
         if label not in frame.columns:
-            frame.insert(0, label, by_position.get_level_values(level))
+            frame.insert(0, full_label(label, frame), by_position.get_level_values(level))
     return frame
 
 
-def _is_no_key(labels: Any, keys: Any) -> Any:
+def _without_keys(frame: Any, keys: Any) -> Any:
     """Among labels with levels, the key "k" stands for ("k", "") and whatever else starts so."""
-    kept = np.ones(len(labels), bool)
+    kept = np.ones(frame.shape[1], bool)
     for key in keys:
-        kept[labels.get_loc(key)] = False
-    return kept
+        kept[frame.columns.get_loc(key)] = False
+    return picked(frame, kept)
 
 
 class Grouped(Selection):
     """The exact reductions of each group."""
 
-    def __init__(self, obj: Any, grouped: Any, groups: Numbering, as_index: bool) -> None:
-        """`grouped` is pandas' own, of a frame."""
+    def __init__(self, grouped: Any, groups: Numbering, as_index: bool) -> None:
+        """`grouped` is pandas' own."""
         self._numbering, self._as_index = groups, as_index
         self._keeps_levels = isinstance(grouped, pd.api.typing.DataFrameGroupBy)
         rows = grouped.obj  # pandas sorts them for a key of times.
-        if obj.ndim == 1:
-            self._frame = None
-            self._obj = like(obj, [rows[OWN_LABEL].array], rows.index).__finalize__(obj)
-        else:
-            self._frame = rows
-            self._obj = rows.iloc[:, _is_no_key(rows.columns, grouped.exclusions)]
+        self._obj, self._frame = rows, None
+        if rows.ndim == 2:
+            self._obj, self._frame = _without_keys(rows, grouped.exclusions), rows
 
     def _chosen(self, key: Any) -> Any:
         chosen = self._frame[key]
@@ -86,8 +87,11 @@ class Grouped(Selection):
             dtype = samples.grouped_dtype(name, column.dtype)
             if (result := statistic.of(computable, (0,), dtype, groups)) is not None:
                 return boxed(result[order], dtype)
-        own = column.groupby(self._numbering.as_key(), observed=False)
-        return getattr(own, name)(**statistic.options()).array[order]
+        # The dtype of pandas' result for objects differs between a series and a frame.
+        alone = column if self._obj.ndim == 1 else column.to_frame(0)
+        own = alone.groupby(self._numbering.as_key(), observed=False)
+        (result,) = columns_of(getattr(own, name)(**statistic.options()))
+        return result.array[order]
 
     @guarded
     def _reduce(self, statistic: Statistic, numeric_only: bool) -> Any:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 import clreduce
+from clreduce._labelled.pandas.columns import full_label
 
-OWN_LABEL = "__clreduce_column__"  # a label that no key has
+_OWN_LABEL = "__clreduce_codes__"  # a label that no key has
 
 
 class Numbering(NamedTuple):
@@ -31,12 +32,12 @@ def _as_groups(codes: Any, size: int) -> clreduce.Groups:
     return clreduce.Groups._holding(codes, size)
 
 
-def _lone_key(frame: Any, by: Any) -> Any:
+def _lone_key(obj: Any, by: Any) -> Any:
     """A series with a key for each row, or None if `by` is something else."""
     key = by[0] if isinstance(by, list) and len(by) == 1 else by
-    if pd.api.types.is_hashable(key) and key in frame.columns:
-        key = frame[key]
-    return key if isinstance(key, pd.Series) and key.index.equals(frame.index) else None
+    if obj.ndim == 2 and pd.api.types.is_hashable(key) and key in obj.columns:
+        key = obj[key]
+    return key if isinstance(key, pd.Series) and key.index.equals(obj.index) else None
 
 
 def _ordered(codes: Any, size: int, code_of_row: Any) -> Numbering:
@@ -45,30 +46,39 @@ def _ordered(codes: Any, size: int, code_of_row: Any) -> Numbering:
     return Numbering(code_of_row.index, _as_groups(codes, size + code_of_row.hasnans), order)
 
 
+def _regrouped(codes: Any, obj: Any, by: Any, options: dict[str, Any]) -> Any:
+    """pandas' groups of `codes`, by the keys of `obj`."""
+    if obj.ndim == 1:
+        return pd.Series(codes, obj.index).groupby(by, **options)
+    frame = obj.copy(deep=False)
+    frame[full_label(_OWN_LABEL, frame)] = codes
+    return frame.groupby(by, **options)[_OWN_LABEL]
+
+
 def of_keys(grouped: Any, by: Any, options: dict[str, Any]) -> Numbering:
-    """`grouped` is pandas' `groupby(by, **options)` of a frame."""
-    frame = grouped.obj
-    if options["level"] is None and (key := _lone_key(frame, by)) is not None:
+    """`grouped` is pandas' `groupby(by, **options)`."""
+    obj = grouped.obj
+    if options["level"] is None and (key := _lone_key(obj, by)) is not None:
         # It is quicker to group only the distinct keys.
         codes, keys = key.factorize(use_na_sentinel=options.get("dropna", True))
         distinct = pd.Series(keys, dtype=key.dtype, name=key.name)
         code_of_row = pd.Series(np.arange(len(keys))).groupby(distinct, **options).max()
         return _ordered(codes, len(keys), code_of_row)
 
-    index, ranks = grouped[[]].count().index, grouped.ngroup().to_numpy()
+    index = (grouped.size() if obj.ndim == 1 else grouped[[]].count()).index
+    ranks = grouped.ngroup().to_numpy()
     codes = ranks if ranks.dtype.kind == "i" else np.fmax(ranks, -1).astype(np.intp)
     if any(isinstance(each, pd.CategoricalIndex) for each in getattr(index, "levels", [index])):
         # ngroup passes over the categories that do not occur, which the result may have.
-        numbered = frame.assign(**{OWN_LABEL: codes})
-        return _ordered(codes, len(index), numbered.groupby(by, **options)[OWN_LABEL].max())
+        return _ordered(codes, len(index), _regrouped(codes, obj, by, options).max())
     return Numbering(index, _as_groups(codes, len(index)))
 
 
 def of_times(resampler: Any) -> Numbering:
-    """`resampler` is pandas' own, of a frame."""
+    """`resampler` is pandas' own."""
     rows = len(resampler.obj)
     # Without rows, the resampler's own `size` fails if the times are in a column.
-    sizes = (resampler if rows else resampler[[]]).size()
+    sizes = (resampler if rows or resampler.obj.ndim == 1 else resampler[[]]).size()
     # The resampler holds the rows in the order of time, after those that have none.
     ends = np.cumsum(np.append(rows - sizes.sum(), sizes))
     return Numbering(sizes.index, clreduce.Groups.from_offsets(ends))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from clreduce._containers import integers
 from clreduce._labelled import numbers
-from clreduce._labelled.pandas.columns import columns_of, of_class, values_of
+from clreduce._labelled.pandas.columns import columns_of, in_native_order, of_class, values_of
 from clreduce._labelled.pandas.guard import guarded, outside_pandas
 from clreduce._labelled.pandas.kinds import as_reals
 
@@ -40,7 +40,8 @@ def _is_present(values: Any) -> Any:
 
 
 def _of_pair(name: str, left: Any, right: Any, min_periods: int | None, ddof: Any) -> Any:
-    x, y = (_operand(name, column) for column in left.align(right, join="inner"))
+    aligned = in_native_order(left).align(in_native_order(right), join="inner")
+    x, y = (_operand(name, column) for column in aligned)
     with outside_pandas():
         is_paired = _is_present(x) & _is_present(y)
         if np.count_nonzero(is_paired) < max(1 if min_periods is None else min_periods, 1):

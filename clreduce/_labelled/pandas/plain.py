@@ -14,6 +14,7 @@ from clreduce._labelled.pandas.columns import (
     columns_of,
     dtypes_of,
     frame_of_numbers,
+    in_native_order,
     numeric_part,
     of_class,
     series_of,
@@ -43,7 +44,7 @@ def reduce(statistic: Statistic, obj: Any, axis: int | None, numeric_only: bool)
 
 def _by_pandas(statistic: Statistic, obj: Any, axis: int | None = 0) -> Any:
     along = {"axis": axis} if obj.ndim == 2 else {}
-    return getattr(obj, statistic.name)(**along, **statistic.options())
+    return getattr(in_native_order(obj), statistic.name)(**along, **statistic.options())
 
 
 def _labelled(frame: Any, column: Any, index: Any) -> Any:

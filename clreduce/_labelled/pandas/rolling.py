@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from clreduce._labelled import numbers
-from clreduce._labelled.pandas.columns import columns_of, like, values_of
+from clreduce._labelled.pandas.columns import columns_of, in_native_order, like, values_of
 from clreduce._labelled.pandas.guard import guarded, outside_pandas
 from clreduce._labelled.pandas.kinds import as_reals
 from clreduce._labelled.pandas.selection import Selection
@@ -57,7 +57,7 @@ class Rolling(Selection):
     def _reduce(self, name: str, numeric_only: bool, **options: Any) -> Any:
         obj = self._obj
         if numeric_only and obj.ndim == 2:
-            obj = obj.select_dtypes("number", "timedelta")
+            obj = in_native_order(obj).select_dtypes("number", "timedelta")
         elif numeric_only and not pd.api.types.is_numeric_dtype(obj.dtype):
             raise NotImplementedError(f"numeric_only=True does not go with a Series of {obj.dtype}")
         columns = [self._of(name, column, options) for column in columns_of(obj)]

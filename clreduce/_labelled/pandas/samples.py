@@ -8,16 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clreduce._labelled.pandas.columns import side_by_side
+from clreduce._labelled.pandas.columns import native, side_by_side
 from clreduce._labelled.pandas.kinds import holds_numbers, plain_dtype
 
 ROWS = 3
 _KEYS = np.array([1, 0, 1])  # With sorted keys, pandas 3.1 widens some means of float32.
-
-
-def native(dtype: Any) -> Any:
-    """Much of pandas fails on the other byte order."""
-    return dtype.newbyteorder("=") if isinstance(dtype, np.dtype) else dtype
 
 
 def ones(name: str, dtype: Any) -> Any:
