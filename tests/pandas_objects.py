@@ -19,6 +19,8 @@ TEXT = ["text", "string[python]", "string[pyarrow]"]
 # Sums, means and variances of these are refused.
 OTHERS = ["category", "floats", "Sparse[float]"]
 EVERY_KIND = NUMBERS + BOXED_BOOLS + TIMES + TEXT + OTHERS
+if IS_PANDAS_2:  # which miscounts them, and casts their grouped sums back to bools
+    EVERY_KIND = [kind for kind in EVERY_KIND if "Sparse" not in kind]
 
 
 class OwnSeries(pd.Series):
@@ -143,7 +145,9 @@ def objects(kinds, index=indexes):
 
 
 def key_columns(rows):
-    kinds = ["i8", "f8", "bool", "Int64", "int64[pyarrow]", "text", "string[python]", "M8[ns]"]
+    kinds = ["i8", "f8", "Int64", "int64[pyarrow]", "text", "string[python]", "M8[ns]"]
+    if not IS_PANDAS_2:  # which turns bools into objects beside an empty group
+        kinds.append("bool")
     return columns(rows, [*kinds, "category", "category"], greatest=2)
 
 

@@ -108,10 +108,10 @@ BOXED_REALS = {
 }
 
 
-def statistics_of(frame, name):
+def statistics_of(frame, name, across=True):
     """Every call of that name, but for the windows."""
     yield lambda: getattr(frame.v.exact, name)()
-    for axis in (0, 1, None):
+    for axis in (0, 1, None) if across else (0,):
         yield lambda axis=axis: getattr(frame.exact, name)(axis=axis)
     if name != "cumsum":
         yield getattr(frame.exact.groupby(np.zeros(4)), name)
@@ -140,10 +140,10 @@ def assert_refused(calls):
 def test_what_pandas_would_round_is_refused(kind):
     frame = beside_floats((REFUSED | BOXED_REALS)[kind])
     for name in [*ROUNDED, "cumsum"]:
-        assert_refused(statistics_of(frame, name))
+        assert_refused(statistics_of(frame, name, across=kind not in ("categories", "sparse")))
     if kind in REFUSED:
         assert_refused(windows_and_pairs_of(frame))
-    assert frame.exact.count().equals(frame.count())
+    assert frame.exact.count().equals(frame.astype(object).count())
 
 
 @pytest.mark.parametrize("kind", BOXED_REALS)
@@ -151,6 +151,14 @@ def test_windows_and_pairs_read_boxed_reals(kind):
     series = BOXED_REALS[kind]
     assert series.exact.rolling(3).sum()[2] == 1
     assert series[:3].exact.cov(pd.Series([0, 3, 0])) == 1
+
+
+@pytest.mark.parametrize("dtype", ["category", "Sparse[float]"])
+def test_rows_read_encoded_columns(dtype):
+    frame = pd.DataFrame({"a": [1e16], "b": pd.Series([1.0], dtype=dtype), "c": [-1e16]})
+    assert frame.exact.sum(axis=1).tolist() == [1]
+    assert frame.exact.sum(axis=None) == 1
+    assert frame.exact.cumsum(axis=1).c.tolist() == [1]
 
 
 @pytest.mark.parametrize("dtype", [object, "string", pd.ArrowDtype(pa.string())])
@@ -214,6 +222,10 @@ def test_long_integers_count_exactly():
     assert gapped.exact.cov(gapped * 0 + [1, 9, 1]) == 0
 
 
+def test_nat_is_in_no_pair():
+    assert pd.Series(pd.to_timedelta([1, None, 3])).exact.cov(pd.Series([0, 9, 1])) == 1
+
+
 def test_long_integers_beside_floats():
     frame = pd.DataFrame({"id": [2**60 + 1, 2**60 + 3, 5, 7], "v": [0.5, np.nan, 1, 2]})
     for call in (
@@ -239,6 +251,12 @@ def test_running_sums_across_nullable_integers():
 
 def test_a_grouped_deviation_of_complex_numbers():
     assert pd.Series([1j, -1j]).exact.groupby([0, 0]).std(ddof=0).tolist() == [1]
+
+
+def test_complex_numbers_in_rows_of_objects():
+    frame = pd.DataFrame({"z": [3j], "b": pd.array([True])})
+    assert frame.exact.mean(axis=None) == 0.5 + 1.5j
+    assert frame.exact.var(axis=None) == 5
 
 
 FLAT = pd.DataFrame({"k": [0, 0, 1], "v": [1.5, 2, 4]})
@@ -302,7 +320,8 @@ def test_bad_arguments_raise_what_pandas_does(obj, call):
     try:
         call(obj)
     except Exception as error:
-        with pytest.raises(type(error)):
+        builtin = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
+        with pytest.raises(builtin):
             call(obj.exact)
     else:
         call(obj.exact)

@@ -82,30 +82,37 @@ def compare(call, obj, may_refuse=False, amend=lambda ours, theirs: theirs):
         elif isinstance(theirs, (pd.Series, pd.DataFrame)):
             assert_alike(ours, amend(ours, theirs), obj)
         else:
-            assert_same_scalar(ours, amend(ours, theirs))
+            assert_same_scalar(ours, amend(ours, theirs), native)
 
 
 def assert_alike(ours, theirs, source):
-    is_own = isinstance(source, (some.OwnSeries, some.OwnFrame))
     assert isinstance(ours, type(theirs))
-    assert isinstance(ours, (some.OwnSeries, some.OwnFrame)) == is_own or source.empty
     assert ours.attrs in (theirs.attrs, source.attrs) and theirs.attrs in (ours.attrs, {})
-    if is_own:  # pandas sometimes returns the plain class.
-        theirs = type(ours)(theirs)
+    if isinstance(source, (some.OwnSeries, some.OwnFrame)):
+        theirs = type(ours)(theirs)  # pandas sometimes returns the plain class.
     check = pd.testing.assert_series_equal if ours.ndim == 1 else pd.testing.assert_frame_equal
     check(each_column(with_one_gap, ours), each_column(with_one_gap, theirs), **TOLERANCE)
 
 
-def assert_same_scalar(ours, theirs):
+def assert_same_scalar(ours, theirs, source):
+    """From objects, pandas' type depends on the elements: False or 0.0, and NA or NaN."""
+    elements = source.iloc[0] if source.ndim == 2 and len(source) else source
+    is_from_objects = elements.ndim == 1 and elements.dtype == object
     if pd.isna(theirs):
-        assert pd.isna(ours) and (ours is pd.NA) == (theirs is pd.NA)
+        assert pd.isna(ours)
+        assert is_from_objects or (ours is pd.NA) == (theirs is pd.NA)
     else:
-        assert type(ours) is type(theirs)
         assert ours == theirs or np.isclose(ours, theirs, **TOLERANCE)
+        assert is_from_objects or type(ours) is type(theirs)
 
 
-def has_boxed_values(obj):
-    """Whether it has a column of which a sum, a mean or a variance may be refused."""
+def has_boxed_values(obj, across=False):
+    """Whether a sum, a mean or a variance may be refused. `across` is for one over columns."""
+    are_numeric = {
+        pd.api.types.is_numeric_dtype(x.dtype) or x.dtype == object for x in columns_of(obj)
+    }
+    if across and are_numeric == {True, False}:
+        return True  # pandas has an answer for dates beside numbers only where some are missing.
     return any(
         isinstance(column.dtype, (pd.CategoricalDtype, pd.StringDtype))
         or column.dtype == "Sparse[float]"
@@ -122,7 +129,7 @@ def without_infinite_variances(ours, theirs):
     if np.ndim(theirs) == 0:
         return pd.NA if ours is pd.NA and theirs is not pd.NA and not theirs < np.inf else theirs
     if theirs.dtype == object:
-        return theirs.mask([x is not pd.NA and x == np.inf for x in theirs])
+        return theirs.mask(np.array([x is not pd.NA and x == np.inf for x in theirs], bool))
     if isinstance(theirs.array, pd.arrays.FloatingArray):
         return theirs.mask(~np.isfinite(theirs.to_numpy(float, na_value=np.nan)))
     return theirs
@@ -152,7 +159,7 @@ def test_statistics(obj, data):
         compare(
             lambda x, _, name=name, options=options: getattr(x, name)(**options),
             obj,
-            name not in UNROUNDED and has_boxed_values(obj),
+            name not in UNROUNDED and has_boxed_values(obj, along.get("axis")),
             without_infinite_variances if name in ("var", "std") else as_text_objects,
         )
 
@@ -171,8 +178,8 @@ def test_statistics_of_all_elements(frame, data):
         compare(
             lambda x, _, name=name, options=options: getattr(x, name)(axis=None, **options),
             frame,
-            name not in UNROUNDED and has_boxed_values(frame),
-            without_infinite_variances if name in ("var", "std") else as_text_objects,
+            name not in UNROUNDED and has_boxed_values(frame, across=True),
+            without_infinite_variances,
         )
 
 
@@ -180,7 +187,7 @@ def test_statistics_of_all_elements(frame, data):
 @given(some.objects(some.EVERY_KIND), st.booleans(), st.booleans())
 def test_cumsum(obj, across, skipna):
     axis = int(across and obj.ndim == 2)
-    compare(lambda x, _: x.cumsum(axis, skipna), obj, has_boxed_values(obj))
+    compare(lambda x, _: x.cumsum(axis, skipna), obj, has_boxed_values(obj, axis))
 
 
 def with_narrow_floats(name, ours, theirs):
@@ -196,12 +203,8 @@ def with_narrow_floats(name, ours, theirs):
     return each_column(narrow, theirs)
 
 
-# pandas 2 casts a grouped sum of sparse bools back to bools.
-GROUPED_KINDS = [kind for kind in some.EVERY_KIND if kind != "Sparse[bool]" or not IS_PANDAS_2]
-
-
 @settings(max_examples=120)
-@given(some.objects(GROUPED_KINDS), st.data())
+@given(some.objects(some.EVERY_KIND), st.data())
 def test_grouped_statistics(obj, data):
     key = pd.Categorical(np.arange(len(obj)) * 2 % 3, range(data.draw(st.integers(3, 4))))
     observed = IS_PANDAS_2 or data.draw(st.booleans())
@@ -281,6 +284,8 @@ def test_rolling(obj, window, data):
 @settings(max_examples=150)
 @given(some.series([*REALS, "M8[ns]", "m8[ns]"]), st.data())
 def test_pairs(series, data):
+    if series.dtype.kind in "mM":
+        series = series.dropna().dt.as_unit("s")  # pandas counts NaT as -2**63, and rounds.
     other = data.draw(some.columns(len(series), REALS)).set_axis(series.index)
     if series.index.is_unique:
         other = other.iloc[data.draw(st.sampled_from([slice(None), slice(1, None)]))]

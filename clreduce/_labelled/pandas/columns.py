@@ -10,7 +10,13 @@ import pandas as pd
 
 from clreduce._containers import unpack
 from clreduce._labelled import numbers
-from clreduce._labelled.pandas.kinds import as_numbers, holds_numbers, is_for_pandas, plain_dtype
+from clreduce._labelled.pandas.kinds import (
+    as_numbers,
+    as_reals,
+    holds_numbers,
+    is_for_pandas,
+    plain_dtype,
+)
 
 
 def columns_of(obj: Any) -> list[Any]:
@@ -60,8 +66,16 @@ def frame_of_numbers(name: str, frame: Any) -> Any:
     columns = columns_of(frame)
     if name in numbers.UNROUNDED or all(is_for_pandas(name, column) for column in columns):
         return None
-    arrays = [as_numbers(name, column).array for column in columns]
+    arrays = [
+        (as_reals if _is_encoded(column.dtype) else as_numbers)(name, column).array
+        for column in columns
+    ]
     return side_by_side(arrays, frame.index, frame.columns)
+
+
+def _is_encoded(dtype: Any) -> bool:
+    """Such as a categorical or a sparse one, which a row holds as plain numbers."""
+    return not (isinstance(dtype, np.dtype) or holds_numbers(dtype))
 
 
 def nan_is_missing(obj: Any) -> bool:
@@ -81,8 +95,24 @@ def values_of(obj: Any) -> Any:
     return elements if mask is None else np.ma.MaskedArray(elements, mask)
 
 
+def doubles_of(column: Any) -> Any:
+    """A column of real numbers as float64, with NaN for what is missing."""
+    if isinstance(column.dtype, np.dtype):
+        return column.to_numpy(float)
+    return column.to_numpy(float, na_value=np.nan)
+
+
+def has_long_integers(column: Any, doubles: Any) -> bool:
+    """Whether the column has integers so large that `doubles_of` may have rounded them."""
+    if column.dtype.kind not in "iu" or column.dtype.itemsize < 8 or column.empty:
+        return False
+    extremes = (numbers.reduced(name, True, doubles, (0,)) for name in ("min", "max"))
+    return any(abs(extreme) >= 2.0**53 for extreme in extremes)
+
+
 def precision_for(dtype: Any, elements: Any) -> Any:
     """The float dtype to round to for a result of `dtype`, or None for clreduce's own choice."""
+    dtype = dtype.subtype if isinstance(dtype, pd.SparseDtype) else dtype
     if not holds_numbers(dtype):  # Python's floats are doubles.
         return np.result_type(elements, float) if elements.kind in "fc" else None
     plain = plain_dtype(dtype)
@@ -120,17 +150,20 @@ def _narrowed(data: Any, dtype: Any) -> Any:
     return cast if cast is data or dtype.kind in "fc" or (cast == data).all() else data
 
 
+def _holds_objects(column: Any) -> bool:
+    return column.dtype.type is np.object_ and not isinstance(column.dtype, pd.SparseDtype)
+
+
 def series_of(column: Any, index: Any, name: Any = None) -> Any:
     """Objects stay objects, where pandas would infer that they are dates or text."""
-    holds_objects = str(column.dtype) == "object"
-    return pd.Series(column, index, object if holds_objects else None, name, copy=False)
+    return pd.Series(column, index, object if _holds_objects(column) else None, name, copy=False)
 
 
 def side_by_side(columns: list[Any], index: Any, labels: Any) -> Any:
     """A frame, whose labels may repeat."""
     rows = pd.RangeIndex(len(index))
-    series = [series_of(column, rows) for column in columns]
-    frame = pd.DataFrame(dict(enumerate(series)), rows, copy=False)
+    parts = [series_of(column, rows) if _holds_objects(column) else column for column in columns]
+    frame = pd.DataFrame(dict(enumerate(parts)), rows, copy=False)
     frame.index, frame.columns = index, labels
     return frame
 

@@ -35,7 +35,7 @@ def holds_numbers(dtype: Any) -> bool:
 
 
 def _holds_times(dtype: Any) -> bool:
-    return dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype)
+    return dtype.kind in "mM" or dtype.type in (pd.Period, datetime.time)
 
 
 def _holds_only(column: Any, types: tuple[type, ...]) -> bool:
@@ -74,9 +74,9 @@ def as_numbers(name: str, column: Any) -> Any:
 
 
 def as_reals(name: str, column: Any) -> Any:
-    """The column, for a window or a pair. There pandas takes whatever converts to floats.
+    """The column, where pandas would convert it to floats, as for a window or a pair.
 
-    Here that is whatever holds bools, integers and floats, but not text or decimals.
+    It may hold bools, integers and floats in any form, but not text or decimals.
     """
     if holds_numbers(column.dtype):
         if column.dtype.kind == "c":

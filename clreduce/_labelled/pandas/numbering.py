@@ -23,7 +23,9 @@ class Numbering(NamedTuple):
         groups = self.groups
         codes = groups._values
         if groups._are_offsets:
-            codes = np.repeat(np.arange(-1, groups.size), np.diff(codes, prepend=0))
+            # A categorical has the narrowest codes, and would copy others.
+            labels = np.arange(-1, groups.size, dtype=np.min_scalar_type(-groups.size - 2))
+            codes = np.repeat(labels, np.diff(codes, prepend=0))
         return pd.Categorical.from_codes(codes, pd.RangeIndex(groups.size), validate=False)
 
 

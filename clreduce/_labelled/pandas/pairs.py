@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,14 @@ import pandas as pd
 
 from clreduce._containers import integers
 from clreduce._labelled import numbers
-from clreduce._labelled.pandas.columns import columns_of, in_native_order, of_class, values_of
+from clreduce._labelled.pandas.columns import (
+    columns_of,
+    doubles_of,
+    has_long_integers,
+    in_native_order,
+    of_class,
+    values_of,
+)
 from clreduce._labelled.pandas.guard import guarded, outside_pandas
 from clreduce._labelled.pandas.kinds import as_reals
 
@@ -25,33 +33,34 @@ def with_series(name: str, obj: Any, other: Any, min_periods: int | None, ddof: 
     return results[0] if obj.ndim == 1 else of_class(obj, pd.Series(results, obj.columns, float))
 
 
-def _operand(name: str, column: Any) -> Any:
-    """As in pandas, dates and durations count in their own unit."""
-    if column.dtype.kind not in "mM":
-        return values_of(as_reals(name, column))
+def _as_reals(name: str, column: Any) -> Any:
+    """As in pandas, timestamps and durations count in their own unit."""
+    if column.dtype.kind not in "mM" or column.dtype.type is datetime.date:
+        return as_reals(name, column)
     if isinstance(column.dtype, pd.ArrowDtype):
-        return values_of(column.astype("int64[pyarrow]"))
-    return np.ma.MaskedArray(column.array.view("i8"), column.isna().to_numpy())
-
-
-def _is_present(values: Any) -> Any:
-    """As in pandas, a NaN is missing from a pair even in a nullable column."""
-    return ~(np.ma.getmaskarray(values) | np.isnan(np.ma.getdata(values)))
+        return column.astype("int64[pyarrow]")
+    return pd.Series(pd.arrays.IntegerArray(column.array.view("i8"), column.isna().to_numpy()))
 
 
 def _of_pair(name: str, left: Any, right: Any, min_periods: int | None, ddof: Any) -> Any:
     aligned = in_native_order(left).align(in_native_order(right), join="inner")
-    x, y = (_operand(name, column) for column in aligned)
+    columns = [_as_reals(name, column) for column in aligned]
+    x, y = map(doubles_of, columns)
+    # As in pandas, a NaN is missing from a pair even in a nullable column.
+    is_unpaired = np.isnan(x) | np.isnan(y)
+    if len(x) - np.count_nonzero(is_unpaired) < max(min_periods or 1, 1):
+        return np.float64(np.nan)
+    if any(map(has_long_integers, columns, (x, y))):
+        x, y = _unrounded(columns, is_unpaired) or (x, y)
     with outside_pandas():
-        is_paired = _is_present(x) & _is_present(y)
-        if np.count_nonzero(is_paired) < max(1 if min_periods is None else min_periods, 1):
-            return np.float64(np.nan)
-        if np.result_type(x.dtype, y.dtype).kind == "f":
-            x, y = (_as_doubles(values, is_paired) for values in (x, y))
         return np.float64(numbers.of_pairs(_STATISTICS[name], x, y, (0,), ddof)[()])
 
 
-def _as_doubles(values: Any, is_paired: Any) -> Any:
-    """With NaN for what is masked. An integer that counts and would round is an OverflowError."""
-    integers.check_promotion(np.ma.getdata(values), ~is_paired, np.dtype(float), "the data")
-    return np.ma.filled(values.astype(float, copy=False), np.nan)
+def _unrounded(columns: list[Any], is_unpaired: Any) -> list[Any] | None:
+    """Both as integers; or None if doubles hold those that count, and else an OverflowError."""
+    operands = [values_of(column) for column in columns]
+    if np.result_type(*(values.dtype for values in operands)).kind in "iu":
+        return operands
+    for values in operands:
+        integers.check_promotion(np.ma.getdata(values), is_unpaired, np.dtype(float), "the data")
+    return None

@@ -57,45 +57,43 @@ def _of_column(statistic: Statistic, column: Any) -> Any:
     if is_for_pandas(name, column):
         return _by_pandas(statistic, column)
     computable = as_numbers(name, column)
-    dtype = samples.scalar_dtype(name, column.dtype)
+    dtype = samples.scalar_dtype(name, (column.dtype,))
     result = statistic.of(computable, (0,), dtype)
     return _by_pandas(statistic, column) if result is None else boxed(result, dtype)[0]
 
 
 def _of_each_column(statistic: Statistic, frame: Any) -> Any:
     """An array with a result for each column, where the columns are not one NumPy array."""
-    name, columns, dtypes = statistic.name, columns_of(frame), dtypes_of(frame)
-    if all(map(holds_numbers, dtypes)):
-        dtype = samples.result_dtype(name, dtypes)
-        if holds_numbers(dtype):
-            results = [statistic.of(column, (0,), dtype) for column in columns]
-            if all(result is not None for result in results):
-                return boxed(np.ma.hstack(results), dtype)
-    scalars = [_of_column(statistic, column) for column in columns]
-    stand_ins = {column.dtype: column for column in columns}.values()
-    sample = samples.frame_of([_stand_in(name, column) for column in stand_ins])
-    dtype = getattr(sample, name)().dtype
-    if dtype.kind in "biu" and not isinstance(dtype, pd.ArrowDtype) and pd.isna(scalars).any():
+    if not all(map(holds_numbers, dtypes_of(frame))):
+        return _from_scalars(statistic, frame)
+    dtype = samples.result_dtype(statistic.name, frame)
+    if not holds_numbers(dtype):
+        return _from_scalars(statistic, frame)
+    results = [statistic.of(column, (0,), dtype) for column in columns_of(frame)]
+    if any(result is None for result in results):
+        return _from_scalars(statistic, frame)
+    return boxed(np.ma.hstack(results), dtype)
+
+
+def _from_scalars(statistic: Statistic, frame: Any) -> Any:
+    """For results that are objects, or some of which are pandas' own."""
+    scalars = [_of_column(statistic, column) for column in columns_of(frame)]
+    dtype = samples.result_dtype(statistic.name, frame)
+    if numbers.is_number(dtype) and dtype.kind in "biu" and pd.isna(scalars).any():
         dtype = float
     return pd.Series(scalars, dtype=dtype).array
 
 
-def _stand_in(name: str, column: Any) -> Any:
-    if column.dtype == object or not is_for_pandas(name, column):
-        return samples.ones(name, column.dtype)
-    return column.array.take([0] * samples.ROWS)
-
-
 def _of_matrix(statistic: Statistic, frame: Any, axis: int | None) -> Any:
     """The frame counts as one array, of the dtype that its columns promote to."""
-    name, dtypes = statistic.name, dtypes_of(frame)
+    name = statistic.name
     computable = frame_of_numbers(name, frame)
     if computable is None:
         return _by_pandas(statistic, frame, axis)
     if axis is None:
-        dtype = samples.scalar_dtype(name, samples.common_dtype(dtypes))
+        dtype = samples.scalar_dtype(name, dtypes_of(frame))
     else:
-        dtype = samples.result_dtype(name, dtypes, axis)
+        dtype = samples.result_dtype(name, frame, axis)
     result = statistic.of(computable, (0, 1) if axis is None else (axis,), dtype)
     if result is None:
         return _by_pandas(statistic, frame, axis)

@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from clreduce._labelled import numbers
-from clreduce._labelled.pandas.columns import columns_of, in_native_order, like, values_of
+from clreduce._labelled.pandas.columns import (
+    columns_of,
+    doubles_of,
+    has_long_integers,
+    in_native_order,
+    like,
+    values_of,
+)
 from clreduce._labelled.pandas.guard import guarded, outside_pandas
 from clreduce._labelled.pandas.kinds import as_reals
 from clreduce._labelled.pandas.selection import Selection
@@ -16,12 +23,11 @@ from clreduce._labelled.pandas.selection import Selection
 
 def _elements(column: Any) -> Any:
     """Doubles, with NaN for what is missing; or 64-bit integers that doubles might not hold."""
-    values = values_of(as_reals("rolling", column))
-    data = np.ma.getdata(values)
-    if data.dtype.kind in "iu" and max(int(data.max(initial=0)), -int(data.min(initial=0))) > 2**53:
-        return values
-    doubles = np.ma.filled(values.astype(float, copy=False), np.nan)
-    if data.dtype.kind == "f" and (infinite := np.isinf(doubles)).any():
+    column = as_reals("rolling", column)
+    doubles = doubles_of(column)
+    if has_long_integers(column, doubles):
+        return values_of(column)
+    if column.dtype.kind == "f" and (infinite := np.isinf(doubles)).any():
         return np.where(infinite, np.nan, doubles)  # pandas' windows count them as missing.
     return doubles
 

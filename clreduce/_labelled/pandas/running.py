@@ -12,7 +12,6 @@ from clreduce._labelled.pandas import samples
 from clreduce._labelled.pandas.columns import (
     boxed,
     columns_of,
-    dtypes_of,
     frame_of_numbers,
     like,
     nan_is_missing,
@@ -32,7 +31,7 @@ def cumsum(obj: Any, axis: int, skipna: Any) -> Any:
     elif obj.empty or (computable := frame_of_numbers("cumsum", obj)) is None:
         return obj.cumsum(axis=1, skipna=skipna)
     else:
-        dtype = samples.result_dtype("cumsum", dtypes_of(obj), axis)
+        dtype = samples.result_dtype("cumsum", obj, axis)
         columns = [boxed(sums, dtype) for sums in _sums(computable, axis, skipna, dtype).T]
     return like(obj, columns, obj.index).__finalize__(obj)
 
@@ -41,7 +40,7 @@ def _down_column(column: Any, skipna: bool) -> Any:
     if is_for_pandas("cumsum", column):
         return column.cumsum(skipna=skipna).array
     computable = as_numbers("cumsum", column)
-    dtype = samples.result_dtype("cumsum", (column.dtype,))
+    dtype = samples.result_dtype("cumsum", column)
     return boxed(_sums(computable, 0, skipna, dtype), dtype)
 
 

@@ -8,56 +8,71 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clreduce._labelled.pandas.columns import native, side_by_side
+from clreduce._labelled.pandas.columns import columns_of, dtypes_of, native, side_by_side
 from clreduce._labelled.pandas.kinds import holds_numbers, plain_dtype
 
-ROWS = 3
+_ROWS = 3
 _KEYS = np.array([1, 0, 1])  # With sorted keys, pandas 3.1 widens some means of float32.
 
 
-def ones(name: str, dtype: Any) -> Any:
+def _ones(name: str, dtype: Any) -> Any:
     """What stands in for a column of numbers."""
     if dtype.kind == "c" and name in ("var", "std"):
         dtype = np.finfo(dtype).dtype  # pandas may warn that it drops the imaginary part.
-    elements = np.ones(ROWS, native(plain_dtype(dtype)) if dtype.kind in "iufc" else bool)
+    elements = np.ones(_ROWS, native(plain_dtype(dtype)) if dtype.kind in "iufc" else bool)
     return pd.Series(elements).astype(native(dtype)).array
 
 
-def frame_of(columns: list[Any]) -> Any:
-    return side_by_side(columns, pd.RangeIndex(ROWS), pd.RangeIndex(len(columns)))
+def _frame_of(columns: list[Any]) -> Any:
+    return side_by_side(columns, pd.RangeIndex(_ROWS), pd.RangeIndex(len(columns)))
 
 
-@functools.cache
-def result_dtype(name: str, dtypes: tuple[Any, ...], axis: int = 0) -> Any:
-    """That of a statistic or "cumsum" of a frame with columns of these dtypes."""
-    result = getattr(frame_of([ones(name, dtype) for dtype in dtypes]), name)(axis=axis)
+def _stand_in(name: str, column: Any) -> Any:
+    if holds_numbers(column.dtype) or column.dtype == object:
+        return _ones(name, column.dtype)
+    return column.array.take([0] * _ROWS)
+
+
+def _dtype_given_by(name: str, columns: list[Any], axis: int) -> Any:
+    result = getattr(_frame_of(columns), name)(axis=axis)
     return result.dtypes.iloc[0] if result.ndim == 2 else result.dtype
 
 
 @functools.cache
-def scalar_dtype(name: str, dtype: Any) -> Any:
-    """That of an array whose elements have the type of a series' statistic."""
-    if holds_numbers(dtype):
-        return result_dtype(name, (dtype,))
-    scalar = getattr(pd.Series(ones(name, dtype)), name)()
-    return getattr(scalar, "dtype", np.dtype(object))
+def _dtype_for_numbers(name: str, dtypes: tuple[Any, ...], axis: int) -> Any:
+    return _dtype_given_by(name, [_ones(name, dtype) for dtype in dtypes], axis)
+
+
+def result_dtype(name: str, obj: Any, axis: int = 0) -> Any:
+    """That of a statistic or "cumsum" of a frame, or of a series as the one column of a frame."""
+    dtypes = dtypes_of(obj)
+    if obj.empty or all(map(holds_numbers, dtypes)):
+        return _dtype_for_numbers(name, dtypes, axis)
+    one_of_each = {column.dtype: column for column in columns_of(obj)}.values()
+    return _dtype_given_by(name, [_stand_in(name, column) for column in one_of_each], axis)
+
+
+@functools.cache
+def scalar_dtype(name: str, dtypes: tuple[Any, ...]) -> Any:
+    """For the statistic of all elements: an array of this dtype has scalars of pandas' type."""
+    if all(map(holds_numbers, dtypes)):
+        common = _frame_of([_ones("sum", dtype) for dtype in dtypes]).iloc[0].dtype
+        if holds_numbers(common):
+            return _dtype_for_numbers(name, (common,), 0)
+    elif len(dtypes) == 1 and (dtypes[0] == "O" or isinstance(dtypes[0], pd.SparseDtype)):
+        return getattr(getattr(pd.Series(_ones(name, *dtypes)), name)(), "dtype", np.dtype(object))
+    return np.dtype(object)
 
 
 @functools.cache
 def grouped_dtype(name: str, dtype: Any) -> Any:
-    return getattr(frame_of([ones(name, dtype)]).groupby(_KEYS), name)().dtypes.iloc[0]
-
-
-@functools.cache
-def common_dtype(dtypes: tuple[Any, ...]) -> Any:
-    """That of a row."""
-    return frame_of([ones("sum", dtype) for dtype in dtypes]).iloc[0].dtype
+    return getattr(_frame_of([_ones(name, dtype)]).groupby(_KEYS), name)().dtypes.iloc[0]
 
 
 @functools.cache
 def floats() -> Any:
     """A series on which pandas' method can check arguments."""
-    return pd.Series(np.ones(ROWS))
+    return pd.Series(np.ones(_ROWS))
 
 
 @functools.cache
