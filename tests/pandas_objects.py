@@ -51,7 +51,7 @@ def column_of(kind, numbers):
         objects = [None if gap else convert(x) for x, gap in zip(values, gaps, strict=True)]
         return pd.Series(objects, dtype=object)
     if kind == "category":
-        return pd.Series(pd.Categorical(values.mask(gaps), range(9, -1, -1), ordered=True))
+        return pd.Series(pd.Categorical(values.mask(gaps), np.arange(9.0, -1, -1), ordered=True))
     if kind in TEXT:
         values = values.astype(str)
     elif kind in TIMES:

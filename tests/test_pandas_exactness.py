@@ -153,6 +153,11 @@ def test_windows_and_pairs_read_boxed_reals(kind):
     assert series[:3].exact.cov(pd.Series([0, 3, 0])) == 1
 
 
+def test_windows_read_objects_of_several_types():
+    series = pd.Series([np.float16(0.5), np.int8(2), None], dtype=object)
+    assert series.exact.rolling(3, 1).sum()[2] == 2.5
+
+
 @pytest.mark.parametrize("dtype", ["category", "Sparse[float]"])
 def test_rows_read_encoded_columns(dtype):
     frame = pd.DataFrame({"a": [1e16], "b": pd.Series([1.0], dtype=dtype), "c": [-1e16]})

@@ -175,6 +175,8 @@ def test_statistics_of_all_elements(frame, data):
     # In pandas 2, `axis=None` is still 0 for a sum and a variance.
     for name in ["mean", "min", "max"] if IS_PANDAS_2 else STATISTICS[:-1]:
         options = data.draw(options_of(name))
+        if name in UNROUNDED and len(frame) and in_native_order(frame).iloc[0].dtype == object:
+            options.pop("skipna", None)  # Among objects, pandas may then pass over a NaN.
         compare(
             lambda x, _, name=name, options=options: getattr(x, name)(axis=None, **options),
             frame,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+import clreduce
 from clreduce._containers import unpack
 from clreduce._labelled import numbers
 from clreduce._labelled.pandas.kinds import (
@@ -102,12 +103,11 @@ def doubles_of(column: Any) -> Any:
     return column.to_numpy(float, na_value=np.nan)
 
 
-def has_long_integers(column: Any, doubles: Any) -> bool:
-    """Whether the column has integers so large that `doubles_of` may have rounded them."""
+def has_long_integers(column: Any) -> bool:
+    """Whether the column may have integers so large that `doubles_of` rounds them."""
     if column.dtype.kind not in "iu" or column.dtype.itemsize < 8 or column.empty:
         return False
-    extremes = (numbers.reduced(name, True, doubles, (0,)) for name in ("min", "max"))
-    return any(abs(extreme) >= 2.0**53 for extreme in extremes)
+    return bool(clreduce.vector_norm(np.ma.getdata(values_of(column)), ord=np.inf) >= 2.0**53)
 
 
 def precision_for(dtype: Any, elements: Any) -> Any:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clreduce._containers import integers
 from clreduce._labelled import numbers
 from clreduce._labelled.pandas.columns import (
     columns_of,
@@ -16,6 +15,7 @@ from clreduce._labelled.pandas.columns import (
     has_long_integers,
     in_native_order,
     of_class,
+    side_by_side,
     values_of,
 )
 from clreduce._labelled.pandas.guard import guarded, outside_pandas
@@ -50,17 +50,9 @@ def _of_pair(name: str, left: Any, right: Any, min_periods: int | None, ddof: An
     is_unpaired = np.isnan(x) | np.isnan(y)
     if len(x) - np.count_nonzero(is_unpaired) < max(min_periods or 1, 1):
         return np.float64(np.nan)
-    if any(map(has_long_integers, columns, (x, y))):
-        x, y = _unrounded(columns, is_unpaired) or (x, y)
+    if any(map(has_long_integers, columns)):
+        # As one array they stay integers if they can, and an integer that would round is refused.
+        paired = [column.array[~is_unpaired] for column in columns]
+        x, y = values_of(side_by_side(paired, range(len(paired[0])), ["x", "y"])).T
     with outside_pandas():
         return np.float64(numbers.of_pairs(_STATISTICS[name], x, y, (0,), ddof)[()])
-
-
-def _unrounded(columns: list[Any], is_unpaired: Any) -> list[Any] | None:
-    """Both as integers; or None if doubles hold those that count, and else an OverflowError."""
-    operands = [values_of(column) for column in columns]
-    if np.result_type(*(values.dtype for values in operands)).kind in "iu":
-        return operands
-    for values in operands:
-        integers.check_promotion(np.ma.getdata(values), is_unpaired, np.dtype(float), "the data")
-    return None

@@ -54,6 +54,8 @@ def _labelled(frame: Any, column: Any, index: Any) -> Any:
 def _of_column(statistic: Statistic, column: Any) -> Any:
     """A scalar."""
     name = statistic.name
+    if name == "sum" and column.dtype.kind == "m":  # pandas 2's series may overflow on a NaT.
+        return _by_pandas(statistic, column.to_frame(0)).iloc[0]
     if is_for_pandas(name, column):
         return _by_pandas(statistic, column)
     computable = as_numbers(name, column)
@@ -79,8 +81,11 @@ def _from_scalars(statistic: Statistic, frame: Any) -> Any:
     """For results that are objects, or some of which are pandas' own."""
     scalars = [_of_column(statistic, column) for column in columns_of(frame)]
     dtype = samples.result_dtype(statistic.name, frame)
-    if numbers.is_number(dtype) and dtype.kind in "biu" and pd.isna(scalars).any():
-        dtype = float
+    if dtype.kind in "biu" and pd.isna(scalars).any():
+        if isinstance(dtype, pd.SparseDtype):
+            dtype = pd.SparseDtype(float)
+        elif isinstance(dtype, np.dtype):
+            dtype = np.dtype(float)
     return pd.Series(scalars, dtype=dtype).array
 
 

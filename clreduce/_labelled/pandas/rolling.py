@@ -24,9 +24,9 @@ from clreduce._labelled.pandas.selection import Selection
 def _elements(column: Any) -> Any:
     """Doubles, with NaN for what is missing; or 64-bit integers that doubles might not hold."""
     column = as_reals("rolling", column)
-    doubles = doubles_of(column)
-    if has_long_integers(column, doubles):
+    if has_long_integers(column):
         return values_of(column)
+    doubles = doubles_of(column)
     if column.dtype.kind == "f" and (infinite := np.isinf(doubles)).any():
         return np.where(infinite, np.nan, doubles)  # pandas' windows count them as missing.
     return doubles

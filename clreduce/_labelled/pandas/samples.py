@@ -15,10 +15,8 @@ _ROWS = 3
 _KEYS = np.array([1, 0, 1])  # With sorted keys, pandas 3.1 widens some means of float32.
 
 
-def _ones(name: str, dtype: Any) -> Any:
+def _ones(dtype: Any) -> Any:
     """What stands in for a column of numbers."""
-    if dtype.kind == "c" and name in ("var", "std"):
-        dtype = np.finfo(dtype).dtype  # pandas may warn that it drops the imaginary part.
     elements = np.ones(_ROWS, native(plain_dtype(dtype)) if dtype.kind in "iufc" else bool)
     return pd.Series(elements).astype(native(dtype)).array
 
@@ -27,9 +25,9 @@ def _frame_of(columns: list[Any]) -> Any:
     return side_by_side(columns, pd.RangeIndex(_ROWS), pd.RangeIndex(len(columns)))
 
 
-def _stand_in(name: str, column: Any) -> Any:
+def _stand_in(column: Any) -> Any:
     if holds_numbers(column.dtype) or column.dtype == object:
-        return _ones(name, column.dtype)
+        return _ones(column.dtype)
     return column.array.take([0] * _ROWS)
 
 
@@ -40,7 +38,7 @@ def _dtype_given_by(name: str, columns: list[Any], axis: int) -> Any:
 
 @functools.cache
 def _dtype_for_numbers(name: str, dtypes: tuple[Any, ...], axis: int) -> Any:
-    return _dtype_given_by(name, [_ones(name, dtype) for dtype in dtypes], axis)
+    return _dtype_given_by(name, [_ones(dtype) for dtype in dtypes], axis)
 
 
 def result_dtype(name: str, obj: Any, axis: int = 0) -> Any:
@@ -49,24 +47,26 @@ def result_dtype(name: str, obj: Any, axis: int = 0) -> Any:
     if obj.empty or all(map(holds_numbers, dtypes)):
         return _dtype_for_numbers(name, dtypes, axis)
     one_of_each = {column.dtype: column for column in columns_of(obj)}.values()
-    return _dtype_given_by(name, [_stand_in(name, column) for column in one_of_each], axis)
+    return _dtype_given_by(name, [_stand_in(column) for column in one_of_each], axis)
 
 
 @functools.cache
 def scalar_dtype(name: str, dtypes: tuple[Any, ...]) -> Any:
     """For the statistic of all elements: an array of this dtype has scalars of pandas' type."""
     if all(map(holds_numbers, dtypes)):
-        common = _frame_of([_ones("sum", dtype) for dtype in dtypes]).iloc[0].dtype
+        common = _frame_of([_ones(dtype) for dtype in dtypes]).iloc[0].dtype
         if holds_numbers(common):
             return _dtype_for_numbers(name, (common,), 0)
     elif len(dtypes) == 1 and (dtypes[0] == "O" or isinstance(dtypes[0], pd.SparseDtype)):
-        return getattr(getattr(pd.Series(_ones(name, *dtypes)), name)(), "dtype", np.dtype(object))
+        return getattr(getattr(pd.Series(_ones(*dtypes)), name)(), "dtype", np.dtype(object))
     return np.dtype(object)
 
 
 @functools.cache
 def grouped_dtype(name: str, dtype: Any) -> Any:
-    return getattr(_frame_of([_ones(name, dtype)]).groupby(_KEYS), name)().dtypes.iloc[0]
+    if dtype.kind == "c" and name in ("var", "std"):
+        dtype = np.finfo(dtype).dtype  # pandas fails, or warns that it drops the imaginary part.
+    return getattr(_frame_of([_ones(dtype)]).groupby(_KEYS), name)().dtypes.iloc[0]
 
 
 @functools.cache
