@@ -51,7 +51,13 @@ def in_native_order(obj):
 
 
 def with_one_gap(column):
-    """Among objects, pandas has None, NaN or NA for a missing result, as it comes."""
+    """Among objects, pandas has None, NaN or NA for a missing result, as it comes.
+
+    pandas 2 also leaves the NaN of a plain column as it is in a nullable result.
+    """
+    if IS_PANDAS_2 and isinstance(column.dtype, (pd.ArrowDtype, pd.Float32Dtype, pd.Float64Dtype)):
+        is_float = column.dtype.kind == "f"
+        return column.mask(np.isnan(column.to_numpy(float, na_value=0))) if is_float else column
     return column.mask(column.isna(), np.nan) if column.dtype == object else column
 
 
@@ -241,7 +247,7 @@ def test_keys(obj, data):
     flags = ["sort", "dropna", "observed"]
     if obj.ndim == 2 and not IS_PANDAS_2:  # which leaves out the keys that are no columns
         flags.append("as_index")
-    options = {flag: data.draw(st.booleans(), flag) for flag in flags}
+    options = {flag: data.draw(st.booleans(), label=flag) for flag in flags}
     name = data.draw(st.sampled_from(["sum", "max", "count"]))
     compare(lambda x, source: getattr(select(x.groupby(by(source), **options)), name)(), obj)
 
