@@ -330,3 +330,9 @@ def test_bad_arguments_raise_what_pandas_does(obj, call):
             call(obj.exact)
     else:
         call(obj.exact)
+
+
+def test_a_key_in_the_other_byte_order():
+    table = pd.DataFrame({"k": np.array([1, 0, 1], ">i4"), "v": np.array([1, 2, 4], ">f4")})
+    expected = table.astype({"k": "i4", "v": "f4"}).groupby("k").sum()
+    pd.testing.assert_frame_equal(table.exact.groupby("k").sum(), expected)

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from pandas.api.types import infer_dtype
 
 import clreduce
 from clreduce import _notes
@@ -28,17 +27,6 @@ UNROUNDED = ("min", "max", "count")
 
 def is_number(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biufc"
-
-
-def refuse_boxed_numbers(name: str, values: Any, label: Any) -> None:
-    """What is no array of numbers goes to the host library, which must not be left to round."""
-    kinds = ("floating", "integer", "mixed-integer-float", "integer-na", "complex")
-    if name not in UNROUNDED and infer_dtype(values) in kinds:
-        owner = "the data" if label is None else repr(label)
-        raise TypeError(
-            f"{owner} has dtype {values.dtype}, which .exact.{name} does not take; "
-            "convert it with astype(float)"
-        )
 
 
 def _one_group(shape: tuple[int, ...], axes: tuple[int, ...]) -> clreduce.Groups:

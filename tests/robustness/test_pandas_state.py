@@ -53,12 +53,12 @@ def test_threads_leave_the_warning_filters_alone():
 @alone
 def test_pandas_saves_the_filters_only_in_its_turn():
     """Unlike a race, this shows every way into pandas that is not guarded."""
-    from clreduce._labelled.pandas import guard
+    from clreduce._labelled import guard
 
     frame, enter, in_turn = table(1.0), warnings.catch_warnings.__enter__, []
 
     def recording(self):
-        in_turn.append(guard._turn._is_owned())
+        in_turn.append(guard._turns._lock.locked())
         return enter(self)
 
     assert "f4" in frame  # The first look-up, which is the caller's own, saves them too.
@@ -110,3 +110,14 @@ def test_results_do_not_depend_on_the_mode(mode_path):
                 expected = call(frame)
                 assert result.equals(expected) if np.ndim(result) else result == expected
     assert table(1e-40).exact.sum(axis=1).iloc[0] > 0
+
+
+@alone
+def test_a_key_may_wait_for_a_call_of_another_thread():
+    from clreduce._labelled import guard
+
+    guard._PATIENCE_SECONDS = 0.01
+    series = pd.Series([1.0, 2.0])
+    with ThreadPoolExecutor(1) as pool:
+        grouped = series.exact.groupby(lambda _: pool.submit(series.exact.sum).result())
+    assert grouped.sum().to_dict() == {3.0: 3.0}

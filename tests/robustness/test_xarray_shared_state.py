@@ -14,7 +14,7 @@ from isolation import alone, in_forked_child
 from xarray.groupers import BinGrouper
 
 import clreduce.xarray  # noqa: F401
-from clreduce._labelled.xarray import guard
+from clreduce._labelled import guard
 
 pytest.importorskip("dask")
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clreduce._labelled.guard import guarded
 from clreduce._labelled.pandas import numbering, samples
 from clreduce._labelled.pandas.columns import (
     boxed,
@@ -17,7 +18,6 @@ from clreduce._labelled.pandas.columns import (
     numeric_part,
     picked,
 )
-from clreduce._labelled.pandas.guard import guarded
 from clreduce._labelled.pandas.kinds import as_numbers, is_for_pandas
 from clreduce._labelled.pandas.numbering import Numbering
 from clreduce._labelled.pandas.selection import Selection

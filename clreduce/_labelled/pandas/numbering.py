@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import clreduce
-from clreduce._labelled.pandas.columns import full_label
+from clreduce._labelled.pandas.columns import full_label, in_native_order
 
 _OWN_LABEL = "__clreduce_codes__"  # a label that no key has
 
@@ -62,6 +62,7 @@ def of_keys(grouped: Any, by: Any, options: dict[str, Any]) -> Numbering:
     obj = grouped.obj
     if options["level"] is None and (key := _lone_key(obj, by)) is not None:
         # It is quicker to group only the distinct keys.
+        key = in_native_order(key)
         codes, keys = key.factorize(use_na_sentinel=options.get("dropna", True))
         distinct = pd.Series(keys, dtype=key.dtype, name=key.name)
         code_of_row = pd.Series(np.arange(len(keys))).groupby(distinct, **options).max()

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from clreduce._labelled import numbers
+from clreduce._labelled.guard import guarded, out_of_turn
 from clreduce._labelled.pandas.columns import (
     columns_of,
     doubles_of,
@@ -18,7 +19,6 @@ from clreduce._labelled.pandas.columns import (
     side_by_side,
     values_of,
 )
-from clreduce._labelled.pandas.guard import guarded, outside_pandas
 from clreduce._labelled.pandas.kinds import as_reals
 
 _STATISTICS = {"cov": "covariance", "corr": "correlation"}
@@ -54,5 +54,5 @@ def _of_pair(name: str, left: Any, right: Any, min_periods: int | None, ddof: An
         # As one array they stay integers if they can, and an integer that would round is refused.
         paired = [column.array[~is_unpaired] for column in columns]
         x, y = values_of(side_by_side(paired, range(len(paired[0])), ["x", "y"])).T
-    with outside_pandas():
+    with out_of_turn():
         return np.float64(numbers.of_pairs(_STATISTICS[name], x, y, (0,), ddof)[()])

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from clreduce._labelled import numbers
+from clreduce._labelled.guard import guarded
 from clreduce._labelled.pandas import samples
 from clreduce._labelled.pandas.columns import (
     boxed,
@@ -19,7 +20,6 @@ from clreduce._labelled.pandas.columns import (
     of_class,
     series_of,
 )
-from clreduce._labelled.pandas.guard import guarded
 from clreduce._labelled.pandas.kinds import as_numbers, holds_numbers, is_for_pandas
 from clreduce._labelled.pandas.statistic import Statistic
 

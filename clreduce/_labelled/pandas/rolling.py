@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from clreduce._labelled import numbers
+from clreduce._labelled.guard import guarded, out_of_turn
 from clreduce._labelled.pandas.columns import (
     columns_of,
     doubles_of,
@@ -16,7 +17,6 @@ from clreduce._labelled.pandas.columns import (
     like,
     values_of,
 )
-from clreduce._labelled.pandas.guard import guarded, outside_pandas
 from clreduce._labelled.pandas.kinds import as_reals
 from clreduce._labelled.pandas.selection import Selection
 
@@ -52,7 +52,7 @@ class Rolling(Selection):
         else:
             values = _elements(column)
         least = max(self._least, 1)
-        with outside_pandas():
+        with out_of_turn():
             moved = numbers.moving(name, values, 0, self._window, least, self._center, **options)
         result = np.ma.getdata(moved)
         if name == "sum" and not self._least:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import clreduce
+from clreduce._labelled.guard import guarded, out_of_turn
 from clreduce._labelled.pandas import samples
 from clreduce._labelled.pandas.columns import (
     boxed,
@@ -18,7 +19,6 @@ from clreduce._labelled.pandas.columns import (
     precision_for,
     values_of,
 )
-from clreduce._labelled.pandas.guard import guarded, outside_pandas
 from clreduce._labelled.pandas.kinds import as_numbers, is_for_pandas
 
 
@@ -49,7 +49,7 @@ def _sums(obj: Any, axis: int, skipna: bool, dtype: Any) -> Any:
     values, skips_nan = values_of(obj), skipna and nan_is_missing(obj)
     # Floats only ever widen here, so converting them first rounds nothing.
     precision = precision_for(dtype, values.dtype) if values.dtype.kind in "fc" else None
-    with outside_pandas():
+    with out_of_turn():
         sums = (clreduce.nancumsum if skips_nan else clreduce.cumsum)(values, axis, precision)
         if skips_nan and values.dtype.kind in "fc":
             sums[np.isnan(values)] = np.nan

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from clreduce._labelled.pandas.guard import guarded
+from clreduce._labelled.guard import guarded
 
 
 class Selection:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clreduce._labelled import numbers
+from clreduce._labelled.guard import out_of_turn
 from clreduce._labelled.pandas.columns import nan_is_missing, precision_for, values_of
-from clreduce._labelled.pandas.guard import outside_pandas
 
 
 class Statistic(NamedTuple):
@@ -45,7 +45,7 @@ class Statistic(NamedTuple):
         if is_extreme and values.dtype.kind == "c":
             return None
         precision = precision_for(dtype, values.dtype)
-        with outside_pandas():
+        with out_of_turn():
             result = self._of_array(values, skips_nan, axes, precision, by)
         if skips_nan and not isinstance(dtype, np.dtype):  # A column beside it is nullable.
             result[np.isnan(result.data)] = np.ma.masked

@@ -6,9 +6,9 @@ from typing import Any
 
 import xarray as xr
 
+from clreduce._labelled.guard import guarded
 from clreduce._labelled.xarray.elements import real_numbers_in
 from clreduce._labelled.xarray.grouped import Grouped, WeightedGrouped
-from clreduce._labelled.xarray.guard import guarded
 from clreduce._labelled.xarray.labels import after_reducing, dims_of, filled
 from clreduce._labelled.xarray.methods import Statistics, WeightedStatistics
 from clreduce._labelled.xarray.pairs import paired

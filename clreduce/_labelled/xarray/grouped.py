@@ -12,9 +12,9 @@ import pandas as pd
 import xarray as xr
 
 from clreduce._dtypes import kind_of
+from clreduce._labelled.guard import guarded
 from clreduce._labelled.xarray.by_group import GROUP, GroupReduction
 from clreduce._labelled.xarray.elements import is_extension
-from clreduce._labelled.xarray.guard import guarded
 from clreduce._labelled.xarray.labels import axes_of, dims_of, filled, keeps_attrs
 from clreduce._labelled.xarray.methods import Statistics, WeightedStatistics
 from clreduce._labelled.xarray.statistics import Statistic

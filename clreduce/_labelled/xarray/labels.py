@@ -10,8 +10,8 @@ import numpy as np
 import xarray as xr
 
 from clreduce._dtypes import kind_of
+from clreduce._labelled.guard import out_of_turn
 from clreduce._labelled.xarray.elements import is_extension
-from clreduce._labelled.xarray.guard import out_of_turn
 
 
 def dims_of(dim: Any, default: Iterable[Hashable], every: Iterable[Hashable]) -> list[Hashable]:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from clreduce._labelled.guard import computing
 from clreduce._labelled.numbers import of_pairs
 from clreduce._labelled.xarray.elements import real_numbers_in, unmasked
-from clreduce._labelled.xarray.guard import computing
 from clreduce._labelled.xarray.labels import (
     after_reducing,
     axes_of,

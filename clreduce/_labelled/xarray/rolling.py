@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from clreduce._labelled.guard import computing, guarded
 from clreduce._labelled.numbers import moving
 from clreduce._labelled.xarray import routing
 from clreduce._labelled.xarray.elements import Numbers, is_extension, nan_where, unmasked
-from clreduce._labelled.xarray.guard import computing, guarded
 from clreduce._labelled.xarray.labels import filled, hollow, keeps_attrs, without_subclass
 from clreduce._labelled.xarray.statistics import Statistic
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clreduce._labelled.guard import guarded
 from clreduce._labelled.numbers import UNROUNDED
 from clreduce._labelled.xarray.elements import Kind, Numbers, inspected, is_extension, refusal
-from clreduce._labelled.xarray.guard import guarded
 from clreduce._labelled.xarray.labels import axes_of, dtype_of
 
 # All the arithmetic that xarray is trusted with. It would take the mean of text as that of floats.

@@ -10,9 +10,9 @@ import numpy as np
 import xarray as xr
 
 import clreduce
+from clreduce._labelled.guard import computing
 from clreduce._labelled.xarray import routing
 from clreduce._labelled.xarray.elements import Numbers, nan_where
-from clreduce._labelled.xarray.guard import computing
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from clreduce._labelled.guard import computing
 from clreduce._labelled.numbers import UNROUNDED, reduced, rounded_to
 from clreduce._labelled.xarray import routing
 from clreduce._labelled.xarray.elements import Numbers, nan_where, numbers_in, unmasked
-from clreduce._labelled.xarray.guard import computing
 from clreduce._labelled.xarray.labels import (
     after_reducing,
     axes_of,

@@ -1,9 +1,12 @@
 """Keeps a call of ``.exact`` apart from the state of its process and of its thread.
 
-xarray, pandas and Dask use `warnings.catch_warnings` in reductions, comparisons and the building of
-graphs. It saves the process's filters and later puts them back, so when two threads overlap, one
-puts back the other's temporary filters for good. Calls therefore take turns. A call gives up its
-turn while clreduce computes, so that threads still reduce at the same time.
+xarray, pandas and Dask use `warnings.catch_warnings`, even to look up a dtype. It saves the
+process's filters and later puts them back, so when two threads overlap, one puts back the other's
+temporary filters for good. Calls therefore take turns. A call gives up its turn while clreduce
+computes, so that threads still reduce at the same time.
+
+Those libraries also convert and compare floats in the thread's floating-point mode, which may flush
+subnormals. So a call runs in the standard mode from start to end.
 """
 
 from __future__ import annotations
@@ -21,6 +24,10 @@ from clreduce._containers.kinds import is_dask
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
+# The call that has the turn may be waiting for this one, as when a function of the user's hands
+# work to another thread. Going on out of turn is better than hanging.
+_PATIENCE_SECONDS = 10.0
+
 
 class _Turns:
     def __init__(self) -> None:
@@ -33,9 +40,9 @@ class _Turns:
         """Take the turn or give it up. Returns whether this thread had it."""
         had: bool = getattr(self._thread, "has_turn", False)
         if wanted and not had:
-            self._lock.acquire()
-        self._thread.has_turn = wanted
-        if had and not wanted:
+            self._thread.has_turn = self._lock.acquire(timeout=_PATIENCE_SECONDS)
+        elif had and not wanted:
+            self._thread.has_turn = False
             self._lock.release()
         return had
 
@@ -49,8 +56,7 @@ class _Turns:
 
 
 _turns = _Turns()
-if hasattr(os, "register_at_fork"):  # The thread whose turn it is does not live on in a child.
-    os.register_at_fork(after_in_child=_turns.reset)
+os.register_at_fork(after_in_child=_turns.reset)  # The thread whose turn it is does not live there.
 
 
 def guarded(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
