@@ -1,5 +1,9 @@
 """Fixtures for the whole suite. Without an OpenCL device, it fails."""
 
+import contextlib
+import importlib
+import pkgutil
+
 import pytest
 from engines import ENGINES, HOST, OPENCL_ENGINES, use_instruction_set
 from hypothesis import HealthCheck, settings
@@ -17,7 +21,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def _import_every_module():
+    """Hypothesis draws constants from the source of the modules that are loaded. Some load lazily,
+    so the examples of a seeded test would depend on which tests a process had run before it."""
+    for module in pkgutil.walk_packages(clreduce.__path__, "clreduce.", onerror=lambda _: None):
+        if module.name != "clreduce.__main__":
+            with contextlib.suppress(ModuleNotFoundError):  # It needs an optional library.
+                importlib.import_module(module.name)
+
+
 def pytest_sessionstart():
+    _import_every_module()
     if not clreduce.devices():
         raise pytest.UsageError(f"the tests need an OpenCL device. {_core.diagnosis()}")
 

@@ -33,14 +33,18 @@ def usage(*watched):
 def assert_flat(one_round, rounds, *watched):
     for _ in range(50):
         one_round()
-    heap_bytes, blocks, references = usage(*watched)
-    for _ in range(rounds):
-        one_round()
-    heap_bytes_now, blocks_now, references_now = usage(*watched)
-    # The least that one call of a round could leak is 32 bytes, or one block.
-    assert heap_bytes_now - heap_bytes < 16 * rounds, (heap_bytes, heap_bytes_now)
-    assert blocks_now - blocks < rounds // 4, (blocks, blocks_now)
-    assert references_now == references
+    # At some addresses, a new arena of Python's costs 128 KiB for its map, once. A leak goes on.
+    for _ in range(2):
+        heap_bytes, blocks, references = usage(*watched)
+        for _ in range(rounds):
+            one_round()
+        heap_bytes_now, blocks_now, references_now = usage(*watched)
+        # The least that one call of a round could leak is 32 bytes, or one block.
+        assert blocks_now - blocks < rounds // 4, (blocks, blocks_now)
+        assert references_now == references
+        if heap_bytes_now - heap_bytes < 16 * rounds:
+            return
+    pytest.fail(f"the heap keeps growing, last from {heap_bytes} to {heap_bytes_now} bytes")
 
 
 @alone
