@@ -110,13 +110,24 @@ def check_where_dtype(dtype: np.dtype[Any]) -> None:
         raise TypeError(f"where must have dtype bool, not {dtype}")
 
 
+def _as_array(number: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """What rounds to the float `dtype` as `number` does, even if that is an integer of any size."""
+    array = np.asarray(number)
+    if array.dtype.kind != "O":
+        return array
+    if dtype.char not in "dD":  # Keep the bits that a double holds, and set the last for any rest.
+        shift = number.bit_length() - 53
+        kept, rest = divmod(number, 1 << shift)
+        number = (kept | bool(rest)) << shift
+    return np.asarray(float(number))
+
+
 def initial_value(initial: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     value = np.empty(1, dtype)
-    if _dtypes.kind_of(dtype) in "fc" and isinstance(initial, (int, float, np.integer)):
-        number = np.asarray(initial)  # An assignment could round it twice, by way of another float.
-        if number.dtype.kind != "O":
-            return np.asarray(_dtypes.cast(number, dtype))
     try:
+        # An assignment could round a number twice, by way of another float.
+        if _dtypes.kind_of(dtype) in "fc" and isinstance(initial, (int, float, np.integer)):
+            return np.asarray(_dtypes.cast(_as_array(initial, dtype), dtype))
         with np.errstate(all="ignore"):
             _core.in_standard_mode(lambda: value.__setitem__(0, initial))
     except (TypeError, ValueError, OverflowError) as error:

@@ -31,6 +31,7 @@ class Buffer:
     def library(self) -> Any: ...  # as given to borrow(), also of memory allocated beside; or None
     @property
     def owner(self) -> Any: ...  # the array given to borrow(), or None
+    capsule: object  # DLPack's, if it was borrowed. Without, only `owner` holds the memory.
     @property
     def read_only(self) -> bool: ...  # as DLPack said; only the caller heeds it
     def overlaps(self, other: Buffer, /) -> bool:
@@ -253,8 +254,8 @@ def bfloat16() -> np.dtype[Any]:
 def in_standard_mode(function: Callable[[], _Result], /) -> _Result:
     """Call it with rounding to nearest and with subnormals, whatever the thread's mode."""
 
-def thread_count() -> int:
-    """The most threads that a call from this thread would use on the host."""
+def thread_count() -> tuple[int, bool]:
+    """The most threads that this thread's call would use, and whether `limit_threads` set that."""
 
 def limit_threads(count: int, /) -> None:
     """Set that number for the whole process, over the environment variables. 0 unsets it."""

@@ -41,6 +41,14 @@ class _ImportWatcher:
         return spec
 
 
+class _NoLimit(int):
+    """The number of threads while there is no limit.
+
+    threadpoolctl ends a limit by setting the number that it saw before. That must not become a
+    limit itself, or later changes of the environment and the affinity would be lost.
+    """
+
+
 def _register(threadpoolctl: Any) -> None:
     if not hasattr(threadpoolctl, "register"):  # before its version 3.2
         return
@@ -54,13 +62,13 @@ def _register(threadpoolctl: Any) -> None:
             return __version__
 
         def get_num_threads(self) -> int:
-            return _core.thread_count()
+            try:
+                count, is_limit = _core.thread_count()
+            except ValueError:  # A bad CLREDUCE_NUM_THREADS is for clreduce's own calls to report.
+                return _NoLimit(1)
+            return count if is_limit else _NoLimit(count)
 
         def set_num_threads(self, count: int) -> None:
-            # threadpoolctl ends a limit by setting the number that it saw before. That must not
-            # stay as a limit, or later changes of the environment and the affinity would be lost.
-            _core.limit_threads(0)
-            if count != _core.thread_count():
-                _core.limit_threads(count)
+            _core.limit_threads(0 if isinstance(count, _NoLimit) else count)
 
     threadpoolctl.register(Controller)

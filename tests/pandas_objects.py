@@ -19,7 +19,7 @@ TEXT = ["text", "string[python]", "string[pyarrow]"]
 # Sums, means and variances of these are refused.
 OTHERS = ["category", "floats", "Sparse[float]"]
 EVERY_KIND = NUMBERS + BOXED_BOOLS + TIMES + TEXT + OTHERS
-if IS_PANDAS_2:  # which miscounts them, and casts their grouped sums back to bools
+if pd.__version__.startswith(("2.", "3.0")):  # which miscount them, and cast their sums to bools
     EVERY_KIND = [kind for kind in EVERY_KIND if "Sparse" not in kind]
 
 

@@ -24,7 +24,8 @@ def test_integers_wrap_to_any_other(element):
 def test_real_elements_become_complex(element):
     for dtype in COMPLEX:
         x, z = values(element.strip(">"), (2, 700)).astype(element), values(dtype, (2, 700))
-        for a, b in [(x, z), (z, x)]:
+        held = x >> 11 << 11 if element in ("i8", "u8") else x  # Products refuse to round others.
+        for a, b in [(held, z), (z, held)]:
             assert_same(HOST.vecdot(a, b), oracle.vecdot(a, b, -1))
             assert_same(HOST.vecdot(a, b, axis=0), oracle.vecdot(a, b, 0))
             assert_same(

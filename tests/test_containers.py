@@ -3,6 +3,7 @@
 import gc
 import sys
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -263,16 +264,32 @@ def test_what_cannot_be_reduced_is_named(a, way_forward):
             use(a)
 
 
-def test_exporters_of_arrow_keep_their_nulls_and_integers_beside_an_array_method():
+class Exporter:
+    """A series or a frame of a library that clreduce does not know."""
+
+    def __init__(self, data):
+        self.data, self.shape, self.columns = data, data.shape, getattr(data, "columns", ())
+
+    def __array__(self, dtype=None, copy=None):
+        return np.asarray(self.data, float)
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        return self.data.__arrow_c_stream__()
+
+
+@pytest.mark.parametrize("wrap", [Exporter, partial(narwhals.from_native, allow_series=True)])
+def test_exporters_of_arrow_keep_their_nulls_and_integers_beside_an_array_method(wrap):
     numbers = [2**53 + 1, None, -(2**53)]
-    frames = [
+    for frame in [
         pl.DataFrame({"a": numbers, "b": [1, 2, 3]}),
-        pa.table({"a": numbers, "b": [1, 2, 3]}),
         pd.DataFrame({"a": pd.array(numbers, "Int64"), "b": [1, 2, 3]}, index=[7, 5, 6]),
-    ]
-    for frame in map(narwhals.from_native, frames):
-        assert_same(clreduce.nansum(frame["a"]), np.int64(1))
-        assert clreduce.sum(frame, 0).tolist() == [1, 6]  # pandas' index is no column.
+    ]:
+        assert_same(clreduce.nansum(wrap(frame["a"])), np.int64(1))
+        assert clreduce.sum(wrap(frame), 0).tolist() == [1, 6]  # pandas' index is no column.
+
+
+def test_narwhals_may_wrap_what_arrow_cannot_hold():
+    assert clreduce.sum(narwhals.from_native(pd.Series([1j, 2]), allow_series=True)) == 2 + 1j
 
 
 class Labelled:

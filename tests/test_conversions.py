@@ -144,6 +144,14 @@ def test_results_are_rounded_once_to_out(source, target):
         assert_same(clreduce.sum(np.zeros(1, target), initial=initial), expected[0])
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8", BFLOAT16])
+def test_so_is_an_initial_of_more_than_64_bits(dtype):
+    tie = 2**100 + 2 ** (99 - ml_dtypes.finfo(dtype).nmant)
+    for initial in (tie - 1, tie, tie + 1, -tie - 1, -tie, 1 - tie):
+        result = clreduce.sum(np.zeros(1, dtype), initial=initial)
+        assert float(result) == oracle.rounded(Fraction(initial), np.dtype(dtype))
+
+
 @pytest.mark.parametrize("target", ["f4", BFLOAT16])
 @pytest.mark.elements("f4")
 def test_moving_extremes_of_long_integers(engine, target):

@@ -301,6 +301,8 @@ def test_what_dlpack_does_not_say_of_a_tensor(torch):
         clreduce.sum(weights)
     with pytest.raises(ValueError, match=r"detach\(\)"):
         clreduce.mean(factors, weights=weights)
+    with torch.no_grad():
+        assert clreduce.sum(weights).item() == clreduce.cumsum(weights)[-1].item() == 100
     loss = (weights * factors).sum()
     clreduce.sum(x.imag[None], 0, out=factors)
     with pytest.raises(RuntimeError, match="inplace"):
@@ -328,7 +330,7 @@ def test_a_result_that_cannot_fit(torch, cupy):
 def test_threads(library):
     x, expected = library.to(DATA), oracle.reduce("var", DATA, 0)
     with ThreadPoolExecutor(12) as pool:
-        for result in pool.map(lambda _: clreduce.var(x, 0), range(200)):
+        for result in pool.map(lambda _: clreduce.var(x, 0), range(2000)):
             library.check(result, expected)
 
 

@@ -171,6 +171,11 @@ def test_unknown_chunk_sizes_beside_other_operands():
             call(blocks[blocks >= 0], chosen).compute()
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
         clreduce.sum(chosen, where=known > 2)
+    rows = da.from_array(np.stack([a, a], 1), 2)[blocks > 0]
+    assert clreduce.sum(rows, 0, weights=[1.0, 3]).compute().tolist() == [15, 45]
+    assert clreduce.sum(rows, 0, weights=chosen).compute().tolist() == [55, 55]
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        clreduce.sum(rows, 0, weights=known)
     assert clreduce.sum(chosen, weights=[2.0]).compute() == 30
 
 

@@ -173,6 +173,36 @@ def test_every_kind_of_index(index):
         assert_by_position(clreduce.dot, a, pd.Series(numbers(4, seed=1), labels))
 
 
+def test_categories_that_are_sorted_in_another_way():
+    a = pd.Series([1.0, 5], pd.CategoricalIndex(["x", "y"], ["x", "y"]))
+    for index in (pd.CategoricalIndex(["y", "x"], ["y", "x"]), pd.Index(["y", "x"])):
+        with pytest.raises(ValueError, match="another order"):
+            clreduce.dot(a, pd.Series([5.0, 1], index))
+
+
+def test_levels_go_by_their_names():
+    grid = xr.DataArray(numbers(2, 2), {"a": [0, 1], "b": [0, 1]})
+    a = grid.to_series()
+    assert_by_position(clreduce.dot, a, a.swaplevel())
+    for pair in [(a, grid.T.to_series()), (grid.stack(z=["a", "b"]), grid.stack(z=["b", "a"]))]:
+        with pytest.raises(ValueError, match="another order"):
+            clreduce.dot(*pair)
+
+
+def test_series_within_lists_and_wrappers():
+    a, wrap = pd.Series(numbers(3), list("abc")), pytest.importorskip("narwhals").from_native
+    for call in [
+        lambda b: clreduce.mean([a, a], 1, weights=b),
+        lambda b: clreduce.vdot([a], [b]),
+        lambda b: clreduce.sum([[a], [b]], 0),
+        lambda b: clreduce.sum([a.set_axis(list("xyz")), a, b], 0),
+        lambda b: clreduce.dot(a, wrap(b, allow_series=True)),
+    ]:
+        assert_same(call(a), call(a.reset_index(drop=True)))
+        with pytest.raises(ValueError, match="another order"):
+            call(a[::-1])
+
+
 def test_the_same_instants_in_another_zone_are_in_the_same_order():
     a = pd.Series(numbers(4), pd.date_range("2001", periods=4, tz="UTC")).iloc[[2, 0, 1, 3]]
     assert_by_position(clreduce.dot, a, a.tz_convert("+01:00"))

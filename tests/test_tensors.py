@@ -68,6 +68,8 @@ def test_pytorchs_views_and_gradients_are_as_on_a_gpu():
         for call in (clreduce.sum, clreduce.cumsum, lambda w: clreduce.mean(DATA, weights=w)):
             with pytest.raises(ValueError, match=r"requires grad.*detach\(\)"):
                 call(weights)
+        with torch.no_grad():
+            assert clreduce.sum(weights) == 7
         assert clreduce.sum(weights.detach()) == clreduce.sum(weights.requires_grad_(False)) == 7
 
 

@@ -9,6 +9,7 @@ import functools
 import math
 import os
 import sys
+import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -177,12 +178,21 @@ class _Jax(_AnyLibrary):
     def __init__(self) -> None:
         self._jax = sys.modules["jax"]
         self._module = self._jax.numpy
+        self._export_lock = threading.Lock()
 
     def view(self, array: Any) -> View | None:
         devices = array.devices()
         if len(devices) > 1 and next(iter(devices)).platform == "gpu":
             raise ValueError("the array lies on several GPUs; gather it with jax.device_put()")
-        return super().view(array) if len(devices) == 1 else None
+        if len(devices) != 1:
+            return None
+        # JAX counts an array's exports without a lock, and aborts when threads make it miscount.
+        # So an export begins and ends in here, and from then on the array holds the memory.
+        with self._export_lock:
+            view = super().view(array)
+            if view:
+                view.buffer.capsule = None
+        return view
 
     def target(self, array: Any) -> View | None:
         raise ValueError("out is read-only, as every JAX array is")

@@ -10,7 +10,13 @@ import numpy as np
 
 from clreduce._containers import arrow, integers, pairing, pandas, stored, torch, units, xarray
 from clreduce._containers.contents import Contents
-from clreduce._containers.kinds import is_astropy_masked, is_instance, is_masked, is_xarray
+from clreduce._containers.kinds import (
+    is_astropy_masked,
+    is_instance,
+    is_masked,
+    is_xarray,
+    unwrapped,
+)
 
 _SEQUENCES = (list, tuple, range, deque, UserList)
 _SCALARS = (int, float, complex, str, np.generic, type(None))
@@ -26,6 +32,7 @@ def contents_of(obj: Any, argument: str) -> Contents:
         return _of_python(obj, argument)
     if isinstance(obj, bytes):
         return Contents(np.asarray(memoryview(obj)))  # NumPy would see one string.
+    obj = unwrapped(obj)
     is_labelled = is_xarray(obj)
     if hasattr(type(obj), "__dask_graph__") and obj.__dask_graph__() is not None:
         lazily = _ACCESSOR if is_labelled else "reduce the Dask array that holds its data"

@@ -30,6 +30,12 @@ def is_astropy_masked(obj: object) -> bool:
     return is_instance(obj, "astropy.utils.masked", "Masked")
 
 
+def unwrapped(obj: Any) -> Any:
+    """What a series or a frame of narwhals stands for. Its own export would need pyarrow."""
+    is_wrapper = is_instance(obj, "narwhals", "Series") or is_instance(obj, "narwhals", "DataFrame")
+    return obj.to_native() if is_wrapper else obj
+
+
 def is_xarray(obj: object) -> bool:
     return is_instance(obj, "xarray", "DataArray") or is_instance(obj, "xarray", "Variable")
 

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clreduce._containers.kinds import is_instance, is_xarray
+from clreduce._containers.kinds import is_instance, is_xarray, unwrapped
 
 _NEVER_LABELLED = (np.ndarray, bool, type(None))
+_MOST_AXES = 64  # NumPy's limit, which also ends the descent into a list that holds itself
 
 _CURE = (
     "clreduce's functions pair elements by position. To align them by label, use the .exact "
@@ -43,17 +44,22 @@ def check(*operands: Placed) -> None:
 
 
 def check_items(items: Sequence[Any], argument: str) -> None:
-    """For the items of a list, which are stacked. Each is compared with the first labelled one."""
-    labelled = filter(None, (_axes_by_place(Placed(argument, item)) for item in items))
-    first = next(labelled, {})
-    for axes in labelled:
-        _check_pair(f"the items of {argument}", first, axes)
+    """For the items of a list, which are stacked. Each meets the first and its neighbour."""
+    labelled = [axes for item in items if (axes := _axes_by_place(Placed(argument, item)))]
+    for before, axes in itertools.pairwise(labelled):
+        for other in (labelled[0], before):
+            _check_pair(f"the items of {argument}", other, axes)
 
 
 def _axes_by_place(operand: Placed) -> dict[int, _Axis]:
-    axes = _labelled_axes(operand.obj)
-    if not axes:
+    obj = operand.obj
+    list_axes: list[_Axis] = []
+    while isinstance(obj, (list, tuple)) and obj and len(list_axes) < _MOST_AXES:
+        obj = obj[0]  # It stands for all items, which `check_items` compares.
+        list_axes.append(_Axis(None, None))
+    if not (axes := _labelled_axes(unwrapped(obj))):
         return {}
+    axes = list_axes + axes
     places = range(-len(axes), 0) if operand.places is None else operand.places
     return {place: axis for place, axis in zip(places, axes, strict=True) if place is not None}
 
@@ -94,10 +100,18 @@ def _is_reordered(index: Any, other: Any) -> bool:
         return False
     if isinstance(index, list) or isinstance(other, list):
         return list(index) != list(other) and Counter(index) == Counter(other)
-    if index.nlevels != other.nlevels or index.equals(other):
+    if index.nlevels != other.nlevels:
         return False
-    if index.is_monotonic_increasing and other.is_monotonic_increasing:  # as a series and its lag
+    if index.names != other.names and set(index.names) == set(other.names) - {None}:
+        other = other.reorder_levels([other.names.index(name) for name in index.names])
+    if index.equals(other) or _are_sorted_alike(index, other):
         return False
     codes, other_codes = np.split(index.append(other).factorize(use_na_sentinel=False)[0], 2)
     has_same_labels = np.array_equal(np.sort(codes), np.sort(other_codes))
     return has_same_labels and not np.array_equal(codes, other_codes)
+
+
+def _are_sorted_alike(index: Any, other: Any) -> bool:
+    """A quick answer for a series and its lag. Categories would each sort in their own way."""
+    is_comparable = index.dtype == other.dtype and index.dtype.kind in "iufmM"
+    return bool(is_comparable and index.is_monotonic_increasing and other.is_monotonic_increasing)

@@ -12,7 +12,7 @@ from clreduce import _core
 
 def plain(tensor: Any) -> Any:
     """The tensor without what neither DLPack nor NumPy can say of it."""
-    if tensor.requires_grad:
+    if tensor.requires_grad and sys.modules["torch"].is_grad_enabled():
         raise ValueError(
             "the tensor requires grad, and clreduce records no gradient; pass its detach(), "
             "inside a torch.autograd.Function if you need a backward pass"
@@ -27,7 +27,7 @@ def as_ndarray(tensor: Any) -> Any:
             "the tensor has no memory of its own, as when it is fake, only wraps others, or its "
             "storage has been freed; pass a plain tensor"
         )
-    tensor = plain(tensor)
+    tensor = plain(tensor).detach()
     if tensor.dtype is torch.bfloat16:
         return np.asarray(tensor.view(torch.int16)).view(_core.bfloat16())
     return np.asarray(tensor)

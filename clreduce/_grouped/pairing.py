@@ -32,14 +32,17 @@ def axes_of_weights(a: Any, weights: Any, shape: Shape, own: Shape, axis: Any) -
         listed = axis if isinstance(axis, tuple) else (axis,)
         given = tuple(_arguments.one_axis(each, ndim) for each in listed)
         for axes in dict.fromkeys([given, tuple(sorted(given))]):
-            if _strides.may_be_equal(own, tuple(shape[at] for at in axes)):
+            # A length that Dask does not know is NaN, and goes only with another such.
+            if repr(own) == repr(tuple(shape[at] for at in axes)):
                 readings.append(axes)
-    if _strides.may_broadcast(own, shape):
+    is_known = not math.isnan(sum(own))
+    if _strides.may_broadcast(own, shape) and (is_known or not readings):
         readings.append(tuple(range(ndim - len(own), ndim)))
     if not readings:
+        cure = "; call compute_chunk_sizes()" if math.isnan(sum(shape + own)) else ""
         raise ValueError(
             f"weights has shape {own}, which does not broadcast to {shape}, and does not have the "
-            "lengths of the reduced axes"
+            f"lengths of the reduced axes{cure}"
         )
     if len(readings) > 1:
         readings = _distinct(readings, own)

@@ -15,7 +15,7 @@ import contextlib
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 from clreduce import _core
@@ -28,35 +28,17 @@ _Result = TypeVar("_Result")
 # work to another thread. Going on out of turn is better than hanging.
 _PATIENCE_SECONDS = 10.0
 
-
-class _Turns:
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self._lock, self._thread = threading.Lock(), threading.local()
-
-    def _switch(self, wanted: bool) -> bool:
-        """Take the turn or give it up. Returns whether this thread had it."""
-        had: bool = getattr(self._thread, "has_turn", False)
-        if wanted and not had:
-            self._thread.has_turn = self._lock.acquire(timeout=_PATIENCE_SECONDS)
-        elif had and not wanted:
-            self._thread.has_turn = False
-            self._lock.release()
-        return had
-
-    @contextlib.contextmanager
-    def held(self, wanted: bool) -> Iterator[None]:
-        had = self._switch(wanted)
-        try:
-            yield
-        finally:
-            self._switch(had)
+# The lock knows its owner, so there is no other state for Ctrl-C to leave half changed.
+_turn = threading.RLock()
 
 
-_turns = _Turns()
-os.register_at_fork(after_in_child=_turns.reset)  # The thread whose turn it is does not live there.
+def _forget_the_turn() -> None:
+    """In a child process, where the thread whose turn it is does not live on."""
+    global _turn
+    _turn = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_forget_the_turn)
 
 
 def guarded(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -64,17 +46,37 @@ def guarded(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Re
 
     @functools.wraps(function)
     def call(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-        with _turns.held(True):
+        try:
+            _turn.acquire(timeout=_PATIENCE_SECONDS)
             return _core.in_standard_mode(lambda: function(*args, **kwargs))
+        finally:
+            try:  # noqa: SIM105, since Ctrl-C could strike in any Python function called first
+                _turn.release()
+            except RuntimeError:  # The turn never came.
+                pass
 
     return call
 
 
+class _OutOfTurn:
+    """It is no generator, which after Ctrl-C could take the turn back when the call has ended."""
+
+    def __enter__(self) -> None:
+        self._had_turn = False
+        with contextlib.suppress(RuntimeError):
+            _turn.release()
+            self._had_turn = True
+
+    def __exit__(self, *exception: object) -> None:
+        if self._had_turn:
+            _turn.acquire(timeout=_PATIENCE_SECONDS)
+
+
 def out_of_turn() -> contextlib.AbstractContextManager[None]:
     """Lets other calls go on. Waiting for Dask needs it: the tasks may use ``.exact`` too."""
-    return _turns.held(False)
+    return _OutOfTurn()
 
 
 def computing(*arrays: object) -> contextlib.AbstractContextManager[None]:
     """Around clreduce's own work on `arrays`. The turn is kept if that is to build a Dask graph."""
-    return _turns.held(any(map(is_dask, arrays)))
+    return contextlib.nullcontext() if any(map(is_dask, arrays)) else out_of_turn()

@@ -149,6 +149,7 @@ int py_add_buffer_type(PyObject *module) {
         {"gpu", T_INT, offsetof(py_buffer, gpu), READONLY, NULL},
         {"library", T_OBJECT, offsetof(py_buffer, library), READONLY, NULL},
         {"owner", T_OBJECT, offsetof(py_buffer, owner), READONLY, NULL},
+        {"capsule", T_OBJECT, offsetof(py_buffer, capsule), 0, NULL},
         {"read_only", T_BOOL, offsetof(py_buffer, read_only), READONLY, NULL},
         {.name = NULL},
     };

@@ -57,7 +57,8 @@ bool py_read_settings(clr_settings *settings) {
 
 PyObject *py_thread_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     clr_settings settings;
-    return py_read_settings(&settings) ? PyLong_FromLong(clr_thread_count(&settings)) : NULL;
+    if (!py_read_settings(&settings)) return NULL;
+    return Py_BuildValue("iO", clr_thread_count(&settings), thread_limit ? Py_True : Py_False);
 }
 
 PyObject *py_limit_threads(PyObject *Py_UNUSED(module), PyObject *count) {

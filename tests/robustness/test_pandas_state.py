@@ -1,7 +1,9 @@
 """pandas' `.exact` leaves the warning filters alone, and does not mind the floating-point mode."""
 
 import ctypes
+import itertools
 import os
+import signal
 import sys
 import threading
 import warnings
@@ -58,7 +60,7 @@ def test_pandas_saves_the_filters_only_in_its_turn():
     frame, enter, in_turn = table(1.0), warnings.catch_warnings.__enter__, []
 
     def recording(self):
-        in_turn.append(guard._turns._lock.locked())
+        in_turn.append(guard._turn._is_owned())
         return enter(self)
 
     assert "f4" in frame  # The first look-up, which is the caller's own, saves them too.
@@ -121,3 +123,25 @@ def test_a_key_may_wait_for_a_call_of_another_thread():
     with ThreadPoolExecutor(1) as pool:
         grouped = series.exact.groupby(lambda _: pool.submit(series.exact.sum).result())
     assert grouped.sum().to_dict() == {3.0: 3.0}
+
+
+@alone
+def test_ctrl_c_at_any_moment_leaves_the_turn_free():
+    from clreduce._labelled import guard
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    @guard.guarded
+    def call():
+        with guard.out_of_turn():
+            pass
+
+    signal.signal(signal.SIGALRM, interrupt)
+    for microseconds in np.random.default_rng(0).uniform(5, 100, 3000):
+        try:
+            signal.setitimer(signal.ITIMER_REAL, microseconds * 1e-6)
+            for _ in itertools.count():
+                call()
+        except KeyboardInterrupt:
+            assert not guard._turn._is_owned()

@@ -239,5 +239,12 @@ with threadpoolctl.threadpool_limits(1):
 threads()
 os.environ["CLREDUCE_NUM_THREADS"] = "1"
 threads()
+with threadpoolctl.threadpool_limits(1):  # which is the number already
+    os.environ["CLREDUCE_NUM_THREADS"] = "2"
+    threads()
+threads()
+os.environ["CLREDUCE_NUM_THREADS"] = "junk"
+threadpoolctl.threadpool_info()
 """
-    assert python("-c", program, CLREDUCE_NUM_THREADS=2) == (0, "2 2\n1 1\n2 2\n1 1\n", "")
+    expected = "".join(f"{count} {count}\n" for count in (2, 1, 2, 1, 1, 2))
+    assert python("-c", program, CLREDUCE_NUM_THREADS=2) == (0, expected, "")

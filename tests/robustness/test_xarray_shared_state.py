@@ -60,7 +60,7 @@ def savers_out_of_turn(monkeypatch):
     found, enter = [], warnings.catch_warnings.__enter__
 
     def watched(self):
-        if not guard._turns._lock.locked():
+        if not guard._turn._is_owned():
             found.append(sys._getframe(1).f_code.co_name)
         return enter(self)
 

@@ -43,6 +43,8 @@ def _dtype_for_numbers(name: str, dtypes: tuple[Any, ...], axis: int) -> Any:
 
 def result_dtype(name: str, obj: Any, axis: int = 0) -> Any:
     """That of a statistic or "cumsum" of a frame, or of a series as the one column of a frame."""
+    if name == "count":  # pandas 3.0 fails to count a sparse column beside another.
+        return np.dtype(np.int64)
     dtypes = dtypes_of(obj)
     if obj.empty or all(map(holds_numbers, dtypes)):
         return _dtype_for_numbers(name, dtypes, axis)
