@@ -274,7 +274,9 @@ class Exporter:
         return np.asarray(self.data, float)
 
     def __arrow_c_stream__(self, requested_schema=None):
-        return self.data.__arrow_c_stream__()
+        is_series = isinstance(self.data, pd.Series)  # which has no export before pandas 3
+        exporter = pa.chunked_array([pa.array(self.data)]) if is_series else self.data
+        return exporter.__arrow_c_stream__()
 
 
 @pytest.mark.parametrize("wrap", [Exporter, partial(narwhals.from_native, allow_series=True)])

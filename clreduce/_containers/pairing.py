@@ -77,8 +77,8 @@ def _labelled_axes(obj: Any) -> list[_Axis]:
 
 def _index_along(array: Any, dimension: Hashable) -> Any:
     """A `Variable` has none, and not every index of xarray holds one of pandas."""
-    index: Any = getattr(array, "xindexes", {}).get(dimension)
-    return index.index if is_instance(index, "xarray.indexes", "PandasIndex") else None
+    index = getattr(getattr(array, "xindexes", {}).get(dimension), "index", None)
+    return index if is_instance(index, "pandas", "Index") else None
 
 
 def _check_pair(both: str, axes: dict[int, _Axis], others: dict[int, _Axis]) -> None:
