@@ -119,12 +119,9 @@ def cast(result: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
         return result
     with np.errstate(all="ignore"):
         kept = result if dtype.kind in "cb" else result.real
-        convert = _as_bfloat16 if kind_of(dtype) != dtype.kind else _as_type
-        return _core.in_standard_mode(lambda: convert(kept, dtype))
-
-
-def _as_type(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    return values.astype(dtype)
+        if kind_of(dtype) != dtype.kind:
+            return _core.in_standard_mode(lambda: _as_bfloat16(kept, dtype))
+        return _core.in_standard_mode(lambda: kept.astype(dtype))
 
 
 def _as_bfloat16(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:

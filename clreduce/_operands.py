@@ -19,13 +19,11 @@ def broadcast(x: Operand, shape: Shape, argument: str) -> Operand:
     own = x.shape
     if own == shape:
         return x
-    added = len(shape) - len(own)
-    if added < 0 or any(n not in (1, m) for n, m in zip(own, shape[added:], strict=True)):
-        raise ValueError(f"{argument} has shape {own}, which does not broadcast to {shape}")
+    _strides.check_broadcast(own, shape, argument)
     if not isinstance(x, View):
         return np.broadcast_to(x, shape)
     steps = tuple(0 if length == 1 else step for length, step in zip(own, x.strides, strict=True))
-    return x.with_layout(shape, (0,) * added + steps)
+    return x.with_layout(shape, (0,) * (len(shape) - len(own)) + steps)
 
 
 def transposed(x: Operand, order: Sequence[int]) -> Operand:

@@ -30,7 +30,7 @@ def prepare(
     _dtypes.check_elements(reduction, x.dtype)
     reduction = _dtypes.form_for(reduction, x.dtype)
     axes = _arguments.reduced_axes(reduction, axis, len(x.shape))
-    masks = [] if a.mask is None else [(a.mask, False)]
+    masks = a.masks()
     sources = [a.source] if a.source else []
     if where is not True:
         given = _arguments.where_contents(where, in_blocks=bool(sources))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from clreduce import _core, _dtypes, _operands
+from clreduce import _core, _dtypes, _operands, _strides
 from clreduce._arguments import Axes, DeviceLike, flag, given, one_axis, placement
 from clreduce._call import Call
 from clreduce._complete import complete
@@ -114,16 +114,14 @@ def vecdot(
         raise ValueError(f"x1 and x2 have lengths {first[-1]} and {second[-1]} along axis {axis}")
     places = [_places_with_axis_last(axis, len(own)) for own in shapes]
     pairing.check(Placed("x1", x1, places[0]), Placed("x2", x2, places[1]))
-    ndim = max(len(first), len(second))
-    lengths = list(zip(*((1,) * (ndim - len(own)) + own for own in pair.shapes), strict=True))
-    if any(n != m and 1 not in (n, m) for n, m in lengths):
+    if (shape := _strides.broadcast_together(first, second)) is None:
         raise ValueError(
             f"x1 and x2 have shapes {shapes[0]} and {shapes[1]}, which do not broadcast "
             f"beside axis {axis}"
         )
-    shape, place = tuple(m if n == 1 else n for n, m in lengths), one_axis(axis, ndim)
+    place = one_axis(axis, len(shape))
     pair.broadcast(shape)
-    pair.apply(lambda x: _operands.with_axis_moved(x, ndim - 1, place))
+    pair.apply(lambda x: _operands.with_axis_moved(x, len(shape) - 1, place))
     return pair.multiply("vdot", (place,), vector, device, out, keepdims)
 
 

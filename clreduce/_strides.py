@@ -12,6 +12,8 @@ import numpy as np
 
 Shape = tuple[int, ...]
 
+MOST_AXES = 64  # NumPy's limit, which also ends the descent into a list that holds itself
+
 
 def contiguous(shape: Shape, item_bytes: int) -> Shape:
     """The strides of C order."""
@@ -27,6 +29,25 @@ def may_be_equal(shape: Shape, other: Shape) -> bool:
 def may_broadcast(own: Shape, shape: Shape) -> bool:
     pairs = zip(reversed(own), reversed(shape), strict=False)
     return len(own) <= len(shape) and all(n in (1, m) or math.isnan(n + m) for n, m in pairs)
+
+
+def check_broadcast(own: Shape, shape: Shape, argument: str) -> None:
+    if not may_broadcast(own, shape):
+        raise ValueError(f"{argument} has shape {own}, which does not broadcast to {shape}")
+
+
+def side_by_side(first: Shape, second: Shape) -> list[tuple[int, int]]:
+    """Their lengths along each axis, as broadcasting lines them up."""
+    ndim = max(len(first), len(second))
+    return list(zip(*((1,) * (ndim - len(own)) + own for own in (first, second)), strict=True))
+
+
+def broadcast_together(first: Shape, second: Shape) -> Shape | None:
+    """The shape that both broadcast to, if there is one."""
+    lengths = side_by_side(first, second)
+    if any(n != m and 1 not in (n, m) and not math.isnan(n + m) for n, m in lengths):
+        return None
+    return tuple(m if n == 1 else n for n, m in lengths)
 
 
 def boxes(shape: Shape, room: int) -> Iterator[tuple[slice, ...]]:

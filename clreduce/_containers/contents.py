@@ -51,6 +51,10 @@ class Contents(NamedTuple):
     unit: Any = None  # as its library has it
     source: Source | None = None
 
+    def masks(self) -> list[tuple[Operand, bool]]:
+        """Any `mask` as the core takes it: with the value that keeps an element."""
+        return [] if self.mask is None else [(self.mask, False)]
+
     def whole(self) -> Contents:
         """With all of any `source` read."""
         if self.source is None:

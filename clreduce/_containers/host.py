@@ -17,10 +17,10 @@ from clreduce._containers.kinds import (
     is_xarray,
     unwrapped,
 )
+from clreduce._strides import MOST_AXES
 
 _SEQUENCES = (list, tuple, range, deque, UserList)
 _SCALARS = (int, float, complex, str, np.generic, type(None))
-_MOST_AXES = 64  # NumPy's limit, which also ends the search of a list that holds itself
 _ACCESSOR = "import clreduce.xarray and use the accessor, as in array.exact.mean(dim)"
 
 
@@ -97,7 +97,7 @@ def _leaf_types(obj: Any) -> set[type]:
     """The types within nested sequences, found a level at a time, at the speed of C."""
     leaves: set[type] = set()
     level: Any = obj if isinstance(obj, _SEQUENCES) else [obj]
-    for _ in range(_MOST_AXES):
+    for _ in range(MOST_AXES):
         kinds = set(map(type, level))
         nested = {kind for kind in kinds if issubclass(kind, _SEQUENCES)}
         leaves |= kinds - nested
@@ -105,7 +105,7 @@ def _leaf_types(obj: Any) -> set[type]:
             return leaves
         inner = level if nested == kinds else (item for item in level if type(item) in nested)
         level = list(itertools.chain.from_iterable(inner))
-    raise ValueError(f"a list is nested more than {_MOST_AXES} deep")
+    raise ValueError(f"a list is nested more than {MOST_AXES} deep")
 
 
 def _of_python(obj: Any, argument: str) -> Contents:

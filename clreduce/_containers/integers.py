@@ -53,10 +53,14 @@ def check_list(obj: Any, array: NDArray[Any], leaves: set[type], argument: str) 
                 raise _rounded(number, argument)
 
 
+def is_long(dtype: Any) -> bool:
+    """Whether it is a type of integers that a float64 cannot all hold."""
+    return bool(dtype.kind in "iu" and dtype.itemsize == 8)
+
+
 def check_promotion(values: Operand, masks: Masks, dtype: np.dtype[Any], argument: str) -> None:
     """Raise unless `dtype`, which NumPy promotes them to, holds those `values` that count."""
-    is_long = values.dtype.kind in "iu" and values.dtype.itemsize == 8
-    if not (is_long and dtype.kind in "fc") or _are_all_small(values):
+    if not (is_long(values.dtype) and dtype.kind in "fc") or are_all_small(values):
         return
     for key in _strides.boxes(values.shape, _PIECE_ITEMS):
         piece = on_host(sliced(values, key))
@@ -67,8 +71,8 @@ def check_promotion(values: Operand, masks: Masks, dtype: np.dtype[Any], argumen
             raise _rounded(int(piece[changes][0]), argument)
 
 
-def _are_all_small(values: Operand) -> bool:
-    """One quick reading, where they lie, settles nearly every call."""
+def are_all_small(values: Operand) -> bool:
+    """Whether a float64 surely holds these integers. It takes one quick reading, where they lie."""
     distinct = sliced(values, tuple(slice(None if step else 1) for step in values.strides))
     device = None if isinstance(values, View) else "host"
     greatest, _ = _core.reduce("norminf", distinct, None, False, None, device, None, None)

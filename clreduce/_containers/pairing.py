@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clreduce._containers.kinds import is_instance, is_xarray, unwrapped
+from clreduce._strides import MOST_AXES
 
 _NEVER_LABELLED = (np.ndarray, bool, type(None))
-_MOST_AXES = 64  # NumPy's limit, which also ends the descent into a list that holds itself
 
 _CURE = (
     "clreduce's functions pair elements by position. To align them by label, use the .exact "
@@ -54,7 +54,7 @@ def check_items(items: Sequence[Any], argument: str) -> None:
 def _axes_by_place(operand: Placed) -> dict[int, _Axis]:
     obj = operand.obj
     list_axes: list[_Axis] = []
-    while isinstance(obj, (list, tuple)) and obj and len(list_axes) < _MOST_AXES:
+    while isinstance(obj, (list, tuple)) and obj and len(list_axes) < MOST_AXES:
         obj = obj[0]  # It stands for all items, which `check_items` compares.
         list_axes.append(_Axis(None, None))
     if not (axes := _labelled_axes(unwrapped(obj))):

@@ -31,20 +31,17 @@ def _join(real: Any, imag: Any) -> Any:
     return joined[()]
 
 
-def _converted(a: Any, dtype: np.dtype[Any]) -> Any:
+def _converted(a: Any, dtype: np.dtype[Any], cast: Callable[..., Any] = _dtypes.cast) -> Any:
     """As `astype`, which would follow the floating-point mode of Dask's threads."""
-    return a.map_blocks(partial(_dtypes.cast, dtype=dtype), meta=a._meta.astype(dtype))
+    if a.dtype == dtype:
+        return a
+    return a.map_blocks(partial(cast, dtype=dtype), meta=a._meta.astype(dtype))
 
 
-def _unless_rounded(block: Any, dtype: np.dtype[Any]) -> Any:
+def _cast_keeping_integers(block: Any, dtype: np.dtype[Any]) -> Any:
     contents = unpack(block, "an operand")
-    masks = [] if contents.mask is None else [(contents.mask, False)]
-    integers.check_promotion(contents.elements, masks, dtype, "an operand")
+    integers.check_promotion(contents.elements, contents.masks(), dtype, "an operand")
     return _dtypes.cast(block, dtype)
-
-
-def _promoted(a: Any, dtype: np.dtype[Any]) -> Any:
-    return a.map_blocks(partial(_unless_rounded, dtype=dtype), meta=a._meta.astype(dtype))
 
 
 class LazyPair:
@@ -89,7 +86,8 @@ class LazyPair:
         if self.dtype.kind != "c":
             return total(self.x, self.y, axes, self.dtype)
         # Each component of the result is a real dot product, along one more axis.
-        x, y = _promoted(self.x, self.dtype), _promoted(self.y, self.dtype).rechunk(self.x.chunks)
+        x, y = (_converted(each, self.dtype, _cast_keeping_integers) for each in (self.x, self.y))
+        y = y.rechunk(x.chunks)
         imag = -x.imag if name == "vdot" else x.imag
         parts = [
             total(da.stack(first, -1), da.stack(second, -1), (*axes, x.ndim), imag.dtype)

@@ -58,8 +58,7 @@ def where_of(where: Any, shape: Shape) -> Any:
         _arguments.check_where_dtype(where.dtype)
     else:
         where = _arguments.where_contents(where, in_blocks=True)
-    if not _strides.may_broadcast(own := described(where).shape, shape):
-        raise ValueError(f"where has shape {own}, which does not broadcast to {shape}")
+    _strides.check_broadcast(described(where).shape, shape, "where")
     return where
 
 
@@ -115,7 +114,7 @@ def block_of(shape: Shape, x: Contents, y: Contents | None, where: Contents | No
     def stretched(operand: Operand) -> Operand:
         return broadcast(operand, shape, "an operand")
 
-    masks = [(each.mask, False) for each in (x, y) if each is not None and each.mask is not None]
+    masks = x.masks() + ([] if y is None else y.masks())
     if where is not None:
         masks.append((_arguments.selected(where), True))
     block = Block(

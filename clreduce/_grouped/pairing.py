@@ -71,19 +71,12 @@ def _spelling(axes: Shape, ndim: int) -> str:
     return f"weights{turned}[{key}] for {place}"
 
 
-def shape_of_pairs(x: Shape, y: Shape) -> Shape:
-    lengths = _side_by_side(x, y)
-    if any(n != m and 1 not in (n, m) and not math.isnan(n + m) for n, m in lengths):
-        raise ValueError(f"x and y have shapes {x} and {y}, which do not broadcast")
-    return tuple(m if n == 1 else n for n, m in lengths)
-
-
 def refuse_column_against_row(x: Shape, y: Shape, axes: Shape) -> None:
     """Broadcasting would pair every element with every other, which always gives a covariance of 0.
 
     Shapes such as (time, n, 1) and (time, 1, m), which give a matrix along time, are welcome.
     """
-    lengths = _side_by_side(x, y)
+    lengths = _strides.side_by_side(x, y)
     only_x = {at for at, (n, m) in enumerate(lengths) if n != 1 and m == 1}
     only_y = {at for at, (n, m) in enumerate(lengths) if n == 1 and m != 1}
     if not (only_x and only_y):
@@ -95,9 +88,3 @@ def refuse_column_against_row(x: Shape, y: Shape, axes: Shape) -> None:
             f"x and y have shapes {x} and {y}, which sets a column against a row; "
             "give them one shape, as with ravel()"
         )
-
-
-def _side_by_side(x: Shape, y: Shape) -> list[tuple[int, int]]:
-    """Their lengths along each axis, as broadcasting lines them up."""
-    ndim = max(len(x), len(y))
-    return list(zip(*((1,) * (ndim - len(own)) + own for own in (x, y)), strict=True))

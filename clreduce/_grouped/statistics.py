@@ -23,7 +23,7 @@ from clreduce._grouped.groups import (
     labels_of,
 )
 from clreduce._grouped.inputs import Inputs, Labels, described, has_mask, opened, spread, where_of
-from clreduce._grouped.pairing import along, refuse_column_against_row, shape_of_pairs
+from clreduce._grouped.pairing import along, refuse_column_against_row
 from clreduce._grouped.prepare import make_task, real_operand, with_weight_sums
 from clreduce._grouped.reduce import run
 from clreduce._reduce import reduce
@@ -51,7 +51,8 @@ def of_pairs(
     x, y = map(real_operand, operands, ("x", "y"))
     shapes = described(x).shape, described(y).shape
     pairing.check(Placed("x", operands[0]), Placed("y", operands[1]), Placed("where", where))
-    shape = shape_of_pairs(*shapes)
+    if (shape := _strides.broadcast_together(*shapes)) is None:
+        raise ValueError(f"x and y have shapes {shapes[0]} and {shapes[1]}, which do not broadcast")
     reduction = REDUCTIONS["var"].skipping_nan(_arguments.flag(skipna, "skipna"))
     axes = _arguments.reduced_axes(REDUCTIONS["var"], axis, len(shape))
     refuse_column_against_row(*shapes, axes)

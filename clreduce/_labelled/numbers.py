@@ -34,6 +34,18 @@ def _one_group(shape: tuple[int, ...], axes: tuple[int, ...]) -> clreduce.Groups
     return clreduce.Groups.from_offsets([0, math.prod(shape[at] for at in axes)])
 
 
+def _as_one_group(call: Callable[..., Any], values: Any, axes: tuple[int, ...]) -> Any:
+    return call(values, by=_one_group(values.shape, axes)).squeeze(axes[0] if axes else 0)
+
+
+def _by_groups(
+    call: Callable[..., Any], values: Any, axes: tuple[int, ...], by: Any, is_weighted: bool
+) -> Any:
+    if is_dask(values) and isinstance(by, np.ndarray) and by.ndim == 1 and not is_weighted:
+        return lazy_groups.reduced(call, values, axes[0], by)
+    return call(values, by=by)
+
+
 def reduced(
     name: str, skipna: bool, values: Any, axes: tuple[int, ...], by: Any = None, **options: Any
 ) -> Any:
@@ -47,9 +59,7 @@ def reduced(
     )
     is_weighted = "weights" in options
     if by is not None:
-        if is_dask(values) and isinstance(by, np.ndarray) and by.ndim == 1 and not is_weighted:
-            return lazy_groups.reduced(call, values, axes[0], by)
-        return call(values, by=by)
+        return _by_groups(call, values, axes, by, is_weighted)
     if is_dask(values) and name in ("sum", "mean", "min", "max") and not is_weighted:
         from clreduce._partial.dask_graph import build  # It imports Dask, which is optional.
 
@@ -58,7 +68,7 @@ def reduced(
         return build(silent, values, axes, False, None, None, None, True, None, ..., ...)
     is_lazy = is_dask(values) or is_dask(options.get("weights"))
     if is_lazy or (name == "count" and not isinstance(values, np.ndarray)):
-        return call(values, by=_one_group(values.shape, axes)).squeeze(axes[0] if axes else 0)
+        return _as_one_group(call, values, axes)
     with _notes.silenced():
         return call(values)
 
@@ -85,11 +95,9 @@ def rounded_to(
         return run(make_task(reduction, inputs, axes, False, (None, None), result=dtype), inputs)[0]
 
     if by is not None:
-        if is_dask(values) and isinstance(by, np.ndarray) and by.ndim == 1 and weights is None:
-            return lazy_groups.reduced(call, values, axes[0], by)
-        return call(values, by)
+        return _by_groups(call, values, axes, by, weights is not None)
     if is_dask(values) or is_dask(weights):
-        return call(values, _one_group(values.shape, axes)).squeeze(axes[0] if axes else 0)
+        return _as_one_group(call, values, axes)
     with _notes.silenced():
         if weights is not None:
             return call(values, None)
@@ -99,9 +107,10 @@ def rounded_to(
 
 
 def of_pairs(
-    name: str, x: Any, y: Any, axes: tuple[int, ...], ddof: Any = ..., dtype: Any = None
+    method: str, x: Any, y: Any, axes: tuple[int, ...], ddof: Any = ..., dtype: Any = None
 ) -> Any:
-    """The "covariance" or "correlation" of the pairs that have no NaN."""
+    """The "cov" or "corr" of the pairs that have no NaN."""
+    name = {"cov": "covariance", "corr": "correlation"}[method]
     shape = np.broadcast_shapes(x.shape, y.shape)
     labels = Labels.of(_one_group(shape, axes), tuple(shape[at] for at in axes))
     x, y = (real_operand(each, "the data") for each in (x, y))

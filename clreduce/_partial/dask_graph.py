@@ -90,8 +90,8 @@ def as_declared(block: Contents, dtype: np.dtype[Any]) -> Contents:
     if block.masked and (0 in shape or (block.mask is not None and on_host(block.mask).all())):
         return Contents(np.zeros(shape, dtype), np.ones(shape, bool), True)
     if np.can_cast(actual, dtype):
-        masks = [] if block.mask is None else [(block.mask, False)]
-        integers.check_promotion(block.elements, masks, dtype, f"a Dask array declared as {dtype}")
+        argument = f"a Dask array declared as {dtype}"
+        integers.check_promotion(block.elements, block.masks(), dtype, argument)
         return block._replace(elements=_dtypes.cast(on_host(block.elements), dtype))
     found, declared = _dtypes.kind_of(actual), _dtypes.kind_of(dtype)
     if (found in "fc" or declared in "fcb") and found != declared:
@@ -176,8 +176,7 @@ def _blocks_of_mask(where: Any, a: Any) -> Any:
         if isinstance(where, View):
             raise TypeError("with a Dask array, where must be a Dask array or in host memory")
     _arguments.check_where_dtype(where.dtype)
-    if not _strides.may_broadcast(where.shape, a.shape):
-        raise ValueError(f"where has shape {where.shape}, which does not broadcast to {a.shape}")
+    _strides.check_broadcast(where.shape, a.shape, "where")
     return in_blocks_of(a, where, "where")
 
 

@@ -8,7 +8,7 @@ from typing import Any, SupportsIndex
 
 from clreduce import _arguments, _core, _output
 from clreduce._arguments import DeviceLike
-from clreduce._containers import masked, units, unpack
+from clreduce._containers import integers, masked, units, unpack
 from clreduce._containers.device import is_plain
 from clreduce._containers.kinds import is_dask
 from clreduce._docstrings import with_parameters
@@ -73,7 +73,7 @@ def _move(
     via, casts = choose_dtypes("mean", x.dtype, None, None if target is None else target.dtype)
     if statistic in ("min", "max"):
         usual = _core.result_dtype("mean", x.dtype)
-        if x.dtype.kind in "iu" and x.dtype.itemsize == 8 and casts[0] != usual:
+        if integers.is_long(x.dtype) and casts[0] != usual:
             via = casts[0]  # Rounding keeps the order. By way of float64, they would round twice.
         else:
             casts[0] = usual  # It holds every element, so the cast rounds once.

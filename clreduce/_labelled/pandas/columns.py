@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import clreduce
-from clreduce._containers import unpack
+from clreduce._containers import integers, unpack
 from clreduce._labelled import numbers
 from clreduce._labelled.pandas.kinds import (
     as_numbers,
@@ -105,9 +104,9 @@ def doubles_of(column: Any) -> Any:
 
 def has_long_integers(column: Any) -> bool:
     """Whether the column may have integers so large that `doubles_of` rounds them."""
-    if column.dtype.kind not in "iu" or column.dtype.itemsize < 8 or column.empty:
+    if not integers.is_long(column.dtype) or column.empty:
         return False
-    return bool(clreduce.vector_norm(np.ma.getdata(values_of(column)), ord=np.inf) >= 2.0**53)
+    return not integers.are_all_small(np.ma.getdata(values_of(column)))
 
 
 def precision_for(dtype: Any, elements: Any) -> Any:

@@ -21,8 +21,6 @@ from clreduce._labelled.pandas.columns import (
 )
 from clreduce._labelled.pandas.kinds import as_reals
 
-_STATISTICS = {"cov": "covariance", "corr": "correlation"}
-
 
 @guarded
 def with_series(name: str, obj: Any, other: Any, min_periods: int | None, ddof: Any = ...) -> Any:
@@ -55,4 +53,4 @@ def _of_pair(name: str, left: Any, right: Any, min_periods: int | None, ddof: An
         paired = [column.array[~is_unpaired] for column in columns]
         x, y = values_of(side_by_side(paired, range(len(paired[0])), ["x", "y"])).T
     with out_of_turn():
-        return np.float64(numbers.of_pairs(_STATISTICS[name], x, y, (0,), ddof)[()])
+        return np.float64(numbers.of_pairs(name, x, y, (0,), ddof)[()])

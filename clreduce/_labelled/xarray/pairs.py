@@ -21,8 +21,6 @@ from clreduce._labelled.xarray.labels import (
     without_subclass,
 )
 
-_STATISTICS = {"cov": "covariance", "corr": "correlation"}
-
 
 def paired(method: str, first: xr.DataArray, second: xr.DataArray, dim: Any, ddof: Any) -> Any:
     """xarray's function `method`, which is "cov" or "corr"."""
@@ -41,5 +39,5 @@ def paired(method: str, first: xr.DataArray, second: xr.DataArray, dim: Any, ddo
     has_gaps = any(each.gaps is not None for each in operands)
     dtype = np.dtype(float) if has_gaps else dtype_of(getattr(xr, method), x.dtype, y.dtype)
     with computing(x, y):
-        data = of_pairs(_STATISTICS[method], x, y, axes_of(product.variable, dims), ddof, dtype)
+        data = of_pairs(method, x, y, axes_of(product.variable, dims), ddof, dtype)
     return labels.copy(deep=False, data=unmasked(data, np.nan) if has_gaps else data)
