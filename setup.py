@@ -15,7 +15,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 GENERATED = Path("build/generated")
-HOST_KERNELS = Path("csrc/engine/host_kernels.c")
+HOST_KERNELS = Path("csrc/run/reduce/host_kernels.c")
 
 # The results rest on -ffp-contract=off and -fno-fast-math, which so come after any CFLAGS.
 FLAGS = ["-std=gnu11", "-O2", "-fvisibility=hidden", "-pthread", "-ftree-vectorize"]
@@ -82,13 +82,13 @@ def host_kernels() -> dict[str, list[str]]:
         name, (isa, flags) = f"{state}_{element}_{build}", BUILDS[build]
         text = (
             f"#define STATE STATE_{state}\n#define ELEMENT TYPE_{element}\n"
-            f'#define KERNEL_SET clr_kernels_{name}\n#include "engine/{HOST_KERNELS.name}"\n'
+            f'#define KERNEL_SET clr_kernels_{name}\n#include "run/reduce/{HOST_KERNELS.name}"\n'
         )
         files[generate(f"{name}.c", text)] = [*flags, "-Wno-psabi"]
         declarations += f"extern const clr_kernel_set clr_kernels_{name};\n"
         rows += f"{{STATE_{state}, {isa}, &clr_kernels_{name}}},\n"
         if build == "avx2":
-            files[generate("convert_avx2.c", '#include "engine/convert.c"\n')] = flags
+            files[generate("convert_avx2.c", '#include "run/convert.c"\n')] = flags
     listing = f"const clr_listed_set clr_kernel_sets[] = {{\n{rows}{{0}}}};\n"
     text = f'#include "plan/kernel_set.h"\n{declarations}{listing}'
     return files | {generate("kernel_sets.c", text): []}
@@ -104,12 +104,12 @@ def listed_kernels(
             name, (isa, flags) = f"{variant}_{build}", BUILDS[build]
             text = (
                 f"{defines}#define ISA {isa}\n#define KERNEL_SET clr_{name}\n"
-                f'#include "engine/{folder}/{HOST_KERNELS.name}"\n'
+                f'#include "run/{folder}/{HOST_KERNELS.name}"\n'
             )
             files[generate(f"{name}.c", text)] = [*flags, "-Wno-psabi"]
             names.append(f"clr_{name}")
     text = (
-        f'#include "engine/{header}"\nextern const {struct} {", ".join(names)};\n'
+        f'#include "{header}"\nextern const {struct} {", ".join(names)};\n'
         f"const {struct} *const {struct}_list[] = {{&{', &'.join(names)}, 0}};\n"
     )
     return files | {generate(f"{struct}_list.c", text): []}
@@ -120,12 +120,14 @@ def scan_kernels() -> dict[str, list[str]]:
         f"scan_{state}": (f"#define STATE STATE_{state}\n", builds)
         for state, builds in SCAN_BUILDS.items()
     }
-    return listed_kernels("scan", "scan/engine.h", "clr_scan_kernel", variants)
+    return listed_kernels("scan", "run/scan/engine.h", "clr_scan_kernel", variants)
 
 
 def grouped_kernels() -> dict[str, list[str]]:
     variants = {"grouped": ("", GROUPED_BUILDS)}
-    return listed_kernels("grouped/vector", "grouped/vectors.h", "clr_grouped_vectors", variants)
+    return listed_kernels(
+        "grouped", "kernels/grouped/cpu/vectors.h", "clr_grouped_vectors", variants
+    )
 
 
 def pick_kernels() -> dict[str, list[str]]:
@@ -133,7 +135,7 @@ def pick_kernels() -> dict[str, list[str]]:
         f"picks_{kind}": (f"#define STATE STATE_RANGE\n#define ELEMENT TYPE_{kind}\n", [*builds])
         for kind, builds in PICK_BUILDS.items()
     }
-    return listed_kernels("picks", "picks/picks.h", "clr_picks", variants)
+    return listed_kernels("reduce/picks", "kernels/reduce/cpu/picks/picks.h", "clr_picks", variants)
 
 
 def is_fresh(target: Path, command: str) -> bool:

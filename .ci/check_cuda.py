@@ -60,7 +60,7 @@ FAMILIES = [
     ("grouped_strip", "NAME=strip ELEMENT=TYPE_F64 FIELDS=(FIELDS_OF_SUMS|FIELD_PAIRS)"),
     ("grouped_order", ""),
     ("grouped_survey", "ELEMENT=TYPE_F64 VECTOR_LOADS=1"),
-    ("grouped_chores", ""),
+    ("grouped_upkeep", ""),
     ("grouped_finish", "CLR_BIG_DIGITS=72"),
 ]
 

@@ -40,7 +40,7 @@ class Buffer:
     def close(self) -> None: ...
 
 @final
-class Ledger:
+class StoredSums:
     """The exact count, sum and perhaps sum of squares of each of many outputs.
 
     It is written at most once, from `saved`, through sink() or by merge(), and then only read.
@@ -48,11 +48,11 @@ class Ledger:
 
     def __new__(
         cls, dtype: np.dtype[Any], outputs: int, squares: bool, saved: bytes | None, /
-    ) -> Ledger: ...
+    ) -> StoredSums: ...
     @property
     def nbytes(self) -> int: ...
     def sink(self) -> CapsuleType: ...
-    def merge(self, a: Ledger, b: Ledger, /) -> None: ...
+    def merge(self, a: StoredSums, b: StoredSums, /) -> None: ...
     def add(
         self,
         frames: NDArray[Any],
@@ -62,11 +62,11 @@ class Ledger:
         greatest: NDArray[Any] | None,
         observer: _Observer | None,
         /,
-    ) -> tuple[Ledger, NDArray[Any] | None, NDArray[Any] | None, int]:
+    ) -> tuple[StoredSums, NDArray[Any] | None, NDArray[Any] | None, int]:
         """New states and extremes that include the frames, and the threads that took part.
 
         Each array has dense rows with an item for each output, and the extremes have one row. The
-        new Ledger takes the memory of an earlier one that is gone, which `nbytes` counts too.
+        new StoredSums takes the memory of an earlier one that is gone, which `nbytes` counts too.
         """
 
     def save(self) -> bytes: ...
@@ -155,7 +155,7 @@ def scan(
     out: _Operand,
     axis: int,
     lead: int,
-    carry: Ledger | None,
+    carry: StoredSums | None,
     vector: bool,
     observer: _Observer | None,
     /,

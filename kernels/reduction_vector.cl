@@ -24,7 +24,7 @@
 #define LANES WIDTH
 #endif
 
-#include "kernels/entry.h"
+#include "kernels/reduce/entry.h"
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 PASTE(reduction_vector_, TRAVERSAL_NAME)(MEMORY_PARAMETERS, const job j) {

@@ -7,20 +7,20 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 
-_BELOW_ENGINE = {"csrc/plan", "csrc/exact", "csrc/device", "csrc/base", "kernels"}
+_BELOW_RUN = {"csrc/plan", "csrc/state", "csrc/device", "csrc/base", "kernels"}
 
 # A folder inside another comes first.
 MAY_INCLUDE = {
     "csrc/python": {
-        "csrc/engine",
+        "csrc/run",
         "csrc/device/opencl",
         "csrc/device/cuda",
         "CPython",
-        *_BELOW_ENGINE,
+        *_BELOW_RUN,
     },
-    "csrc/engine": _BELOW_ENGINE,
-    "csrc/plan": {"csrc/exact", "csrc/device", "csrc/base", "kernels"},
-    "csrc/exact": {"csrc/base", "kernels"},
+    "csrc/run": _BELOW_RUN,
+    "csrc/plan": {"csrc/state", "csrc/device", "csrc/base", "kernels"},
+    "csrc/state": {"csrc/base", "kernels"},
     "csrc/device/opencl": {"csrc/device", "csrc/base"},
     "csrc/device/cuda": {"csrc/device", "csrc/base"},
     "csrc/device": {"csrc/base"},
@@ -67,7 +67,7 @@ def test_includes_point_down(layer):
     assert wrong_includes(layer, ROOT) == []
 
 
-@pytest.mark.parametrize("layer", ["csrc/engine", "csrc/plan", "csrc/device"])
+@pytest.mark.parametrize("layer", ["csrc/run", "csrc/plan", "csrc/device"])
 def test_no_backend_is_named_outside_its_folder(layer):
     named = re.compile(r"\b(ocl_|cl_|CL_|cuda_|CU_)\w+|-cl-|opencl/|cuda/")
     assert [path.name for path in sources(layer, ROOT) if named.search(path.read_text())] == []

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 # As kernels/grouped/job.h has them.
 OF_X, OF_Y, OF_XX, OF_YY, OF_XY = range(5)
 GREATEST, LEAST, POSITION, COUNT, NONZERO, X, Y, XX, YY, XY, PAIRS = (1 << k for k in range(11))
-_GIVES = "count nonzero all min max position sum is_zero mean weighted_mean var std norm2"
+_GIVES = (
+    "count sum mean var std min max peak norm2 position argmax nonzero all is_zero weighted_mean"
+)
 GIVES = {name: at for at, name in enumerate(f"{_GIVES} covariance correlation cell".split())}
 
 # For real elements: the fields, and what the result is.

@@ -56,7 +56,7 @@ class Totals:
         self, dtype: np.dtype[Any], outputs: int, squares: bool, saved: bytes | None = None
     ) -> None:
         self.form = dtype, outputs, squares
-        self.ledger = _core.Ledger(dtype, outputs, squares, saved)
+        self.ledger = _core.StoredSums(dtype, outputs, squares, saved)
 
     @classmethod
     def of(cls, call: Call, squares: bool, observer: _Observer | None) -> Totals:
@@ -74,7 +74,7 @@ class Totals:
         totals.ledger.merge(self.ledger, other.ledger)
         return totals
 
-    def with_ledger(self, ledger: _core.Ledger) -> Totals:
+    def with_ledger(self, ledger: _core.StoredSums) -> Totals:
         totals = Totals.__new__(Totals)
         totals.form, totals.ledger = self.form, ledger
         return totals

@@ -61,8 +61,8 @@ struct dev_backend {
     typeof(dev_wrap) *wrap;
     typeof(dev_read) *read;
     typeof(dev_write) *write;
-    typeof(dev_mailbox) *mailbox;
-    typeof(dev_mailbox_read) *mailbox_read;
+    typeof(dev_readback) *readback;
+    typeof(dev_readback_read) *readback_read;
     typeof(dev_stage_begin) *stage_begin;
     typeof(dev_stage_send) *stage_send;
     typeof(dev_stage_send_to) *stage_send_to;

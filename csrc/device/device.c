@@ -97,13 +97,13 @@ clr_status dev_write(dev_stream *stream, const void *from, int64_t bytes, dev_me
     return stream->backend->write(stream, from, bytes, to, offset_bytes, error);
 }
 
-clr_status dev_mailbox(dev_stream *stream, dev_memory *memory, clr_error *error) {
-    return stream->backend->mailbox(stream, memory, error);
+clr_status dev_readback(dev_stream *stream, dev_memory *memory, clr_error *error) {
+    return stream->backend->readback(stream, memory, error);
 }
 
-clr_status dev_mailbox_read(dev_stream *stream, int64_t bytes, const void **contents,
-                            clr_error *error) {
-    return stream->backend->mailbox_read(stream, bytes, contents, error);
+clr_status dev_readback_read(dev_stream *stream, int64_t bytes, const void **contents,
+                             clr_error *error) {
+    return stream->backend->readback_read(stream, bytes, contents, error);
 }
 
 clr_status dev_stage_begin(dev_stream *stream, int64_t bytes, void **address, clr_error *error) {

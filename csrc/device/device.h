@@ -168,14 +168,14 @@ clr_status dev_read(dev_stream *stream, dev_memory from, int64_t offset_bytes, i
 clr_status dev_write(dev_stream *stream, const void *from, int64_t bytes, dev_memory to,
                      int64_t offset_bytes, clr_error *error);
 
-/* The mailbox is the quickest way for a kernel to hand a few results to the host. It starts as
+/* The readback is the quickest way for a kernel to hand a few results to the host. It starts as
  * zeros and keeps its contents while the stream lives. */
-enum { DEV_MAILBOX_BYTES = 1 << 20 };
-clr_status dev_mailbox(dev_stream *stream, dev_memory *memory, clr_error *error);
+enum { DEV_READBACK_BYTES = 1 << 20 };
+clr_status dev_readback(dev_stream *stream, dev_memory *memory, clr_error *error);
 
-/* Does what dev_finish() does, and shows the mailbox's first `bytes` until the next launch. */
-clr_status dev_mailbox_read(dev_stream *stream, int64_t bytes, const void **contents,
-                            clr_error *error);
+/* Does what dev_finish() does, and shows the readback's first `bytes` until the next launch. */
+clr_status dev_readback_read(dev_stream *stream, int64_t bytes, const void **contents,
+                             clr_error *error);
 
 /* Staging takes host data to the device through a ring of pinned buffers, so that the host fills
  * one while a second is copied and kernels read a third. dev_stage_begin() waits for a free buffer

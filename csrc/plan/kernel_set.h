@@ -2,9 +2,9 @@
 #ifndef CLR_PLAN_KERNEL_SET_H
 #define CLR_PLAN_KERNEL_SET_H
 
-#include "exact/exact.h"
 #include "kernels/base/job.h"
 #include "plan/pretend.h"
+#include "state/exact.h"
 
 typedef struct {
     int state, element;

@@ -1,6 +1,6 @@
 #include "plan/plan.h"
 
-#include "kernels/exact/limbs.h"
+#include "kernels/arith/limbs.h"
 #include "kernels/tuning.h"
 #include "plan/feed.h"
 #include "plan/pretend.h"
@@ -45,7 +45,7 @@ i64 clr_item_bytes(const clr_problem *problem, int operand) {
 /* Of one output, in all its results. */
 static i64 result_bytes(const clr_problem *problem) {
     i64 bytes = 0;
-    for (int result = 0; result < RESULTS; result++)
+    for (int result = 0; result < PLAIN_FORMULAS; result++)
         if (problem->recipe.terms.result_type[result] >= 0)
             bytes += TYPE_BYTES(problem->recipe.terms.result_type[result]);
     return bytes;

@@ -3,8 +3,7 @@
 #define CLR_PLAN_PRETEND_H
 
 #include "device/device.h"
-
-typedef enum { CLR_BASELINE, CLR_AVX2, CLR_AVX512, CLR_ISAS } clr_isa;
+#include "kernels/base/isa_host.h"
 
 /* The best that this processor has. */
 clr_isa clr_best_isa(void);
@@ -21,9 +20,6 @@ extern const clr_pretended clr_no_pretence;
 
 /* Changed only while no call is running. */
 extern clr_pretended clr_pretence;
-
-/* The best instruction set that the host engine is to use. */
-clr_isa clr_host_isa(void);
 
 /* A device's limits, as the planner is to see them. */
 dev_limits clr_limits_of(const dev_device *device);

@@ -1,14 +1,9 @@
-/* The reductions, and how each is computed for a dtype. */
+/* How the loops of kernels/reduce compute a request: their states, and what they take in. */
 #ifndef CLR_PLAN_RECIPE_H
 #define CLR_PLAN_RECIPE_H
 
 #include "plan/kernel_set.h"
-#include "plan/request.h"
-
-/* Null if there is none. Sets `skip_nan` for the prefix "nan". */
-const clr_reduction *clr_find_reduction(const char *name, bool *skip_nan);
-
-bool clr_gives_position(const clr_reduction *reduction);
+#include "plan/statistics.h"
 
 /* How a complex element is taken apart. */
 typedef enum {
@@ -33,8 +28,8 @@ typedef struct {
     reduction_terms terms;
 } clr_recipe;
 
-/* Whether the request has just the operands that its reduction takes. */
-clr_status clr_check_operands(const clr_request *request, clr_error *error);
+/* Whether one of the states has all that the request needs. */
+bool clr_has_plain_state(const clr_request *request);
 
 clr_status clr_make_recipe(const clr_request *request, clr_recipe *recipe, clr_error *error);
 

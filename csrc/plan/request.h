@@ -3,7 +3,7 @@
 #define CLR_PLAN_REQUEST_H
 
 #include "device/device.h"
-#include "exact/exact.h"
+#include "state/exact.h"
 
 enum { CLR_MAX_AXES = 64, CLR_NO_TYPE = -1 };
 
@@ -48,25 +48,56 @@ typedef struct {
 
 enum { CLR_X, CLR_Y, CLR_MASK, CLR_SECOND_MASK, CLR_ARRAYS };
 
-typedef struct clr_reduction clr_reduction;
+enum { CLR_MOST_RESULTS = 8 };
+
+typedef struct clr_statistic clr_statistic; /* see statistics.h */
+
+/* Which elements make each result. */
+typedef enum {
+    CLR_OVER_AXES, /* all of those along the reduced axes */
+    CLR_BY_GROUPS, /* those of them that are in one group */
+    CLR_IN_WINDOWS /* those of them up to some place, in C order */
+} clr_domain;
+
+/* One of the arrays has strides. An element whose label is not among the groups is left out. */
+typedef struct {
+    i64 count;
+    clr_array labels;  /* integers of the request's shape, the same along each kept axis */
+    clr_array offsets; /* count + 1 dense, rising int64 positions, in C order */
+} clr_groups;
+
+/* Each line of elements has `entries` results, and the window of entry k ends at element lead + k.
+ * Only a running sum can have several reduced axes. */
+typedef struct {
+    i64 length;    /* of a window; 0 for a running sum */
+    i64 min_count; /* an entry with fewer elements is NaN */
+    i64 lead, entries;
+    const struct clr_stored_sums *carry; /* what came before the lines, in C order; or null */
+} clr_windows;
 
 typedef struct {
-    const clr_reduction *reduction;
+    /* Each statistic gives one result. */
+    const clr_statistic *statistics[CLR_MOST_RESULTS];
+    int statistic_count;
     bool skip_nan;
+    double ddof;
+    const void *initial; /* one more element for the first statistic, or null */
+    clr_dtype initial_dtype;
+
+    /* The operands. Those not given have no strides. All lie on the host, or all in one context. */
     int axis_count;
     const i64 *shape;
-    u64 reduced_axes; /* a bit for each */
-
-    /* Those not given have no strides. All lie on the host, or all in one context. */
     clr_array arrays[CLR_ARRAYS];
     bool mask_keeps[2]; /* the value, in each mask, of the elements that count */
+    clr_dtype convert;  /* what the elements become first, or CLR_NO_TYPE */
 
-    clr_dtype convert;   /* what the elements become first, or CLR_NO_TYPE */
-    clr_dtype result;    /* or CLR_NO_TYPE for NumPy's default */
-    const void *initial; /* one element, or null */
-    clr_dtype initial_dtype;
-    double ddof;
-    const clr_sink *sink;
+    clr_domain domain;
+    u64 reduced_axes; /* a bit for each */
+    clr_groups groups;
+    clr_windows windows;
+
+    clr_dtype result;        /* of the first statistic, or CLR_NO_TYPE for NumPy's choice */
+    const clr_sink *sink;    /* takes exact states in place of results; or null */
     bool results_in_c_order; /* as for a sink; else they follow the order of x in memory */
 
     int vector;         /* 1, 0, or -1 to leave it open */
@@ -75,6 +106,15 @@ typedef struct {
     bool timed;
     clr_watcher watcher;
 } clr_request;
+
+INLINE bool clr_is_reduced(const clr_request *request, int axis) {
+    return request->reduced_axes >> axis & 1;
+}
+
+/* The axis that windows move along, once the request has only one. */
+INLINE int clr_scan_axis(const clr_request *request) {
+    return __builtin_ctzll(request->reduced_axes);
+}
 
 typedef struct {
     unsigned notes;           /* bits 1 << NOTE_ */

@@ -18,8 +18,17 @@ void py_end_call(py_call *call) {
 
 bool py_read_name(PyObject *name, clr_request *request) {
     const char *text = PyUnicode_AsUTF8(name);
-    request->reduction = text ? clr_find_reduction(text, &request->skip_nan) : NULL;
-    return request->reduction || py_refuse("name of a reduction");
+    if (!text) return false;
+    request->skip_nan = strncmp(text, "nan", 3) == 0;
+    if (request->skip_nan) text += 3;
+    if (strcmp(text, "describe") == 0) {
+        static const char *const described[] = {"count", "sum", "mean", "var", "std", "min", "max"};
+        for (int k = 0; k < 7; k++) (void)clr_ask_for(described[k], request);
+        return true;
+    }
+    if (strcmp(text, "totals") == 0) text = "sum";
+    if (strcmp(text, "moments") == 0) text = "var";
+    return clr_ask_for(text, request) || py_refuse("name of a reduction");
 }
 
 /* False, with no exception, unless it is a Python int that names a further axis. */
@@ -119,8 +128,9 @@ bool py_read_call(PyObject *module, PyObject *const *arguments, bool checked, py
     request->vector = arguments[4] == Py_None ? -1 : arguments[4] == Py_True;
 
     if (!read_axes(arguments[2], request)) return checked && py_refuse("axes");
-    if (!checked && (!PyBool_Check(arguments[3]) || !has_elements(request) ||
-                     (PyTuple_Check(arguments[2]) && clr_gives_position(request->reduction))))
+    if (!checked &&
+        (!PyBool_Check(arguments[3]) || !has_elements(request) ||
+         (PyTuple_Check(arguments[2]) && request->statistics[0]->fields & FIELD_POSITION)))
         return false;
     const int keepdims = PyObject_IsTrue(arguments[3]);
     call->keepdims = keepdims > 0;

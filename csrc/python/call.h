@@ -2,8 +2,8 @@
 #ifndef CLR_PYTHON_CALL_H
 #define CLR_PYTHON_CALL_H
 
-#include "engine/reduce.h"
 #include "python/operand.h"
+#include "run/reduce/reduce.h"
 
 enum { PY_OUT = CLR_ARRAYS, PY_OPERANDS };
 
@@ -42,10 +42,10 @@ bool py_tell(const py_call *call, const clr_report *report);
 /* ---- results.c ---- */
 
 typedef struct {
-    clr_location locations[RESULTS];
-    PyObject *objects[RESULTS]; /* null for a result that is not wanted, or a scalar */
-    u64 scalars[RESULTS][2];    /* where those are computed */
-    dev_buffer *held;           /* new device memory */
+    clr_location locations[PLAIN_FORMULAS];
+    PyObject *objects[PLAIN_FORMULAS]; /* null for a result that is not wanted, or a scalar */
+    u64 scalars[PLAIN_FORMULAS][2];    /* where those are computed */
+    dev_buffer *held;                  /* new device memory */
 } py_results;
 
 /* The dtype of a result that the recipe gives a type. */

@@ -1,6 +1,6 @@
 /* copy(): arrays to, from and within a device. */
-#include "engine/transfer.h"
 #include "python/operand.h"
+#include "run/transfer.h"
 
 static bool is_dense(const py_operand *operand) {
     i64 stride = clr_dtype_bytes(operand->array.dtype);

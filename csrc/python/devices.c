@@ -1,8 +1,8 @@
 /* Listing and naming devices, and pretending to have others. */
 #include "python/module.h"
 
-#include "engine/placement.h"
 #include "plan/pretend.h"
+#include "run/placement.h"
 
 static PyObject *text_of(const char *text) { return PyUnicode_FromFormat("%s", text); }
 

@@ -1,7 +1,7 @@
 /* tabulate() and finish_cells(). */
-#include "engine/grouped/grouped.h"
-#include "engine/float_mode.h"
+#include "run/grouped/grouped.h"
 #include "python/call.h"
+#include "run/float_mode.h"
 
 typedef struct {
     py_call call;
@@ -23,9 +23,9 @@ static bool read_output(PyObject *fields, output_form *out) {
     clr_dtype type;
     *out = (output_form){0};
     if (!PyTuple_Check(fields) ||
-        !PyArg_ParseTuple(fields, "iiOO", &out->gives, &out->of, &dtype, &initial) ||
-        !py_read_dtype(dtype, &type) || type.is_complex || out->gives < 0 || out->gives >= GIVES ||
-        out->of < 0 || out->of >= CELL_SUMS)
+        !PyArg_ParseTuple(fields, "iiOO", &out->formula, &out->of, &dtype, &initial) ||
+        !py_read_dtype(dtype, &type) || type.is_complex || out->formula < 0 ||
+        out->formula >= FORMULAS || out->of < 0 || out->of >= CELL_SUMS)
         return false;
     out->type = type.type;
     out->has_initial = initial != Py_None;
@@ -41,7 +41,7 @@ static bool read_outputs(PyObject *tuple, output_form *outputs, int *count) {
     *count = (int)PyTuple_GET_SIZE(tuple);
     for (int k = 0; k < *count; k++)
         if (!read_output(PyTuple_GET_ITEM(tuple, k), &outputs[k]) ||
-            (outputs[k].gives == GIVE_CELL && *count > 1))
+            (outputs[k].formula == FORMULA_CELL && *count > 1))
             return py_refuse("outputs");
     return true;
 }
@@ -50,7 +50,7 @@ static bool read_outputs(PyObject *tuple, output_form *outputs, int *count) {
 static PyObject *new_results(output_form *outputs, int count, const cell_form *form, i64 cells) {
     PyObject *results = PyTuple_New(count);
     for (int k = 0; results && k < count; k++) {
-        const bool whole = outputs[k].gives == GIVE_CELL;
+        const bool whole = outputs[k].formula == FORMULA_CELL;
         const npy_intp shape[] = {cells, form->words};
         const clr_dtype dtype = {whole ? TYPE_U64 : outputs[k].type, false, false};
         PyObject *array = PyArray_SimpleNewFromDescr(whole ? 2 : 1, shape, py_new_dtype(dtype));
@@ -103,8 +103,8 @@ static bool read_out(grouped_call *g, i64 cells) {
     if (!g->call.out) return true;
     g->grouping.results_buffer = out->array.at.buffer;
     only->offset_bytes = out->array.at.offset_bytes;
-    return (out->array.at.buffer && g->grouping.output_count == 1 && only->gives != GIVE_CELL &&
-            is_dense_vector(out, only->type, cells)) ||
+    return (out->array.at.buffer && g->grouping.output_count == 1 &&
+            only->formula != FORMULA_CELL && is_dense_vector(out, only->type, cells)) ||
            py_refuse("out");
 }
 
@@ -139,7 +139,7 @@ static PyObject *tabulate(grouped_call *g, i64 cells) {
     clr_grouping *grouping = &g->grouping;
     clr_error error;
     /* Results come first where they can, so that one which cannot fit fails at once. */
-    const bool whole = grouping->outputs[0].gives == GIVE_CELL;
+    const bool whole = grouping->outputs[0].formula == FORMULA_CELL;
     PyObject *results =
         whole || g->call.out
             ? PyTuple_New(0)
@@ -192,7 +192,7 @@ PyObject *py_finish_cells(PyObject *module, PyObject *arguments) {
                           &fields, &PyTuple_Type, &outputs, &rows, &ddof, &skip_nan) ||
         !py_read_dtype(dtype, &element) || !read_outputs(outputs, j.outputs, &count))
         return NULL;
-    if (!are_fields(fields) || j.outputs[0].gives == GIVE_CELL ||
+    if (!are_fields(fields) || j.outputs[0].formula == FORMULA_CELL ||
         !clr_restore_form(&j.table.form, clr_grouped_element(element.type), fields, s) ||
         PyArray_NDIM(cells) != 2 || PyArray_TYPE(cells) != NPY_UINT64 || !PyArray_ISCARRAY(cells) ||
         PyArray_DIM(cells, 0) > INT32_MAX || PyArray_DIM(cells, 1) != j.table.form.words) {

@@ -3,7 +3,7 @@
 #include "python/module.h"
 
 #include "device/cuda/cuda.h"
-#include "engine/float_mode.h"
+#include "run/float_mode.h"
 
 PyObject *py_raise(PyObject *module, const clr_error *error) {
     const py_state *state = py_state_of(module);
@@ -64,7 +64,7 @@ static int execute(PyObject *module) {
                       state->error, &state->no_device_error) < 0 ||
         PyModule_AddIntConstant(module, "EMPTY", 1 << NOTE_EMPTY) < 0 ||
         PyModule_AddIntConstant(module, "NO_DOF", 1 << NOTE_NO_DOF) < 0 ||
-        py_add_buffer_type(module) < 0 || py_add_ledger_type(module) < 0)
+        py_add_buffer_type(module) < 0 || py_add_stored_sums_type(module) < 0)
         return -1;
     return prepare_devices();
 }

@@ -91,12 +91,12 @@ PyObject *py_borrow(PyObject *module, PyObject *const *arguments, Py_ssize_t cou
 PyObject *py_lend(PyObject *module, PyObject *object);
 PyObject *py_bfloat16(PyObject *module, PyObject *unused);
 
-/* ---- ledger.c ---- */
+/* ---- stored_sums.c ---- */
 
-int py_add_ledger_type(PyObject *module);
+int py_add_stored_sums_type(PyObject *module);
 
-/* Lives as long as the object. Null, with a TypeError, unless that is a Ledger. */
-const struct clr_ledger *py_ledger_of(PyObject *object);
+/* Lives as long as the object. Null, with a TypeError, unless that is a StoredSums. */
+const struct clr_stored_sums *py_stored_sums_of(PyObject *object);
 
 /* ---- watch.c ---- */
 

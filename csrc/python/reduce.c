@@ -87,7 +87,7 @@ PyObject *py_result_dtype(PyObject *module, PyObject *const *arguments, Py_ssize
     clr_recipe recipe;
     clr_error error;
     if (clr_make_recipe(&request, &recipe, &error) != CLR_OK) return py_raise(module, &error);
-    for (int result = 0; result < RESULTS; result++)
+    for (int result = 0; result < PLAIN_FORMULAS; result++)
         if (recipe.terms.result_type[result] >= 0)
             return (PyObject *)py_new_dtype(py_result_type(&recipe, result));
     return PyErr_Format(PyExc_ValueError, "%S has no result", arguments[0]);

@@ -108,7 +108,7 @@ static bool make_result(const py_call *call, const clr_problem *problem, int res
 
 static int count_results(const clr_problem *problem) {
     int count = 0;
-    for (int result = 0; result < RESULTS; result++)
+    for (int result = 0; result < PLAIN_FORMULAS; result++)
         count += problem->recipe.terms.result_type[result] >= 0;
     return count;
 }
@@ -118,7 +118,7 @@ bool py_make_results(const py_call *call, const clr_problem *problem, py_results
     memset(results->objects, 0, sizeof results->objects);
     results->held = NULL;
     const bool lone = count_results(problem) == 1;
-    for (int result = 0; result < RESULTS; result++)
+    for (int result = 0; result < PLAIN_FORMULAS; result++)
         if (problem->recipe.terms.result_type[result] >= 0 &&
             !make_result(call, problem, result, lone, results))
             return false;
@@ -137,7 +137,7 @@ PyObject *py_pack_results(const clr_problem *problem, const py_results *results)
     const int count = count_results(problem);
     if (count == 0) Py_RETURN_NONE;
     PyObject *tuple = count > 1 ? PyTuple_New(count) : NULL;
-    for (int result = 0, k = 0; (tuple || count == 1) && result < RESULTS; result++) {
+    for (int result = 0, k = 0; (tuple || count == 1) && result < PLAIN_FORMULAS; result++) {
         if (problem->recipe.terms.result_type[result] < 0) continue;
         PyObject *object = result_object(problem, results, result);
         if (count == 1) return object;
@@ -150,6 +150,6 @@ PyObject *py_pack_results(const clr_problem *problem, const py_results *results)
 }
 
 void py_drop_results(py_results *results) {
-    for (int result = 0; result < RESULTS; result++) Py_XDECREF(results->objects[result]);
+    for (int result = 0; result < PLAIN_FORMULAS; result++) Py_XDECREF(results->objects[result]);
     py_release_buffer(results->held);
 }

@@ -1,45 +1,35 @@
 /* scan() and place(). */
-#include "engine/scan/scan.h"
-#include "engine/placement.h"
-#include "kernels/base/results.h"
+#include "run/scan/scan.h"
+#include "kernels/base/notes.h"
 #include "python/operand.h"
+#include "run/placement.h"
 
 enum { X, OUT, MASK, OPERANDS };
 
-static bool read_statistic(const char *name, int *statistic) {
-    static const char *const names[RESULTS] = {
-        [RESULT_SUM] = "sum", [RESULT_MEAN] = "mean", [RESULT_VAR] = "var",
-        [RESULT_STD] = "std", [RESULT_MIN] = "min",   [RESULT_MAX] = "max"};
-    for (*statistic = 0; *statistic < RESULTS; ++*statistic)
-        if (names[*statistic] && strcmp(name, names[*statistic]) == 0) return true;
-    PyErr_SetString(PyExc_ValueError, "bad name of a scan");
-    return false;
-}
-
-static bool take_operands(py_operand *operands, int count, clr_scan_request *request) {
+static bool take_operands(py_operand *operands, int count, clr_request *request) {
     py_operand *x = &operands[X], *out = &operands[OUT];
-    const int axis = request->axis;
+    const int axis = clr_scan_axis(request);
     if (axis < 0 || axis >= x->axis_count || axis >= out->axis_count || !out->writable) {
         PyErr_SetString(PyExc_ValueError, "bad operands of a scan");
         return false;
     }
-    request->entries = out->shape[axis];
+    request->windows.entries = out->shape[axis];
     out->shape[axis] = x->shape[axis];
     for (int k = OUT; k < count; k++)
         if (!py_same_shape(x, &operands[k]) || !py_same_place(x, &operands[k])) return false;
     request->axis_count = x->axis_count;
     request->shape = x->shape;
-    request->x = x->array;
-    request->out = out->array;
-    if (count > MASK) request->mask = operands[MASK].array;
+    request->arrays[CLR_X] = x->array;
+    if (count > MASK) request->arrays[CLR_MASK] = operands[MASK].array;
     return true;
 }
 
-static PyObject *compute(PyObject *module, const clr_scan_request *request, py_watch *watch) {
+static PyObject *compute(PyObject *module, const clr_request *request, const clr_array *out,
+                         py_watch *watch) {
     clr_report report;
     clr_error error;
     py_release_gil(watch);
-    const clr_status status = clr_scan(request, &report, &error);
+    const clr_status status = clr_scan(request, out, &report, &error);
     py_take_gil(watch);
     if (status != CLR_OK) return py_raise(module, &error);
     return Py_BuildValue("sidLisL", report.kernel, report.vector_width, report.kernel_seconds,
@@ -51,23 +41,24 @@ PyObject *py_scan(PyObject *module, PyObject *arguments) {
     const char *name = NULL;
     PyObject *objects[OPERANDS], *via = NULL, *carry = NULL, *observer = NULL;
     long long window_items = 0, min_count = 0, lead = 0;
-    int skip_nan = 0, vector = 0;
-    clr_scan_request request = {0};
+    int axis = 0, skip_nan = 0, vector = 0;
+    clr_request request = {0};
     clr_dtype via_dtype;
     py_watch watch;
     if (!PyArg_ParseTuple(arguments, "(spLLdO)OOOiLOpO:scan", &name, &skip_nan, &window_items,
                           &min_count, &request.ddof, &via, &objects[X], &objects[MASK],
-                          &objects[OUT], &request.axis, &lead, &carry, &vector, &observer) ||
-        !read_statistic(name, &request.statistic) || !py_read_dtype(via, &via_dtype) ||
+                          &objects[OUT], &axis, &lead, &carry, &vector, &observer) ||
+        !clr_ask_for(name, &request) || !py_read_dtype(via, &via_dtype) ||
         !py_read_settings(&request.settings) ||
         !py_begin_watch(observer, &watch, &request.watcher) ||
-        (carry != Py_None && !(request.carry = py_ledger_of(carry))))
+        (carry != Py_None && !(request.windows.carry = py_stored_sums_of(carry))))
         return NULL;
     request.skip_nan = skip_nan;
-    request.window = window_items;
-    request.min_count = min_count;
-    request.lead = lead;
-    request.via_type = via_dtype.type;
+    request.reduced_axes = (u64)1 << axis;
+    request.windows.length = window_items;
+    request.windows.min_count = min_count;
+    request.windows.lead = lead;
+    request.convert.type = via_dtype.type;
     request.vector = vector;
     request.timed = watch.on_run != NULL;
 
@@ -76,7 +67,7 @@ PyObject *py_scan(PyObject *module, PyObject *arguments) {
     int held = 0;
     while (held < count && py_read_operand(module, objects[held], &operands[held])) held++;
     PyObject *answer = held == count && take_operands(operands, count, &request)
-                           ? compute(module, &request, &watch)
+                           ? compute(module, &request, &operands[OUT].array, &watch)
                            : NULL;
     while (held > 0) py_release_buffer(operands[--held].array.at.buffer);
     return answer;

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "engine/cores.h"
+#include "run/cores.h"
 
 enum { DEVICE, TRAVERSAL, THREADS, OPENMP_THREADS, VARIABLES };
 

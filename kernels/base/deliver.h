@@ -17,11 +17,11 @@ INLINE int result_type(outlet out, int result) { return out.job->reduction.resul
 INLINE bool wants(outlet out, int result) { return result_type(out, result) >= 0; }
 
 /* Work-items that make the same note race, but to store the same value. */
-INLINE void make_note(outlet out, int note) { out.memory.notes[note] = out.job->ticket; }
+INLINE void make_note(outlet out, int note) { out.memory.notes[note] = out.job->note_tag; }
 
 /* For a note that many workers make often. Reading it first keeps its cache line shared. */
 INLINE void repeat_note(const job *j, memories m, int note) {
-    if (m.notes[note] != j->ticket) m.notes[note] = j->ticket;
+    if (m.notes[note] != j->note_tag) m.notes[note] = j->note_tag;
 }
 
 /* Makes the note if a lane in use has a nonzero `reason`. */

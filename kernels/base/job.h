@@ -2,7 +2,7 @@
 #ifndef CLR_KERNELS_BASE_JOB_H
 #define CLR_KERNELS_BASE_JOB_H
 
-#include "kernels/base/results.h"
+#include "kernels/base/notes.h"
 #include "kernels/base/traits.h"
 #include "kernels/tuning.h"
 
@@ -54,7 +54,7 @@ typedef struct {
     i32 components;     /* adjacent states that make one complex output, or 1 */
     i32 one;            /* 1, where the compiler cannot see it */
     i32 may_settle;     /* a row may end once state_is_settled() */
-    i8 result_type[16]; /* by RESULT_; -1 for a result that is not wanted */
+    i8 result_type[16]; /* by FORMULA_; -1 for a result that is not wanted */
 } reduction_terms;
 
 /* One launch. A tile has three dimensions. In a rows traversal `outer` is kept and the other two
@@ -69,8 +69,8 @@ typedef struct {
     i64 mask_offset; /* from an item's place in y to its byte in the mask, if `masked` */
     i64 records_offset_bytes;
     i64 merged_offset_bytes; /* where in `results` a merge on a device leaves its records */
-    i64 result_offset_bytes[RESULTS];
-    u64 ticket; /* makes a note when stored in notes[NOTE_], which so never needs clearing */
+    i64 result_offset_bytes[PLAIN_FORMULAS];
+    u64 note_tag; /* makes a note when stored in notes[NOTE_], which so never needs clearing */
     u32 outer, middle, inner;
     u32 outputs;
     u32 middle_parts, inner_parts;

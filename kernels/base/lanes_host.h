@@ -93,7 +93,7 @@ INLINE bool any_bit(const void *vector, size_t bytes) {
 }
 
 #if defined __AVX2__ && !defined __clang__
-#include "kernels/cpu/x86/lanes_gcc_host.h"
+#include "kernels/reduce/cpu/x86/lanes_gcc_host.h"
 #else
 #define CONVERT(t, v) __builtin_convertvector(v, VECTOR(t))
 #define ANY(c)                                                                                     \

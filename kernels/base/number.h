@@ -3,7 +3,7 @@
 #ifndef CLR_KERNELS_BASE_NUMBER_H
 #define CLR_KERNELS_BASE_NUMBER_H
 
-#include "kernels/base/results.h"
+#include "kernels/base/notes.h"
 #include "kernels/base/types.h"
 
 /* magnitude * 2^exponent, unless `special` holds a SPECIAL_ bit. */

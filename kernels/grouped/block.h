@@ -1,5 +1,5 @@
 /* Adds a block of a strip to moments, with what makes float64 terms fit for adding and multiplying:
- * a scale, as in kernels/base/scale.h, and a centre. */
+ * a scale, as in kernels/arith/scale.h, and a centre. */
 #ifndef CLR_KERNELS_GROUPED_BLOCK_H
 #define CLR_KERNELS_GROUPED_BLOCK_H
 

@@ -3,9 +3,9 @@
 #define CLR_KERNELS_GROUPED_FINISH_H
 
 #include "kernels/base/job.h"
-#include "kernels/exact/finish.h"
-#include "kernels/grouped/chores.h"
 #include "kernels/grouped/keys.h"
+#include "kernels/grouped/upkeep.h"
+#include "kernels/stats/exact.h"
 
 /* Keeps the big numbers of the statistics that are not asked for off the stack. */
 #define APART static __attribute__((noinline, unused))
@@ -54,8 +54,8 @@ APART u64 of_one_sum(full_cell c, const output_form *out) {
     clr_exact exact;
     unsigned notes = 0;
     read_exact(&exact, c, out->of);
-    if (out->gives == GIVE_IS_ZERO) return !exact.specials && exact.sum.count == 0;
-    if (out->gives == GIVE_MEAN) return clr_exact_mean(&exact, out->type, &notes);
+    if (out->formula == FORMULA_IS_ZERO) return !exact.specials && exact.sum.count == 0;
+    if (out->formula == FORMULA_MEAN) return clr_exact_mean(&exact, out->type, &notes);
     if (!TYPE_IS_FLOAT(out->type))
         return convert_bits(clr_big_wrap(&exact.sum) + out->initial, TYPE_U64, out->type);
     if (out->has_initial) clr_exact_add(&exact, convert_bits(out->initial, out->type, TYPE_F64));
@@ -67,7 +67,7 @@ APART u64 of_one_sum(full_cell c, const output_form *out) {
  * even number, and the sum's leading bits, made odd if any are lost, are on the same side of it. */
 INLINE bool round_short_sum(full_cell c, const output_form *out, u64 *bits) {
     if (out->has_initial || !TYPE_IS_FLOAT(out->type) || specials_of(c, out->of)) return false;
-    const u64 count = out->gives == GIVE_MEAN ? count_of(c) : 1;
+    const u64 count = out->formula == FORMULA_MEAN ? count_of(c) : 1;
     if (count == 0 || count >> 32 || (count > 1 && out->type == TYPE_F64)) return false;
     const sum_form sum = c.job->table.form.sums[out->of];
     u64 low = 0, high = 0;
@@ -118,9 +118,9 @@ APART u64 of_squares(full_cell c, const output_form *out) {
         read_exact(&exact[k], c, OF_X + k);
         read_sum(&exact[k].squares, c, OF_XX + k);
     }
-    if (out->gives != GIVE_NORM)
+    if (out->formula != FORMULA_ROOT)
         return clr_exact_var(exact, components, c.job->ddof, c.job->skip_nan != 0,
-                             out->gives == GIVE_STD, out->type, &notes);
+                             out->formula == FORMULA_STD, out->type, &notes);
     const unsigned specials = specials_of(c, OF_X) | specials_of(c, OF_Y);
     if (specials) return specials & SPECIAL_NAN ? NAN_BITS(out->type) : INFINITY_BITS(out->type);
     if (components == 2) clr_big_add(&exact[0].squares, &exact[1].squares);
@@ -172,7 +172,7 @@ APART u64 correlation_of(full_cell c, int type) {
 
 INLINE u64 extreme_of(full_cell c, const output_form *out) {
     const cell_form *form = &c.job->table.form;
-    const bool least = out->gives == GIVE_LEAST;
+    const bool least = out->formula == FORMULA_MIN;
     u64 key = word_of(c, least ? form->least : form->greatest);
     if (out->has_initial) {
         const u64 initial = convert_bits(out->initial, out->type, form->element);
@@ -187,22 +187,23 @@ INLINE u64 extreme_of(full_cell c, const output_form *out) {
 INLINE u64 result_of(full_cell c, const output_form *out) {
     const cell_form *form = &c.job->table.form;
     u64 bits = 0;
-    switch (out->gives) {
-    case GIVE_SUM:
-    case GIVE_MEAN: return round_short_sum(c, out, &bits) ? bits : of_one_sum(c, out);
-    case GIVE_COUNT: return count_of(c);
-    case GIVE_NONZERO: return convert_bits(word_of(c, form->nonzero), TYPE_U64, out->type);
-    case GIVE_ALL: return word_of(c, form->nonzero) == count_of(c);
-    case GIVE_LEAST:
-    case GIVE_GREATEST: return extreme_of(c, out);
-    case GIVE_POSITION:
+    switch (out->formula) {
+    case FORMULA_SUM:
+    case FORMULA_MEAN: return round_short_sum(c, out, &bits) ? bits : of_one_sum(c, out);
+    case FORMULA_COUNT: return count_of(c);
+    case FORMULA_NONZERO: return convert_bits(word_of(c, form->nonzero), TYPE_U64, out->type);
+    case FORMULA_ALL: return word_of(c, form->nonzero) == count_of(c);
+    case FORMULA_MIN:
+    case FORMULA_MAX: return extreme_of(c, out);
+    case FORMULA_ARGMIN:
+    case FORMULA_ARGMAX:
         return count_of(c) ? (u64)c.job->rows - word_of(c, form->position) : ~(u64)0;
-    case GIVE_WEIGHTED_MEAN: return weighted_mean(c, out->type);
-    case GIVE_VAR:
-    case GIVE_STD:
-    case GIVE_NORM: return of_squares(c, out);
-    case GIVE_COVARIANCE: return covariance_of(c, out->type);
-    case GIVE_CORRELATION: return correlation_of(c, out->type);
+    case FORMULA_WEIGHTED_MEAN: return weighted_mean(c, out->type);
+    case FORMULA_VAR:
+    case FORMULA_STD:
+    case FORMULA_ROOT: return of_squares(c, out);
+    case FORMULA_COVARIANCE: return covariance_of(c, out->type);
+    case FORMULA_CORRELATION: return correlation_of(c, out->type);
     default: return of_one_sum(c, out);
     }
 }
@@ -227,7 +228,7 @@ INLINE void finish_cells(const finish_job *j, GLOBAL u64 *table, GLOBAL u8 *resu
         for (u32 k = 0; k < j->output_count; k++) {
             const output_form *out = &j->outputs[k];
             GLOBAL u8 *first = results + out->offset_bytes;
-            if (out->gives == GIVE_CELL) {
+            if (out->formula == FORMULA_CELL) {
                 carry_cell(t, words);
                 for (int w = 0; w < t->form.words; w++)
                     ((GLOBAL u64 *)first)[place * t->form.words + w] = word_of(c, w);

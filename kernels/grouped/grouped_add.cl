@@ -2,13 +2,13 @@
  * NARROW_ATOMICS, UNLABELLED, ORDERED, the kernel's NAME, and FIELDS: 0 to take those from the job.
  */
 #if UNLABELLED
-#include "kernels/grouped/unlabelled.h"
+#include "kernels/grouped/gpu/unlabelled.h"
 #elif ORDERED
-#include "kernels/grouped/ordered.h"
+#include "kernels/grouped/gpu/ordered.h"
 #elif SHARES_TABLE
-#include "kernels/grouped/workgroup.h"
+#include "kernels/grouped/gpu/workgroup.h"
 #else
-#include "kernels/grouped/slice.h"
+#include "kernels/grouped/cpu/slice.h"
 #endif
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void

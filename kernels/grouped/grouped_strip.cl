@@ -76,5 +76,5 @@ NAME(GLOBAL const u8 *x, GLOBAL const u8 *y, GLOBAL const u8 *mask, GLOBAL const
         store_bits(results + (out.offset_bytes + place * TYPE_BYTES(out.type)), out.type,
                    k == 0 && unproven ? UNPROVEN_BITS(out.type) : bits);
     }
-    if (unproven) notes[NOTE_UNPROVEN] = j.ticket;
+    if (unproven) notes[NOTE_UNPROVEN] = j.note_tag;
 }

@@ -8,27 +8,11 @@
 #define CLR_KERNELS_GROUPED_JOB_H
 
 #include "kernels/base/number.h"
+#include "kernels/stats/table.h"
 
-/* The exact sums that a cell may hold. */
-enum { OF_X, OF_Y, OF_XX, OF_YY, OF_XY, CELL_SUMS };
-
-/* What a cell holds, in the order of its words. Before them all comes a word of SPECIAL_ bits. */
-#define FIELD_GREATEST 1 /* the greatest key_of() an element */
-#define FIELD_LEAST 2    /* the same, in the reverse order */
-#define FIELD_POSITION 4 /* with one of those: the rows from the first that has it to the end */
-#define FIELD_COUNT 8
-#define FIELD_NONZERO 16
-#define FIELD_SUM(of) (32 << (of))
-#define FIELD_PAIRS 1024 /* takes no word: there is a second operand */
-
-#define FIELDS_OF_KEYS (FIELD_GREATEST | FIELD_LEAST | FIELD_POSITION)
-#define FIELDS_OF_SUMS (FIELD_SUM(CELL_SUMS) - FIELD_SUM(0))
-#define FIELDS_OF_PRODUCTS (FIELD_SUM(OF_XX) | FIELD_SUM(OF_XY)) /* yy comes only with xx */
-
-/* Those of the commonest calls, which have loops of their own. */
-#define FIELDS_OF_SUM FIELD_SUM(OF_X)
-#define FIELDS_OF_MEAN (FIELDS_OF_SUM | FIELD_COUNT)
-#define FIELDS_OF_VAR (FIELDS_OF_MEAN | FIELD_SUM(OF_XX))
+/* A cell starts with a word of SPECIAL_ bits. Then come its FIELD_s: the greatest key_of() an
+ * element; the same in the reverse order; the rows from the first that has that key to the end; two
+ * counts; and the limbs of each sum. */
 
 /* The SPECIAL_ bits of the terms of x, y and xy lie this far up their word. */
 #define SPECIALS_SHIFT(of) (3 * (of))
@@ -139,33 +123,12 @@ typedef struct {
     GLOBAL const u8 *x, GLOBAL const u8 *y, GLOBAL const u8 *mask, GLOBAL const u8 *labels,        \
         GLOBAL u64 *table
 
-/* What can be made of a cell. */
-enum {
-    GIVE_COUNT,
-    GIVE_NONZERO,
-    GIVE_ALL,
-    GIVE_LEAST,
-    GIVE_GREATEST,
-    GIVE_POSITION,
-    GIVE_SUM,     /* these three are of one sum */
-    GIVE_IS_ZERO, /* exactly */
-    GIVE_MEAN,
-    GIVE_WEIGHTED_MEAN,
-    GIVE_VAR, /* with pairs, these three take y as the imaginary part */
-    GIVE_STD,
-    GIVE_NORM,
-    GIVE_COVARIANCE,
-    GIVE_CORRELATION,
-    GIVE_CELL, /* its words, carried */
-    GIVES
-};
-
 enum { MOST_OUTPUTS = 8 };
 
 typedef struct {
     i64 offset_bytes; /* of the first cell's result */
     u64 initial;      /* in the `type` */
-    i32 gives, of, type, has_initial;
+    i32 formula, of, type, has_initial;
 } output_form;
 
 /* The results of `run` cells are neighbours, and then `gap` places are passed over. */
@@ -190,19 +153,19 @@ INLINE i64 place_of_cell(const finish_job *j, u32 cell) {
 typedef struct {
     tile_job tile;
     finish_job finish;
-    u64 ticket; /* as a reduction's job has it */
-    i32 one;    /* 1, where the compiler cannot see it */
+    u64 note_tag; /* as a reduction's job has it */
+    i32 one;      /* 1, where the compiler cannot see it */
     i32 unused;
 } strip_job;
 
-enum { CHORE_CLEAR, CHORE_CARRY, CHORE_LABEL };
+enum { UPKEEP_CLEAR, UPKEEP_CARRY, UPKEEP_LABEL };
 
 /* A work-item does `span` of the `items`: words to clear, cells to carry or rows to label. */
 typedef struct {
     table_form table;
     i64 items, span;
     i64 first_row, groups, offsets_offset_bytes, labels_offset_bytes;
-    i32 chore, unused;
-} chore_job;
+    i32 upkeep, unused;
+} upkeep_job;
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef CLR_KERNELS_GROUPED_MOMENTS_H
 #define CLR_KERNELS_GROUPED_MOMENTS_H
 
-#include "kernels/base/scale.h"
+#include "kernels/arith/scale.h"
 #include "kernels/grouped/job.h"
 
 typedef struct {
@@ -97,9 +97,9 @@ INLINE enclosure enclose_weighted_mean(const moments *s) {
     return e;
 }
 
-INLINE enclosure enclose_spread(const moments *s, const finish_job *j, int gives) {
+INLINE enclosure enclose_spread(const moments *s, const finish_job *j, int formula) {
     ball spread, more;
-    if (gives == GIVE_COVARIANCE) {
+    if (formula == FORMULA_COVARIANCE) {
         find_comoment(&spread, s, OF_X, OF_Y, OF_XY);
     } else {
         find_comoment(&spread, s, OF_X, OF_X, OF_XX);
@@ -113,7 +113,7 @@ INLINE enclosure enclose_spread(const moments *s, const finish_job *j, int gives
     enclosure e = {ball_divide(spread, divisor),
                    nan_where(has_specials(s) | ((divisor <= 0.0) & has_no_value))};
     e.value.error = PICK(f64, (divisor > 0.0) & (divisor < 0x1p50), e.value.error, UNBOUNDED);
-    if (gives == GIVE_STD) e.value = ball_root(e.value);
+    if (formula == FORMULA_STD) e.value = ball_root(e.value);
     return e;
 }
 
@@ -135,13 +135,13 @@ INLINE enclosure enclose_correlation(const moments *s) {
 
 INLINE enclosure enclose(const moments *s, const finish_job *j, const output_form *out) {
     const enclosure count = {ball_of(s->count), REALS(0)};
-    switch (out->gives) {
-    case GIVE_COUNT: return count;
-    case GIVE_SUM:
-    case GIVE_MEAN: return enclose_sum(s, out->of, out->gives == GIVE_MEAN);
-    case GIVE_WEIGHTED_MEAN: return enclose_weighted_mean(s);
-    case GIVE_CORRELATION: return enclose_correlation(s);
-    default: return enclose_spread(s, j, out->gives);
+    switch (out->formula) {
+    case FORMULA_COUNT: return count;
+    case FORMULA_SUM:
+    case FORMULA_MEAN: return enclose_sum(s, out->of, out->formula == FORMULA_MEAN);
+    case FORMULA_WEIGHTED_MEAN: return enclose_weighted_mean(s);
+    case FORMULA_CORRELATION: return enclose_correlation(s);
+    default: return enclose_spread(s, j, out->formula);
     }
 }
 
@@ -151,13 +151,13 @@ INLINE longs scale_of_sum(const longs *scales, int of) {
 
 /* The components of a complex variance have one scale. */
 INLINE longs scale_of_result(const moments *s, const output_form *out) {
-    switch (out->gives) {
-    case GIVE_SUM:
-    case GIVE_MEAN: return scale_of_sum(s->scales, out->of);
-    case GIVE_WEIGHTED_MEAN:
-    case GIVE_STD: return s->scales[0];
-    case GIVE_VAR: return scale_of_sum(s->scales, OF_XX);
-    case GIVE_COVARIANCE: return scale_of_sum(s->scales, OF_XY);
+    switch (out->formula) {
+    case FORMULA_SUM:
+    case FORMULA_MEAN: return scale_of_sum(s->scales, out->of);
+    case FORMULA_WEIGHTED_MEAN:
+    case FORMULA_STD: return s->scales[0];
+    case FORMULA_VAR: return scale_of_sum(s->scales, OF_XX);
+    case FORMULA_COVARIANCE: return scale_of_sum(s->scales, OF_XY);
     default: return SPLAT(i64, 0);
     }
 }
@@ -177,12 +177,12 @@ INLINE ulongs round_scaled(ball value, longs scale, int type) {
 INLINE ulongs prove(const moments *s, const finish_job *j, const output_form *out,
                     longs *unproven) {
     const int type = out->type;
-    if (out->gives == GIVE_LEAST || out->gives == GIVE_GREATEST) {
-        const reals x = AS(f64, ordered(out->gives == GIVE_LEAST ? ~s->least : s->greatest));
+    if (out->formula == FORMULA_MIN || out->formula == FORMULA_MAX) {
+        const reals x = AS(f64, ordered(out->formula == FORMULA_MIN ? ~s->least : s->greatest));
         const reals of_none = TYPE_IS_FLOAT(type) ? NOT_A_NUMBER : REALS(0);
         return bits_in(PICK(f64, s->count == 0.0, of_none, x), type);
     }
-    if (out->gives == GIVE_IS_ZERO) {
+    if (out->formula == FORMULA_IS_ZERO) {
         const ball sum = s->sums[out->of];
         const longs is_zero = is_exactly_zero(sum);
         *unproven |= NOT(is_zero | (sum.error * 8.0 < size_of(sum.high + sum.low)));

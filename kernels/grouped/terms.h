@@ -11,11 +11,11 @@
 #include "kernels/grouped/keys.h"
 
 #if !ON_DEVICE
-#include "kernels/grouped/own_cell.h"
+#include "kernels/grouped/cpu/own_cell.h"
 #elif SHARES_TABLE
-#include "kernels/grouped/shared_cell.h"
+#include "kernels/grouped/gpu/shared_cell.h"
 #else
-#include "kernels/grouped/own_cell.h"
+#include "kernels/grouped/cpu/own_cell.h"
 #endif
 
 /* magnitude * 2^exponent, negated if `sign` is all ones. */

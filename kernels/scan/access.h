@@ -9,7 +9,7 @@
 #define HAS_WIDE_ACCESS (ON_DEVICE && CHUNK > 1)
 
 #if LANES > 1
-#include "kernels/scan/vectors_host.h"
+#include "kernels/scan/cpu/vectors_host.h"
 #else
 #define fetch_vectors(terms, j, m, p, range, shift, count) false
 #define deliver_vectors(bits, j, m, p, range, shift, count) false

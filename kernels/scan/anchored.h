@@ -162,7 +162,7 @@ INLINE ulongs or_nan(ulongs bits, reals count, const scan_job *j) {
  * `low` can err by. If it is one of them, refining makes `low` exact. */
 INLINE void finish_sums(u64 (*bits)[LANES], const chunk *c, const scan_job *j, bool has_gaps,
                         int type) {
-    const bool divides = j->statistic == RESULT_MEAN;
+    const bool divides = j->statistic == FORMULA_MEAN;
     reals count = c->counts[0], inverse = divides ? 1.0 / count : count;
     EACH_ENTRY(c) {
         if (has_gaps) count = c->counts[k];
@@ -229,7 +229,7 @@ INLINE reals add_long_squares(chunk *c, ball start, int renewed, reals anchor, r
 /* Whether all entries are proven, if n * squares - sum^2 errs by less than `error`. */
 INLINE bool finish_spreads(u64 (*bits)[LANES], const chunk *c, const scan_job *j, reals error,
                            bool has_gaps, bool is_double) {
-    const bool root = j->statistic == RESULT_STD;
+    const bool root = j->statistic == FORMULA_STD;
     const reals ddof = AS(f64, SPLAT(u64, j->ddof));
     reals n = c->counts[0], divisor = n * (n - ddof), inverse = 1.0 / divisor;
     longs doubts = SPLAT(i64, 0);

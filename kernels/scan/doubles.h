@@ -3,7 +3,7 @@
 #ifndef CLR_KERNELS_SCAN_DOUBLES_H
 #define CLR_KERNELS_SCAN_DOUBLES_H
 
-#include "kernels/base/ball.h"
+#include "kernels/arith/ball.h"
 
 /* An integer below 2^52 is the fraction of its sum with that. */
 INLINE reals from_short_integers(ulongs x, u64 sign) {

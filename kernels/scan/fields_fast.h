@@ -2,7 +2,7 @@
 #ifndef CLR_KERNELS_SCAN_FIELDS_FAST_H
 #define CLR_KERNELS_SCAN_FIELDS_FAST_H
 
-#include "kernels/base/ball.h"
+#include "kernels/arith/ball.h"
 #include "kernels/scan/chunk.h"
 
 typedef u64 scan_term; /* a double's bits */

@@ -40,7 +40,7 @@ INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
         (size_of(scaled) + square) * 0x1p-49 + 4.0 * spread_error(s, sum) + UNDERFLOW_LOSS;
     const reals inverse = 1.0 / (s->count * freedom(s, j)), spread = scaled - square;
     const reals least = (spread - reach) * inverse, most = (spread + reach) * inverse;
-    const bool root = j->statistic == RESULT_STD;
+    const bool root = j->statistic == FORMULA_STD;
     return round_between(root ? ROOT(least) : least, root ? ROOT(most) : most, j->result_type);
 }
 
@@ -85,7 +85,7 @@ INLINE ball enclose(const scan_state *s, const scan_job *j) {
     const reals divisor = n * freedom(s, j);
     ball variance = ball_divide(spread, divisor);
     variance.error = PICK(f64, divisor < 0x1p50, variance.error, UNBOUNDED);
-    if (j->statistic == RESULT_VAR) return variance;
+    if (j->statistic == FORMULA_VAR) return variance;
     ball deviation = ball_root(variance);
     enclose_pairs(&deviation, s, j);
     return deviation;
@@ -110,7 +110,7 @@ INLINE ball whole_sum(const scan_state *s) {
 INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
     const reals sum = s->sum.high + s->sum.low, error = s->sum.error + rest_size(s);
     reals value = sum, doubt = size_of(s->sum.low) + error;
-    if (j->statistic == RESULT_MEAN) {
+    if (j->statistic == FORMULA_MEAN) {
         value = sum / s->count;
         doubt += size_of(product_minus(value, s->count, sum));
     }
@@ -120,7 +120,7 @@ INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
 
 INLINE ball enclose(const scan_state *s, const scan_job *j) {
     const ball sum = whole_sum(s);
-    return j->statistic == RESULT_MEAN ? ball_divide(sum, s->count) : sum;
+    return j->statistic == FORMULA_MEAN ? ball_divide(sum, s->count) : sum;
 }
 
 #endif
@@ -152,7 +152,7 @@ INLINE ulongs state_finish(const scan_state *s, const scan_job *j) {
     const ball value = enclose(s, j);
     const ulongs rounded =
         is_scaled(s)
-            ? round_scaled(value, j->statistic == RESULT_VAR ? s->scale + s->scale : s->scale)
+            ? round_scaled(value, j->statistic == FORMULA_VAR ? s->scale + s->scale : s->scale)
             : ball_round(value, type);
     return PICK(u64, bits == UNDECIDED, rounded, bits);
 #else

@@ -9,9 +9,9 @@
 #endif
 
 #if STATE_HAS(STATE, EXACT_TIER)
-#include "kernels/scan/leap.h"
+#include "kernels/scan/exact_redo.h"
 #elif STATE == STATE_RANGE || MENDS == MENDS_WINDOWS
-#include "kernels/scan/hinge.h"
+#include "kernels/scan/van_herk.h"
 #else
 #include "kernels/scan/slide.h"
 #endif

@@ -10,8 +10,8 @@
 #ifndef CLR_KERNELS_SCAN_JOB_H
 #define CLR_KERNELS_SCAN_JOB_H
 
+#include "kernels/arith/limbs.h"
 #include "kernels/base/job.h"
-#include "kernels/exact/limbs.h"
 #include "kernels/scan/tuning.h"
 
 #define SCAN_FAN_BITS 3
@@ -49,8 +49,8 @@ typedef struct {
     i64 lead, entries; /* the window of entry k ends at element lead + k, which need not exist */
     i64 window;        /* or 0 for a running sum */
     i64 min_count;
-    u64 ddof;   /* a double's bits */
-    u64 ticket; /* as a reduction's job has it */
+    u64 ddof;     /* a double's bits */
+    u64 note_tag; /* as a reduction's job has it */
 
     /* One launch. Item (outer * segments + segment) * across + inner belongs to the line
      * outer * across + inner. */
@@ -62,7 +62,7 @@ typedef struct {
     i32 redoes; /* only the entries that hold UNPROVEN_BITS */
 
     i32 dimensions;
-    i32 statistic; /* a RESULT_ */
+    i32 statistic; /* a FORMULA_ */
     i32 type, via_type, result_type;
     i32 swapped;
     i32 plain; /* elements are aligned, native, stay in their type, and have no partner */

@@ -42,7 +42,7 @@ INLINE bool slide_plainly(scan_state *s, const scan_job *j, scan_term (*entering
         reals change = AS(f64, LOAD(u64, entering[k]));
         if (leaving) change = add_plainly(change, -AS(f64, LOAD(u64, leaving[k])), &doubt);
         sum = add_plainly(sum, change, &doubt);
-        const reals value = j->statistic == RESULT_MEAN ? sum / s->count : sum;
+        const reals value = j->statistic == FORMULA_MEAN ? sum / s->count : sum;
         STORE(u64, j->result_type == TYPE_F32 ? narrow(value, TYPE_F32) : AS(u64, value), bits[k]);
     }
     if (ANY(doubt << 1 != 0)) return false;

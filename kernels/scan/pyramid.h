@@ -3,7 +3,7 @@
 #ifndef CLR_KERNELS_SCAN_PYRAMID_H
 #define CLR_KERNELS_SCAN_PYRAMID_H
 
-#include "kernels/scan/stage.h"
+#include "kernels/scan/gpu/stage.h"
 
 /* The nodes of a level lie in the order of the items that build them. */
 INLINE GLOBAL u64 *node_at(const scan_job *j, const scan_memories *m, const scan_place *p, int lane,

@@ -6,7 +6,7 @@
 #ifndef CLR_KERNELS_SCAN_SCALES_H
 #define CLR_KERNELS_SCAN_SCALES_H
 
-#include "kernels/base/scale.h"
+#include "kernels/arith/scale.h"
 #include "kernels/scan/fields_fast.h"
 
 #define SCAN_WINDOW_BITS (STATE_HAS(STATE, SPREADS) ? FACTOR_WINDOW_BITS : SUM_WINDOW_BITS)

@@ -8,10 +8,10 @@
 
 #define RENEWS (STATE_HAS(STATE, FAST_TIER) && LANES > 1)
 #if RENEWS
-#include "kernels/scan/renew_host.h"
+#include "kernels/scan/cpu/renew_host.h"
 #endif
 #if STATE_HAS(STATE, WRAPS) && !ON_DEVICE
-#include "kernels/scan/dense_host.h"
+#include "kernels/scan/cpu/dense_host.h"
 #endif
 
 INLINE bool moves(const scan_job *j) {

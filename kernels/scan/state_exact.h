@@ -3,9 +3,9 @@
 #ifndef CLR_KERNELS_SCAN_STATE_EXACT_H
 #define CLR_KERNELS_SCAN_STATE_EXACT_H
 
-#include "kernels/exact/finish.h"
-#include "kernels/exact/limbs.h"
+#include "kernels/arith/limbs.h"
 #include "kernels/scan/terms.h"
+#include "kernels/stats/exact.h"
 
 #define SCAN_UNIT LEAST_UNIT(TYPE_F64)
 
@@ -106,9 +106,9 @@ OUTLINE u64 state_finish(const scan_state *s, const scan_job *j) {
     limbs_export(&exact.sum, s->sum, s->sum_used, SCAN_UNIT);
 #if STATE_HAS(STATE, SPREADS)
     limbs_export(&exact.squares, s->squares, s->squares_used, 2 * SCAN_UNIT);
-    return clr_exact_var(&exact, 1, j->ddof, true, j->statistic == RESULT_STD, type, &notes);
+    return clr_exact_var(&exact, 1, j->ddof, true, j->statistic == FORMULA_STD, type, &notes);
 #else
-    if (j->statistic == RESULT_MEAN) return clr_exact_mean(&exact, type, &notes);
+    if (j->statistic == FORMULA_MEAN) return clr_exact_mean(&exact, type, &notes);
     return clr_exact_sum(&exact, type);
 #endif
 }

@@ -28,7 +28,7 @@ INLINE scan_term missing_term(const scan_job *j) { return NAN_BITS(j->result_typ
 /* Ranks and floats turn into each other by flipping these bits, and the magnitude of a negative. */
 INLINE u64 rank_flips(const scan_job *j) {
     const u64 sign = SIGN_BIT(j->result_type);
-    return j->statistic == RESULT_MAX ? sign : sign - 1;
+    return j->statistic == FORMULA_MAX ? sign : sign - 1;
 }
 
 INLINE ulongs flip_negatives(ulongs bits, int type) {

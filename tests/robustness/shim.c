@@ -100,7 +100,7 @@ static void note_success(int place, const word *w, word result) {
  */
 static cl_mem (*real_create_nv)(cl_context, cl_ulong, cl_ulong, size_t, void *, cl_int *);
 static word created_nv;
-static char stale_copy[DEV_MAILBOX_BYTES];
+static char stale_copy[DEV_READBACK_BYTES];
 
 static cl_mem create_nv(cl_context context, cl_ulong flags, cl_ulong nv_flags, size_t bytes,
                         void *host, cl_int *code) {

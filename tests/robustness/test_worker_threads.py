@@ -142,7 +142,7 @@ def test_the_quota_of_a_cgroup(groups, files, quota, compile_library, tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     flags = [f'-DFILE_ROOT="{tmp_path}"', f"-I{CSRC.parent}"]
-    sources = CSRC / "engine/cores.c", CSRC / "base/affinity.c"
+    sources = CSRC / "run/cores.c", CSRC / "base/affinity.c"
     library = ctypes.CDLL(compile_library("cores.so", *sources, *flags))
     cores = len(os.sched_getaffinity(0))
     no_settings = ctypes.create_string_buffer(4096)

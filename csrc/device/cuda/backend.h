@@ -39,7 +39,7 @@ typedef struct cuda_stream {
     bool timed;
     void *events[2]; /* before and after a timed launch */
     cuda_area scratch[DEV_SCRATCH_SLOTS], staged;
-    cuda_area mailbox, staging; /* pinned */
+    cuda_area readback, staging; /* pinned */
     struct cuda_stream *next_idle;
 } cuda_stream;
 
@@ -84,8 +84,8 @@ typeof(dev_scratch) cuda_scratch;
 typeof(dev_wrap) cuda_wrap;
 typeof(dev_read) cuda_read;
 typeof(dev_write) cuda_write;
-typeof(dev_mailbox) cuda_mailbox;
-typeof(dev_mailbox_read) cuda_mailbox_read;
+typeof(dev_readback) cuda_readback;
+typeof(dev_readback_read) cuda_readback_read;
 typeof(dev_stage_begin) cuda_stage_begin;
 typeof(dev_stage_send) cuda_stage_send;
 typeof(dev_stage_send_to) cuda_stage_send_to;

@@ -18,7 +18,7 @@ void cuda_drop_areas(cuda_stream *stream) {
     for (int slot = 0; slot < DEV_SCRATCH_SLOTS; slot++) drop(&stream->scratch[slot], ON_GPU);
     drop(&stream->staged, ON_GPU);
     drop(&stream->staging, PINNED);
-    drop(&stream->mailbox, PINNED);
+    drop(&stream->readback, PINNED);
 }
 
 static clr_status replace(cuda_stream *stream, cuda_area *area, area_kind kind, size_t bytes,
@@ -85,20 +85,20 @@ clr_status cuda_write(dev_stream *base, const void *from, int64_t bytes, dev_mem
 }
 
 /* Kernels write straight to the host's memory. */
-clr_status cuda_mailbox(dev_stream *base, dev_memory *memory, clr_error *error) {
+clr_status cuda_readback(dev_stream *base, dev_memory *memory, clr_error *error) {
     cuda_stream *stream = cuda_stream_of(base);
-    if (!stream->mailbox.start) {
-        CLR_TRY(grow(stream, &stream->mailbox, PINNED, DEV_MAILBOX_BYTES, error));
-        memset(stream->mailbox.start, 0, DEV_MAILBOX_BYTES);
+    if (!stream->readback.start) {
+        CLR_TRY(grow(stream, &stream->readback, PINNED, DEV_READBACK_BYTES, error));
+        memset(stream->readback.start, 0, DEV_READBACK_BYTES);
     }
-    *memory = stream->mailbox.start;
+    *memory = stream->readback.start;
     return CLR_OK;
 }
 
-clr_status cuda_mailbox_read(dev_stream *base, int64_t bytes, const void **contents,
-                             clr_error *error) {
+clr_status cuda_readback_read(dev_stream *base, int64_t bytes, const void **contents,
+                              clr_error *error) {
     (void)bytes;
-    *contents = cuda_stream_of(base)->mailbox.start;
+    *contents = cuda_stream_of(base)->readback.start;
     return cuda_finish(base, error);
 }
 

@@ -18,8 +18,8 @@ typeof(dev_scratch) ocl_scratch; /* memory.c */
 typeof(dev_wrap) ocl_wrap;
 typeof(dev_read) ocl_read;
 typeof(dev_write) ocl_write;
-typeof(dev_mailbox) ocl_mailbox; /* mailbox.c */
-typeof(dev_mailbox_read) ocl_mailbox_read;
+typeof(dev_readback) ocl_readback; /* readback.c */
+typeof(dev_readback_read) ocl_readback_read;
 typeof(dev_stage_begin) ocl_stage_begin; /* staging.c */
 typeof(dev_stage_send) ocl_stage_send;
 typeof(dev_stage_send_to) ocl_stage_send_to;

@@ -56,8 +56,8 @@ static void destroy(ocl_stream *stream) {
         ocl_drop_area(stream, &stream->stages[i].pinned);
         ocl_drop_area(stream, &stream->stages[i].device);
     }
-    ocl_drop_area(stream, &stream->mailbox);
-    ocl_drop_area(stream, &stream->mailbox_copy);
+    ocl_drop_area(stream, &stream->readback);
+    ocl_drop_area(stream, &stream->readback_copy);
     ocl_drain(stream);
     if (stream->copy_queue) OCL_CALL(clReleaseCommandQueue, stream->copy_queue);
     OCL_CALL(clReleaseCommandQueue, stream->queue);

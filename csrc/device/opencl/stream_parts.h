@@ -48,8 +48,8 @@ struct ocl_stream {
     int wrap_count;
     int wrap_capacity;
 
-    ocl_area mailbox;      /* pinned if kernels write straight to the host */
-    ocl_area mailbox_copy; /* otherwise it is read into this */
+    ocl_area readback;      /* pinned if kernels write straight to the host */
+    ocl_area readback_copy; /* otherwise it is read into this */
 
     cl_command_queue copy_queue; /* `queue` waits for each of its commands */
     ocl_stage stages[OCL_STAGES];

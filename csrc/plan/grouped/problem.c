@@ -85,7 +85,7 @@ void clr_narrow_cells(cell_form *form, const extent found[2]) {
 }
 
 i64 clr_output_bytes(const cell_form *form, const output_form *output) {
-    return output->gives == GIVE_CELL ? (i64)form->words * 8 : TYPE_BYTES(output->type);
+    return output->formula == FORMULA_CELL ? (i64)form->words * 8 : TYPE_BYTES(output->type);
 }
 
 static void make_dimensions(const clr_grouped_problem *problem, bool reduced, clr_dimensions *to) {
@@ -113,7 +113,7 @@ void clr_make_grouped_problem(const clr_grouping *grouping, clr_grouped_problem 
         (columns < FEW_COLUMNS && rows >= columns) ||
         (rows > 1 && clr_pitch(problem->rows.at) <= clr_pitch(problem->columns.at));
 
-    const bool carries = rows > CARRY_ROWS || grouping->outputs[0].gives == GIVE_CELL;
+    const bool carries = rows > CARRY_ROWS || grouping->outputs[0].formula == FORMULA_CELL;
     make_widest_form(&problem->form, clr_grouped_element(grouping->request->convert.type),
                      grouping->fields, carries ? SPARE_LIMBS : 0);
 }

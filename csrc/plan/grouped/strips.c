@@ -8,16 +8,16 @@
 static bool is_small_integer(double ddof) { return fabs(ddof) < 0x1p20 && ddof == trunc(ddof); }
 
 static bool follows_from_sums(const output_form *out) {
-    switch (out->gives) {
-    case GIVE_COUNT:
-    case GIVE_IS_ZERO: return true;
-    case GIVE_SUM:
-    case GIVE_MEAN:
-    case GIVE_WEIGHTED_MEAN:
-    case GIVE_VAR:
-    case GIVE_STD:
-    case GIVE_COVARIANCE:
-    case GIVE_CORRELATION: return TYPE_IS_FLOAT(out->type) && !out->has_initial;
+    switch (out->formula) {
+    case FORMULA_COUNT:
+    case FORMULA_IS_ZERO: return true;
+    case FORMULA_SUM:
+    case FORMULA_MEAN:
+    case FORMULA_WEIGHTED_MEAN:
+    case FORMULA_VAR:
+    case FORMULA_STD:
+    case FORMULA_COVARIANCE:
+    case FORMULA_CORRELATION: return TYPE_IS_FLOAT(out->type) && !out->has_initial;
     default: return false;
     }
 }
@@ -27,8 +27,8 @@ static bool strips_give(const clr_grouping *grouping) {
     const bool integers = !TYPE_IS_FLOAT(grouping->request->convert.type);
     for (int k = 0; k < grouping->output_count; k++) {
         const output_form *out = &grouping->outputs[k];
-        const bool picks = out->gives == GIVE_LEAST || out->gives == GIVE_GREATEST;
-        const bool wraps = out->gives == GIVE_SUM && integers && out->type != TYPE_BOOL;
+        const bool picks = out->formula == FORMULA_MIN || out->formula == FORMULA_MAX;
+        const bool wraps = out->formula == FORMULA_SUM && integers && out->type != TYPE_BOOL;
         const bool fits = picks && out->type == grouping->request->convert.type;
         if (!follows_from_sums(out) && (out->has_initial || !(fits || wraps))) return false;
     }

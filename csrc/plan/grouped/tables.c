@@ -22,7 +22,7 @@ bool clr_repays_survey(const clr_grouped_problem *problem, const clr_target *tar
     if (!clr_can_narrow(problem) || problem->grouping.groups == 0) return false;
     const double words = (double)problem->grouping.groups * problem->form.words;
     const i64 columns = problem->rows_inner && target->on_host ? 1 : problem->columns.items;
-    if (problem->grouping.outputs[0].gives == GIVE_CELL) return true;
+    if (problem->grouping.outputs[0].formula == FORMULA_CELL) return true;
     if (clr_is_anchored(problem, target)) return columns > FEW_COLUMNS;
     if (target->groups)
         return problem->form.element != TYPE_F32 ||

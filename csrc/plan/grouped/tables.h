@@ -77,6 +77,6 @@ void clr_take_strip(const clr_grouped_problem *problem, const clr_table *table,
                     clr_grouped_tile *tile);
 
 /* For a tile that needs labels, as one share. */
-chore_job clr_labelling_job(const clr_grouped_problem *problem, const clr_grouped_tile *tile);
+upkeep_job clr_labelling_job(const clr_grouped_problem *problem, const clr_grouped_tile *tile);
 
 #endif

@@ -183,12 +183,12 @@ void clr_take_strip(const clr_grouped_problem *problem, const clr_table *table,
     make_tile(problem, true, table, 0, problem->rows.items, TILE_LABELS, tile);
 }
 
-chore_job clr_labelling_job(const clr_grouped_problem *problem, const clr_grouped_tile *tile) {
-    return (chore_job){.items = tile->rows,
-                       .span = tile->rows,
-                       .first_row = problem->rows.items - tile->job.rows_left,
-                       .groups = problem->grouping.groups,
-                       .offsets_offset_bytes = problem->grouping.offsets.at.offset_bytes,
-                       .labels_offset_bytes = tile->job.at[TILE_LABELS].offset,
-                       .chore = CHORE_LABEL};
+upkeep_job clr_labelling_job(const clr_grouped_problem *problem, const clr_grouped_tile *tile) {
+    return (upkeep_job){.items = tile->rows,
+                        .span = tile->rows,
+                        .first_row = problem->rows.items - tile->job.rows_left,
+                        .groups = problem->grouping.groups,
+                        .offsets_offset_bytes = problem->grouping.offsets.at.offset_bytes,
+                        .labels_offset_bytes = tile->job.at[TILE_LABELS].offset,
+                        .upkeep = UPKEEP_LABEL};
 }

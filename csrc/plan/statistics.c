@@ -1,0 +1,94 @@
+#include "plan/statistics.h"
+
+#include <string.h>
+
+#include "kernels/base/copy.h"
+
+#define ROW(name, formula, fields, dtype_rule, unit_power, traits)                                 \
+    {#name, FORMULA_##formula, fields, DTYPE_##dtype_rule, unit_power, traits},
+
+const clr_statistic clr_statistics[] = {STATISTICS(ROW){0}};
+
+bool clr_ask_for(const char *name, clr_request *request) {
+    if (strncmp(name, "nan", 3) == 0) {
+        request->skip_nan = true;
+        name += 3;
+    }
+    if (request->statistic_count == CLR_MOST_RESULTS) return false;
+    for (const clr_statistic *row = clr_statistics; row->name; row++) {
+        if (*name != *row->name || strcmp(name, row->name) != 0) continue;
+        request->statistics[request->statistic_count++] = row;
+        return true;
+    }
+    return false;
+}
+
+int clr_fields_of(const clr_request *request) {
+    int fields = 0;
+    for (int k = 0; k < request->statistic_count; k++) fields |= request->statistics[k]->fields;
+    return fields;
+}
+
+int clr_sum_of(const clr_statistic *statistic) {
+    if (statistic->fields & FIELD_XY) return OF_XY;
+    return statistic->fields == FIELD_Y ? OF_Y : OF_X;
+}
+
+bool clr_takes_y(const clr_statistic *statistic) {
+    return statistic->fields & (FIELD_Y | FIELD_YY | FIELD_XY);
+}
+
+clr_dtype clr_element_dtype(const clr_request *request) {
+    return request->convert.type != CLR_NO_TYPE ? request->convert : request->arrays[CLR_X].dtype;
+}
+
+u64 clr_initial_bits(const clr_request *request, int component, int type) {
+    const clr_dtype given = request->initial_dtype;
+    if (component && !given.is_complex) return 0;
+    const u8 *at = (const u8 *)request->initial + (size_t)component * TYPE_BYTES(given.type);
+    return convert_bits(load_element(at, given.type, given.swapped), given.type, type);
+}
+
+static clr_dtype usual_dtype(int rule, clr_dtype element) {
+    const bool is_float = TYPE_IS_FLOAT(element.type);
+    const int long_integer = TYPE_IS_UNSIGNED(element.type) ? TYPE_U64 : TYPE_I64;
+    const int floating = is_float ? element.type : TYPE_F64;
+    switch (rule) {
+    case DTYPE_BOOL: return (clr_dtype){.type = TYPE_BOOL};
+    case DTYPE_INDEX: return (clr_dtype){.type = TYPE_I64};
+    case DTYPE_OF_ELEMENT: return (clr_dtype){element.type, element.is_complex, false};
+    case DTYPE_OF_SUM:
+        return (clr_dtype){is_float ? element.type : long_integer, element.is_complex, false};
+    case DTYPE_FLOAT: return (clr_dtype){floating, element.is_complex, false};
+    default: return (clr_dtype){.type = floating};
+    }
+}
+
+static bool is_count_or_truth(const clr_statistic *statistic) {
+    return statistic->dtype_rule == DTYPE_BOOL || statistic->dtype_rule == DTYPE_INDEX;
+}
+
+/* A float stays one, and a count stays an integer. A sum of integers can be either. */
+static bool can_give(const clr_statistic *statistic, clr_dtype usual, int type) {
+    if (is_count_or_truth(statistic)) return !TYPE_IS_FLOAT(type);
+    return TYPE_IS_FLOAT(type) || !TYPE_IS_FLOAT(usual.type);
+}
+
+clr_status clr_result_dtypes(const clr_request *request, clr_dtype dtypes[CLR_MOST_RESULTS],
+                             clr_error *error) {
+    const clr_dtype element = clr_element_dtype(request), asked = request->result;
+    for (int k = 0; k < request->statistic_count; k++) {
+        const clr_statistic *statistic = request->statistics[k];
+        if (element.is_complex && statistic->traits & REAL_ONLY)
+            return clr_fail(error, CLR_BAD_TYPE, "%s is not offered for the dtype complex%d",
+                            statistic->name, 8 * (int)clr_dtype_bytes(element));
+        dtypes[k] = usual_dtype(statistic->dtype_rule, element);
+        if (asked.type == CLR_NO_TYPE || (k > 0 && is_count_or_truth(statistic))) continue;
+        if (!can_give(statistic, dtypes[k], asked.type) ||
+            (k == 0 && asked.is_complex != dtypes[k].is_complex))
+            return clr_fail(error, CLR_BAD_TYPE, "%s cannot give a result of that kind of dtype",
+                            statistic->name);
+        dtypes[k].type = asked.type;
+    }
+    return CLR_OK;
+}

@@ -1,0 +1,38 @@
+/* The rows of kernels/stats/table.h, and the dtypes of their results. */
+#ifndef CLR_PLAN_STATISTICS_H
+#define CLR_PLAN_STATISTICS_H
+
+#include "plan/request.h"
+
+struct clr_statistic {
+    const char *name;
+    int formula, fields, dtype_rule, unit_power, traits;
+};
+
+/* Ends with a row that has no name. */
+extern const clr_statistic clr_statistics[];
+
+/* Adds a statistic to those of the request. The prefix "nan" sets its `skip_nan`. False if there is
+ * none of that name, or no room. */
+bool clr_ask_for(const char *name, clr_request *request);
+
+/* All that the request's statistics need. */
+int clr_fields_of(const clr_request *request);
+
+/* The OF_ that a formula of one sum is taken of. */
+int clr_sum_of(const clr_statistic *statistic);
+
+bool clr_takes_y(const clr_statistic *statistic);
+
+/* As they count: after any conversion. */
+clr_dtype clr_element_dtype(const clr_request *request);
+
+/* One component of the request's `initial`, rounded to `type`. */
+u64 clr_initial_bits(const clr_request *request, int component, int type);
+
+/* The dtype of each result. CLR_BAD_TYPE if a statistic does not take such elements, or cannot give
+ * the dtype that the request asks for. */
+clr_status clr_result_dtypes(const clr_request *request, clr_dtype dtypes[CLR_MOST_RESULTS],
+                             clr_error *error);
+
+#endif

@@ -1,0 +1,253 @@
+/* Tables of cells on the host's threads. Each thread has whole tables to itself where there are
+ * enough columns or ranges of rows, and otherwise a copy of the one table that all are filling. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "kernels/grouped/tuning.h"
+#include "plan/pretend.h"
+#include "run/grouped/grouped.h"
+#include "run/host_copy.h"
+#include "run/reduce/engine.h"
+#include "run/threads.h"
+
+enum { HUGE_PAGE_BYTES = 2 << 20 };
+
+typedef struct {
+    clr_block scratch;
+    extent found[2];
+    i64 redone;
+    bool took_short_cut;
+} worker_state;
+
+typedef struct {
+    clr_grouped_run *run;
+    clr_target target;
+    clr_table_plan plan;
+    u64 *words; /* of all tables */
+    i64 table_words;
+    i64 *starts; /* of the ranges of rows, if the plan has those */
+    bool surveys;
+    worker_state *workers;
+
+    /* What the threads share at the moment */
+    clr_table table;
+    i64 first_row, end_row, share_rows;
+    upkeep_job upkeep;
+    finish_job finish;
+} host_run;
+
+void clr_gather_grouped(const clr_grouped_run *run, const clr_grouped_tile *tile, u8 *scratch,
+                        bool for_device) {
+    const clr_grouping *grouping = &run->problem.grouping;
+    for (int k = 0; k < tile->copy_count; k++) {
+        if (for_device)
+            clr_copy_for_device(&tile->copies[k], scratch,
+                                clr_thread_count(&grouping->request->settings));
+        else
+            clr_copy_on_host(&tile->copies[k], scratch);
+    }
+    if (!tile->needs_labels) return;
+    upkeep_job j = clr_labelling_job(&run->problem, tile);
+    j.offsets_offset_bytes = 0;
+    clr_do_upkeep(&j, (u64 *)scratch, clr_host_address(grouping->offsets.at.offset_bytes), 0);
+}
+
+tile_memory clr_locate_grouped(clr_grouped_tile *tile, const u8 *scratch, u64 *words) {
+    const u8 *starts[TILE_OPERANDS];
+    for (int k = 0; k < TILE_OPERANDS; k++) {
+        const i64 offset = tile->job.at[k].offset;
+        starts[k] = tile->source[k] == CLR_IN_SCRATCH ? scratch + offset : clr_host_address(offset);
+        tile->job.at[k].offset = 0;
+    }
+    return (tile_memory){starts[TILE_X], starts[TILE_Y], starts[TILE_MASK], starts[TILE_LABELS],
+                         words};
+}
+
+static clr_status read_rows(const host_run *h, const clr_table *table, i64 row, i64 end, int worker,
+                            clr_error *error) {
+    worker_state *own = &h->workers[worker];
+    u64 *words = h->surveys ? NULL : h->words + worker * h->table_words;
+    clr_grouped_tile tile;
+    for (; row < end; row += tile.rows) {
+        clr_take_grouped_tile(&h->run->problem, &h->target, &h->plan, table, row, end, h->surveys,
+                              &tile);
+        CLR_TRY(clr_grow(&own->scratch, tile.scratch_bytes, error));
+        clr_gather_grouped(h->run, &tile, own->scratch.start, false);
+        const tile_memory m = clr_locate_grouped(&tile, own->scratch.start, words);
+        if (h->surveys) {
+            clr_survey_tile(&tile.job, m, own->found);
+        } else {
+            own->took_short_cut |= clr_add_tile(&tile.job, m);
+            clr_advance(&h->run->progress, tile.rows * table->columns.items);
+        }
+    }
+    return CLR_OK;
+}
+
+/* A worker's own table, from start to finish. */
+static clr_status fill_alone(const host_run *h, const clr_table *table, i64 row, i64 end,
+                             int worker, clr_error *error) {
+    if (h->surveys) return read_rows(h, table, row, end, worker, error);
+    u64 *words = h->words + worker * h->table_words;
+    memset(words, 0, (size_t)table->form.copy_step * sizeof *words);
+    CLR_TRY(read_rows(h, table, row, end, worker, error));
+    finish_job j;
+    clr_make_finish_job(&h->run->problem, table, &j);
+    j.span = table->form.cells;
+    h->workers[worker].redone += clr_finish_cells(&j, words, 0);
+    return CLR_OK;
+}
+
+static clr_status columns_task(void *context, i64 share, int worker, clr_error *error) {
+    const host_run *h = context;
+    const clr_grouped_problem *problem = &h->run->problem;
+    clr_table table = {.first_column = share * h->plan.columns};
+    const i64 end = lesser(table.first_column + h->plan.columns, problem->columns.items);
+    while (clr_next_table(problem, &h->target, &h->plan, end, &table))
+        CLR_TRY(fill_alone(h, &table, 0, problem->rows.items, worker, error));
+    return CLR_OK;
+}
+
+static clr_status range_task(void *context, i64 share, int worker, clr_error *error) {
+    const host_run *h = context;
+    clr_table table = {.first_group = share * h->plan.groups};
+    clr_next_table(&h->run->problem, &h->target, &h->plan, h->plan.columns, &table);
+    return fill_alone(h, &table, h->starts[share], h->starts[share + 1], worker, error);
+}
+
+static clr_status rows_task(void *context, i64 share, int worker, clr_error *error) {
+    const host_run *h = context;
+    const i64 row = h->first_row + share * h->share_rows;
+    return read_rows(h, &h->table, row, lesser(row + h->share_rows, h->end_row), worker, error);
+}
+
+static clr_status upkeep_task(void *context, i64 share, int worker, clr_error *error) {
+    (void)worker, (void)error;
+    const host_run *h = context;
+    clr_do_upkeep(&h->upkeep, h->words, NULL, share);
+    return CLR_OK;
+}
+
+static clr_status finish_task(void *context, i64 share, int worker, clr_error *error) {
+    (void)error;
+    const host_run *h = context;
+    h->workers[worker].redone += clr_finish_cells(&h->finish, h->words, share);
+    return CLR_OK;
+}
+
+static clr_status share_out(host_run *h, clr_task *task, i64 shares, int threads) {
+    clr_grouped_run *run = h->run;
+    const clr_work work = {task, h, shares, threads, h->target.threads, &run->progress};
+    CLR_TRY(clr_share_work(&work, &run->report.threads, run->error));
+    return clr_poll(&run->progress, run->error);
+}
+
+static clr_status share_upkeep(host_run *h, int upkeep, i64 items, i64 span) {
+    h->upkeep =
+        (upkeep_job){.table = h->table.form, .items = items, .span = span, .upkeep = upkeep};
+    return share_out(h, upkeep_task, divide_up(items, span), h->plan.threads);
+}
+
+static clr_status share_rows(host_run *h, i64 first, i64 end, int threads) {
+    const i64 most = clr_pretence.share_items > 0 ? clr_pretence.share_items : GROUPED_SHARE_ITEMS;
+    const i64 even = divide_up(end - first, threads > 1 ? 4 * threads : 1);
+    h->first_row = first;
+    h->end_row = end;
+    h->share_rows = greater(lesser(most / h->table.columns.items, even), 1);
+    return share_out(h, rows_task, divide_up(end - first, h->share_rows), threads);
+}
+
+static clr_status fill_together(host_run *h) {
+    const i64 rows = h->run->problem.rows.items, cells = h->table.form.cells;
+    h->table_words = h->table.form.copy_step;
+    CLR_TRY(share_upkeep(h, UPKEEP_CLEAR, h->table_words * h->plan.copies, HUGE_PAGE_BYTES / 8));
+    for (i64 row = 0; row < rows; row += CARRY_ROWS) {
+        if (row > 0) CLR_TRY(share_upkeep(h, UPKEEP_CARRY, cells, GROUPED_THREAD_CELLS));
+        CLR_TRY(share_rows(h, row, lesser(row + CARRY_ROWS, rows), h->plan.copies));
+    }
+    clr_make_finish_job(&h->run->problem, &h->table, &h->finish);
+    h->finish.span = GROUPED_THREAD_CELLS;
+    return share_out(h, finish_task, divide_up(cells, h->finish.span), h->plan.threads);
+}
+
+static clr_status go_through_tables(host_run *h) {
+    const clr_grouped_problem *problem = &h->run->problem;
+    const i64 columns = problem->columns.items;
+    if (h->plan.most_rows)
+        return share_out(h, range_task, divide_up(problem->grouping.groups, h->plan.groups),
+                         h->plan.threads);
+    if (h->plan.table_each)
+        return share_out(h, columns_task, divide_up(columns, h->plan.columns), h->plan.threads);
+    while (clr_next_table(problem, &h->target, &h->plan, columns, &h->table))
+        CLR_TRY(h->surveys ? share_rows(h, 0, problem->rows.items, h->plan.threads)
+                           : fill_together(h));
+    return CLR_OK;
+}
+
+/* A large table is reached at random, which small pages make several times slower. */
+static u64 *allocate_words(i64 words) {
+    const i64 unit = words * 8 < HUGE_PAGE_BYTES ? 64 : HUGE_PAGE_BYTES;
+    const size_t bytes = (size_t)(divide_up(words * 8, unit) * unit);
+    u64 *start = aligned_alloc((size_t)unit, bytes);
+    if (start && unit == HUGE_PAGE_BYTES) (void)madvise(start, bytes, MADV_HUGEPAGE);
+    return start;
+}
+
+/* Keeps the plan as it is unless the groups have ranges. */
+static clr_status look_for_ranges(host_run *h) {
+    clr_table_plan plan = h->plan;
+    if (h->surveys || !clr_plan_ranges(&h->run->problem, &plan)) return CLR_OK;
+    const i64 tables = divide_up(h->run->problem.grouping.groups, plan.groups);
+    bool found = false;
+    h->starts = malloc((size_t)(tables + 1) * sizeof *h->starts);
+    if (h->starts) CLR_TRY(clr_find_ranges(h->run, &plan, h->starts, &found));
+    if (!found) return CLR_OK;
+    h->plan = plan;
+    stpcpy(h->run->report.kernel, "host_grouped_ranges");
+    return CLR_OK;
+}
+
+/* A survey is asked for with `found`. */
+static clr_status run_on_threads(clr_grouped_run *run, extent *found) {
+    const clr_grouped_problem *problem = &run->problem;
+    const clr_request *request = problem->grouping.request;
+    const double start = request->timed ? clr_seconds() : 0;
+    host_run h = {.run = run, .target = {.on_host = true}, .surveys = found != NULL};
+    h.target.threads = clr_thread_count(&request->settings);
+    clr_plan_tables(problem, &h.target, h.surveys, &h.plan);
+    clr_status status = look_for_ranges(&h);
+    h.table_words = clr_copy_words(h.plan.groups * h.plan.columns, &problem->form);
+    const i64 words = h.table_words * (h.plan.table_each ? h.plan.threads : h.plan.copies);
+    h.words = found ? NULL : allocate_words(words);
+    h.workers = calloc((size_t)greater(h.plan.threads, 1), sizeof *h.workers);
+    if (status == CLR_OK)
+        status = h.workers && (h.words || found)
+                     ? go_through_tables(&h)
+                     : clr_fail(run->error, CLR_NO_MEMORY,
+                                "cannot allocate %lld bytes for the groups", (long long)words * 8);
+    for (int worker = 0; h.workers && worker < h.plan.threads; worker++) {
+        for (int k = 0; found && k < 2; k++) merge_extents(&found[k], h.workers[worker].found[k]);
+        if (h.workers[worker].took_short_cut) {
+            run->report.exact = false;
+            run->report.notes |= 1U << NOTE_SHORT_CUT;
+        }
+        run->report.redone += h.workers[worker].redone;
+        free(h.workers[worker].scratch.start);
+    }
+    free(h.workers);
+    free(h.words);
+    free(h.starts);
+    if (request->timed && !run->context) run->report.kernel_seconds += clr_seconds() - start;
+    return status;
+}
+
+clr_status clr_survey_on_host(clr_grouped_run *run, extent found[2]) {
+    return run_on_threads(run, found);
+}
+
+clr_status clr_tabulate_on_host(clr_grouped_run *run) {
+    stpcpy(run->report.kernel, "host_grouped");
+    run->report.vector_width = 1;
+    return run_on_threads(run, NULL);
+}

@@ -1,0 +1,163 @@
+/* The fast tier on the host's threads. The rows are listed by group, and each share is some groups
+ * of a strip of columns. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/grouped/cpu/vectors.h"
+#include "run/grouped/grouped.h"
+#include "run/reduce/engine.h"
+#include "run/threads.h"
+
+typedef struct {
+    clr_block scratch, states;
+    i64 redone;
+} worker_state;
+
+typedef struct {
+    clr_grouped_run *run;
+    const clr_grouped_vectors *vectors;
+    u32 *starts, *order;
+    i64 columns, group_shares; /* of each strip */
+    worker_state *workers;
+} strip_run;
+
+/* Each label is read once. One that is out of range becomes the number of groups. */
+static void read_labels(const clr_grouped_problem *problem, u32 *labels) {
+    const clr_array *from = &problem->grouping.labels;
+    const int type = from->dtype.type;
+    const u64 groups = (u64)problem->grouping.groups;
+    const u64 sign = TYPE_IS_SIGNED_INTEGER(type) ? SIGN_BIT(type) : 0;
+    clr_box box;
+    for (i64 row = 0; row < problem->rows.items; row += box.items) {
+        clr_take_box(&problem->rows, row, (clr_box_limits){INT64_MAX, 1, INT64_MAX}, &box);
+        const u8 *at = clr_host_address(from->at.offset_bytes + box.offset[CLR_LABELS]);
+        for (i64 k = 0; k < box.items; k++, at += box.at[0].stride[CLR_LABELS]) {
+            u64 label = load_element(at, type, from->dtype.swapped);
+            if (type == TYPE_BOOL) label = label != 0;
+            labels[row + k] = (u32)(label < groups && !(label & sign) ? label : groups);
+        }
+    }
+}
+
+/* A counting sort. `order` has room for the labels after it. */
+static void list_rows(const clr_grouped_problem *problem, u32 *starts, u32 *order) {
+    const clr_grouping *grouping = &problem->grouping;
+    const i64 rows = problem->rows.items, groups = grouping->groups;
+    if (grouping->offsets.strides_bytes) {
+        const i64 *offsets = (const i64 *)clr_host_address(grouping->offsets.at.offset_bytes);
+        for (i64 group = 0, row = 0; group <= groups; group++)
+            starts[group] = (u32)(row = lesser(greater(offsets[group], row), rows));
+    } else if (!order) {
+        for (i64 group = 1; group <= groups; group++) starts[group] = (u32)rows;
+    } else {
+        u32 *labels = order + rows;
+        read_labels(problem, labels);
+        for (i64 row = 0; row < rows; row++) starts[labels[row]]++;
+        for (i64 group = 1; group <= groups; group++) starts[group] += starts[group - 1];
+        for (i64 row = rows - 1; row >= 0; row--) order[--starts[labels[row]]] = (u32)row;
+    }
+}
+
+/* The rows before a group, where finishing a group counts as GROUP_ROWS more. */
+static i64 cost_before(const strip_run *s, i64 group) {
+    enum { GROUP_ROWS = 8 };
+    return s->starts[group] - s->starts[0] + GROUP_ROWS * group;
+}
+
+static i64 first_group_of(const strip_run *s, i64 share) {
+    i64 low = 0, high = s->run->problem.grouping.groups;
+    const i64 cost = cost_before(s, high) * share / s->group_shares;
+    while (low < high) {
+        const i64 middle = (low + high) / 2;
+        if (cost_before(s, middle) < cost)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static clr_status strip_task(void *context, i64 share, int worker, clr_error *error) {
+    const strip_run *s = context;
+    const clr_grouped_problem *problem = &s->run->problem;
+    const i64 groups = problem->grouping.groups, columns = problem->columns.items;
+    const bool groups_first = problem->grouping.groups_first;
+    worker_state *own = &s->workers[worker];
+    CLR_TRY(clr_grow(&own->states,
+                     divide_up(s->columns, s->vectors->lanes) * s->vectors->state_bytes, error));
+    clr_grouped_tile tile;
+    finish_job finish;
+    clr_strip_job job = {.tile = &tile.job,
+                         .finish = &finish,
+                         .group_step = groups_first ? columns : 1,
+                         .column_step = groups_first ? 1 : groups,
+                         .first_group = first_group_of(s, share % s->group_shares),
+                         .end_group = first_group_of(s, share % s->group_shares + 1),
+                         .starts = s->starts,
+                         .order = s->order,
+                         .states = own->states.start};
+    i64 column = share / s->group_shares * s->columns;
+    const i64 end = lesser(column + s->columns, columns);
+    for (clr_table table; column < end; column += table.columns.items) {
+        clr_strip_at(problem, &s->run->strips, column, end, &table);
+        clr_take_strip(problem, &table, &tile);
+        CLR_TRY(clr_grow(&own->scratch, tile.scratch_bytes, error));
+        clr_gather_grouped(s->run, &tile, own->scratch.start, false);
+        job.memory = clr_locate_grouped(&tile, own->scratch.start, NULL);
+        clr_make_finish_job(problem, &table, &finish);
+        own->redone += s->vectors->reduce_strip(&job);
+    }
+    clr_advance(&s->run->progress, 1);
+    return CLR_OK;
+}
+
+/* Strips get narrower until even the largest group makes a brief share. */
+static clr_status share_strips(strip_run *s, int limit) {
+    clr_grouped_run *run = s->run;
+    const i64 groups = run->problem.grouping.groups, columns = run->problem.columns.items;
+    const i64 items = clr_pretence.share_items > 0 ? clr_pretence.share_items : STRIP_SHARE_ITEMS;
+    i64 most_rows = 1;
+    for (i64 group = 0; group < groups; group++)
+        most_rows = greater(most_rows, s->starts[group + 1] - s->starts[group]);
+    const i64 cost = cost_before(s, groups);
+    const int threads = (int)greater(lesser(limit, cost * columns / items), 1);
+    const i64 brief = lesser(TABLE_EACH_ITEMS, cost * columns / threads / 2) / most_rows;
+    s->columns = run->strips.columns;
+    if (brief < s->columns)
+        s->columns =
+            lesser(divide_up(brief + 1, LEAST_STRIP_COLUMNS) * LEAST_STRIP_COLUMNS, columns);
+    s->group_shares = run->strips.gathers ? 1 : lesser(divide_up(cost * s->columns, items), groups);
+    run->progress.total = divide_up(columns, s->columns) * s->group_shares;
+    const clr_work work = {strip_task, s, run->progress.total, threads, limit, &run->progress};
+    return clr_share_work(&work, &run->report.threads, run->error);
+}
+
+clr_status clr_reduce_in_strips(clr_grouped_run *run, const clr_grouped_vectors *vectors) {
+    const clr_grouping *grouping = &run->problem.grouping;
+    const double start = grouping->request->timed ? clr_seconds() : 0;
+    const int limit = run->target.threads;
+    const i64 listed = grouping->labels.strides_bytes ? run->problem.rows.items : 0;
+    strip_run s = {.run = run, .vectors = vectors};
+    s.starts = calloc((size_t)(grouping->groups + 1 + 2 * listed), sizeof *s.starts);
+    s.workers = calloc((size_t)limit, sizeof *s.workers);
+    clr_status status = CLR_OK;
+    if (s.starts && s.workers) {
+        s.order = listed ? s.starts + grouping->groups + 1 : NULL;
+        list_rows(&run->problem, s.starts, s.order);
+        status = share_strips(&s, limit);
+    } else {
+        status = clr_fail(run->error, CLR_NO_MEMORY, "cannot allocate scratch memory");
+    }
+    for (int worker = 0; s.workers && worker < limit; worker++) {
+        run->report.redone += s.workers[worker].redone;
+        free(s.workers[worker].scratch.start);
+        free(s.workers[worker].states.start);
+    }
+    free(s.workers);
+    free(s.starts);
+    stpcpy(run->report.kernel, "host_grouped_strips");
+    run->report.vector_width = s.vectors->lanes;
+    run->report.exact = false;
+    if (grouping->request->timed) run->report.kernel_seconds = clr_seconds() - start;
+    return status;
+}

@@ -1,0 +1,156 @@
+/* The exact tier's second pass over what the fast tier has left open.
+ *
+ * Kernels find and redo short outputs themselves, where the results lie. Long outputs are few, so
+ * the host searches their results, and spreads each over the whole engine. */
+#include <stdlib.h>
+
+#include "kernels/tuning.h"
+#include "run/reduce/run.h"
+
+static void take_in_hand(clr_run *run, i64 first, i64 end) {
+    run->first_output = first;
+    run->job.outputs = (u32)(end - first);
+}
+
+static clr_status redo_all(clr_run *run, const clr_plan *plan, i64 first, i64 end) {
+    run->redoing = true;
+    const clr_status status = clr_reduce_outputs(run, plan, first, end);
+    run->redoing = false;
+    run->report->redone += (end - first) / run->problem->recipe.terms.components;
+    return status;
+}
+
+/* The float type of a result, or CLR_NO_TYPE if it has none and so is never unproven. */
+static int float_type(const clr_run *run, int result) {
+    const int type = (int)run->job.reduction.result_type[result];
+    return type >= 0 && TYPE_IS_FLOAT(type) ? type : CLR_NO_TYPE;
+}
+
+/* A result of the outputs in hand: in place, or a copy if it lies on a device. */
+static clr_status view_result(clr_run *run, int result, u8 **values) {
+    const i64 start = clr_result_start(run, result), bytes = clr_result_length(run, result);
+    *values = clr_host_address(start);
+    if (!run->results[result].buffer) return CLR_OK;
+    CLR_TRY(clr_grow(&run->finished, bytes, run->error));
+    *values = run->finished.start;
+    return clr_download(run, dev_buffer_memory(run->results[result].buffer), start, bytes, *values);
+}
+
+/* Marks each whole output in hand that has an unproven result. */
+static clr_status find_marks(clr_run *run, u8 *marks, i64 *marked) {
+    const clr_recipe *recipe = &run->problem->recipe;
+    const int values_to_mark = recipe->terms.components / recipe->states_to_result;
+    for (int result = 0; result < PLAIN_FORMULAS; result++) {
+        const int type = float_type(run, result);
+        if (type == CLR_NO_TYPE) continue;
+        u8 *values = NULL;
+        CLR_TRY(view_result(run, result, &values));
+        const i64 count = clr_result_length(run, result) / TYPE_BYTES(type);
+        for (i64 k = 0; k < count; k++) {
+            if (load_bits(values + k * TYPE_BYTES(type), type) != UNPROVEN_BITS(type)) continue;
+            *marked += !marks[k / values_to_mark];
+            marks[k / values_to_mark] = true;
+        }
+    }
+    return CLR_OK;
+}
+
+/* Whether it costs less to redo some outputs one by one than to redo all. Costs are in elements. */
+static bool few_enough(const clr_run *run, i64 marked, i64 outputs) {
+    const double length = (double)run->problem->layout.reduced.items;
+    const double launch = run->target.on_host
+                              ? HOST_LAUNCH_ITEMS
+                              : (double)run->target.limits.compute_units * LAUNCH_ITEMS_PER_UNIT;
+    return (double)marked * (2 * length + launch) < (double)outputs * length;
+}
+
+static clr_status redo_long(clr_run *run, const clr_plan *plan, i64 first, i64 end) {
+    const int step = run->problem->recipe.terms.components;
+    CLR_TRY(clr_fetch_waiting(run));
+    u8 *marks = calloc((size_t)(end - first), 1);
+    if (!marks) return clr_fail(run->error, CLR_NO_MEMORY, "cannot allocate scratch memory");
+    i64 marked = 0;
+    take_in_hand(run, first, end);
+    clr_status status = find_marks(run, marks, &marked);
+    if (status == CLR_OK && !few_enough(run, marked * step, end - first))
+        status = redo_all(run, plan, first, end);
+    else
+        for (i64 at = first; at < end && status == CLR_OK; at += step)
+            if (marks[(at - first) / step]) status = redo_all(run, plan, at, at + step);
+    free(marks);
+    return status;
+}
+
+clr_status clr_redo_tile(clr_run *run, const clr_plan *plan, const clr_box *kept,
+                         const clr_box *reduced) {
+    clr_tile tile;
+    clr_launch launch;
+    CLR_TRY(run->engine->feed(run, plan, kept, reduced, &tile));
+    clr_plan_launch(plan, &tile, true, 1, &launch, &run->job); /* for its axes */
+    return run->engine->redo(run, plan, &launch);
+}
+
+static clr_status redo_short(clr_run *run, const clr_plan *plan, i64 first, i64 end) {
+    const clr_problem *problem = run->problem;
+    const i64 length = problem->layout.reduced.items;
+    clr_plan whole = *plan;
+    clr_keep_outputs_whole(problem, &whole);
+    clr_box kept, reduced;
+    for (; first < end; first += kept.items) {
+        clr_take_outputs(problem, &whole, first, end, &kept);
+        clr_take_reduced(problem, &whole, &kept, 0, length, &reduced);
+        if (reduced.items < length) return redo_long(run, plan, first, end);
+        take_in_hand(run, first, first + kept.items);
+        CLR_TRY(clr_poll_caller(run));
+        CLR_TRY(clr_redo_tile(run, &whole, &kept, &reduced));
+    }
+    return clr_fetch_waiting(run);
+}
+
+/* A buffer of PyOpenCL's may be for writing only. */
+static bool kernels_may_read_results(const clr_run *run) {
+    clr_error refusal;
+    return dev_buffer_allows(run->results[clr_first_result(&run->job)].buffer, DEV_READS,
+                             &refusal) == CLR_OK;
+}
+
+clr_status clr_redo_unproven(clr_run *run, unsigned notes, i64 first, i64 end) {
+    const i64 length = run->problem->layout.reduced.items;
+    clr_plan plan;
+    clr_make_plan(run->problem, &run->target, true, &plan);
+    if (notes >> NOTE_ODD_MODE & 1 || run->problem->request->sink)
+        return redo_all(run, &plan, first, end);
+    if (length == 0 || length > REDO_ALONE_ITEMS || !kernels_may_read_results(run))
+        return redo_long(run, &plan, first, end);
+    return redo_short(run, &plan, first, end);
+}
+
+static clr_status erase_marks(clr_run *run) {
+    if (run->stream) CLR_TRY(dev_finish(run->stream, run->error));
+    for (int result = 0; result < PLAIN_FORMULAS; result++) {
+        const int type = float_type(run, result);
+        if (type == CLR_NO_TYPE) continue;
+        const i64 bytes = clr_result_length(run, result);
+        u8 *values = NULL;
+        CLR_TRY(view_result(run, result, &values));
+        bool erased = false;
+        for (i64 at = 0; at < bytes; at += TYPE_BYTES(type)) {
+            if (load_bits(values + at, type) != UNPROVEN_BITS(type)) continue;
+            store_bits(values + at, type, 0);
+            erased = true;
+        }
+        if (erased && run->results[result].buffer)
+            CLR_TRY(dev_write(run->stream, values, bytes,
+                              dev_buffer_memory(run->results[result].buffer),
+                              clr_result_start(run, result), run->error));
+    }
+    return CLR_OK;
+}
+
+void clr_erase_marks(clr_run *run, i64 first, i64 end) {
+    clr_error *cause = run->error, later = {0};
+    run->error = &later;
+    take_in_hand(run, first, end);
+    (void)erase_marks(run);
+    run->error = cause;
+}

@@ -1,0 +1,46 @@
+/* The totals that running sums start from, as the kernels take them. */
+#include <stdlib.h>
+
+#include "run/scan/engine.h"
+
+/* Rounds `rest` to a double, and leaves in it what that lacks. After an overflow it stays. */
+static u64 take_double(clr_big *rest) {
+    const u64 bits = clr_big_round(rest, NULL, false, TYPE_F64);
+    const number n = decode(bits, TYPE_F64);
+    clr_big taken;
+    clr_big_set(&taken, n.negative, n.special ? 0 : n.magnitude, n.exponent);
+    clr_big_subtract(rest, &taken);
+    return bits;
+}
+
+static void set_limbs(scan_carry *carry, const clr_big *sum) {
+    /* Limb k starts `shift` bits into the digit at place k + first_place. */
+    const int first_place = LEAST_UNIT(TYPE_F64) >> 5, shift = LEAST_UNIT(TYPE_F64) & 31;
+    const int low = (int)greater(sum->place - first_place - 1, 0);
+    const int high = (int)lesser(sum->place + sum->count - first_place + 1, SCAN_SUM_LIMBS);
+    carry->used = window_of(low, high);
+    for (int k = low; k < high; k++) {
+        const u64 both = (u64)clr_big_digit(sum, k + first_place + 1) << 32 |
+                         clr_big_digit(sum, k + first_place);
+        carry->limbs[k] = (sum->negative ? -1 : 1) * (i64)(u32)(both >> shift);
+    }
+}
+STATIC_ASSERT(32 * SCAN_SUM_LIMBS >= TERM_BITS(TYPE_F64) + 63, "any ledger's sum fits in limbs");
+
+scan_carry *clr_make_carries(const clr_stored_sums *ledger) {
+    const clr_stored_sums_form *form = clr_stored_sums_form_of(ledger);
+    const i64 count = form->outputs * form->components;
+    scan_carry *carries = calloc((size_t)count, sizeof *carries);
+    for (i64 index = 0; carries && index < count; index++) {
+        scan_carry *carry = &carries[index];
+        clr_exact total;
+        clr_stored_sums_get(ledger, index, &total);
+        carry->specials = total.specials;
+        carry->wrapped = clr_big_wrap(&total.sum);
+        set_limbs(carry, &total.sum);
+        carry->high = take_double(&total.sum);
+        carry->low = take_double(&total.sum);
+        carry->error = take_double(&total.sum) & ~SIGN_BIT(TYPE_F64);
+    }
+    return carries;
+}

@@ -1,0 +1,25 @@
+/* The host's build of the scan kernels. setup.py compiles this file once for each state and
+ * instruction set, with STATE, ISA and KERNEL_SET defined. */
+#include "run/scan/engine.h"
+
+/* Lanes have to be spelt as a number. SSE2 cannot compare lanes of 64 bits. */
+#if STATE_HAS(STATE, EXACT_TIER) || defined FOR_SIZE
+#define LANES 1
+#elif REGISTER_BYTES == 64
+#define LANES 8
+#elif REGISTER_BYTES == 32
+#define LANES 4
+#else
+#define LANES 2
+#endif
+
+#include "kernels/scan/items.h"
+
+static i64 run_items(const scan_job *restrict j, const scan_memories *m, i64 first, i64 end) {
+    i64 marks = 0;
+    for (i64 item = first; item < end; item += LANES) marks += scan_items(j, m, item);
+    return marks;
+}
+
+extern const clr_scan_kernel KERNEL_SET;
+const clr_scan_kernel KERNEL_SET = {STATE, ISA, LANES, sizeof(scan_state) / LANES, run_items};

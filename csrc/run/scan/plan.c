@@ -1,0 +1,211 @@
+/* From a request to jobs. Pure. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "run/scan/engine.h"
+
+/* A broadcast axis counts as the outermost. */
+static i64 pitch(const i64 *stride) { return stride[SCAN_X] ? llabs(stride[SCAN_X]) : INT64_MAX; }
+
+static void insert(clr_scan_lines *lines, i64 extent, const i64 *stride) {
+    if (extent == 1) return;
+    int d = lines->count++;
+    for (; d > 0 && pitch(lines->stride[d - 1]) > pitch(stride); d--) {
+        lines->extent[d] = lines->extent[d - 1];
+        memcpy(lines->stride[d], lines->stride[d - 1], sizeof lines->stride[d]);
+    }
+    lines->extent[d] = extent;
+    memcpy(lines->stride[d], stride, sizeof lines->stride[d]);
+}
+
+static void join_neighbours(clr_scan_lines *lines) {
+    int last = 0;
+    for (int d = 1; d < lines->count; d++) {
+        bool follows = true;
+        for (int a = 0; a < SCAN_ARRAYS; a++)
+            follows &= lines->stride[d][a] == lines->stride[last][a] * lines->extent[last];
+        if (follows) {
+            lines->extent[last] *= lines->extent[d];
+            continue;
+        }
+        lines->extent[++last] = lines->extent[d];
+        memmove(lines->stride[last], lines->stride[d], sizeof lines->stride[d]);
+    }
+    if (lines->count) lines->count = last + 1;
+}
+
+static void strides_of(const clr_request *request, const clr_array *out, int axis, i64 carry,
+                       i64 *stride) {
+    stride[SCAN_X] = request->arrays[CLR_X].strides_bytes[axis];
+    stride[SCAN_OUT] = out->strides_bytes[axis];
+    stride[SCAN_MASK] =
+        request->arrays[CLR_MASK].strides_bytes ? request->arrays[CLR_MASK].strides_bytes[axis] : 0;
+    stride[SCAN_CARRY] = request->windows.carry ? carry : 0;
+    stride[SCAN_PARTNER] = 0;
+}
+
+/* The components of complex numbers are lines of their own. */
+static void find_lines(const clr_request *request, const clr_array *out, clr_scan_lines *lines,
+                       scan_job *job) {
+    i64 stride[SCAN_ARRAYS], carry = 1;
+    lines->count = 0;
+    if (request->arrays[CLR_X].dtype.is_complex) {
+        job->offset[SCAN_PARTNER] = request->skip_nan ? TYPE_BYTES(job->type) : 0;
+        const i64 components[SCAN_ARRAYS] = {[SCAN_X] = TYPE_BYTES(job->type),
+                                             [SCAN_OUT] = TYPE_BYTES(job->result_type),
+                                             [SCAN_CARRY] = request->windows.carry != NULL,
+                                             [SCAN_PARTNER] = -2 * job->offset[SCAN_PARTNER]};
+        insert(lines, 2, components);
+        carry = 2;
+    }
+    for (int axis = request->axis_count - 1; axis >= 0; axis--) {
+        if (axis == clr_scan_axis(request)) continue;
+        strides_of(request, out, axis, carry, stride);
+        insert(lines, request->shape[axis], stride);
+        carry *= request->shape[axis];
+    }
+    join_neighbours(lines);
+    strides_of(request, out, clr_scan_axis(request), 0, job->step);
+}
+
+static bool is_aligned(const clr_request *request) {
+    i64 bits = request->arrays[CLR_X].at.offset_bytes;
+    for (int axis = 0; axis < request->axis_count; axis++)
+        bits |= request->arrays[CLR_X].strides_bytes[axis];
+    return bits % TYPE_BYTES(request->arrays[CLR_X].dtype.type) == 0;
+}
+
+/* The elements' own type, if converting them would change no entry. */
+static int via_type_of(int type, int via_type, int result_type) {
+    const bool widens = TYPE_IS_FLOAT(via_type) && TYPE_BYTES(via_type) > TYPE_BYTES(type);
+    const bool wraps = !TYPE_IS_FLOAT(via_type) && via_type == result_type && via_type != TYPE_BOOL;
+    return widens || wraps ? type : via_type;
+}
+
+void clr_plan_scan(const clr_request *request, const clr_array *out, clr_scan_lines *lines,
+                   scan_job *job) {
+    const int type = request->arrays[CLR_X].dtype.type, result_type = out->dtype.type;
+    *job = (scan_job){.lines = 1,
+                      .across = 1,
+                      .length = request->shape[clr_scan_axis(request)],
+                      .lead = request->windows.lead,
+                      .entries = request->windows.entries,
+                      .window = request->windows.length,
+                      .min_count = request->windows.min_count,
+                      .statistic = request->statistics[0]->formula,
+                      .type = type,
+                      .via_type = via_type_of(type, request->convert.type, result_type),
+                      .result_type = result_type,
+                      .swapped = request->arrays[CLR_X].dtype.swapped,
+                      .masked = request->arrays[CLR_MASK].strides_bytes != NULL,
+                      .carries = request->windows.carry != NULL,
+                      .skip_nan = request->skip_nan,
+                      .wide = request->vector != 0,
+                      .one = 1};
+    memcpy(&job->ddof, &request->ddof, sizeof job->ddof);
+    if (request->arrays[CLR_X].at.buffer) {
+        job->offset[SCAN_X] = request->arrays[CLR_X].at.offset_bytes;
+        job->offset[SCAN_OUT] = out->at.offset_bytes;
+        job->offset[SCAN_MASK] = request->arrays[CLR_MASK].at.offset_bytes;
+    }
+    find_lines(request, out, lines, job);
+    job->plain =
+        is_aligned(request) && !job->swapped && job->via_type == type && !job->offset[SCAN_PARTNER];
+    job->dimensions = (int)lesser(lines->count, SCAN_DIMENSIONS);
+    for (int d = 0; d < job->dimensions; d++) {
+        job->extent[d] = lines->extent[d];
+        memcpy(job->stride[d], lines->stride[d], sizeof job->stride[d]);
+        job->lines *= lines->extent[d];
+        if (pitch(lines->stride[d]) < pitch(job->step)) job->across = job->lines;
+    }
+}
+
+int clr_scan_exact_state(int state) {
+    return STATE_HAS(state, SPREADS) ? STATE_EXACT_MOMENTS : STATE_EXACT_SUM;
+}
+
+int clr_scan_state(const scan_job *job, bool fp64) {
+    if (job->statistic == FORMULA_MIN || job->statistic == FORMULA_MAX) return STATE_RANGE;
+    if (!TYPE_IS_FLOAT(job->result_type)) return STATE_WRAP_SUM;
+    const bool spreads = job->statistic == FORMULA_VAR || job->statistic == FORMULA_STD;
+    const int state = spreads ? STATE_MOMENTS : STATE_SUM;
+    double ddof = 0;
+    memcpy(&ddof, &job->ddof, sizeof ddof);
+    return fp64 && fabs(ddof) < 0x1p30 && ddof == trunc(ddof) ? state : clr_scan_exact_state(state);
+}
+
+bool clr_scan_is_common(const scan_job *job, int state) {
+    return STATE_HAS(state, FAST_TIER) && !job->redoes && job->plain && !job->masked &&
+           job->result_type == job->type && (job->type == TYPE_F32 || job->type == TYPE_F64);
+}
+
+int clr_scan_mends(const scan_job *job, int state) {
+    if (!STATE_HAS(state, FAST_TIER) || !job->redoes) return 0;
+    return job->window ? MENDS_WINDOWS : may_scale(job) ? MENDS_RUNNING_SUMS : 0;
+}
+
+static bool has_hinges(const clr_scan_run *run) {
+    const int state = run->kernel->state;
+    return state == STATE_RANGE || clr_scan_mends(&run->job, state) == MENDS_WINDOWS;
+}
+
+/* Gathering a window is to cost a fraction of sliding it. Longer windows have the pyramid. */
+static i64 host_segment(i64 window) {
+    return SCAN_CPU_SEGMENT * (window > SCAN_CPU_SEGMENT ? 1 : 1 + window / (SCAN_CPU_SEGMENT / 6));
+}
+
+static i64 usual_segment(const clr_scan_run *run) {
+    const scan_job *job = &run->job;
+    const int state = run->kernel->state;
+    if (clr_pretence.share_items > 0) return clr_pretence.share_items;
+    const i64 items =
+        (i64)run->units * (run->on_gpu ? SCAN_GPU_ITEMS_PER_UNIT : SCAN_CPU_ITEMS_PER_UNIT);
+    const i64 reach = job->lead + job->entries;
+    if (!job->window && !STATE_HAS(state, EXACT_TIER) && job->lines >= items &&
+        reach <= SCAN_WHOLE_LINE)
+        return reach;
+    if (state == STATE_WRAP_SUM && !run->stream && runs_densely(job))
+        return job->lines * reach <= SCAN_DENSE_ALONE ? reach : lesser(reach, SCAN_DENSE_SEGMENT);
+    const i64 most = has_hinges(run)
+                         ? (run->stream ? SCAN_DEVICE_STRETCH(state) : SCAN_HOST_STRETCH)
+                     : run->on_gpu ? SCAN_GPU_SEGMENT
+                     : run->stream ? SCAN_CPU_SEGMENT
+                                   : host_segment(job->window);
+    /* Segments of equal length keep all lanes busy, and a small problem needs only fill those. */
+    const i64 wanted = divide_up(run->stream ? items : run->kernel->lanes, job->lines);
+    return divide_up(reach, greater(divide_up(reach, most), wanted));
+}
+
+/* An item gathers, element by element, what whole segments leave over of its window. Of the lengths
+ * from `least` to twice that, this is the one that leaves the least. */
+static i64 fitted_segment(i64 least, i64 window) {
+    i64 best = least;
+    for (i64 length = least; length < 2 * least; length += SCAN_LEAST_SEGMENT)
+        if (window % length < window % best) best = length;
+    return best;
+}
+
+int clr_plan_segments(clr_scan_run *run) {
+    scan_job *job = &run->job;
+    const i64 held = job->window ? job->window : job->lead + job->entries - 1;
+    const i64 room = run->stream ? lesser(SCAN_LEAF_BYTES, run->limits.max_allocation_bytes / 2)
+                                 : SCAN_LEAF_BYTES;
+    i64 length = usual_segment(run);
+    if (held > length) {
+        const i64 most_leaves = greater(room / run->kernel->node_bytes, 1);
+        length =
+            greater(length, lesser(divide_up(job->lines * job->length, most_leaves), held + 1));
+    }
+    job->segment_length = divide_up(length, SCAN_LEAST_SEGMENT) * SCAN_LEAST_SEGMENT;
+    if (run->on_gpu && !has_hinges(run) && job->window > job->segment_length)
+        job->segment_length = fitted_segment(job->segment_length, job->window);
+    /* The first windows of a line have gaps, which would slow every work-group that has one. H100,
+     * rows of 8192 with a window of 1000: a moving mean takes 675 us so, and 1071 otherwise. */
+    if (run->on_gpu && job->window && job->lines >= SCAN_STAGING_ITEMS) job->across = job->lines;
+
+    int levels = 0;
+    for (i64 span = job->segment_length; span < held && span <= job->length; span *= SCAN_FAN)
+        levels++;
+    return levels;
+}

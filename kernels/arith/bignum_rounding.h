@@ -1,0 +1,113 @@
+/* Defines clr_big_round(). It estimates the result to 60 bits from the leading bits alone. Only an
+ * estimate next to a rounding boundary takes all the digits, for one exact comparison. */
+#ifndef CLR_KERNELS_ARITH_BIGNUM_ROUNDING_H
+#define CLR_KERNELS_ARITH_BIGNUM_ROUNDING_H
+
+#include "kernels/arith/bignum.h"
+
+/* An estimate is at least 2^60 units, and less than this many from the truth. */
+#define ESTIMATE_SLACK 4
+STATIC_ASSERT(2 * ESTIMATE_SLACK < 1 << (60 - FRACTION_BITS(TYPE_F64) - 1),
+              "an estimate has at most one rounding boundary within reach");
+
+/* The leading 64 bits of a nonzero number. The last is set if any after it is, so they are less
+ * than a unit from the number. */
+INLINE number leading_bits(const clr_big *big) {
+    const int top = big->count - 1, room = leading_zeros(big->digits[top]) - 32;
+    const u64 upper = (u64)big->digits[top] << 32 | (top > 0 ? big->digits[top - 1] : 0);
+    const u64 lower = (u64)(top > 1 ? big->digits[top - 2] : 0) << room;
+    const number n = {upper << room | lower >> 32 | (top > 2 || (u32)lower != 0),
+                      32 * (big->place + top - 1) - room, 0, big->negative};
+    return n;
+}
+
+/* (x * 2^scale - a * b) / 2^shift, rounded down, where that is from 0 to 2^64. */
+INLINE u64 product_rest(u64 x, int scale, u64 a, u64 b, int shift) {
+    const u64 low = x << scale, product = a * b;
+    const u64 high = (x >> (64 - scale)) - product_high(a, b) - (low < product);
+    return high << (64 - shift) | (low - product) >> shift;
+}
+
+/* n * 2^62 / d, for n and d from 2^63, and too small by less than 1.01. The inverse falls short of
+ * 2^96 / d by less than 2^-30 of it, so no step overshoots, and what is missing shrinks from 2^63
+ * to 2^33 + 1, to 12, and then to what the last step rounds away. */
+INLINE u64 leading_quotient(u64 n, u64 d) {
+    const u64 inverse = ~(u64)0 / ((d >> 32) + 1);
+    u64 quotient = product_high(n, inverse << 30);
+    for (int step = 0; step < 2; step++)
+        quotient += product_high(product_rest(n, 62, quotient, d, 34), inverse << 2);
+    return quotient;
+}
+
+INLINE bool square_exceeds(u64 root, u64 a) {
+    const u64 high = product_high(root, root);
+    return high > a >> 4 || (high == a >> 4 && root * root > a << 60);
+}
+
+/* The whole part of the root of a * 2^60, for an a from 2^62. Newton's steps for the inverse root
+ * need no division. They only make the last two loops short, which are right from any start. */
+INLINE u64 leading_root(u64 a) {
+    u64 inverse = 0x8851eb851eb851ebU - product_high(a, 0x4d70a3d70a3d70a3U); /* 2.13 - 1.21 a */
+    for (int step = 0; step < 4; step++) {
+        const u64 nearly_one = product_high(product_high(a, inverse), inverse) << 2;
+        inverse = product_high(inverse, ((u64)3 << 62) - nearly_one) << 1;
+    }
+    u64 root = product_high(a, inverse) - 32;
+    root += product_high(product_rest(a, 60, root, root, 32), inverse) >> 29;
+    while (square_exceeds(root, a)) root--;
+    while (!square_exceeds(root + 1, a)) root++;
+    return root;
+}
+
+/* The sign of |numerator / denominator| - boundary, or with `root`, - boundary^2. */
+EXACT_FUNCTION int clr_big_side(const clr_big *numerator, const clr_big *denominator, bool root,
+                                u64 boundary, int exponent);
+
+/* NOLINTBEGIN(misc-definitions-in-headers): one file of the host includes this */
+
+EXACT_FUNCTION int clr_big_side(const clr_big *numerator, const clr_big *denominator, bool root,
+                                u64 boundary, int exponent) {
+    clr_big both[2];
+    clr_big *power = &both[0], *spare = &both[1];
+    clr_big_set(power, false, boundary, exponent);
+    if (root) {
+        clr_big_multiply(spare, power, power);
+        power = &both[1];
+        spare = &both[0];
+    }
+    if (denominator) clr_big_multiply(spare, denominator, power);
+    return clr_big_compare(numerator, denominator ? spare : power);
+}
+
+/* Each operand's leading bits err by 2^-63 of it, and the quotient by 1.01 units of at least 2^61,
+ * which makes less than 3.1 units, or 2^-60.4 of it. Its root is below 2^62 and errs by half that
+ * share, and by a unit of its own: less than 2.6 units. */
+EXACT_FUNCTION u64 clr_big_round(const clr_big *numerator, const clr_big *denominator, bool root,
+                                 int type) {
+    if (numerator->count == 0) return 0;
+    number n = leading_bits(numerator);
+    if (denominator) {
+        const number d = leading_bits(denominator);
+        n.magnitude = leading_quotient(n.magnitude, d.magnitude);
+        n.exponent -= d.exponent + 62;
+        n.negative = n.negative != d.negative;
+    }
+    if (root) {
+        const int room = leading_zeros(n.magnitude), odd = (n.exponent - room) & 1;
+        n.magnitude = leading_root(n.magnitude << room >> odd);
+        n.exponent = (n.exponent - room + odd - 60) / 2;
+    }
+    if (denominator || root) {
+        /* The result changes at multiples of half its last place only. */
+        const u64 grid = (u64)1 << (62 - leading_zeros(n.magnitude) - FRACTION_BITS(type));
+        const u64 boundary = (n.magnitude + ESTIMATE_SLACK) & ~(grid - 1);
+        if (boundary + ESTIMATE_SLACK > n.magnitude)
+            n.magnitude =
+                boundary + (u64)clr_big_side(numerator, denominator, root, boundary, n.exponent);
+    }
+    return round_to_float(n, type);
+}
+
+/* NOLINTEND(misc-definitions-in-headers) */
+
+#endif

@@ -1,0 +1,107 @@
+/* The host's vector code for grouped reductions, which setup.py builds from vector/ for each
+ * instruction set. An x86-64 without AVX2 does without it. */
+#ifndef CLR_KERNELS_GROUPED_CPU_VECTORS_H
+#define CLR_KERNELS_GROUPED_CPU_VECTORS_H
+
+#include "kernels/base/isa_host.h"
+#include "kernels/grouped/loads.h"
+#include "kernels/grouped/survey.h"
+#include "kernels/grouped/tuning.h"
+
+/* Some groups of a tile that has all rows, and its columns inside. */
+typedef struct {
+    const tile_job *tile;
+    tile_memory memory;
+    const finish_job *finish; /* the outputs' offsets are the addresses of group 0 and column 0 */
+    i64 group_step, column_step; /* in results */
+    i64 first_group, end_group;
+    const u32 *starts; /* group g has the rows order[starts[g]] to order[starts[g + 1] - 1] */
+    const u32 *order;  /* null if they are in order */
+    void *states;      /* has `state_bytes` for each vector of columns, and is aligned for that */
+} clr_strip_job;
+
+/* multiple * 2^exponent */
+typedef struct {
+    i64 multiple;
+    int exponent;
+} clr_part;
+
+enum { CONDENSED_PARTS = 4 };
+
+/* The exact sums of a run, but for its outliers. */
+typedef struct {
+    clr_part parts[2][CONDENSED_PARTS]; /* of the elements, and of their squares or products */
+    int count, outliers;                /* the count includes the outliers */
+    int places[LONGEST_RUN];            /* of those */
+} clr_condensed;
+
+typedef struct clr_grouped_vectors {
+    clr_isa isa;
+    int lanes, state_bytes;
+
+    /* Adds up to LONGEST_RUN rows of a column that all go to the cell `c`, if CAN_ANCHOR() its
+     * fields; or returns false, having at most set flags that those rows set anyway. */
+    bool (*add_run)(const tile_job *j, tile_memory m, u64 *c, u32 column, u32 row, int items);
+
+    /* Sums the first rows of a tile's first column, for a plain reduction. False if most
+     * are outliers. */
+    bool (*condense)(const tile_job *j, tile_memory m, int items, clr_condensed *found);
+
+    /* Adds up to BATCH_ITEMS, in whole vectors, along the inner dimension from (outer, inner) on.
+     */
+    void (*add_batch)(const tile_job *j, tile_memory m, u32 outer, u32 inner, int items);
+
+    extent (*survey)(const tile_job *j, const u8 *items, int operand, extent e);
+
+    /* The fast tier, for what plan/grouped/strips.h allows. Each returns how many it left to the
+     * exact one. */
+    i64 (*reduce_strip)(const clr_strip_job *job);
+    i64 (*finish_cells)(const finish_job *j, u64 *table, u32 first, u32 end);
+} clr_grouped_vectors;
+
+/* setup.py lists them, the better instruction sets first, up to a null. */
+extern const clr_grouped_vectors *const clr_grouped_vectors_list[];
+
+/* Or null. */
+INLINE const clr_grouped_vectors *clr_best_vectors(void) {
+    const clr_isa isa = clr_host_isa();
+    const clr_grouped_vectors *const *set = clr_grouped_vectors_list;
+    while (*set && (*set)->isa > isa) set++;
+    return *set;
+}
+
+/* With a constant step, the compiler makes vector code of it. */
+INLINE extent survey_run(extent e, const u8 *first, i64 step, i64 count, int element) {
+    for (i64 k = 0; k < count; k++) extend(&e, load_bits(first + k * step, element), element);
+    return e;
+}
+
+INLINE extent survey_operand(const tile_job *j, const u8 *items, int operand, extent e) {
+    const byte_strides at = j->at[operand];
+    const i64 count = at.inner ? j->inner : 1;
+    for (i64 outer = 0; outer < (at.outer ? j->outer : 1); outer++) {
+        const u8 *first = items + place_in(j, operand, outer, 0);
+        if (j->table.form.element == TYPE_F32)
+            e = at.inner == 4 ? survey_run(e, first, 4, count, TYPE_F32)
+                              : survey_run(e, first, at.inner, count, TYPE_F32);
+        else
+            e = at.inner == 8 ? survey_run(e, first, 8, count, TYPE_F64)
+                              : survey_run(e, first, at.inner, count, TYPE_F64);
+    }
+    return e;
+}
+
+/* ---- host_loops.c ---- */
+
+/* Adds one float, or one pair, to the cell `c`, which has no keys. */
+void clr_add_one(const tile_job *j, u64 *c, u64 x, u64 y);
+
+/* ---- host_finish.c: the exact tier, for what the fast one leaves ---- */
+
+/* Stores the outputs of the cell `words` at `place`. */
+void clr_finish_cell(const finish_job *j, const u64 *words, i64 place);
+
+/* Makes the cell of one group and column, and finishes it. */
+void clr_redo_in_strip(const clr_strip_job *job, i64 group, u32 column);
+
+#endif

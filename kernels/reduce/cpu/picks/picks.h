@@ -1,0 +1,59 @@
+/* The host's loops for extremes and their positions. They find the element that wins, in lanes as
+ * narrow as it is. setup.py builds them for each width of integers and each type of floats. */
+#ifndef CLR_KERNELS_REDUCE_CPU_PICKS_PICKS_H
+#define CLR_KERNELS_REDUCE_CPU_PICKS_PICKS_H
+
+#include "kernels/base/isa_host.h"
+#include "kernels/base/job.h"
+
+/* The elements are those of a dense tile, without what its job leaves out. A NaN wins. */
+typedef struct {
+    const job *job;
+    const memories *memory;
+    int element;
+    bool least;      /* wins, and not the greatest */
+    bool indexed;    /* both zeros are equal, and of equal elements the lowest position wins */
+    bool magnitudes; /* each element stands as the negative of its magnitude */
+} clr_contest;
+
+/* For some neighbouring outputs. The first two have items as wide as the elements. */
+typedef struct {
+    _Alignas(64) u8 elements[8 * PICK_OUTPUTS];
+    u8 numbers[8 * PICK_OUTPUTS]; /* 0 if there is no winner. In columns its row, counted from 1 */
+    i64 positions[PICK_OUTPUTS];  /* in rows */
+} clr_winners;
+
+/* Some rows of neighbouring columns. Offsets and steps are in items. */
+typedef struct {
+    i64 x, mask, x_step, mask_step;
+    int rows, columns;
+} clr_band;
+
+#define MOST_BAND_ROWS(element) (TYPE_BYTES(element) == 1 ? 255 : 65535)
+
+typedef struct clr_picks {
+    clr_isa isa;
+    int element, lanes;
+
+    /* Each takes at least `lanes` neighbours. The first returns whether its last output is settled,
+     * so that no later tile can change it, and the second whether all columns have a winner other
+     * than NaN. */
+    bool (*in_rows)(const clr_contest *, u32 first_output, int outputs, clr_winners *);
+    bool (*in_columns)(const clr_contest *, const clr_band *, clr_winners *);
+} clr_picks;
+
+/* setup.py lists them, the better instruction sets first, up to a null. */
+extern const clr_picks *const clr_picks_list[];
+
+/* The widest that so many neighbours fill, or null. */
+INLINE const clr_picks *clr_picks_for(int element, i64 neighbours) {
+    const int type = TYPE_IS_FLOAT(element) ? element : TYPE_I8 | (element & 3);
+    const clr_isa isa = clr_host_isa();
+    const clr_picks *const *picks = clr_picks_list;
+    while (*picks &&
+           ((*picks)->element != type || (*picks)->isa > isa || (*picks)->lanes > neighbours))
+        picks++;
+    return *picks;
+}
+
+#endif

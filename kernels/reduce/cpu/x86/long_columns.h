@@ -1,0 +1,99 @@
+/* The short cut for sums of long columns: a band of rows at a time is added in pieces. */
+#ifndef CLR_KERNELS_REDUCE_CPU_X86_LONG_COLUMNS_H
+#define CLR_KERNELS_REDUCE_CPU_X86_LONG_COLUMNS_H
+
+#include "kernels/reduce/cpu/x86/pieces.h"
+
+enum { STRIP_VECTORS = STRIP_COLUMNS(STATE) / LANES };
+
+/* The next `rows` rows of each stream, across a strip. */
+typedef struct {
+    place first;
+    i64 rows, stream_rows;
+    int columns, vectors;
+} band;
+
+INLINE void sweep_band(pieces *restrict sums, keys *restrict counts, const job *restrict j,
+                       memories m, band b, bool filtered, int cut) {
+    const i64 ahead = greater(j->x.middle * TYPE_BYTES(ELEMENT), PREFETCH_BYTES);
+    m.x += watch_rounding();
+    for (i64 row = 0; row < b.rows; row++) {
+        for (int v = 0; v < b.vectors; v++) {
+            place places[STREAMS];
+            terms t[STREAMS];
+            UNROLL
+            for (int stream = 0; stream < STREAMS; stream++) {
+                places[stream] =
+                    along_dense(j, along_middle(j, b.first, row + stream * b.stream_rows),
+                                column_of(v, b.columns));
+                t[stream] = load_terms(j, m, places[stream], LANES, true, false);
+                PREFETCH((size_t)m.x + ahead + places[stream].x * TYPE_BYTES(ELEMENT), 2);
+            }
+            if (filtered) filter_terms(j, m, places, STREAMS, LANES, true, t);
+            if (filtered)
+                counts[v] +=
+                    (t[0].valid + t[1].valid) + (t[2].valid + t[3].valid) + SPLAT(KEY, STREAMS);
+            UNROLL
+            for (int k = 0; k < cut; k++) {
+                reals sum = piece_of(widen(t[0].x), k, cut);
+                UNROLL
+                for (int stream = 1; stream < STREAMS; stream++)
+                    sum += piece_of(widen(t[stream].x), k, cut);
+                sums[v].of[k] += sum;
+            }
+        }
+    }
+}
+
+/* `counts` are of the terms that a filter has dropped. */
+INLINE bool sum_band(pieces *sums, keys *counts, const job *j, memories m, band b, int cut) {
+    for (int v = 0; v < b.vectors; v++) {
+        sums[v] = no_pieces();
+        counts[v] = SPLAT(KEY, 0);
+    }
+    if (IS_FILTERED(j))
+        sweep_band(sums, counts, j, m, b, true, cut);
+    else
+        sweep_band(sums, counts, j, m, b, false, cut);
+    longs flaws = SPLAT(i64, 0);
+    for (int v = 0; v < b.vectors; v++) flaws |= flaw_of(&sums[v], cut);
+    return !has_rounded(sums) && !ANY(flaws != 0);
+}
+
+/* A block takes two rows of each stream. */
+INLINE void add_band_as_usual(state *states, const job *j, const memories *m, band b) {
+    blocks pairs = blocks_across(b.first, b.columns);
+    pairs.sweeps = b.rows / 2;
+    pairs.step = middle_step(j, 2);
+    pairs.apart = middle_step(j, b.stream_rows);
+    pairs.near = middle_step(j, 1);
+    pairs.prefetch_bytes = greater(2 * j->x.middle * TYPE_BYTES(ELEMENT), PREFETCH_BYTES);
+    add_blocks(states, j, m, &pairs);
+    const vectors rest = {along_middle(j, b.first, b.rows - 1), pairs.apart, STREAMS, b.columns, 0};
+    if (b.rows % 2) add_vectors(states, j, m, &rest);
+}
+STATIC_ASSERT(STREAMS == 4 && BLOCK == 8, "a block has a pair of vectors from each stream");
+
+/* Adds as many of the first rows as the streams can share evenly, and returns how many. */
+OUTLINE i64 add_bands(state *restrict states, const job *j, const memories *m, const strip *t) {
+    band b = {.stream_rows = t->rows / STREAMS,
+              .columns = t->columns,
+              .vectors = (int)divide_up(t->columns, LANES)};
+    pieces sums[STRIP_VECTORS];
+    keys dropped[STRIP_VECTORS];
+    outlook cuts = first_outlook();
+    for (i64 row = 0; row < b.stream_rows; row += b.rows) {
+        b.first = along_middle(j, t->corner, row);
+        b.rows = lesser(BAND_ROWS / STREAMS, b.stream_rows - row);
+        int cut = 0;
+        TRY_CUTS(cut, &cuts, sum_band, sums, dropped, j, *m, b);
+        if (cut) repeat_note(j, *m, NOTE_SHORT_CUT);
+        for (int v = 0; cut && v < b.vectors; v++)
+            state_add_parts(&states[v], b.rows * STREAMS - CONVERT(i64, dropped[v]), sums[v].of,
+                            cut, FINE_CUT);
+        if (!cut) add_band_as_usual(states, j, m, b);
+    }
+    return STREAMS * b.stream_rows;
+}
+
+#endif

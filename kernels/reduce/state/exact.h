@@ -1,0 +1,212 @@
+/* The exact tier: sums of elements, of products, or of both elements and squares, in fixed point.
+ * It needs no floating-point arithmetic, is right for any input, and has one lane. */
+#ifndef CLR_KERNELS_REDUCE_STATE_EXACT_H
+#define CLR_KERNELS_REDUCE_STATE_EXACT_H
+
+#include "kernels/arith/limbs.h"
+#include "kernels/reduce/state/extremes.h"
+#include "kernels/stats/exact.h"
+
+#define SUM_LIMBS LIMBS_FOR(TERM_BITS(ELEMENT))
+#define PRODUCT_LIMBS LIMBS_FOR(2 * TERM_BITS(ELEMENT))
+STATIC_ASSERT(PRODUCT_LIMBS + 5 <= (ELEMENT == TYPE_F64 ? CLR_WIDE_DIGITS : CLR_NARROW_DIGITS),
+              "a big number holds the squares times a count");
+
+STATIC_ASSERT(GROUP_ITEMS <= 1 << (40 - 32), "a team leaves limbs below 2^40");
+STATIC_ASSERT(DEVICE_RECORD_BYTES / (8 * LIMBS_FOR(64)) < 1 << 20 &&
+                  HOST_RECORD_BYTES <= DEVICE_RECORD_BYTES,
+              "an output has fewer than 2^20 records");
+
+#define HAS_SUM (STATE != STATE_EXACT_DOT)
+#define HAS_PRODUCTS (STATE != STATE_EXACT_SUM)
+
+/* Only float64 has so many limbs that it pays to know which are in use. */
+#if ELEMENT == TYPE_F64
+#define SUM_WINDOW(s) ((s)->sum_window)
+#define PRODUCT_WINDOW(s) ((s)->product_window)
+#define OPEN_LIMBS(limbs, w, wanted) limbs_open(limbs, &(w), wanted)
+#define INIT_LIMBS(limbs, w) ((w) = window_of(0, 0))
+#define LAST_POSITION (TERM_BITS(ELEMENT) - 53)
+STATIC_ASSERT(LAST_POSITION / 32 + 4 <= SUM_LIMBS &&
+                  (2 * LAST_POSITION + 64) / 32 + 4 <= PRODUCT_LIMBS,
+              "every window lies within the limbs");
+#else
+#define SUM_WINDOW(s) window_of(0, SUM_LIMBS)
+#define PRODUCT_WINDOW(s) window_of(0, PRODUCT_LIMBS)
+#define OPEN_LIMBS(limbs, w, wanted) ((void)0)
+#define INIT_LIMBS(limbs, w) limbs_clear(limbs, 0, (w).high)
+#endif
+
+typedef struct {
+    i64 count;
+    i64 specials;
+#if ELEMENT == TYPE_F64
+    window sum_window, product_window;
+#endif
+#if HAS_SUM
+    i64 sum[SUM_LIMBS];
+#endif
+#if HAS_PRODUCTS
+    i64 products[PRODUCT_LIMBS];
+#endif
+#if STATE == STATE_EXACT_MOMENTS
+    wide_range range;
+#endif
+} state;
+
+/* A term that is not finite decodes to a position within the limbs; what it adds is never read. But
+ * it would widen a window for nothing, as a zero would. */
+INLINE bool is_left_out(number x) { return ELEMENT == TYPE_F64 && (x.special || !x.magnitude); }
+
+#if HAS_SUM
+INLINE void add_element(state *s, number x) {
+    if (is_left_out(x)) return;
+    const int position = x.exponent - LEAST_UNIT(ELEMENT);
+    OPEN_LIMBS(s->sum, SUM_WINDOW(s), window_at(position));
+    limbs_add(s->sum, x.negative, x.magnitude, position, TYPE_BYTES(ELEMENT) == 8);
+}
+#endif
+
+#if HAS_PRODUCTS
+INLINE int product_special(number a, number b) {
+    if ((a.special | b.special) & SPECIAL_NAN || a.magnitude == 0 || b.magnitude == 0)
+        return SPECIAL_NAN;
+    return a.negative != b.negative ? SPECIAL_NEGATIVE_INFINITY : SPECIAL_POSITIVE_INFINITY;
+}
+
+INLINE void add_product(state *s, number a, number b) {
+    if (is_left_out(a) || is_left_out(b)) return;
+    const bool negative = a.negative != b.negative;
+    const int position = a.exponent + b.exponent - 2 * LEAST_UNIT(ELEMENT);
+    OPEN_LIMBS(s->products, PRODUCT_WINDOW(s),
+               window_of(window_at(position).low, window_at(position + 64).high));
+    limbs_add(s->products, negative, a.magnitude * b.magnitude, position, true);
+    if (TYPE_BYTES(ELEMENT) == 8)
+        limbs_add(s->products, negative, product_high(a.magnitude, b.magnitude), position + 64,
+                  true);
+}
+#endif
+
+INLINE void state_init(state *s) {
+    s->count = s->specials = 0;
+#if HAS_SUM
+    INIT_LIMBS(s->sum, SUM_WINDOW(s));
+#endif
+#if HAS_PRODUCTS
+    INIT_LIMBS(s->products, PRODUCT_WINDOW(s));
+#endif
+#if STATE == STATE_EXACT_MOMENTS
+    wide_range_init(&s->range);
+#endif
+}
+
+INLINE void state_add(state *s, const terms *block, int n, const job *j) {
+    s->count += count_valid(block, n);
+    int specials = 0;
+    for (int k = 0; k < n; k++) {
+        number x = decode(block[k].x, ELEMENT);
+#if STATE == STATE_EXACT_DOT
+        (void)j;
+        const number y = decode(block[k].y, ELEMENT);
+        if (x.special | y.special) specials |= product_special(x, y);
+        add_product(s, x, y);
+#else
+        x.negative = x.negative && (TYPE_IS_FLOAT(ELEMENT) || !j->reduction.magnitudes);
+        specials |= x.special;
+        add_element(s, x);
+#endif
+#if STATE == STATE_EXACT_MOMENTS
+        add_product(s, x, x);
+#endif
+    }
+    s->specials |= specials;
+#if STATE == STATE_EXACT_MOMENTS
+    wide_range_add(&s->range, block, n);
+#endif
+}
+
+INLINE void state_carry(state *s) {
+#if HAS_SUM
+    limbs_carry(s->sum, SUM_WINDOW(s));
+#endif
+#if HAS_PRODUCTS
+    limbs_carry(s->products, PRODUCT_WINDOW(s));
+#endif
+}
+
+INLINE void state_merge(state *s, const state *other) {
+    s->count += other->count;
+    s->specials |= other->specials;
+#if HAS_SUM
+    if (SUM_WINDOW(other).high) OPEN_LIMBS(s->sum, SUM_WINDOW(s), SUM_WINDOW(other));
+    limbs_merge(s->sum, other->sum, SUM_WINDOW(other));
+#endif
+#if HAS_PRODUCTS
+    if (PRODUCT_WINDOW(other).high)
+        OPEN_LIMBS(s->products, PRODUCT_WINDOW(s), PRODUCT_WINDOW(other));
+    limbs_merge(s->products, other->products, PRODUCT_WINDOW(other));
+#endif
+#if STATE == STATE_EXACT_MOMENTS
+    wide_range_merge(&s->range, &other->range);
+#endif
+}
+
+/* The products of a dot product are its sum. */
+INLINE void state_export(const state *s, clr_exact *exact) {
+    exact->count = s->count;
+    exact->specials = (unsigned)s->specials;
+    exact->squares.negative = false;
+    exact->squares.place = exact->squares.count = 0;
+#if HAS_SUM
+    limbs_export(&exact->sum, s->sum, SUM_WINDOW(s), LEAST_UNIT(ELEMENT));
+#endif
+#if HAS_PRODUCTS
+    limbs_export(HAS_SUM ? &exact->squares : &exact->sum, s->products, PRODUCT_WINDOW(s),
+                 2 * LEAST_UNIT(ELEMENT));
+#endif
+}
+
+INLINE u64 exact_result(clr_exact *exact, int components, outlet out, int result, unsigned *notes) {
+    const reduction_terms *r = &out.job->reduction;
+    const int type = result_type(out, result);
+    if (STATE == STATE_EXACT_MOMENTS && result == FORMULA_COUNT) return (u64)exact->count;
+    if (STATE == STATE_EXACT_MOMENTS && (result == FORMULA_VAR || result == FORMULA_STD))
+        return clr_exact_var(exact, components, r->ddof, r->skip_nan, result == FORMULA_STD, type,
+                             notes);
+    if (HAS_SUM && result == FORMULA_MEAN) return clr_exact_mean(exact, type, notes);
+    if (!HAS_SUM && result == FORMULA_ROOT) return clr_exact_root(exact, type);
+    if (STATE == STATE_EXACT_SUM && r->has_initial) clr_exact_add(exact, initial_terms(out));
+    return clr_exact_sum(exact, type);
+}
+
+/* All results but the range. */
+INLINE void deliver_exact(clr_exact *exact, int components, outlet out) {
+    unsigned notes = exact->count == 0 ? 1U << NOTE_EMPTY : 0;
+    for (int result = FORMULA_COUNT; result <= FORMULA_ROOT; result++) {
+        if (!wants(out, result) || (result >= FORMULA_MIN && result <= FORMULA_PEAK)) continue;
+        deliver_lane(out, result, 0, exact_result(exact, components, out, result, &notes));
+    }
+    if (notes >> NOTE_EMPTY & 1) make_note(out, NOTE_EMPTY);
+    if (notes >> NOTE_NO_DOF & 1) make_note(out, NOTE_NO_DOF);
+}
+
+INLINE void state_finish(const state *s, outlet out) {
+    clr_exact exact;
+    state_export(s, &exact);
+    deliver_exact(&exact, 1, out);
+#if STATE == STATE_EXACT_MOMENTS
+    wide_range_finish(&s->range, out);
+#endif
+}
+
+#if STATE == STATE_EXACT_MOMENTS
+/* The variance or deviation of complex elements. */
+INLINE void state_finish_pair(const state *real, const state *imaginary, outlet out) {
+    clr_exact exact[2];
+    state_export(real, &exact[0]);
+    state_export(imaginary, &exact[1]);
+    deliver_exact(exact, 2, out);
+}
+#endif
+
+#endif

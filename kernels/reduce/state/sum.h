@@ -1,0 +1,150 @@
+/* Sums, means and 1-norms in the fast tier. */
+#ifndef CLR_KERNELS_REDUCE_STATE_SUM_H
+#define CLR_KERNELS_REDUCE_STATE_SUM_H
+
+#include "kernels/reduce/state/total.h"
+
+typedef total state;
+
+INLINE void state_init(state *s) { total_init(s); }
+
+#if IS_SCALED
+
+INLINE void rescale(state *s, longs scale) {
+    if (ANY(scale != s->scale)) ball_shift(&s->sum, s->scale - scale, SUM_WINDOW_BITS);
+    s->scale = scale;
+}
+
+INLINE longs state_exponent(const state *s) { return ball_exponent(&s->sum) + s->scale; }
+
+OUTLINE void fit_scale(state *s, sizes found) {
+    rescale(s, scale_for(GREATEST(i64, state_exponent(s), top_exponent(found)), SUM_WINDOW_BITS));
+    ball_allow_drops(&s->sum, drops_any(found, s->scale, SUM_WINDOW_BITS), SUM_WINDOW_BITS);
+}
+
+OUTLINE void share_scale(state *a, state *b) {
+    const longs scale =
+        scale_for(GREATEST(i64, state_exponent(a), state_exponent(b)), SUM_WINDOW_BITS);
+    rescale(a, scale);
+    rescale(b, scale);
+}
+
+#endif
+
+/* Adds doubles, and leaves the count. Beside narrower elements there is room for any one. */
+INLINE void add_reals(state *s, reals *x, int n) {
+#if IS_SCALED
+    sizes found = sizes_of(x, n);
+    if (!are_usual(found, s->scale, SUM_WINDOW_BITS)) {
+        fit_scale(s, found);
+        scale_block(x, n, &found, s->scale, SUM_WINDOW_BITS);
+    }
+    total_add_usual(s, x, n, found);
+#else
+    UNROLL
+    for (int k = 0; k < n; k++) ball_add(&s->sum, x[k]);
+#endif
+}
+
+INLINE void state_add(state *s, const terms *block, int n, const job *j) {
+    s->count += count_valid(block, n);
+#if IS_SCALED
+    (void)j;
+    reals x[2 * BLOCK];
+    widen_block(x, block, n);
+    add_reals(s, x, n);
+#else
+    total_add(s, block, n, j);
+#endif
+}
+
+INLINE void state_merge(state *s, const state *other) {
+    state term = *other;
+    SHARE_SCALE(s, &term, s->scale, term.scale);
+    total_merge(s, &term);
+}
+
+/* The short way to finish, for sums that are plain doubles, as most sums of a few terms are. The
+ * mean may be rounded twice: a midpoint m of a narrower type, times a count n below 2^28, is a
+ * double, so any other sum is 2^-53 n m away, and its quotient does not round to m. */
+INLINE bool finish_plain_total(const total *t, outlet out) {
+    if (ANY((size_of(t->sum.low) + t->sum.error != t->sum.high * 0.0) | (t->count == 0) |
+            (t->count >= 1 << 28)) ||
+        HAS_SCALE(t))
+        return false;
+    const int result = wants(out, FORMULA_SUM) ? FORMULA_SUM : FORMULA_MEAN;
+    reals value = t->sum.high;
+    if (result == FORMULA_MEAN) value /= total_count(t);
+    deliver(out, result, narrow(value, result_type(out, result)));
+    return true;
+}
+
+INLINE void state_finish(const state *s, outlet out) {
+    const int result = wants(out, FORMULA_SUM) ? FORMULA_SUM : FORMULA_MEAN;
+    state all = *s;
+    if (result == FORMULA_SUM && out.job->reduction.has_initial) {
+        reals initial = AS(f64, initial_terms(out));
+        add_reals(&all, &initial, 1);
+    } else if (finish_plain_total(s, out)) {
+        return;
+    }
+    note_if(out, NOTE_EMPTY, TRUTH(s->count == 0));
+    total_finish(&all, out, result);
+}
+
+#if HAS_PLAIN_SUMS(STATE, ELEMENT)
+
+/* Adds `count` terms to each lane, given as the first `n` of at most `most` parts of their exact
+ * sum. A first part that is not finite is that sum by itself, and needs no scale. */
+INLINE void state_add_parts(state *s, longs count, const reals *parts, int n, int most) {
+    s->count += count;
+    n = (int)lesser(n, most);
+    NO_UNROLL
+    for (int k = 0; k < n; k++) {
+        reals part = where_finite(parts[0], parts[k]);
+        add_reals(s, &part, 1);
+    }
+    s->sum.high += parts[0] - where_finite(parts[0], parts[0]);
+}
+
+/* Tries to deliver the result for just such parts, of at least one term. Without a scale or an
+ * initial value, the state stays in registers. A zero sum is positive. */
+INLINE bool state_finish_parts(longs count, const reals *parts, int n, int most, outlet out) {
+    state s;
+    total_init(&s);
+    s.count += count;
+    s.sum.high = parts[0] + 0.0;
+    if (n > 1) s.sum.low = add_and_rest(&s.sum.high, where_finite(parts[0], parts[1]));
+    if (most > 2 && n > 2) ball_add(&s.sum, where_finite(parts[0], parts[most - 1]));
+#if IS_SCALED
+    const reals finite = where_finite(parts[0], s.sum.high);
+    if (!are_usual(sizes_of(&finite, 1), s.scale, SUM_WINDOW_BITS)) return false;
+#endif
+    if (out.job->reduction.has_initial) return false;
+    if (!finish_plain_total(&s, out))
+        total_finish(&s, out, wants(out, FORMULA_SUM) ? FORMULA_SUM : FORMULA_MEAN);
+    return true;
+}
+
+/* Tries to deliver the result for just these `n` terms in under half the steps of a state. It does
+ * for a plain float32 sum, however far apart its terms lie. The loose additions err by at most
+ * 2^-53 of `lows`. If that is at most half of the final `low`, the sum is on that side of `high`,
+ * and short of the next double. */
+INLINE bool state_finish_few(const terms *block, int n, outlet out) {
+    if (ELEMENT != TYPE_F32 || n < 2 || IS_FILTERED(out.job) || out.job->reduction.has_initial ||
+        result_type(out, FORMULA_SUM) != TYPE_F32)
+        return false;
+    ball sum = ball_of(widen(block[0].x));
+    reals lows = REALS(0);
+    sum.low = add_and_rest(&sum.high, widen(block[1].x));
+    UNROLL
+    for (int k = 2; k < n; k++) ball_add_loosely(&sum, &lows, widen(block[k].x));
+    ball_normalise(&sum);
+    if (ANY(TRUTH(lows * 0x1p-52 <= size_of(sum.low)) == 0)) return false;
+    deliver(out, FORMULA_SUM, narrow(round_to_odd(sum.high, sum.low), TYPE_F32));
+    return true;
+}
+
+#endif
+
+#endif

@@ -1,0 +1,202 @@
+/* The fast tier's count and sum, which several states have. */
+#ifndef CLR_KERNELS_REDUCE_STATE_TOTAL_H
+#define CLR_KERNELS_REDUCE_STATE_TOTAL_H
+
+#include "kernels/reduce/state/proven.h"
+
+/* The elements as doubles. Exact, but for 64-bit integers. */
+INLINE reals widen(items x) {
+#if ELEMENT == TYPE_F64
+    return AS(f64, x);
+#elif ELEMENT == TYPE_F32
+    return CONVERT(f64, AS(f32, x));
+#elif ELEMENT == TYPE_F16 && ON_DEVICE && LANES == 1
+    return vload_half(0, (const half *)&x);
+#elif ELEMENT == TYPE_F16 && ON_DEVICE
+    return CONVERT(f64, PASTE(vload_half, LANES)(0, (const half *)&x));
+#elif ELEMENT == TYPE_F16 && defined __F16C__ && !defined __clang__
+    VECTOR(f32) floats;
+    __asm__("vcvtph2ps %1, %0" : "=v"(floats) : "vm"(x));
+    return CONVERT(f64, floats);
+#elif ELEMENT == TYPE_F16
+    /* Moves the fields into a float's. A subnormal is then 2^-14 less than the next binade up. */
+    const VECTOR(i32) bits = CONVERT(i32, CONVERT(i16, x)), size = (bits & 0x7fff) << 13;
+    const VECTOR(i32) subnormal = AS(i32, AS(f32, size + (113 << 23)) - 0x1p-14F);
+    const VECTOR(i32) bias = PICK(i32, size >= 31 << 23, SPLAT(i32, 224), SPLAT(i32, 112));
+    const VECTOR(i32) wide = PICK(i32, size < 1 << 23, subnormal, size + (bias << 23));
+    return CONVERT(f64, AS(f32, wide | (bits & ~0x7fffffff)));
+#elif TYPE_IS_SIGNED_INTEGER(ELEMENT)
+    return CONVERT(f64, CONVERT(KEY, x));
+#else
+    return CONVERT(f64, x);
+#endif
+}
+
+INLINE void widen_block(reals *x, const terms *block, int n) {
+    UNROLL
+    for (int k = 0; k < n; k++) x[k] = widen(block[k].x);
+}
+
+/* x where `witness` is finite, and zero elsewhere. */
+INLINE reals where_finite(reals witness, reals x) {
+    return PICK(f64, size_of(witness) < UNBOUNDED, x, REALS(0));
+}
+
+/* For integers below 2^52, which fit in a fraction. Few processors convert 64-bit lanes. */
+INLINE reals widen_whole(ulongs whole) {
+#if LANES == 1
+    return (f64)(i64)whole;
+#else
+    return AS(f64, whole | AS(u64, REALS(0x1p52))) - 0x1p52;
+#endif
+}
+
+/* No finite terms can make `sum.high` overflow. So it is infinite or NaN just where the true sum
+ * is, and then equal to it. */
+typedef struct {
+    longs count;
+    ball sum;
+#if IS_SCALED
+    longs scale;
+#endif
+} total;
+
+INLINE void total_init(total *t) {
+    t->count = SPLAT(i64, 0);
+    t->sum = ball_of(REALS(0));
+#if IS_SCALED
+    t->scale = SPLAT(i64, 0);
+#endif
+}
+
+#if ELEMENT == TYPE_F16 || ELEMENT == TYPE_F32
+/* Twice the bits of the least magnitude that is not zero, less one. Doubling drops the sign, and a
+ * zero wraps around. */
+INLINE items least_doubled(const terms *t, int n) {
+    items least = ~SPLAT(ITEM, 0);
+    UNROLL
+    for (int k = 0; k < n; k++) {
+        const items below = t[k].x + t[k].x - SPLAT(ITEM, 1);
+        least = LEAST(ITEM, least, below);
+    }
+    return least;
+}
+#endif
+
+/* Whether up to 16 terms add up in a double without rounding. A float32 has 24 bits, and the
+ * carries need 4, which leaves 25 for the spread of the exponents. Every float16 fits in 40 bits,
+ * and every integer here in 32. */
+INLINE bool adds_exactly(const terms *t, int n) {
+#if ELEMENT == TYPE_F32
+    items most = SPLAT(u32, 0);
+    UNROLL
+    for (int k = 0; k < n; k++) {
+        const items size = t[k].x + t[k].x;
+        most = GREATEST(u32, most, size);
+    }
+    return !ANY(most - least_doubled(t, n) >= SPLAT(u32, (n <= 8 ? 26U : 25U) << 24));
+#else
+    (void)t, (void)n;
+    return TYPE_BYTES(ELEMENT) < 8;
+#endif
+}
+
+STATIC_ASSERT(2 * BLOCK <= 16, "a block's carries take 4 bits");
+
+#if ELEMENT == TYPE_F64 && LANES > 1
+/* The like for up to 8 usual float64 terms, each cut into its upper 26 bits and its lower 27, which
+ * leaves 23 for the spread. It spares a third of the time. */
+INLINE bool add_in_halves(ball *b, const reals *x, int n, sizes found) {
+    if (n < 4 || n > 8 || ANY(found.most * 0x1p-23 >= found.least)) return false;
+    reals upper = REALS(0), lower = REALS(0);
+    UNROLL
+    for (int k = 0; k < n; k++) {
+        const reals top = AS(f64, AS(u64, x[k]) & SPLAT(u64, ~(u64)0 << 27));
+        upper = k ? upper + top : top;
+        lower = k ? lower + subtract_aside(x[k], top) : subtract_aside(x[k], top);
+    }
+    /* The upper bits of a NaN may be those of an infinity, but its lower half is then NaN. */
+    ball_add(b, upper);
+    ball_add(b, lower);
+    return true;
+}
+#else
+#define add_in_halves(b, x, n, found) ((void)(found), false)
+#endif
+
+#if ELEMENT == TYPE_F64
+
+/* Adds the terms, and leaves the count. */
+INLINE void total_add_usual(total *t, const reals *x, int n, sizes found) {
+    if (add_in_halves(&t->sum, x, n, found)) return;
+    UNROLL
+    for (int k = 0; k < n; k++) ball_add(&t->sum, x[k]);
+}
+
+#elif TYPE_BYTES(ELEMENT) == 8
+
+/* The exact sum of some integers, as a rounded one and its rest. Their upper and their lower words
+ * add up without a carry. The second difference is exact, since the first sum is either exact or
+ * mostly the upper words'. */
+INLINE reals sum_integers(const items *x, int n, bool is_signed, reals *rest) {
+    const u64 bias = is_signed ? SIGN_BIT(ELEMENT) : 0;
+    ulongs uppers = SPLAT(u64, 0), lowers = uppers;
+    UNROLL
+    for (int k = 0; k < n; k++) {
+        uppers += (x[k] ^ bias) >> 32;
+        lowers += x[k] & 0xffffffffU;
+    }
+    const reals upper = widen_whole(uppers) * 0x1p32 - (is_signed ? n * 0x1p63 : 0.0);
+    const reals lower = widen_whole(lowers), sum = upper + lower;
+    *rest = lower - (sum - upper);
+    return sum;
+}
+
+/* Adds the terms, and leaves the count. */
+INLINE void total_add(total *t, const terms *block, int n, const job *j) {
+    items x[2 * BLOCK];
+    UNROLL
+    for (int k = 0; k < n; k++) x[k] = block[k].x;
+    reals rest;
+    ball_add(&t->sum, sum_integers(x, n, ELEMENT == TYPE_I64 && !j->reduction.magnitudes, &rest));
+    ball_add_low(&t->sum, rest);
+}
+
+#else
+
+INLINE void total_add(total *t, const terms *block, int n, const job *j) {
+    (void)j;
+    if (n > 1 && adds_exactly(block, n)) {
+        reals sum = widen(block[0].x);
+        UNROLL
+        for (int k = 1; k < n; k++) sum += widen(block[k].x);
+        ball_add(&t->sum, sum);
+        return;
+    }
+    UNROLL
+    for (int k = 0; k < n; k++) ball_add(&t->sum, widen(block[k].x));
+}
+
+#endif
+
+/* Both have one scale. */
+INLINE void total_merge(total *t, const total *other) {
+    t->count += other->count;
+    ball_merge(&t->sum, other->sum);
+}
+
+INLINE reals total_count(const total *t) { return widen_whole(AS(u64, t->count)); }
+
+/* FORMULA_MEAN, or a FORMULA_SUM that is a float. */
+INLINE void total_finish(const total *t, outlet out, int result) {
+    ball value = t->sum;
+    reals witness = value.high;
+    if (result == FORMULA_MEAN) {
+        value = ball_divide(value, total_count(t));
+        witness = PICK(f64, t->count == 0, NOT_A_NUMBER, witness);
+    }
+    deliver_rounded(out, result,
+                    round_result(&value, SCALE_OF(t), witness, result_type(out, result)));
+}
+
+#endif

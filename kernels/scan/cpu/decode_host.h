@@ -1,0 +1,68 @@
+/* What term_of() makes of an element, for a whole vector of them. Each element comes in the low
+ * bytes of its lane. */
+#ifndef CLR_KERNELS_SCAN_CPU_DECODE_HOST_H
+#define CLR_KERNELS_SCAN_CPU_DECODE_HOST_H
+
+#include "kernels/scan/chunk.h"
+#include "kernels/scan/doubles.h"
+#include "kernels/scan/state.h"
+
+/* Replaces each step's `x` with the expression. */
+#define MAP_STEPS(expression)                                                                      \
+    NO_UNROLL                                                                                      \
+    for (int k = 0; k < count; k++) {                                                              \
+        const ulongs x = LOAD(u64, steps[k]);                                                      \
+        STORE(u64, expression, steps[k]);                                                          \
+    }
+
+INLINE ulongs swap_bytes(ulongs x, int bytes) {
+    typedef u8 octets __attribute__((vector_size(8 * LANES)));
+    octets swapped = (octets)x;
+#ifdef __clang__
+    for (int k = 0; k < 8 * LANES; k++) swapped[k] = ((octets)x)[k ^ 7];
+#else
+    const ulongs order = 0x0001020304050607U + AS(u64, LANE_NUMBERS(i64)) * 0x0808080808080808U;
+    swapped = __builtin_shuffle(swapped, (octets)order);
+#endif
+    return (ulongs)swapped >> (64 - 8 * bytes);
+}
+
+OUTLINE void swap_steps(u64 (*steps)[LANES], int count, int bytes){MAP_STEPS(swap_bytes(x, bytes))}
+
+INLINE void decode_floats(u64 (*steps)[LANES], int count, int type) {
+    if (!STATE_HAS(STATE, FAST_TIER) || type == TYPE_F64) return;
+    if (type == TYPE_F16) {
+        MAP_STEPS(AS(u64, from_float16(x)))
+    } else {
+        const int shift = type == TYPE_BF16 ? 16 : 0;
+        MAP_STEPS(AS(u64, CONVERT(f64, AS(f32, CONVERT(u32, x << shift)))))
+    }
+}
+
+INLINE void decode_integers(u64 (*steps)[LANES], int count, int type, bool rounds) {
+    const u64 sign = TYPE_IS_SIGNED_INTEGER(type) ? SIGN_BIT(type) : 0;
+    if (type == TYPE_BOOL) MAP_STEPS((x + 255) >> 8)
+    if (STATE_HAS(STATE, WRAPS)) {
+        if (sign) MAP_STEPS((x ^ sign) - sign)
+    } else if (TYPE_BYTES(type) < 8) {
+        MAP_STEPS(AS(u64, from_short_integers(x, sign)))
+    } else if (rounds) {
+        MAP_STEPS(AS(u64, from_long_integers(x, sign).rounded))
+    } else {
+#if STATE_HAS(STATE, FAST_TIER)
+        memcpy(steps + CHUNK, steps, sizeof *steps * (size_t)count);
+        MAP_STEPS(long_term(x, sign))
+#endif
+    }
+}
+
+OUTLINE void decode_steps(u64 (*steps)[LANES], int count, const scan_job *j) {
+    if (j->swapped) swap_steps(steps, count, TYPE_BYTES(j->type));
+    if (TYPE_IS_FLOAT(j->type))
+        decode_floats(steps, count, j->type);
+    else
+        decode_integers(steps, count, j->type,
+                        !STATE_HAS(STATE, FAST_TIER) || j->via_type == TYPE_F64);
+}
+
+#endif

@@ -1,0 +1,65 @@
+/* Running sums and moving windows. A work-item has one item, of one lane.
+ *
+ * One program of each STATE serves every job. The commonest jobs have programs of their own, which
+ * take short cuts and share loads: their elements are plain, unmasked, and of the results' type,
+ * ELEMENT. Their statistic is STATISTIC, and MOVES says whether they have a window.
+ *
+ * None of those has room for a scale. A program that MENDS makes anew the segments in
+ * which they have left marks. Its states have a scale, and nothing is ever subtracted from them, so
+ * a huge term leaves no error behind. */
+#define LANES 1
+#define CLR_BIG_DIGITS CLR_WIDE_DIGITS
+#include "kernels/scan/items.h"
+
+/* Tells the compiler what the defines say of the job. */
+INLINE void specialise(scan_job *j) {
+#ifdef MOVES
+    j->type = j->via_type = j->result_type = ELEMENT;
+    j->statistic = STATISTIC;
+    j->plain = 1;
+    j->swapped = j->masked = 0;
+#if MOVES
+    j->skip_nan = 1;
+    j->carries = 0;
+#else
+    j->window = 0;
+#endif
+#elif MENDS == MENDS_RUNNING_SUMS
+    j->via_type = j->result_type = TYPE_F64;
+    j->statistic = FORMULA_SUM;
+    j->window = 0;
+#elif MENDS == MENDS_WINDOWS
+    j->skip_nan = 1;
+    j->carries = 0;
+#endif
+}
+
+/* The fast tier makes `notes`. The exact tier counts there the entries that it redoes. */
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+scan(GLOBAL const u8 *x, GLOBAL const u8 *mask, GLOBAL const u8 *carries, GLOBAL u64 *nodes,
+     GLOBAL u8 *out, GLOBAL u64 *notes, const scan_job given) {
+    scan_job j = given;
+    specialise(&j);
+    const i64 item = j.first_item + (i64)get_global_id(0);
+#ifdef MOVES
+    SHARED scan_stage shared; /* Work-items past the last item repeat it, and help to load. */
+    local scan_stage *stage = &shared;
+#else
+    local struct scan_stage *stage = NULL;
+    if (item >= j.end_item) return;
+#endif
+    bool took_short_cut = false;
+    const scan_memories m = {
+        x, mask, (GLOBAL const scan_carry *)carries, nodes, out, &took_short_cut, stage};
+    const i64 marks = scan_items(&j, &m, item);
+#ifdef MOVES
+    barrier(CLK_LOCAL_MEM_FENCE); /* Without it, PoCL 3.1 loses the marks of most work-items. */
+#endif
+#if STATE_HAS(STATE, FAST_TIER)
+    if (!mode_is_standard(j.one)) notes[NOTE_ODD_MODE] = j.note_tag;
+    if (marks) notes[NOTE_UNPROVEN] = j.note_tag;
+    if (took_short_cut && item < SCAN_NOTED_ITEMS) notes[NOTE_SHORT_CUT] = j.note_tag;
+#else
+    if (marks) atomic_add((GLOBAL u32 *)notes, (u32)marks);
+#endif
+}
