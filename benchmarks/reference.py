@@ -24,7 +24,7 @@ SAMPLED_OUTPUTS = 32
 SAMPLED_ITEMS = 1 << 24  # fewer outputs are checked where they have more elements than this
 _ONES = np.ones(1 << 17)  # the length of a block, which stays in the cache
 _HERE = Path(__file__).parent
-_rounded = runpy.run_path(str(_HERE.parent / "tests" / "oracle.py"))["rounded"]
+_rounded = runpy.run_path(str(_HERE.parent / "tests/support/oracle.py"))["rounded"]
 
 
 @functools.cache

@@ -7,6 +7,7 @@ import pkgutil
 import pytest
 from engines import ENGINES, HOST, OPENCL_ENGINES, use_instruction_set
 from hypothesis import HealthCheck, settings
+from libraries import compile_library, cuda_stand_in_path, shim_path  # noqa: F401
 
 import clreduce
 from clreduce import _core

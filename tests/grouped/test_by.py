@@ -6,6 +6,7 @@ import hard_data
 import numpy as np
 import pytest
 from engines import ENGINES, HOST, THOROUGH_ENGINES, use_instruction_set
+from grouped_data import NAMES, names_for, random_bits, random_labels
 from grouped_oracle import by_groups
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,26 +15,7 @@ from oracle import assert_same
 
 import clreduce
 
-ORDERED = ["min", "max", "argmin", "argmax"]
-PLAIN = ["sum", "mean", "var", "std", *ORDERED]
-NAMES = [*PLAIN, *(f"nan{name}" for name in PLAIN), "any", "all", "count_nonzero"]
 DTYPES = ["?", "i1", "u1", ">i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", ">f8", "c8", "c16"]
-
-
-def random_bits(dtype, shape, seed=0):
-    rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
-    if dtype.kind in "fc":
-        parts = rng.standard_normal((2, *shape)) * 100
-        parts[rng.random(parts.shape) < 0.02] = np.nan
-        return (parts[0] + 1j * parts[1] if dtype.kind == "c" else parts[0]).astype(dtype)
-    bits = np.frombuffer(rng.bytes(int(np.prod(shape)) * dtype.itemsize), f"u{dtype.itemsize}")
-    return (bits % 2 == 0 if dtype.kind == "b" else bits.view(dtype)).reshape(shape)
-
-
-def random_labels(shape, size, seed=1):
-    """Every group is used, if there is room."""
-    count = int(np.prod(shape))
-    return np.random.default_rng(seed).permutation(np.arange(count) % (size + 1) - 1).reshape(shape)
 
 
 def check(engine, name, a, labels, axis=None, given=None, **options):
@@ -42,10 +24,6 @@ def check(engine, name, a, labels, axis=None, given=None, **options):
     size = by.size if isinstance(by, clreduce.Groups) else None
     result = getattr(engine, name)(data, axis, by=by, **options)
     assert_same(result, by_groups(name, a, labels, axis, size, **options), f"{name} {options}")
-
-
-def names_for(dtype):
-    return [n for n in NAMES if np.dtype(dtype).kind != "c" or n.removeprefix("nan") not in ORDERED]
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from corpus import LAYOUTS
 from engines import use_instruction_set
+from grouped_data import random_bits, random_labels
 from grouped_oracle import by_groups, of_pairs, weighted
 from oracle import assert_same
-from test_by import random_bits, random_labels
 
 import clreduce
 

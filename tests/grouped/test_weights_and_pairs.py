@@ -6,9 +6,9 @@ import hard_data
 import numpy as np
 import pytest
 from engines import HOST, use_instruction_set
+from grouped_data import random_bits, random_labels
 from grouped_oracle import by_groups, of_pairs, weighted
 from oracle import assert_same
-from test_by import random_bits, random_labels
 
 import clreduce
 

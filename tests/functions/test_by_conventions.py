@@ -5,9 +5,9 @@ import threading
 
 import numpy as np
 import pytest
+from grouped_data import NAMES
 from grouped_oracle import by_groups
 from oracle import assert_same
-from test_by import NAMES
 
 import clreduce
 from clreduce import Groups

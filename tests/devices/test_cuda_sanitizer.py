@@ -1,5 +1,6 @@
 """Every family of kernels under NVIDIA's compute-sanitizer. Run as a script, this is the work."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -53,7 +54,10 @@ def exercise():
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
 def test_every_family_is_clean(tool):
     command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
-    done = subprocess.run([*command, sys.executable, __file__], capture_output=True, text=True)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run(
+        [*command, sys.executable, __file__], capture_output=True, text=True, env=environment
+    )
     assert done.returncode == 0 and "SUMMARY: 0 " in done.stdout, done.stdout + done.stderr
 
 

@@ -5,8 +5,8 @@ import pickle
 import hard_data
 import numpy as np
 import pytest
+from grouped_data import NAMES, names_for, random_bits, random_labels
 from oracle import assert_same
-from test_by import NAMES, names_for, random_bits, random_labels
 
 import clreduce
 from clreduce import Groups

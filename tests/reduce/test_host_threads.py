@@ -8,8 +8,8 @@ import pytest
 from corpus import LAYOUTS, check, reductions_of, values
 from engines import HOST
 from hard_data import rows_of
+from hard_rows import NAMES, check_rows
 from oracle import assert_same
-from test_rounding import NAMES, check_rows
 
 import clreduce
 

@@ -6,8 +6,8 @@ import pytest
 from corpus import LAYOUTS, check, reductions_of, values
 from engines import HOST, OPENCL_ENGINES, use_instruction_set
 from hard_data import KINDS, rows_of
+from hard_rows import NAMES, check_rows
 from oracle import assert_same
-from test_rounding import NAMES, check_rows
 
 import clreduce
 

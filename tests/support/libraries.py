@@ -1,3 +1,5 @@
+"""Fixtures that compile the C files of this folder into shared libraries."""
+
 import subprocess
 from pathlib import Path
 

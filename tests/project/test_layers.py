@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 
 _BELOW_RUN = {"csrc/plan", "csrc/state", "csrc/device", "csrc/base", "kernels"}
 

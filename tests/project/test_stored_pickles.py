@@ -11,7 +11,7 @@ import clreduce
 
 
 def stored(name):
-    return pickle.loads((Path(__file__).parent / "samples" / f"{name}-v1.pickle").read_bytes())
+    return pickle.loads((Path(__file__).parents[1] / "samples" / f"{name}-v1.pickle").read_bytes())
 
 
 def test_descriptions():

@@ -52,7 +52,8 @@ def alone(test):
 
     @functools.wraps(test)
     def run(**arguments):
-        where = (HERE, HERE.parent, LIMIT_SECONDS - 5, test.__module__, test.__name__)
+        folder = Path(sys.modules[test.__module__].__file__).parent
+        where = (HERE, folder, LIMIT_SECONDS - 5, test.__module__, test.__name__)
         # What malloc caches for each of a driver's threads would count as leaked.
         uncached = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
         code, _, err = python("-c", _CHILD, *where, stdin=pickle.dumps(arguments), **uncached)

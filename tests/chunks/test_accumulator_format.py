@@ -81,7 +81,7 @@ def state(body, **fields):
 
 @pytest.mark.parametrize(("version", "unit"), [(1, None), (2, "µm")])
 def test_the_stored_samples(version, unit):
-    stored = (Path(__file__).parent / "samples" / f"accumulator-v{version}.pickle").read_bytes()
+    stored = (Path(__file__).parents[1] / "samples" / f"accumulator-v{version}.pickle").read_bytes()
     assert b"clreduce.Accumulator %d\n" % version in stored
     running, fresh = pickle.loads(stored), saved(SAMPLE, axis=0)
     assert running.__getstate__() == (in_unit(fresh, unit) if unit else fresh)

@@ -11,7 +11,7 @@ import pytest
 
 import clreduce
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 PUBLIC = {name: getattr(clreduce, name) for name in clreduce.__all__ if name != "__version__"}
 FUNCTIONS = [name for name, value in PUBLIC.items() if inspect.isroutine(value)]
 

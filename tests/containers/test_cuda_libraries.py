@@ -1,4 +1,4 @@
-"""PyTorch's, CuPy's and JAX's arrays on a real GPU. tests/engines.py has CUDA's own engine."""
+"""PyTorch's, CuPy's and JAX's arrays on a real GPU. engines.py has CUDA's own engine."""
 
 import contextlib
 import os
