@@ -50,9 +50,16 @@ FAMILIES = [
     ("redo", state("EXACT_MOMENTS", "F32") + " FEATURES=FEATURE_FILTERS"),
     ("copy", ""),
     *(("scan", f"STATE=STATE_{name}") for name in ("MOMENTS", "EXACT_SUM", "WRAP_SUM", "RANGE")),
-    ("scan", "STATE=STATE_MOMENTS MENDS=MENDS_WINDOWS"),
-    ("scan", state("SUM", "F32") + " STATISTIC=RESULT_SUM MOVES=0 GROUP=32"),
-    ("scan", state("MOMENTS", "F64") + " STATISTIC=RESULT_STD MOVES=1 GROUP=32"),
+    ("scan", "STATE=STATE_MOMENTS PROGRAM=SCAN_RESCALED HAS_WINDOW=1"),
+    (
+        "scan",
+        state("SUM", "F32") + " STATISTIC=FORMULA_SUM PROGRAM=SCAN_COMMON HAS_WINDOW=0 GROUP=32",
+    ),
+    (
+        "scan",
+        state("MOMENTS", "F64")
+        + " STATISTIC=FORMULA_STD PROGRAM=SCAN_COMMON HAS_WINDOW=1 GROUP=32",
+    ),
     grouped_add("F32", "FIELDS_OF_SUM"),
     grouped_add("F32", "FIELDS_OF_MEAN", ordered=1),
     grouped_add("I64"),

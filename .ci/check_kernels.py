@@ -74,7 +74,7 @@ def exercise_scans():
     """Every state, with and without a pyramid, at every alignment, masked, and carried on."""
     rng = np.random.default_rng(0)
     series, table = rng.standard_normal(301), rng.standard_normal((70, 3), np.float32)
-    spikes = np.array([1e300, 1e200, 1e100])  # to be mended, and then for the exact tier
+    spikes = np.array([1e300, 1e200, 1e100])  # for the rescaled pass, and then for the exact tier
     series[100:106] = [*spikes, *-spikes]
     for vector in (True, False):
         check("cumsum", series, 0, vector)

@@ -21,24 +21,26 @@ STATIC_ASSERT(LIMB_TERMS <= (i64)1 << (62 - 33), "no limb overflows between carr
  * exponents that are present. */
 typedef struct {
     i32 low, high;
-} window;
+} limb_span;
 
-INLINE window window_of(int low, int high) {
-    const window w = {low, high};
+INLINE limb_span limb_span_of(int low, int high) {
+    const limb_span w = {low, high};
     return w;
 }
 
 /* The limbs of a 64-bit magnitude at `position`, and one more for its carries. */
-INLINE window window_at(int position) { return window_of(position >> 5, (position >> 5) + 4); }
+INLINE limb_span limb_span_at(int position) {
+    return limb_span_of(position >> 5, (position >> 5) + 4);
+}
 
 INLINE void limbs_clear(i64 *limbs, int low, int high) {
     for (int k = low; k < high; k++) limbs[k] = 0;
 }
 
-/* Widens the window to take in one that is not empty. */
-INLINE void limbs_open(i64 *limbs, window *w, window wanted) {
+/* Widens the span to take in one that is not empty. */
+INLINE void limbs_open(i64 *limbs, limb_span *w, limb_span wanted) {
     if (wanted.low >= w->low && wanted.high <= w->high) return;
-    if (w->low == w->high) *w = window_of(wanted.low, wanted.low);
+    if (w->low == w->high) *w = limb_span_of(wanted.low, wanted.low);
     for (; w->low > wanted.low; w->low--) limbs[w->low - 1] = 0;
     for (; w->high < wanted.high; w->high++) limbs[w->high] = 0;
 }
@@ -54,20 +56,20 @@ INLINE void limbs_add(i64 *limbs, bool negative, u64 magnitude, int position, bo
     if (wide) limbs[2] += sign * (i64)(magnitude >> 32 >> (32 - shift));
 }
 
-INLINE void limbs_carry(i64 *limbs, window w) {
+INLINE void limbs_carry(i64 *limbs, limb_span w) {
     for (int k = w.low; k < w.high - 1; k++) {
         limbs[k + 1] += limbs[k] >> 32;
         limbs[k] &= 0xffffffffU;
     }
 }
 
-/* Adds the limbs of `other` in its window, which must be open in `limbs`. */
-INLINE void limbs_merge(i64 *limbs, const i64 *other, window w) {
+/* Adds the limbs of `other` in its span, which must be open in `limbs`. */
+INLINE void limbs_merge(i64 *limbs, const i64 *other, limb_span w) {
     for (int k = w.low; k < w.high; k++) limbs[k] += other[k];
 }
 
 /* Limb 0 counts units of 2^exponent. */
-INLINE void limbs_export(clr_big *big, const i64 *limbs, window w, int exponent) {
+INLINE void limbs_export(clr_big *big, const i64 *limbs, limb_span w, int exponent) {
     clr_big_set_limbs(big, limbs + w.low, w.high - w.low, exponent + 32 * w.low);
 }
 

@@ -2,22 +2,23 @@
  * slow steps that processors take for subnormals.
  *
  * A state holds its sums in units of 2^scale, with a scale for each lane. Terms are usual if they
- * are zero or within its window, from 2^-window to 2^window. While all are, the scale is 0 and
- * costs only that check. Any other block first fits the scale to the largest number in sight. Then
- * its terms are scaled, and those that fall below the window are left to the error. */
+ * are zero or within its safe range, from 2^-range_bits to 2^range_bits. While all are, the scale
+ * is 0 and costs only that check. Any other block first fits the scale to the largest number in
+ * sight. Then its terms are scaled, and those that fall below the safe range are left to the error.
+ */
 #ifndef CLR_KERNELS_ARITH_SCALE_H
 #define CLR_KERNELS_ARITH_SCALE_H
 
 #include "kernels/arith/ball.h"
 
-#define SUM_WINDOW_BITS 800
-#define FACTOR_WINDOW_BITS 300 /* of elements that are multiplied */
-#define PRODUCT_WINDOW_BITS (2 * FACTOR_WINDOW_BITS)
-STATIC_ASSERT(SUM_WINDOW_BITS + 2 + COUNT_BITS < 1023 - 27,
+#define SUM_RANGE_BITS 800
+#define FACTOR_RANGE_BITS 300 /* of elements that are multiplied */
+#define PRODUCT_RANGE_BITS (2 * FACTOR_RANGE_BITS)
+STATIC_ASSERT(SUM_RANGE_BITS + 2 + COUNT_BITS < 1023 - 27,
               "no sum overflows, even when product_minus() splits it");
-STATIC_ASSERT(PRODUCT_WINDOW_BITS + 4 + 2 * COUNT_BITS < 1023 - 27,
+STATIC_ASSERT(PRODUCT_RANGE_BITS + 4 + 2 * COUNT_BITS < 1023 - 27,
               "nor does a sum of products, times its count");
-STATIC_ASSERT(PRODUCT_WINDOW_BITS + 2 * 52 < 960, "the rest of every product is a double");
+STATIC_ASSERT(PRODUCT_RANGE_BITS + 2 * 52 < 960, "the rest of every product is a double");
 
 /* The exponent of zero. Halved, or with a scale or another exponent added, it stays below
  * LEAST_TOP, as no other does. */
@@ -67,9 +68,9 @@ INLINE sizes sizes_of(const reals *x, int n) {
 #endif
 
 /* A NaN may pass, since nothing else then matters. */
-INLINE bool are_usual(sizes found, longs scale, int window) {
-    return !RARELY(ANY((found.most >= POWER_OF_TWO(window)) |
-                       (found.least < POWER_OF_TWO(-window)) | (scale != 0)));
+INLINE bool are_usual(sizes found, longs scale, int range_bits) {
+    return !RARELY(ANY((found.most >= POWER_OF_TWO(range_bits)) |
+                       (found.least < POWER_OF_TWO(-range_bits)) | (scale != 0)));
 }
 
 INLINE longs exponent_field(reals x) { return AS(i64, AS(u64, x) << 1 >> 53); }
@@ -88,31 +89,31 @@ INLINE reals mantissa_of(reals x) {
     return PICK(f64, exponent_field(x) == 2047, x, finite);
 }
 
-/* 2^exponent, or zero below the window. Then, unless it is that of zero, it sets `*dropped`. */
-INLINE reals factor_within(longs exponent, int window, longs *dropped) {
-    *dropped |= TRUTH((exponent < -window) & (exponent > LEAST_TOP));
-    return PICK(f64, exponent < -window, REALS(0),
+/* 2^exponent, or zero below the safe range. Then, unless it is that of zero, it sets `*dropped`. */
+INLINE reals factor_within(longs exponent, int range_bits, longs *dropped) {
+    *dropped |= TRUTH((exponent < -range_bits) & (exponent > LEAST_TOP));
+    return PICK(f64, exponent < -range_bits, REALS(0),
                 power_of_two(LEAST(i64, exponent, SPLAT(i64, 1023))));
 }
 
 /* x * 2^by: exactly, or dropped. What is not finite stays as it is. */
-INLINE reals shifted(reals x, longs by, int window, longs *dropped) {
-    const reals factor = factor_within(exponent_of(x) + by, window, dropped);
+INLINE reals shifted(reals x, longs by, int range_bits, longs *dropped) {
+    const reals factor = factor_within(exponent_of(x) + by, range_bits, dropped);
     return PICK(f64, exponent_field(x) == 2047, x, mantissa_of(x) * factor);
 }
 
 /* Allows for a block of dropped terms, or of products of two mantissas. */
-INLINE void ball_allow_drops(ball *b, longs dropped, int window) {
-    b->error += PICK(f64, dropped != 0, POWER_OF_TWO(5 - window), REALS(0));
+INLINE void ball_allow_drops(ball *b, longs dropped, int range_bits) {
+    b->error += PICK(f64, dropped != 0, POWER_OF_TWO(5 - range_bits), REALS(0));
 }
-STATIC_ASSERT(2 * BLOCK <= 16, "a block drops less than 2^5 times the foot of the window");
+STATIC_ASSERT(2 * BLOCK <= 16, "a block drops less than 2^5 times the foot of the safe range");
 
-OUTLINE void ball_shift(ball *b, longs by, int window) {
+OUTLINE void ball_shift(ball *b, longs by, int range_bits) {
     longs dropped = SPLAT(i64, 0);
-    b->high = shifted(b->high, by, window, &dropped);
-    b->low = shifted(b->low, by, window, &dropped);
-    b->error = shifted(b->error, by, window, &dropped);
-    ball_allow_drops(b, dropped, window);
+    b->high = shifted(b->high, by, range_bits, &dropped);
+    b->low = shifted(b->low, by, range_bits, &dropped);
+    b->error = shifted(b->error, by, range_bits, &dropped);
+    ball_allow_drops(b, dropped, range_bits);
 }
 
 /* The exponent of what a state holds. Once that is not finite, no scale can change it. */
@@ -131,33 +132,36 @@ INLINE longs top_exponent(sizes found) {
                 SPLAT(i64, NO_EXPONENT));
 }
 
-/* The scale nearest to 0 that puts the exponent `top` into the upper two thirds of the window. What
- * is then dropped lies 200 bits or more below it. Scales go in large even steps, so that they
+/* The scale nearest to 0 that puts the exponent `top` into the upper two thirds of the safe range.
+ * What is then dropped lies 200 bits or more below it. Scales go in large even steps, so that they
  * seldom change, and lanes mostly agree. The least brings even the least subnormal, or its square,
  * that far. */
 #define SCALE_STEP 256
 #define LEAST_SCALE (-1000)
-STATIC_ASSERT(SCALE_STEP <= FACTOR_WINDOW_BITS, "a step stays in that part of the window");
-STATIC_ASSERT(LEAST_EXPONENT(TYPE_F64) - 1 - LEAST_SCALE >= -FACTOR_WINDOW_BITS / 3,
+STATIC_ASSERT(SCALE_STEP <= FACTOR_RANGE_BITS, "a step stays in that part of the safe range");
+STATIC_ASSERT(LEAST_EXPONENT(TYPE_F64) - 1 - LEAST_SCALE >= -FACTOR_RANGE_BITS / 3,
               "no scale has to be less");
 
-INLINE longs scale_for(longs top, int window) {
+INLINE longs scale_for(longs top, int range_bits) {
     const longs zero = SPLAT(i64, 0),
-                least = SPLAT(i64, window == PRODUCT_WINDOW_BITS ? 2 * LEAST_SCALE : LEAST_SCALE);
-    const longs above = GREATEST(i64, top - window + (SCALE_STEP - 1), zero) & -SCALE_STEP;
-    const longs below = LEAST(i64, top + window / 3, zero) & -SCALE_STEP;
+                least =
+                    SPLAT(i64, range_bits == PRODUCT_RANGE_BITS ? 2 * LEAST_SCALE : LEAST_SCALE);
+    const longs above = GREATEST(i64, top - range_bits + (SCALE_STEP - 1), zero) & -SCALE_STEP;
+    const longs below = LEAST(i64, top + range_bits / 3, zero) & -SCALE_STEP;
     return PICK(i64, top > LEAST_TOP, GREATEST(i64, above + below, least), zero);
 }
 
-/* Brings elements into a window. A scale that was fitted to them lies between -1000 and 1000. */
+/* Brings elements into a safe range. A scale that was fitted to them lies between -1000 and 1000.
+ */
 typedef struct {
     reals foot; /* what is smaller is dropped */
     reals factor;
 } scaling;
 
-INLINE scaling scaling_for(longs scale, int window) {
-    const scaling by = {PICK(f64, scale - window < -1022, REALS(0), power_of_two(scale - window)),
-                        power_of_two(-scale)};
+INLINE scaling scaling_for(longs scale, int range_bits) {
+    const scaling by = {
+        PICK(f64, scale - range_bits < -1022, REALS(0), power_of_two(scale - range_bits)),
+        power_of_two(-scale)};
     return by;
 }
 
@@ -171,16 +175,16 @@ INLINE reals scaled(reals x, scaling by) {
 }
 
 /* Scales a block and its sizes. */
-INLINE void scale_block(reals *x, int n, sizes *found, longs scale, int window) {
-    const scaling by = scaling_for(scale, window);
+INLINE void scale_block(reals *x, int n, sizes *found, longs scale, int range_bits) {
+    const scaling by = scaling_for(scale, range_bits);
     UNROLL
     for (int k = 0; k < n; k++) x[k] = scaled(x[k], by);
     found->most = scaled(found->most, by);
     found->least = scaled(found->least, by);
 }
 
-INLINE longs drops_any(sizes found, longs scale, int window) {
-    return TRUTH(found.least < scaling_for(scale, window).foot);
+INLINE longs drops_any(sizes found, longs scale, int range_bits) {
+    return TRUTH(found.least < scaling_for(scale, range_bits).foot);
 }
 
 /* As ball_round(), for b * 2^scale.
@@ -198,7 +202,7 @@ OUTLINE ulongs ball_round_scaled(const ball *given, longs scale, int type) {
     const int limit = type == TYPE_F64 ? 1100 : 200;
     const longs exponent =
         LEAST(i64, GREATEST(i64, true_exponent, SPLAT(i64, -limit)), SPLAT(i64, limit));
-    ball_shift(&b, -own, PRODUCT_WINDOW_BITS);
+    ball_shift(&b, -own, PRODUCT_RANGE_BITS);
     const longs clear = TRUTH(((size_of(b.high) >= 1.0) & (b.error < 0.125)) |
                               ((b.high == 0.0) & (b.error == 0.0)));
     const ulongs unproven = SPLAT(u64, UNPROVEN_BITS(type)),

@@ -23,7 +23,7 @@ typedef struct {
     int rows;
 } block;
 
-STATIC_ASSERT(-FACTOR_WINDOW_BITS - 52 >= LEAST_SAFE_UNIT, "no product of terms underflows");
+STATIC_ASSERT(-FACTOR_RANGE_BITS - 52 >= LEAST_SAFE_UNIT, "no product of terms underflows");
 
 INLINE sizes sizes_in(const block *b, int operand) {
     sizes found = {REALS(0), UNBOUNDED};
@@ -39,9 +39,9 @@ INLINE sizes sizes_in(const block *b, int operand) {
 INLINE void set_scales(moments *s, int fields, const longs *tops) {
     longs by[2];
     for (int k = 0; k < 2; k++) {
-        const longs moves = (s->count == 0.0) | (tops[k] - s->scales[k] >= FACTOR_WINDOW_BITS);
+        const longs moves = (s->count == 0.0) | (tops[k] - s->scales[k] >= FACTOR_RANGE_BITS);
         by[k] =
-            PICK(i64, moves, s->scales[k] - scale_for(tops[k], FACTOR_WINDOW_BITS), SPLAT(i64, 0));
+            PICK(i64, moves, s->scales[k] - scale_for(tops[k], FACTOR_RANGE_BITS), SPLAT(i64, 0));
         s->scales[k] -= by[k];
     }
     const longs shifts = ((by[0] | by[1]) != 0) & (s->count != 0.0);
@@ -51,7 +51,7 @@ INLINE void set_scales(moments *s, int fields, const longs *tops) {
     for (int of = 0; of < CELL_SUMS; of++) {
         if (!(fields & FIELD_SUM(of))) continue;
         ball_shift(&s->sums[of], scale_of_sum(by, of),
-                   of <= OF_Y ? FACTOR_WINDOW_BITS : PRODUCT_WINDOW_BITS);
+                   of <= OF_Y ? FACTOR_RANGE_BITS : PRODUCT_RANGE_BITS);
         s->sums[of].error += kept(UNBOUNDED, shifts & is_centred);
     }
 }
@@ -63,16 +63,16 @@ OUTLINE void scale_terms(moments *s, block *b, int fields, const sizes *found, l
         tops[0] = tops[1] = GREATEST(i64, tops[0], tops[1]);
     set_scales(s, fields, tops);
     for (int k = 0; k <= !!(fields & FIELD_PAIRS); k++) {
-        const scaling by = scaling_for(s->scales[k], FACTOR_WINDOW_BITS);
+        const scaling by = scaling_for(s->scales[k], FACTOR_RANGE_BITS);
         EACH_ROW(b) b->terms[k][row] = scaled(b->terms[k][row], by);
-        drops[k] = drops_any(found[k], s->scales[k], FACTOR_WINDOW_BITS);
+        drops[k] = drops_any(found[k], s->scales[k], FACTOR_RANGE_BITS);
     }
 }
 
-/* A term of the block is less than the foot of the window from what it stands for, if it is of an
- * operand that has drops. */
+/* A term of the block is less than the foot of the safe range from what it stands for, if it is of
+ * an operand that has drops. */
 OUTLINE void allow_drops(moments *s, const block *b, int fields, const longs *drops) {
-    const reals foot = POWER_OF_TWO(-FACTOR_WINDOW_BITS);
+    const reals foot = POWER_OF_TWO(-FACTOR_RANGE_BITS);
     const reals slack[] = {kept(foot, drops[0]), kept(foot, drops[1])};
     const reals most[] = {sizes_in(b, 0).most + foot,
                           sizes_in(b, !!(fields & FIELD_PAIRS)).most + foot};
@@ -115,7 +115,7 @@ INLINE void condition_block(moments *s, block *b, int fields, reals count) {
     UNROLL_ON_GPU
     for (int k = 0; k < operands; k++) {
         found[k] = sizes_in(b, k);
-        is_usual &= are_usual(found[k], s->scales[k], FACTOR_WINDOW_BITS);
+        is_usual &= are_usual(found[k], s->scales[k], FACTOR_RANGE_BITS);
     }
     longs drops[2] = {0};
     if (!is_usual) scale_terms(s, b, fields, found, drops);
@@ -126,7 +126,7 @@ INLINE void condition_block(moments *s, block *b, int fields, reals count) {
 
 /* Whether some of the terms with this sum of magnitudes may not be finite, or need a scale to be
  * added. */
-INLINE bool has_huge(reals bulk) { return ANY(NOT(bulk < POWER_OF_TWO(SUM_WINDOW_BITS))); }
+INLINE bool has_huge(reals bulk) { return ANY(NOT(bulk < POWER_OF_TWO(SUM_RANGE_BITS))); }
 
 INLINE void set_specials_aside(moments *s, block *b, int operands) {
     EACH_ROW(b) {

@@ -16,17 +16,16 @@ enum { ENTERING, LEAVING };
 #define CHUNK SCAN_HOST_CHUNK
 #endif
 
-#ifndef MENDS
-#define MENDS 0 /* see scan.cl */
+/* See scan.cl. */
+#ifndef PROGRAM
+#define PROGRAM SCAN_GENERAL
 #endif
+#define IS_COMMON (PROGRAM == SCAN_COMMON)
+#define IS_RESCALED (PROGRAM == SCAN_RESCALED)
 
 /* Which builds of the fast tier have scales.h, and which long_terms.h and the room for those. */
-#define HAS_SCALE (STATE_HAS(STATE, FAST_TIER) && (LANES > 1 || MENDS))
-#ifdef MOVES
-#define TAKES_LONG_TERMS 0
-#else
-#define TAKES_LONG_TERMS STATE_HAS(STATE, FAST_TIER)
-#endif
+#define HAS_SCALE (STATE_HAS(STATE, FAST_TIER) && (LANES > 1 || IS_RESCALED))
+#define TAKES_LONG_TERMS (STATE_HAS(STATE, FAST_TIER) && !IS_COMMON)
 #define CHUNK_ROOM (TAKES_LONG_TERMS ? 2 * CHUNK : CHUNK)
 
 #if ON_DEVICE
@@ -39,7 +38,7 @@ enum { ENTERING, LEAVING };
     for (int k = 0; k < CHUNK_PART(count); k++)
 
 /* For steps that take terms. With a scale, one copy of their code is long enough. */
-#if MENDS
+#if IS_RESCALED
 #define UNROLL_TAKING NO_UNROLL
 #else
 #define UNROLL_TAKING UNROLL_ON_GPU

@@ -4,13 +4,13 @@
 
 #include "kernels/scan/pyramid.h"
 
-#if MENDS == MENDS_RUNNING_SUMS
+#if IS_RESCALED && !HAS_WINDOW
 #include "kernels/scan/marks.h"
 #endif
 
 #if STATE_HAS(STATE, EXACT_TIER)
 #include "kernels/scan/exact_redo.h"
-#elif STATE == STATE_RANGE || MENDS == MENDS_WINDOWS
+#elif STATE == STATE_RANGE || (IS_RESCALED && HAS_WINDOW)
 #include "kernels/scan/van_herk.h"
 #else
 #include "kernels/scan/slide.h"
@@ -29,7 +29,7 @@ INLINE i64 scan_items(const scan_job *j, const scan_memories *m, i64 first_item)
         line.end[lane] = j->length;
         steps = greater(steps, lesser(span, j->lead + j->entries - line.first[lane]));
     }
-#if MENDS == MENDS_RUNNING_SUMS
+#if IS_RESCALED && !HAS_WINDOW
     if (!j->builds && next_due(j, m, &p, &line, 0, steps) >= steps) return 0;
 #endif
     return scan_segments(j, m, &p, &line, j->builds ? span : steps);

@@ -23,9 +23,10 @@
  * is the way from a component of a complex element to the other one, where that matters. */
 enum { SCAN_X, SCAN_OUT, SCAN_MASK, SCAN_CARRY, SCAN_PARTNER, SCAN_ARRAYS };
 
-/* The values of MENDS: see scan.cl. */
-#define MENDS_RUNNING_SUMS 1
-#define MENDS_WINDOWS 2
+/* The kinds of a device's PROGRAM: see scan.cl. */
+#define SCAN_GENERAL 0
+#define SCAN_COMMON 1
+#define SCAN_RESCALED 2
 
 /* Only the first items tell of a short cut, since a note may have to cross a bus. */
 #define SCAN_NOTED_ITEMS 256
@@ -35,7 +36,7 @@ typedef struct {
     u64 high, low, error; /* the bits of a ball */
     u64 wrapped;
     i64 specials;
-    window used;
+    limb_span used;
     i64 limbs[SCAN_SUM_LIMBS];
 } scan_carry;
 

@@ -9,15 +9,15 @@
 #include "kernels/arith/scale.h"
 #include "kernels/scan/fields_fast.h"
 
-#define SCAN_WINDOW_BITS (STATE_HAS(STATE, SPREADS) ? FACTOR_WINDOW_BITS : SUM_WINDOW_BITS)
+#define SCAN_RANGE_BITS (STATE_HAS(STATE, SPREADS) ? FACTOR_RANGE_BITS : SUM_RANGE_BITS)
 
 INLINE bool is_scaled(const scan_state *s) { return RARELY(ANY(s->scale != 0)); }
 
-/* A term far below the window needs no scale beside a larger sum, and a sum never needs one to add
- * it. Only in an empty state, then, is it worth a look. */
+/* A term far below the safe range needs no scale beside a larger sum, and a sum never needs one to
+ * add it. Only in an empty state, then, is it worth a look. */
 INLINE bool wants_scale(const scan_state *s, reals x) {
-    const longs small = (size_of(x) < POWER_OF_TWO(-SCAN_WINDOW_BITS)) & (x != 0.0);
-    return RARELY(ANY((size_of(x) >= POWER_OF_TWO(SCAN_WINDOW_BITS)) | (s->scale != 0) |
+    const longs small = (size_of(x) < POWER_OF_TWO(-SCAN_RANGE_BITS)) & (x != 0.0);
+    return RARELY(ANY((size_of(x) >= POWER_OF_TWO(SCAN_RANGE_BITS)) | (s->scale != 0) |
                       (small & (s->sum.high == 0.0))));
 }
 
@@ -31,9 +31,9 @@ INLINE longs is_empty(const scan_state *s) {
 }
 
 /* Lanes that keep their scale keep their balls too, however small the parts. */
-OUTLINE void shift_ball(ball *b, longs by, int window) {
+OUTLINE void shift_ball(ball *b, longs by, int range_bits) {
     ball moved = *b;
-    ball_shift(&moved, by, window);
+    ball_shift(&moved, by, range_bits);
     b->high = PICK(f64, by == 0, b->high, moved.high);
     b->low = PICK(f64, by == 0, b->low, moved.low);
     b->error = PICK(f64, by == 0, b->error, moved.error);
@@ -44,27 +44,27 @@ INLINE void set_scale(scan_state *s, longs scale) {
     s->scale = scale;
     if (!ANY(by & ~is_empty(s))) return;
 #if STATE_HAS(STATE, SPREADS)
-    shift_ball(&s->squares, by + by, 2 * SCAN_WINDOW_BITS);
+    shift_ball(&s->squares, by + by, 2 * SCAN_RANGE_BITS);
 #else
     s->sum.error += kept(rest_size(s), by != 0);
     s->rest = kept(s->rest, by == 0);
 #endif
-    shift_ball(&s->sum, by, SCAN_WINDOW_BITS);
+    shift_ball(&s->sum, by, SCAN_RANGE_BITS);
 }
 
 /* Returns the finite terms `x` in the state's units, with those that drop as zeros. It scales
- * `*centre` likewise. What drops is below the foot of the window, and stands beside less than
+ * `*centre` likewise. What drops is below the foot of the safe range, and stands beside less than
  * twice its top. */
 OUTLINE reals fit_terms(scan_state *s, reals x, reals *centre) {
     const reals size = GREATEST(f64, size_of(x), size_of(*centre));
     const longs top = exponent_of(size), empty = is_empty(s);
-    const longs moves = empty | (top - s->scale >= SCAN_WINDOW_BITS);
-    if (ANY(moves)) set_scale(s, PICK(i64, moves, scale_for(top, SCAN_WINDOW_BITS), s->scale));
+    const longs moves = empty | (top - s->scale >= SCAN_RANGE_BITS);
+    if (ANY(moves)) set_scale(s, PICK(i64, moves, scale_for(top, SCAN_RANGE_BITS), s->scale));
 
-    const scaling by = scaling_for(s->scale, SCAN_WINDOW_BITS);
+    const scaling by = scaling_for(s->scale, SCAN_RANGE_BITS);
     const reals term = PICK(f64, s->scale == 0, x, scaled(x, by));
     longs drops = (term == 0.0) & (x != 0.0);
-    reals loss = POWER_OF_TWO(1 - SCAN_WINDOW_BITS);
+    reals loss = POWER_OF_TWO(1 - SCAN_RANGE_BITS);
 #if STATE_HAS(STATE, SPREADS)
     const reals given = *centre;
     if (ANY(given != 0.0)) *centre = PICK(f64, s->scale == 0, given, scaled(given, by));

@@ -1,34 +1,34 @@
 /* Running sums and moving windows. A work-item has one item, of one lane.
  *
- * One program of each STATE serves every job. The commonest jobs have programs of their own, which
- * take short cuts and share loads: their elements are plain, unmasked, and of the results' type,
- * ELEMENT. Their statistic is STATISTIC, and MOVES says whether they have a window.
+ * PROGRAM is one of three kinds. The last two also define HAS_WINDOW, as 0 or 1.
  *
- * None of those has room for a scale. A program that MENDS makes anew the segments in
- * which they have left marks. Its states have a scale, and nothing is ever subtracted from them, so
- * a huge term leaves no error behind. */
+ *   SCAN_GENERAL    serves every job of its STATE.
+ *   SCAN_COMMON     takes short cuts and shares loads, for one STATISTIC of plain, unmasked
+ *                   elements that have the results' type, ELEMENT.
+ *   SCAN_RESCALED   is a second pass over the segments that still have unproven entries. Its states
+ *                   have a scale, and never subtract, so a huge term leaves no error behind. */
 #define LANES 1
 #define CLR_BIG_DIGITS CLR_WIDE_DIGITS
 #include "kernels/scan/items.h"
 
 /* Tells the compiler what the defines say of the job. */
 INLINE void specialise(scan_job *j) {
-#ifdef MOVES
+#if IS_COMMON
     j->type = j->via_type = j->result_type = ELEMENT;
     j->statistic = STATISTIC;
     j->plain = 1;
     j->swapped = j->masked = 0;
-#if MOVES
+#if HAS_WINDOW
     j->skip_nan = 1;
     j->carries = 0;
 #else
     j->window = 0;
 #endif
-#elif MENDS == MENDS_RUNNING_SUMS
+#elif IS_RESCALED && !HAS_WINDOW
     j->via_type = j->result_type = TYPE_F64;
     j->statistic = FORMULA_SUM;
     j->window = 0;
-#elif MENDS == MENDS_WINDOWS
+#elif IS_RESCALED && HAS_WINDOW
     j->skip_nan = 1;
     j->carries = 0;
 #endif
@@ -41,7 +41,7 @@ scan(GLOBAL const u8 *x, GLOBAL const u8 *mask, GLOBAL const u8 *carries, GLOBAL
     scan_job j = given;
     specialise(&j);
     const i64 item = j.first_item + (i64)get_global_id(0);
-#ifdef MOVES
+#if IS_COMMON
     SHARED scan_stage shared; /* Work-items past the last item repeat it, and help to load. */
     local scan_stage *stage = &shared;
 #else
@@ -52,7 +52,7 @@ scan(GLOBAL const u8 *x, GLOBAL const u8 *mask, GLOBAL const u8 *carries, GLOBAL
     const scan_memories m = {
         x, mask, (GLOBAL const scan_carry *)carries, nodes, out, &took_short_cut, stage};
     const i64 marks = scan_items(&j, &m, item);
-#ifdef MOVES
+#if IS_COMMON
     barrier(CLK_LOCAL_MEM_FENCE); /* Without it, PoCL 3.1 loses the marks of most work-items. */
 #endif
 #if STATE_HAS(STATE, FAST_TIER)

@@ -15,8 +15,8 @@
 #endif
 
 INLINE bool moves(const scan_job *j) {
-#ifdef MOVES
-    return MOVES;
+#if IS_COMMON
+    return HAS_WINDOW;
 #else
     return STATE_HAS(STATE, SPREADS) || (!STATE_HAS(STATE, WRAPS) && j->window);
 #endif

@@ -24,7 +24,7 @@
 #include "kernels/scan/state_extreme.h"
 #endif
 
-#if STATE_HAS(STATE, FAST_TIER) && (LANES > 1 || defined MOVES)
+#if STATE_HAS(STATE, FAST_TIER) && (LANES > 1 || IS_COMMON)
 #include "kernels/scan/short_cuts.h"
 #else
 #define take_short_cut(s, j, m, entering, leaving, bits, count) false

@@ -15,10 +15,10 @@ typedef struct {
     i64 count;
     i64 rising, falling; /* infinities; a NaN that is not skipped is one of each */
     i64 uncarried;       /* terms */
-    window sum_used;
+    limb_span sum_used;
     i64 sum[SCAN_SUM_LIMBS];
 #if STATE_HAS(STATE, SPREADS)
-    window squares_used;
+    limb_span squares_used;
     i64 squares[LIMBS_FOR(2 * TERM_BITS(TYPE_F64))];
 #endif
 } scan_state;
@@ -35,9 +35,9 @@ INLINE void count_specials(scan_state *s, int specials, int sign) {
     if (specials & (SPECIAL_NAN | SPECIAL_NEGATIVE_INFINITY)) s->falling += sign;
 }
 
-INLINE void add_at(i64 *limbs, window *used, bool negative, u64 magnitude, int position) {
+INLINE void add_at(i64 *limbs, limb_span *used, bool negative, u64 magnitude, int position) {
     if (magnitude == 0) return;
-    limbs_open(limbs, used, window_at(position));
+    limbs_open(limbs, used, limb_span_at(position));
     limbs_add(limbs, negative, magnitude, position, true);
 }
 
@@ -69,7 +69,7 @@ INLINE void state_tidy(scan_state *s) {
 #endif
 }
 
-INLINE void merge_at(i64 *limbs, window *used, const i64 *other, window other_used) {
+INLINE void merge_at(i64 *limbs, limb_span *used, const i64 *other, limb_span other_used) {
     if (other_used.low == other_used.high) return;
     limbs_open(limbs, used, other_used);
     limbs_merge(limbs, other, other_used);

@@ -9,11 +9,11 @@
 #define SCAN_HOST_CHUNK 32
 #define SCAN_DEVICE_CHUNK 8
 
-/* The entries for which hinge.h keeps states on the stack. A GPU sets that aside for every
+/* The entries for which van_herk.h keeps states on the stack. A GPU sets that aside for every
  * work-item that it could hold, so larger states are fewer. H100: 16 to 128 are mostly within a
  * third. */
-#define SCAN_HOST_STRETCH 480
-#define SCAN_DEVICE_STRETCH(state) (STATE_HAS(state, SPREADS) ? 64 : 128)
+#define SCAN_HOST_STACKED 480
+#define SCAN_DEVICE_STACKED(state) (STATE_HAS(state, SPREADS) ? 64 : 128)
 
 /* Usual lengths of a segment. A longer one spreads the cost of gathering; a shorter one forgets a
  * rounding error sooner. A CPU's is no power of two, or its lanes would share a set of the cache.
@@ -54,8 +54,8 @@ STATIC_ASSERT(SCAN_LEAST_SEGMENT % (SCAN_STAGE_BYTES / 4) == 0, "a segment has w
 /* Segments grow until the pyramid's lowest level fits in this. */
 #define SCAN_LEAF_BYTES (56 << 20)
 
-/* The elements in a thread's share, and in a launch for each compute unit. Mending and the exact
- * tier take a sixteenth. */
+/* The elements in a thread's share, and in a launch for each compute unit. The rescaled pass and
+ * the exact tier take a sixteenth. */
 #define SCAN_SHARE_ITEMS (1 << 16)
 #define SCAN_LAUNCH_ITEMS_PER_UNIT (1 << 22)
 

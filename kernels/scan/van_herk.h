@@ -7,26 +7,26 @@
 
 #include "kernels/scan/begin.h"
 #include "kernels/scan/pyramid.h"
-#if MENDS
+#if IS_RESCALED
 #include "kernels/scan/marks.h"
 #endif
 
 #if ON_DEVICE
-#define STRETCH SCAN_DEVICE_STRETCH(STATE)
+#define STACKED SCAN_DEVICE_STACKED(STATE)
 #else
-#define STRETCH SCAN_HOST_STRETCH
+#define STACKED SCAN_HOST_STACKED
 #endif
 
-/* A stretch is `length` entries, in whole batches, that start `shift` into the segment. */
+/* A stackful is `length` entries, in whole batches, that start `shift` into the segment. */
 typedef struct {
     i64 shift;
     int length, batch;
-} stretch;
+} stackful;
 
 /* staying[k] gets the elements that leave later in the batch of entry k. */
 INLINE void look_back(scan_state *staying, const scan_state *empty, const scan_job *j,
                       const scan_memories *m, const scan_place *p, const scan_range *line,
-                      stretch at) {
+                      stackful at) {
     scan_state s = *empty;
     int left = at.batch;
     for (int end = at.length; end > 0; end -= CHUNK) {
@@ -50,7 +50,7 @@ INLINE void look_back(scan_state *staying, const scan_state *empty, const scan_j
  * has left an entry unproven. */
 INLINE bool look_ahead(scan_state s, const scan_state *staying, const scan_state *empty,
                        const scan_job *j, const scan_memories *m, const scan_place *p,
-                       const scan_range *line, stretch at) {
+                       const scan_range *line, stackful at) {
     int left = at.batch;
     bool marked = false;
     for (int first = 0; first < at.length; first += CHUNK) {
@@ -64,7 +64,7 @@ INLINE bool look_ahead(scan_state s, const scan_state *staying, const scan_state
             scan_state whole = staying[first + k];
             state_merge(&whole, &s);
             STORE(u64, state_finish(&whole, j), bits[k]);
-            marked |= MENDS && bits[k][0] == UNPROVEN_BITS(j->result_type);
+            marked |= IS_RESCALED && bits[k][0] == UNPROVEN_BITS(j->result_type);
             if (--left > 0) continue;
             left = at.batch;
             s = *empty;
@@ -77,14 +77,14 @@ INLINE bool look_ahead(scan_state s, const scan_state *staying, const scan_state
 
 INLINE i64 scan_segments(const scan_job *j, const scan_memories *m, const scan_place *p,
                          const scan_range *line, i64 steps) {
-    scan_state staying[STRETCH], empty;
+    scan_state staying[STACKED], empty;
     begin(&empty, j, m, p, line);
     bool marked = false;
-    for (stretch at = {0, 0, 0}; at.shift < steps; at.shift += at.length) {
-        const int room = (int)lesser(STRETCH, steps - at.shift);
+    for (stackful at = {0, 0, 0}; at.shift < steps; at.shift += at.length) {
+        const int room = (int)lesser(STACKED, steps - at.shift);
         at.batch = (int)lesser(j->window, room);
         at.length = room / at.batch * at.batch;
-#if MENDS
+#if IS_RESCALED
         const i64 end = at.shift + at.length;
         if (!j->builds && next_due(j, m, p, line, at.shift, end) >= end) continue;
 #endif

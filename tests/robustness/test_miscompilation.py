@@ -63,7 +63,7 @@ def in_strips(device):
     return clreduce.covariance(ONES, ONES, axis=0, device=device)
 
 
-def mended(device):
+def rescaled(device):
     return clreduce.move_mean(np.full(100, 1e308), 3, device=device)
 
 
@@ -71,11 +71,11 @@ FAULTS = {
     "groups": (by_groups, "grouped", "cell_flag(c, specials_of_pair(x, y, element));", ";"),
     "scan": (in_windows, "scan", "s->falling += later->falling;", ""),
     "strip": (in_strips, "grouped", "count += kept(1, b.keeps[row]);", "count += 1;"),
-    "mending": (
-        mended,
+    "rescaled pass": (
+        rescaled,
         "scan",
-        "marked |= MENDS",
-        "if (MENDS) bits[k][0] ^= k == 5; marked |= MENDS",
+        "marked |= IS_RESCALED",
+        "if (IS_RESCALED) bits[k][0] ^= k == 5; marked |= IS_RESCALED",
     ),
     "short cut": (whole, "reduction", "!has_rounded(", "!!("),
     "mask": (skipping_nans, "reduction", "if (j->masked)", "if (0)"),

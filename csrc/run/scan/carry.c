@@ -18,7 +18,7 @@ static void set_limbs(scan_carry *carry, const clr_big *sum) {
     const int first_place = LEAST_UNIT(TYPE_F64) >> 5, shift = LEAST_UNIT(TYPE_F64) & 31;
     const int low = (int)greater(sum->place - first_place - 1, 0);
     const int high = (int)lesser(sum->place + sum->count - first_place + 1, SCAN_SUM_LIMBS);
-    carry->used = window_of(low, high);
+    carry->used = limb_span_of(low, high);
     for (int k = low; k < high; k++) {
         const u64 both = (u64)clr_big_digit(sum, k + first_place + 1) << 32 |
                          clr_big_digit(sum, k + first_place);

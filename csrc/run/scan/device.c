@@ -23,21 +23,15 @@ static clr_status build(clr_scan_run *run) {
     dev_program program = {.source = clr_source_scan,
                            .entry = "scan",
                            .flushes_subnormals = clr_pretence.flush_subnormals > 0};
-    char defines[64];
+    char defines[96];
     const scan_job *job = &run->job;
-    const bool is_common = clr_scan_is_common(job, run->kernel->state);
+    const bool is_common = clr_scan_program(job, run->kernel->state) == SCAN_COMMON;
     const int most = is_common ? SCAN_STAGING_ITEMS : SCAN_GROUP_ITEMS;
     int items = run->on_gpu ? (int)lesser(most, run->limits.max_group_items) : 1;
-    if (is_common)
-        (void)snprintf(defines, sizeof defines, " -DELEMENT=%d -DSTATISTIC=%d -DMOVES=%d",
-                       job->type, job->statistic, job->window != 0);
-    else
-        (void)snprintf(defines, sizeof defines, " -DMENDS=%d",
-                       clr_scan_mends(job, run->kernel->state));
+    clr_scan_defines(job, run->kernel->state, defines, sizeof defines);
     do {
         run->group_items = items;
-        (void)snprintf(program.options, sizeof program.options, " -DGROUP=%d -DSTATE=%d%s", items,
-                       run->kernel->state, defines);
+        (void)snprintf(program.options, sizeof program.options, " -DGROUP=%d%s", items, defines);
         CLR_TRY(dev_kernel_for(run->stream, &program, &run->built, run->error));
         items /= 2;
     } while (items > 0 && dev_kernel_group_limit(run->built) < run->group_items);

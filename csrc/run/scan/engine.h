@@ -2,8 +2,8 @@
 #ifndef CLR_RUN_SCAN_ENGINE_H
 #define CLR_RUN_SCAN_ENGINE_H
 
-#include "kernels/scan/job.h"
 #include "plan/pretend.h"
+#include "plan/scan/plan.h"
 #include "run/progress.h"
 #include "run/scan/scan.h"
 
@@ -43,32 +43,6 @@ typedef struct {
     i64 marks;     /* the sum of what the tier's items have returned */
     bool odd_mode; /* the device's doubles are not to be trusted */
 } clr_scan_run;
-
-/* ---- plan.c ---- */
-
-/* The lines of a request, innermost first. A job takes SCAN_DIMENSIONS of these dimensions. */
-typedef struct {
-    int count;
-    i64 extent[CLR_MAX_AXES + 1];
-    i64 stride[CLR_MAX_AXES + 1][SCAN_ARRAYS];
-} clr_scan_lines;
-
-/* All of the job that does not depend on the tier. */
-void clr_plan_scan(const clr_request *request, const clr_array *out, clr_scan_lines *lines,
-                   scan_job *job);
-
-/* The state that runs first, and the one that a fast state falls back on. */
-int clr_scan_state(const scan_job *job, bool fp64);
-int clr_scan_exact_state(int state);
-
-/* Whether a device has a program for such jobs alone, in this state: see scan.cl. */
-bool clr_scan_is_common(const scan_job *job, int state);
-
-/* The MENDS of a device's program for the job in this state, or 0. */
-int clr_scan_mends(const scan_job *job, int state);
-
-/* Sets the job's segment_length for the run's kernel, and returns the levels of its pyramid. */
-int clr_plan_segments(clr_scan_run *run);
 
 /* ---- scan.c, trial.c ---- */
 

@@ -1,5 +1,5 @@
 /* Runs a scan: the fast tier, and then the exact tier for what that leaves unproven. A device
- * first tries to mend that: see scan.cl. */
+ * first tries a rescaled pass: see scan.cl. */
 #include "run/scan/scan.h"
 
 #include <stdlib.h>
@@ -39,7 +39,10 @@ static clr_status build_and_slide(clr_scan_run *run, int levels, i64 jobs) {
 clr_status clr_run_scan_tier(clr_scan_run *run, int state, i64 jobs) {
     run->kernel = kernel_for(state);
     run->marks = 0;
-    const int levels = clr_plan_segments(run);
+    clr_target target = {.on_host = !run->stream, .limits = run->limits, .groups = run->on_gpu};
+    target.limits.compute_units = run->units;
+    const clr_scan_form form = {state, run->kernel->lanes, run->kernel->node_bytes};
+    const int levels = clr_plan_segments(&target, form, &run->job);
     const i64 leaves = run->job.length / run->job.segment_length;
     const i64 node_bytes = run->job.lines * nodes_below(leaves, levels) * run->kernel->node_bytes;
     if (run->stream) {
@@ -62,7 +65,8 @@ static clr_status run_job(clr_scan_run *run, i64 jobs) {
     run->report->exact = STATE_HAS(state, EXACT_TIER) || run->odd_mode;
     run->report->vector_width = !run->stream ? run->kernel->lanes : run->job.wide ? 4 : 1;
     run->job.redoes = true;
-    if (run->marks && !run->odd_mode && run->stream && clr_scan_mends(&run->job, state))
+    if (run->marks && !run->odd_mode && run->stream &&
+        clr_scan_program(&run->job, state) == SCAN_RESCALED)
         CLR_TRY(clr_run_scan_tier(run, state, jobs));
     if (!run->marks && !run->odd_mode) return CLR_OK;
     run->job.redoes = !run->odd_mode;

@@ -50,14 +50,14 @@ static void choose_scan(clr_request *r, clr_array *out, const clr_scan_run *subj
     static const i64 windows[] = {3, 4, 290, 41};
     const scan_job *job = &subject->job;
     choose_any_scan(r, out, subject->kernel->state, number);
-    if (clr_scan_is_common(job, subject->kernel->state)) {
+    const int program = clr_scan_program(job, subject->kernel->state);
+    if (program == SCAN_COMMON) {
         r->convert.type = r->arrays[CLR_X].dtype.type = out->dtype.type = job->type;
         set_formula(r, job->statistic);
         r->windows.length = job->window ? windows[number % 4] : 0;
     }
-    const int mends = clr_scan_mends(job, subject->kernel->state);
-    if (mends == MENDS_WINDOWS && !r->windows.length) r->windows.length = 3;
-    if (mends == MENDS_RUNNING_SUMS) {
+    if (program == SCAN_RESCALED && job->window && !r->windows.length) r->windows.length = 3;
+    if (program == SCAN_RESCALED && !job->window) {
         r->convert.type = r->arrays[CLR_X].dtype.type = out->dtype.type = TYPE_F64;
         set_formula(r, FORMULA_SUM);
         r->windows.length = 0;
@@ -78,8 +78,9 @@ static clr_array array_of(trial *t, int which, const u8 *at, int type, bool colu
 /* A mask keeps a case that would be common with the general program. */
 static bool wants_mask(const trial *t, int number) {
     const int state = t->subject->kernel->state;
-    if (clr_scan_is_common(&t->subject->job, state)) return false;
-    if (clr_scan_mends(&t->subject->job, state)) return number % 3 == 2;
+    const int program = clr_scan_program(&t->subject->job, state);
+    if (program == SCAN_COMMON) return false;
+    if (program == SCAN_RESCALED) return number % 3 == 2;
     return number % 3 == 2 ||
            (STATE_HAS(state, FAST_TIER) && TYPE_IS_FLOAT(t->request.convert.type));
 }
@@ -165,8 +166,9 @@ static clr_status try_case(trial *t, const scan_carry *carries, int number) {
                         .limits = t->subject->limits};
     CLR_TRY(dev_stream_open(t->context, false, &run.stream, t->error));
     const int state = t->subject->kernel->state;
-    const bool redoes = STATE_HAS(state, EXACT_TIER) ? number % 3 == 0
-                                                     : clr_scan_mends(&t->subject->job, state) != 0;
+    const bool redoes = STATE_HAS(state, EXACT_TIER)
+                            ? number % 3 == 0
+                            : clr_scan_program(&t->subject->job, state) == SCAN_RESCALED;
     const clr_status status = run_program(t, &run, redoes);
     dev_stream_close(run.stream);
     return status == CLR_OK ? compare(t, &run, number) : status;

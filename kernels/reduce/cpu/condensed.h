@@ -7,19 +7,19 @@
 #include "kernels/reduce/cpu/runs.h"
 
 /* The part is a multiple of 2^unit, which the first limb counts. */
-INLINE void add_part(i64 *limbs, window *open, clr_part part, int unit) {
+INLINE void add_part(i64 *limbs, limb_span *open, clr_part part, int unit) {
     if (part.multiple == 0) return;
     const int position = (int)greater(part.exponent - unit, 0);
     const u64 magnitude = part.multiple < 0 ? -(u64)part.multiple : (u64)part.multiple;
-    if (open) limbs_open(limbs, open, window_at(position));
+    if (open) limbs_open(limbs, open, limb_span_at(position));
     limbs_add(limbs, part.multiple < 0, magnitude >> (position - (part.exponent - unit)), position,
               true);
 }
 
 #if ELEMENT == TYPE_F64
-#define OPEN_WINDOW(w) (&(w))
+#define OPEN_SPAN(w) (&(w))
 #else
-#define OPEN_WINDOW(w) NULL
+#define OPEN_SPAN(w) NULL
 #endif
 
 INLINE void add_singly(state *s, const job *j, const memories *m, place first, place step,
@@ -51,10 +51,10 @@ static void add_terms(state *s, const job *j, const memories *m, place first, pl
     NO_UNROLL
     for (int k = 0; k < CONDENSED_PARTS; k++) {
 #if HAS_SUM
-        add_part(s->sum, OPEN_WINDOW(SUM_WINDOW(s)), found.parts[0][k], LEAST_UNIT(ELEMENT));
+        add_part(s->sum, OPEN_SPAN(SUM_SPAN(s)), found.parts[0][k], LEAST_UNIT(ELEMENT));
 #endif
 #if HAS_PRODUCTS
-        add_part(s->products, OPEN_WINDOW(PRODUCT_WINDOW(s)), found.parts[1][k],
+        add_part(s->products, OPEN_SPAN(PRODUCT_SPAN(s)), found.parts[1][k],
                  2 * LEAST_UNIT(ELEMENT));
 #endif
     }

@@ -24,8 +24,8 @@ INLINE void state_init(state *s) {
 INLINE longs state_exponent(const state *s) { return ball_exponent(&s->sum) + s->scale; }
 
 INLINE void rescale(state *s, longs top) {
-    const longs scale = scale_for(top, PRODUCT_WINDOW_BITS);
-    if (ANY(scale != s->scale)) ball_shift(&s->sum, s->scale - scale, PRODUCT_WINDOW_BITS);
+    const longs scale = scale_for(top, PRODUCT_RANGE_BITS);
+    if (ANY(scale != s->scale)) ball_shift(&s->sum, s->scale - scale, PRODUCT_RANGE_BITS);
     s->scale = scale;
 }
 
@@ -43,10 +43,10 @@ OUTLINE void add_unusual(state *s, const reals *x, const reals *y, int n) {
     NO_UNROLL
     for (int k = 0; k < n; k++) {
         const reals a = mantissa_of(x[k]), b = mantissa_of(y[k]);
-        const reals factor = factor_within(exponents[k] - s->scale, PRODUCT_WINDOW_BITS, &dropped);
+        const reals factor = factor_within(exponents[k] - s->scale, PRODUCT_RANGE_BITS, &dropped);
         ball_add_product(&sum, PICK(f64, size_of(a * b) < UNBOUNDED, a * factor, a), b);
     }
-    ball_allow_drops(&sum, dropped, PRODUCT_WINDOW_BITS);
+    ball_allow_drops(&sum, dropped, PRODUCT_RANGE_BITS);
     s->sum = sum;
 }
 
@@ -58,8 +58,8 @@ OUTLINE void share_scale(state *a, state *b) {
 
 OUTLINE void fit_scale_to_squares(state *s, sizes found) {
     rescale(s, GREATEST(i64, state_exponent(s), 2 * top_exponent(found)));
-    ball_allow_drops(&s->sum, drops_any(found, s->scale >> 1, FACTOR_WINDOW_BITS),
-                     PRODUCT_WINDOW_BITS);
+    ball_allow_drops(&s->sum, drops_any(found, s->scale >> 1, FACTOR_RANGE_BITS),
+                     PRODUCT_RANGE_BITS);
 }
 
 #endif
@@ -67,9 +67,9 @@ OUTLINE void fit_scale_to_squares(state *s, sizes found) {
 INLINE void add_squares(state *s, reals *x, int n) {
 #if IS_SCALED
     sizes found = sizes_of(x, n);
-    if (!are_usual(found, s->scale, FACTOR_WINDOW_BITS)) {
+    if (!are_usual(found, s->scale, FACTOR_RANGE_BITS)) {
         fit_scale_to_squares(s, found);
-        scale_block(x, n, &found, s->scale >> 1, FACTOR_WINDOW_BITS);
+        scale_block(x, n, &found, s->scale >> 1, FACTOR_RANGE_BITS);
     }
 #endif
     reals lows = REALS(0);
@@ -88,7 +88,7 @@ INLINE void add_each_product(state *s, const reals *x, const reals *y, int n) {
     const sizes first = sizes_of(x, n), second = sizes_of(y, n);
     const sizes found = {GREATEST(f64, first.most, second.most),
                          LEAST(f64, first.least, second.least)};
-    if (!are_usual(found, s->scale, FACTOR_WINDOW_BITS)) {
+    if (!are_usual(found, s->scale, FACTOR_RANGE_BITS)) {
         reals aside[2][2 * BLOCK]; /* in memory, so that the usual terms need not be */
         UNROLL
         for (int k = 0; k < n; k++) {

@@ -22,17 +22,17 @@ STATIC_ASSERT(DEVICE_RECORD_BYTES / (8 * LIMBS_FOR(64)) < 1 << 20 &&
 
 /* Only float64 has so many limbs that it pays to know which are in use. */
 #if ELEMENT == TYPE_F64
-#define SUM_WINDOW(s) ((s)->sum_window)
-#define PRODUCT_WINDOW(s) ((s)->product_window)
+#define SUM_SPAN(s) ((s)->sum_span)
+#define PRODUCT_SPAN(s) ((s)->product_span)
 #define OPEN_LIMBS(limbs, w, wanted) limbs_open(limbs, &(w), wanted)
-#define INIT_LIMBS(limbs, w) ((w) = window_of(0, 0))
+#define INIT_LIMBS(limbs, w) ((w) = limb_span_of(0, 0))
 #define LAST_POSITION (TERM_BITS(ELEMENT) - 53)
 STATIC_ASSERT(LAST_POSITION / 32 + 4 <= SUM_LIMBS &&
                   (2 * LAST_POSITION + 64) / 32 + 4 <= PRODUCT_LIMBS,
-              "every window lies within the limbs");
+              "every span lies within the limbs");
 #else
-#define SUM_WINDOW(s) window_of(0, SUM_LIMBS)
-#define PRODUCT_WINDOW(s) window_of(0, PRODUCT_LIMBS)
+#define SUM_SPAN(s) limb_span_of(0, SUM_LIMBS)
+#define PRODUCT_SPAN(s) limb_span_of(0, PRODUCT_LIMBS)
 #define OPEN_LIMBS(limbs, w, wanted) ((void)0)
 #define INIT_LIMBS(limbs, w) limbs_clear(limbs, 0, (w).high)
 #endif
@@ -41,7 +41,7 @@ typedef struct {
     i64 count;
     i64 specials;
 #if ELEMENT == TYPE_F64
-    window sum_window, product_window;
+    limb_span sum_span, product_span;
 #endif
 #if HAS_SUM
     i64 sum[SUM_LIMBS];
@@ -55,14 +55,14 @@ typedef struct {
 } state;
 
 /* A term that is not finite decodes to a position within the limbs; what it adds is never read. But
- * it would widen a window for nothing, as a zero would. */
+ * it would widen a span for nothing, as a zero would. */
 INLINE bool is_left_out(number x) { return ELEMENT == TYPE_F64 && (x.special || !x.magnitude); }
 
 #if HAS_SUM
 INLINE void add_element(state *s, number x) {
     if (is_left_out(x)) return;
     const int position = x.exponent - LEAST_UNIT(ELEMENT);
-    OPEN_LIMBS(s->sum, SUM_WINDOW(s), window_at(position));
+    OPEN_LIMBS(s->sum, SUM_SPAN(s), limb_span_at(position));
     limbs_add(s->sum, x.negative, x.magnitude, position, TYPE_BYTES(ELEMENT) == 8);
 }
 #endif
@@ -78,8 +78,8 @@ INLINE void add_product(state *s, number a, number b) {
     if (is_left_out(a) || is_left_out(b)) return;
     const bool negative = a.negative != b.negative;
     const int position = a.exponent + b.exponent - 2 * LEAST_UNIT(ELEMENT);
-    OPEN_LIMBS(s->products, PRODUCT_WINDOW(s),
-               window_of(window_at(position).low, window_at(position + 64).high));
+    OPEN_LIMBS(s->products, PRODUCT_SPAN(s),
+               limb_span_of(limb_span_at(position).low, limb_span_at(position + 64).high));
     limbs_add(s->products, negative, a.magnitude * b.magnitude, position, true);
     if (TYPE_BYTES(ELEMENT) == 8)
         limbs_add(s->products, negative, product_high(a.magnitude, b.magnitude), position + 64,
@@ -90,10 +90,10 @@ INLINE void add_product(state *s, number a, number b) {
 INLINE void state_init(state *s) {
     s->count = s->specials = 0;
 #if HAS_SUM
-    INIT_LIMBS(s->sum, SUM_WINDOW(s));
+    INIT_LIMBS(s->sum, SUM_SPAN(s));
 #endif
 #if HAS_PRODUCTS
-    INIT_LIMBS(s->products, PRODUCT_WINDOW(s));
+    INIT_LIMBS(s->products, PRODUCT_SPAN(s));
 #endif
 #if STATE == STATE_EXACT_MOMENTS
     wide_range_init(&s->range);
@@ -127,10 +127,10 @@ INLINE void state_add(state *s, const terms *block, int n, const job *j) {
 
 INLINE void state_carry(state *s) {
 #if HAS_SUM
-    limbs_carry(s->sum, SUM_WINDOW(s));
+    limbs_carry(s->sum, SUM_SPAN(s));
 #endif
 #if HAS_PRODUCTS
-    limbs_carry(s->products, PRODUCT_WINDOW(s));
+    limbs_carry(s->products, PRODUCT_SPAN(s));
 #endif
 }
 
@@ -138,13 +138,12 @@ INLINE void state_merge(state *s, const state *other) {
     s->count += other->count;
     s->specials |= other->specials;
 #if HAS_SUM
-    if (SUM_WINDOW(other).high) OPEN_LIMBS(s->sum, SUM_WINDOW(s), SUM_WINDOW(other));
-    limbs_merge(s->sum, other->sum, SUM_WINDOW(other));
+    if (SUM_SPAN(other).high) OPEN_LIMBS(s->sum, SUM_SPAN(s), SUM_SPAN(other));
+    limbs_merge(s->sum, other->sum, SUM_SPAN(other));
 #endif
 #if HAS_PRODUCTS
-    if (PRODUCT_WINDOW(other).high)
-        OPEN_LIMBS(s->products, PRODUCT_WINDOW(s), PRODUCT_WINDOW(other));
-    limbs_merge(s->products, other->products, PRODUCT_WINDOW(other));
+    if (PRODUCT_SPAN(other).high) OPEN_LIMBS(s->products, PRODUCT_SPAN(s), PRODUCT_SPAN(other));
+    limbs_merge(s->products, other->products, PRODUCT_SPAN(other));
 #endif
 #if STATE == STATE_EXACT_MOMENTS
     wide_range_merge(&s->range, &other->range);
@@ -158,10 +157,10 @@ INLINE void state_export(const state *s, clr_exact *exact) {
     exact->squares.negative = false;
     exact->squares.place = exact->squares.count = 0;
 #if HAS_SUM
-    limbs_export(&exact->sum, s->sum, SUM_WINDOW(s), LEAST_UNIT(ELEMENT));
+    limbs_export(&exact->sum, s->sum, SUM_SPAN(s), LEAST_UNIT(ELEMENT));
 #endif
 #if HAS_PRODUCTS
-    limbs_export(HAS_SUM ? &exact->squares : &exact->sum, s->products, PRODUCT_WINDOW(s),
+    limbs_export(HAS_SUM ? &exact->squares : &exact->sum, s->products, PRODUCT_SPAN(s),
                  2 * LEAST_UNIT(ELEMENT));
 #endif
 }

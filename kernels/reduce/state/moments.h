@@ -67,24 +67,24 @@ OUTLINE void rescale(state *s, longs scale) {
     const longs by = s->total.scale - scale;
     longs dropped = SPLAT(i64, 0);
     s->total.scale = scale;
-    s->head = shifted(s->head, 2 * by, PRODUCT_WINDOW_BITS, &dropped);
-    ball_shift(&s->total.sum, by, FACTOR_WINDOW_BITS);
-    ball_shift(&s->squares, 2 * by, PRODUCT_WINDOW_BITS);
-    ball_allow_drops(&s->squares, dropped, PRODUCT_WINDOW_BITS);
+    s->head = shifted(s->head, 2 * by, PRODUCT_RANGE_BITS, &dropped);
+    ball_shift(&s->total.sum, by, FACTOR_RANGE_BITS);
+    ball_shift(&s->squares, 2 * by, PRODUCT_RANGE_BITS);
+    ball_allow_drops(&s->squares, dropped, PRODUCT_RANGE_BITS);
 }
 
 OUTLINE void fit_scale(state *s, sizes found) {
     const longs scale =
-        scale_for(GREATEST(i64, state_exponent(s), top_exponent(found)), FACTOR_WINDOW_BITS);
+        scale_for(GREATEST(i64, state_exponent(s), top_exponent(found)), FACTOR_RANGE_BITS);
     if (ANY(scale != s->total.scale)) rescale(s, scale);
-    const longs dropped = drops_any(found, scale, FACTOR_WINDOW_BITS);
-    ball_allow_drops(&s->total.sum, dropped, FACTOR_WINDOW_BITS);
-    ball_allow_drops(&s->squares, dropped, PRODUCT_WINDOW_BITS);
+    const longs dropped = drops_any(found, scale, FACTOR_RANGE_BITS);
+    ball_allow_drops(&s->total.sum, dropped, FACTOR_RANGE_BITS);
+    ball_allow_drops(&s->squares, dropped, PRODUCT_RANGE_BITS);
 }
 
 OUTLINE void share_scale(state *a, state *b) {
     const longs scale =
-        scale_for(GREATEST(i64, state_exponent(a), state_exponent(b)), FACTOR_WINDOW_BITS);
+        scale_for(GREATEST(i64, state_exponent(a), state_exponent(b)), FACTOR_RANGE_BITS);
     if (ANY(scale != a->total.scale)) rescale(a, scale);
     if (ANY(scale != b->total.scale)) rescale(b, scale);
 }
@@ -155,9 +155,9 @@ INLINE void state_add(state *s, const terms *block, int n, const job *j) {
     (void)j;
     sizes found = sizes_of(x, n);
     s->finest = LEAST(f64, found.least, s->finest);
-    if (!are_usual(found, s->total.scale, FACTOR_WINDOW_BITS)) {
+    if (!are_usual(found, s->total.scale, FACTOR_RANGE_BITS)) {
         fit_scale(s, found);
-        scale_block(x, n, &found, s->total.scale, FACTOR_WINDOW_BITS);
+        scale_block(x, n, &found, s->total.scale, FACTOR_RANGE_BITS);
     }
     total_add_usual(&s->total, x, n, found);
 #else

@@ -11,20 +11,20 @@ INLINE void state_init(state *s) { total_init(s); }
 #if IS_SCALED
 
 INLINE void rescale(state *s, longs scale) {
-    if (ANY(scale != s->scale)) ball_shift(&s->sum, s->scale - scale, SUM_WINDOW_BITS);
+    if (ANY(scale != s->scale)) ball_shift(&s->sum, s->scale - scale, SUM_RANGE_BITS);
     s->scale = scale;
 }
 
 INLINE longs state_exponent(const state *s) { return ball_exponent(&s->sum) + s->scale; }
 
 OUTLINE void fit_scale(state *s, sizes found) {
-    rescale(s, scale_for(GREATEST(i64, state_exponent(s), top_exponent(found)), SUM_WINDOW_BITS));
-    ball_allow_drops(&s->sum, drops_any(found, s->scale, SUM_WINDOW_BITS), SUM_WINDOW_BITS);
+    rescale(s, scale_for(GREATEST(i64, state_exponent(s), top_exponent(found)), SUM_RANGE_BITS));
+    ball_allow_drops(&s->sum, drops_any(found, s->scale, SUM_RANGE_BITS), SUM_RANGE_BITS);
 }
 
 OUTLINE void share_scale(state *a, state *b) {
     const longs scale =
-        scale_for(GREATEST(i64, state_exponent(a), state_exponent(b)), SUM_WINDOW_BITS);
+        scale_for(GREATEST(i64, state_exponent(a), state_exponent(b)), SUM_RANGE_BITS);
     rescale(a, scale);
     rescale(b, scale);
 }
@@ -35,9 +35,9 @@ OUTLINE void share_scale(state *a, state *b) {
 INLINE void add_reals(state *s, reals *x, int n) {
 #if IS_SCALED
     sizes found = sizes_of(x, n);
-    if (!are_usual(found, s->scale, SUM_WINDOW_BITS)) {
+    if (!are_usual(found, s->scale, SUM_RANGE_BITS)) {
         fit_scale(s, found);
-        scale_block(x, n, &found, s->scale, SUM_WINDOW_BITS);
+        scale_block(x, n, &found, s->scale, SUM_RANGE_BITS);
     }
     total_add_usual(s, x, n, found);
 #else
@@ -118,7 +118,7 @@ INLINE bool state_finish_parts(longs count, const reals *parts, int n, int most,
     if (most > 2 && n > 2) ball_add(&s.sum, where_finite(parts[0], parts[most - 1]));
 #if IS_SCALED
     const reals finite = where_finite(parts[0], s.sum.high);
-    if (!are_usual(sizes_of(&finite, 1), s.scale, SUM_WINDOW_BITS)) return false;
+    if (!are_usual(sizes_of(&finite, 1), s.scale, SUM_RANGE_BITS)) return false;
 #endif
     if (out.job->reduction.has_initial) return false;
     if (!finish_plain_total(&s, out))

@@ -6,7 +6,8 @@
  * boundary beside it.
  *
  * No product here underflows. The parts of a sum are multiples of the last place at the foot of the
- * window, but for those of a short cut, which has allowed for that in the error of the squares. */
+ * safe range, but for those of a short cut, which has allowed for that in the error of the squares.
+ */
 #ifndef CLR_KERNELS_REDUCE_STATE_VARIANCE_H
 #define CLR_KERNELS_REDUCE_STATE_VARIANCE_H
 
@@ -28,9 +29,9 @@ INLINE triple squares_of(const state *s) {
 INLINE reals squares_error(const state *s) {
 #if TYPE_IS_FLOAT(ELEMENT)
     longs dropped = SPLAT(i64, 0);
-    const reals finest =
-        IS_SCALED ? shifted(s->finest, -SCALE_OF(&s->total), FACTOR_WINDOW_BITS, &dropped)
-                  : s->finest;
+    const reals finest = IS_SCALED
+                             ? shifted(s->finest, -SCALE_OF(&s->total), FACTOR_RANGE_BITS, &dropped)
+                             : s->finest;
     const reals ulp = finest * POWER_OF_TWO(-1 - FRACTION_BITS(ELEMENT)), grain = ulp * ulp;
 #else
     const reals grain = REALS(1);

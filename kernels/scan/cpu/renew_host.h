@@ -20,7 +20,7 @@ INLINE i64 renewal_cost(const scan_job *j) {
 
 /* In which lanes the sum has decayed, without an error, to where dividing it would underflow. */
 INLINE longs has_outlived_scale(const scan_state *s) {
-    return (size_of(s->sum.high) < POWER_OF_TWO(-SUM_WINDOW_BITS)) & (s->sum.high != 0.0);
+    return (size_of(s->sum.high) < POWER_OF_TWO(-SUM_RANGE_BITS)) & (s->sum.high != 0.0);
 }
 
 OUTLINE void gather_anew(scan_state *s, const scan_job *j, const scan_memories *m,

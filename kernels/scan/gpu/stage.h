@@ -16,7 +16,7 @@
 #define EACH_CHUNK(done, start, steps)                                                             \
     for (i64 done = (start); (done) < lesser(steps, (start) + STAGE_STEPS); (done) += CHUNK)
 
-#ifndef MOVES
+#if !IS_COMMON
 
 #define STAGE_STEPS ((i64)1 << 62)
 #define most_of_group(m, steps) (steps)
@@ -44,8 +44,8 @@ typedef struct __attribute__((aligned(16))) {
 } stage_part;
 
 typedef struct scan_stage {
-    stage_part loaded[1 + MOVES][GROUP], stored[GROUP];
-    staged items[1 + MOVES][GROUP]
+    stage_part loaded[1 + HAS_WINDOW][GROUP], stored[GROUP];
+    staged items[1 + HAS_WINDOW][GROUP]
                 [STAGE_STEPS + 1]; /* the odd length spreads them over the banks */
     u32 stages;
 } scan_stage;
@@ -204,7 +204,7 @@ INLINE void store_stage(const scan_job *j, const scan_memories *m, const scan_pl
 }
 
 INLINE local staged *own_steps(const scan_memories *m, int side, i64 done) {
-    return m->stage->items[side * MOVES][get_local_id(0)] + (u32)done % STAGE_STEPS;
+    return m->stage->items[side * HAS_WINDOW][get_local_id(0)] + (u32)done % STAGE_STEPS;
 }
 
 INLINE void fetch_chunk(scan_term (*terms)[LANES], int side, const scan_job *j,

@@ -51,7 +51,7 @@ INLINE bool try_anchor(state *s, stretch t, bool products, f64 *anchor) {
     return true;
 }
 
-STATIC_ASSERT(PRODUCT_WINDOW_BITS == 600, "try_anchor() keeps to the window");
+STATIC_ASSERT(PRODUCT_RANGE_BITS == 600, "try_anchor() keeps to the safe range");
 
 INLINE bool is_special(const state *s) { return ANY(s->sum.high - s->sum.high != 0.0); }
 

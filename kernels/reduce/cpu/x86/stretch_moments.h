@@ -74,7 +74,7 @@ INLINE bool state_add_stretch(state *s, const job *j, const memories *m, stretch
     if (!find_ends(j, t, ends)) return false;
     const reals least = widen(ends[0].x), greatest = widen(ends[1].x);
     const reals size = GREATEST(f64, size_of(least), size_of(greatest));
-    if (IS_SCALED && !are_usual(sizes_of(&size, 1), SCALE_OF(&s->total), FACTOR_WINDOW_BITS))
+    if (IS_SCALED && !are_usual(sizes_of(&size, 1), SCALE_OF(&s->total), FACTOR_RANGE_BITS))
         return false;
     const int cut = sum_in_pieces(t, h, &totals);
     if (!cut || ANY(totals.of[0] - totals.of[0] != 0.0))

@@ -1,9 +1,12 @@
-/* From a request to jobs. Pure. */
+#include "plan/scan/plan.h"
+
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "run/scan/engine.h"
+#include "plan/pretend.h"
+#include "plan/statistics.h"
 
 /* A broadcast axis counts as the outermost. */
 static i64 pitch(const i64 *stride) { return stride[SCAN_X] ? llabs(stride[SCAN_X]) : INT64_MAX; }
@@ -135,19 +138,27 @@ int clr_scan_state(const scan_job *job, bool fp64) {
     return fp64 && fabs(ddof) < 0x1p30 && ddof == trunc(ddof) ? state : clr_scan_exact_state(state);
 }
 
-bool clr_scan_is_common(const scan_job *job, int state) {
-    return STATE_HAS(state, FAST_TIER) && !job->redoes && job->plain && !job->masked &&
-           job->result_type == job->type && (job->type == TYPE_F32 || job->type == TYPE_F64);
+int clr_scan_program(const scan_job *job, int state) {
+    if (!STATE_HAS(state, FAST_TIER)) return SCAN_GENERAL;
+    if (job->redoes) return job->window || may_scale(job) ? SCAN_RESCALED : SCAN_GENERAL;
+    const bool is_common = job->plain && !job->masked && job->result_type == job->type &&
+                           (job->type == TYPE_F32 || job->type == TYPE_F64);
+    return is_common ? SCAN_COMMON : SCAN_GENERAL;
 }
 
-int clr_scan_mends(const scan_job *job, int state) {
-    if (!STATE_HAS(state, FAST_TIER) || !job->redoes) return 0;
-    return job->window ? MENDS_WINDOWS : may_scale(job) ? MENDS_RUNNING_SUMS : 0;
+void clr_scan_defines(const scan_job *job, int state, char *defines, size_t room_bytes) {
+    const int program = clr_scan_program(job, state);
+    /* A program sees only the macros that it uses, so that other jobs can share it. */
+    const char *const formats[] = {
+        [SCAN_GENERAL] = " -DSTATE=%d",
+        [SCAN_RESCALED] = " -DSTATE=%d -DPROGRAM=%d -DHAS_WINDOW=%d",
+        [SCAN_COMMON] = " -DSTATE=%d -DPROGRAM=%d -DHAS_WINDOW=%d -DELEMENT=%d -DSTATISTIC=%d"};
+    (void)snprintf(defines, room_bytes, formats[program], state, program, job->window != 0,
+                   job->type, job->statistic);
 }
 
-static bool has_hinges(const clr_scan_run *run) {
-    const int state = run->kernel->state;
-    return state == STATE_RANGE || clr_scan_mends(&run->job, state) == MENDS_WINDOWS;
+static bool uses_van_herk(const scan_job *job, int state) {
+    return state == STATE_RANGE || (job->window && clr_scan_program(job, state) == SCAN_RESCALED);
 }
 
 /* Gathering a window is to cost a fraction of sliding it. Longer windows have the pyramid. */
@@ -155,25 +166,24 @@ static i64 host_segment(i64 window) {
     return SCAN_CPU_SEGMENT * (window > SCAN_CPU_SEGMENT ? 1 : 1 + window / (SCAN_CPU_SEGMENT / 6));
 }
 
-static i64 usual_segment(const clr_scan_run *run) {
-    const scan_job *job = &run->job;
-    const int state = run->kernel->state;
+static i64 usual_segment(const clr_target *target, clr_scan_form form, const scan_job *job) {
+    const int state = form.state;
     if (clr_pretence.share_items > 0) return clr_pretence.share_items;
-    const i64 items =
-        (i64)run->units * (run->on_gpu ? SCAN_GPU_ITEMS_PER_UNIT : SCAN_CPU_ITEMS_PER_UNIT);
+    const i64 items = (i64)target->limits.compute_units *
+                      (target->groups ? SCAN_GPU_ITEMS_PER_UNIT : SCAN_CPU_ITEMS_PER_UNIT);
     const i64 reach = job->lead + job->entries;
     if (!job->window && !STATE_HAS(state, EXACT_TIER) && job->lines >= items &&
         reach <= SCAN_WHOLE_LINE)
         return reach;
-    if (state == STATE_WRAP_SUM && !run->stream && runs_densely(job))
+    if (state == STATE_WRAP_SUM && target->on_host && runs_densely(job))
         return job->lines * reach <= SCAN_DENSE_ALONE ? reach : lesser(reach, SCAN_DENSE_SEGMENT);
-    const i64 most = has_hinges(run)
-                         ? (run->stream ? SCAN_DEVICE_STRETCH(state) : SCAN_HOST_STRETCH)
-                     : run->on_gpu ? SCAN_GPU_SEGMENT
-                     : run->stream ? SCAN_CPU_SEGMENT
-                                   : host_segment(job->window);
+    const i64 most = uses_van_herk(job, form.state)
+                         ? (!target->on_host ? SCAN_DEVICE_STACKED(state) : SCAN_HOST_STACKED)
+                     : target->groups   ? SCAN_GPU_SEGMENT
+                     : !target->on_host ? SCAN_CPU_SEGMENT
+                                        : host_segment(job->window);
     /* Segments of equal length keep all lanes busy, and a small problem needs only fill those. */
-    const i64 wanted = divide_up(run->stream ? items : run->kernel->lanes, job->lines);
+    const i64 wanted = divide_up(!target->on_host ? items : form.lanes, job->lines);
     return divide_up(reach, greater(divide_up(reach, most), wanted));
 }
 
@@ -186,23 +196,23 @@ static i64 fitted_segment(i64 least, i64 window) {
     return best;
 }
 
-int clr_plan_segments(clr_scan_run *run) {
-    scan_job *job = &run->job;
+int clr_plan_segments(const clr_target *target, clr_scan_form form, scan_job *job) {
     const i64 held = job->window ? job->window : job->lead + job->entries - 1;
-    const i64 room = run->stream ? lesser(SCAN_LEAF_BYTES, run->limits.max_allocation_bytes / 2)
-                                 : SCAN_LEAF_BYTES;
-    i64 length = usual_segment(run);
+    const i64 room = !target->on_host
+                         ? lesser(SCAN_LEAF_BYTES, target->limits.max_allocation_bytes / 2)
+                         : SCAN_LEAF_BYTES;
+    i64 length = usual_segment(target, form, job);
     if (held > length) {
-        const i64 most_leaves = greater(room / run->kernel->node_bytes, 1);
+        const i64 most_leaves = greater(room / form.node_bytes, 1);
         length =
             greater(length, lesser(divide_up(job->lines * job->length, most_leaves), held + 1));
     }
     job->segment_length = divide_up(length, SCAN_LEAST_SEGMENT) * SCAN_LEAST_SEGMENT;
-    if (run->on_gpu && !has_hinges(run) && job->window > job->segment_length)
+    if (target->groups && !uses_van_herk(job, form.state) && job->window > job->segment_length)
         job->segment_length = fitted_segment(job->segment_length, job->window);
     /* The first windows of a line have gaps, which would slow every work-group that has one. H100,
      * rows of 8192 with a window of 1000: a moving mean takes 675 us so, and 1071 otherwise. */
-    if (run->on_gpu && job->window && job->lines >= SCAN_STAGING_ITEMS) job->across = job->lines;
+    if (target->groups && job->window && job->lines >= SCAN_STAGING_ITEMS) job->across = job->lines;
 
     int levels = 0;
     for (i64 span = job->segment_length; span < held && span <= job->length; span *= SCAN_FAN)

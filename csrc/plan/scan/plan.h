@@ -1,0 +1,41 @@
+/* How a scan is cut into jobs and segments, and which kernels do them. Pure. */
+#ifndef CLR_PLAN_SCAN_PLAN_H
+#define CLR_PLAN_SCAN_PLAN_H
+
+#include "kernels/scan/job.h"
+#include "plan/plan.h"
+
+/* The lines of a request, innermost first. A job takes SCAN_DIMENSIONS of these dimensions. */
+typedef struct {
+    int count;
+    i64 extent[CLR_MAX_AXES + 1];
+    i64 stride[CLR_MAX_AXES + 1][SCAN_ARRAYS];
+} clr_scan_lines;
+
+/* What planning has to know of a pass's kernel. */
+typedef struct {
+    int state;
+    int lanes;      /* of the host's build */
+    int node_bytes; /* of one state in the pyramid */
+} clr_scan_form;
+
+/* Fills in all of the job that does not depend on the pass. */
+void clr_plan_scan(const clr_request *request, const clr_array *out, clr_scan_lines *lines,
+                   scan_job *job);
+
+/* The state that runs first, and the one that a fast state falls back on. */
+int clr_scan_state(const scan_job *job, bool fp64);
+int clr_scan_exact_state(int state);
+
+/* The kind of program that a device runs: SCAN_GENERAL, SCAN_COMMON or SCAN_RESCALED. A job that
+ * `redoes` in a fast state has a pass to make only if the answer is SCAN_RESCALED. */
+int clr_scan_program(const scan_job *job, int state);
+
+/* The macros of that program but GROUP, each as " -DNAME=value". */
+void clr_scan_defines(const scan_job *job, int state, char *defines, size_t room_bytes);
+
+/* Sets the job's segment_length, and returns the levels of its pyramid. For the host, the target's
+ * compute units are the threads. */
+int clr_plan_segments(const clr_target *target, clr_scan_form form, scan_job *job);
+
+#endif
