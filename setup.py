@@ -15,7 +15,6 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 GENERATED = Path("build/generated")
-HOST_KERNELS = Path("csrc/run/reduce/host_kernels.c")
 
 # The results rest on -ffp-contract=off and -fno-fast-math, which so come after any CFLAGS.
 FLAGS = ["-std=gnu11", "-O2", "-fvisibility=hidden", "-pthread", "-ftree-vectorize"]
@@ -39,21 +38,13 @@ BUILDS = {
     "small": ("CLR_BASELINE", ["-DFOR_SIZE", "-fno-tree-vectorize", *["-O1"] * ("-O2" in FLAGS)]),
 }
 
-# The builds of each state of a scan on x86-64, the better first.
-SCAN_BUILDS = {
-    "SUM": ["avx512", "avx2", "small"],
-    "MOMENTS": ["avx512", "avx2", "small"],
-    "RANGE": ["avx2", "small"],
-    "WRAP_SUM": ["avx2", "small"],
-    "EXACT_SUM": ["plain"],
-    "EXACT_MOMENTS": ["plain"],
-}
-GROUPED_BUILDS = ["avx512", "avx2"]
-
-# The same for the loops that pick extremes. Signed integers stand for all of their width.
-PICK_BUILDS = {
-    **dict.fromkeys(["F64", "F32", "I64"], ("avx512", "avx2")),
-    **dict.fromkeys(["I32", "I16", "I8", "F16"], ("avx2",)),
+# The families that it names: the source of each, and the struct that this defines as KERNEL_SET.
+FAMILIES = {
+    "reduce": ("run/reduce/host_kernels.c", "clr_kernel_set"),
+    "picks": ("run/reduce/picks/host_kernels.c", "clr_picks"),
+    "grouped": ("run/grouped/host_kernels.c", "clr_grouped_vectors"),
+    "scan": ("run/scan/host_kernels.c", "clr_scan_kernel"),
+    "convert": ("run/convert.c", "clr_loops"),
 }
 ON_X86 = platform.machine() in ("x86_64", "AMD64")
 
@@ -66,76 +57,32 @@ def generate(name: str, text: str) -> str:
     return str(path)
 
 
-def specialisations() -> Iterator[tuple[str, str, str]]:
-    """Each state, element type and build."""
+def specialisations() -> Iterator[tuple[str, str, str, str]]:
+    """Each family, state, element type and build. The middle two may be empty."""
     for line in Path("csrc/plan/specialisations.txt").read_text().splitlines():
-        state, *words = line.partition("#")[0].split() or [""]
-        builds = [build for build in BUILDS if build in words] if ON_X86 else ["plain"]
-        for element, build in itertools.product(filter(str.isupper, words), builds):
-            yield state, element, build
+        if words := line.partition("#")[0].split():
+            state, *elements = [word for word in words if word.isupper()] or [""]
+            builds = [build for build in BUILDS if build in words] if ON_X86 else ["plain"]
+            yield from itertools.product(words[:1], [state], elements or [""], builds)
 
 
-def host_kernels() -> dict[str, list[str]]:
-    """A C file for each specialisation of the host engine and one that lists them, with flags."""
-    files, declarations, rows = {}, "", ""
-    for state, element, build in specialisations():
-        name, (isa, flags) = f"{state}_{element}_{build}", BUILDS[build]
-        text = (
-            f"#define STATE STATE_{state}\n#define ELEMENT TYPE_{element}\n"
-            f'#define KERNEL_SET clr_kernels_{name}\n#include "run/reduce/{HOST_KERNELS.name}"\n'
-        )
-        files[generate(f"{name}.c", text)] = [*flags, "-Wno-psabi"]
-        declarations += f"extern const clr_kernel_set clr_kernels_{name};\n"
-        rows += f"{{STATE_{state}, {isa}, &clr_kernels_{name}}},\n"
-        if build == "avx2":
-            files[generate("convert_avx2.c", '#include "run/convert.c"\n')] = flags
-    listing = f"const clr_listed_set clr_kernel_sets[] = {{\n{rows}{{0}}}};\n"
-    text = f'#include "plan/kernel_set.h"\n{declarations}{listing}'
-    return files | {generate("kernel_sets.c", text): []}
-
-
-def listed_kernels(
-    folder: str, header: str, struct: str, variants: dict[str, tuple[str, list[str]]]
-) -> dict[str, list[str]]:
-    """The same for a folder's kernels. Each variant has defines, and builds for x86-64."""
-    files, names = {}, []
-    for variant, (defines, builds) in variants.items():
-        for build in builds if ON_X86 else ["plain"]:
-            name, (isa, flags) = f"{variant}_{build}", BUILDS[build]
-            text = (
-                f"{defines}#define ISA {isa}\n#define KERNEL_SET clr_{name}\n"
-                f'#include "run/{folder}/{HOST_KERNELS.name}"\n'
-            )
-            files[generate(f"{name}.c", text)] = [*flags, "-Wno-psabi"]
-            names.append(f"clr_{name}")
-    text = (
-        f'#include "{header}"\nextern const {struct} {", ".join(names)};\n'
-        f"const {struct} *const {struct}_list[] = {{&{', &'.join(names)}, 0}};\n"
-    )
-    return files | {generate(f"{struct}_list.c", text): []}
-
-
-def scan_kernels() -> dict[str, list[str]]:
-    variants = {
-        f"scan_{state}": (f"#define STATE STATE_{state}\n", builds)
-        for state, builds in SCAN_BUILDS.items()
-    }
-    return listed_kernels("scan", "run/scan/engine.h", "clr_scan_kernel", variants)
-
-
-def grouped_kernels() -> dict[str, list[str]]:
-    variants = {"grouped": ("", GROUPED_BUILDS)}
-    return listed_kernels(
-        "grouped", "kernels/grouped/cpu/vectors.h", "clr_grouped_vectors", variants
-    )
-
-
-def pick_kernels() -> dict[str, list[str]]:
-    variants = {
-        f"picks_{kind}": (f"#define STATE STATE_RANGE\n#define ELEMENT TYPE_{kind}\n", [*builds])
-        for kind, builds in PICK_BUILDS.items()
-    }
-    return listed_kernels("reduce/picks", "kernels/reduce/cpu/picks/picks.h", "clr_picks", variants)
+def host_builds() -> dict[str, list[str]]:
+    """A C file for each build of the host's loops and one that lists them, with their flags."""
+    files, listing = {}, '#include "kernels/base/builds_host.h"\n'
+    rows = dict.fromkeys(FAMILIES, "")
+    for family, state, element, build in specialisations():
+        (source, struct), (isa, flags) = FAMILIES[family], BUILDS[build]
+        name = "_".join(filter(None, [family, state, element, build]))
+        keys = {"STATE": state and f"STATE_{state}", "ELEMENT": element and f"TYPE_{element}"}
+        defines = {**keys, "KERNEL_SET": f"clr_{name}"}
+        text = "".join(f"#define {key} {value}\n" for key, value in defines.items() if value)
+        files[generate(f"{name}.c", f'{text}#include "{source}"\n')] = [*flags, "-Wno-psabi"]
+        listing += f"extern const struct {struct} clr_{name};\n"
+        values = ", ".join(value or "CLR_ANY" for value in keys.values())
+        rows[family] += f"{{{isa}, {values}, &clr_{name}}},\n"
+    for family, text in rows.items():
+        listing += f"const clr_build clr_{family}_builds[] = {{\n{text}{{0}}}};\n"
+    return files | {generate("builds.c", f'#include "kernels/base/traits.h"\n{listing}'): []}
 
 
 def is_fresh(target: Path, command: str) -> bool:
@@ -153,7 +100,7 @@ class BuildExtension(build_ext):
 
     def build_extension(self, ext: Extension) -> None:
         GENERATED.mkdir(parents=True, exist_ok=True)
-        own_flags = host_kernels() | scan_kernels() | grouped_kernels() | pick_kernels()
+        own_flags = host_builds()
         kernel_text = runpy.run_path("scripts/kernel_text.py")["as_c"]()
         ext.sources = [*own_flags, *ext.sources, generate("kernel_text.c", kernel_text)]
         self.write_compile_commands(ext, own_flags)
@@ -200,7 +147,8 @@ setup(
         Extension(
             "clreduce._core",
             sources=sorted(
-                str(path) for path in Path("csrc").rglob("*.c") if path.name != HOST_KERNELS.name
+                {str(path) for path in Path("csrc").rglob("*.c")}
+                - {f"csrc/{source}" for source, _ in FAMILIES.values()}
             ),
             include_dirs=["csrc", ".", numpy.get_include()],
             define_macros=[("_GNU_SOURCE", None)],

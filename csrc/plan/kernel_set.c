@@ -1,5 +1,6 @@
 #include "plan/kernel_set.h"
 
+#include "kernels/base/builds_host.h"
 #include "plan/pretend.h"
 
 clr_isa clr_best_isa(void) {
@@ -34,23 +35,22 @@ bool clr_kernel_set_reads(const clr_kernel_set *set, int type) {
            (STATE_HAS(set->state, WRAPS) && TYPE_BYTES(type) == 8);
 }
 
-static const clr_kernel_set *search(int state, int type, bool as_float, clr_isa isa) {
-    for (const clr_listed_set *listed = clr_kernel_sets; listed->set; listed++) {
-        if (listed->state != state || listed->isa > isa) continue;
-        const clr_kernel_set *set = listed->set;
+static const clr_kernel_set *search(int state, int type, bool as_float) {
+    for (const clr_build *build = clr_reduce_builds;; build++) {
+        build = clr_find_build(build, state, CLR_ANY);
+        const clr_kernel_set *set = build->kernel_set;
+        if (!set) return NULL;
         const bool changes_kind = TYPE_IS_FLOAT(set->element) && !TYPE_IS_FLOAT(type);
         if (changes_kind && (!as_float || set->element == TYPE_F16)) continue;
         if (clr_kernel_set_reads(set, type) || clr_type_holds(set->element, type)) return set;
     }
-    return NULL;
 }
 
 /* A search would be a tenth of a small call. */
 const clr_kernel_set *clr_kernel_set_for(int state, int type, bool as_float) {
     static const clr_kernel_set *_Atomic found[CLR_ISAS][STATES][TYPE_NUMBERS][2];
     if (state < 0) return NULL;
-    const clr_isa isa = clr_host_isa();
-    const clr_kernel_set *_Atomic *known = &found[isa][state][type][as_float];
-    if (!*known) *known = search(state, type, as_float, isa);
+    const clr_kernel_set *_Atomic *known = &found[clr_host_isa()][state][type][as_float];
+    if (!*known) *known = search(state, type, as_float);
     return *known;
 }

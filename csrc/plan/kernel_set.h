@@ -6,11 +6,10 @@
 #include "plan/pretend.h"
 #include "state/exact.h"
 
-typedef struct {
+typedef struct clr_kernel_set {
     int state, element;
     int lanes;
-    int pick_lanes; /* the fewest neighbours that the loops of engine/picks take, or 0 without those
-                     */
+    int pick_lanes; /* the fewest neighbours that the loops for extremes take; 0 without those */
     int record_bytes;
     void (*rows)(const job *, const memories *);
     void (*columns)(const job *, const memories *);
@@ -23,16 +22,6 @@ typedef struct {
      */
     u32 (*redo)(const job *, const memories *);
 } clr_kernel_set;
-
-typedef struct {
-    int state;
-    clr_isa isa;
-    const clr_kernel_set *set;
-} clr_listed_set;
-
-/* setup.py makes this from specialisations.txt: in that order, with the best set of each pair
- * first, and a null at the end. */
-extern const clr_listed_set clr_kernel_sets[];
 
 /* The first set of `state` whose elements can stand for `type`, or null. With `as_float`, floats
  * may stand for the integers that they hold exactly. */

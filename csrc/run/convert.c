@@ -197,8 +197,5 @@ static void mask(u8 *restrict to, const u8 *restrict from, i64 count, bool keeps
     for (i64 k = 0; k < count; k++) to[k] = ((from[k] != 0) ^ flip) & (to[k] | fresh);
 }
 
-#ifdef __AVX2__
-const clr_loops clr_loops_avx2 = {move, cast, take_apart, mask};
-#else
-const clr_loops clr_loops_plain = {move, cast, take_apart, mask};
-#endif
+extern const clr_loops KERNEL_SET;
+const clr_loops KERNEL_SET = {move, cast, take_apart, mask};

@@ -7,7 +7,7 @@
 /* What takes several steps goes through them a batch at a time, in the first cache. */
 enum { CLR_BATCH = 512 };
 
-typedef struct {
+typedef struct clr_loops {
     /* Elements of `bytes`, with their bytes reversed if they `swap`. Steps are in bytes. */
     void (*move)(u8 *to, i64 to_step, const u8 *from, i64 from_step, i64 count, int bytes,
                  bool swap);
@@ -21,8 +21,5 @@ typedef struct {
      * set. */
     void (*mask)(u8 *to, const u8 *from, i64 count, bool keeps, bool refine);
 } clr_loops;
-
-/* setup.py compiles convert.c for both, on x86-64. */
-extern const clr_loops clr_loops_plain, clr_loops_avx2;
 
 #endif

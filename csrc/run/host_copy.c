@@ -6,8 +6,8 @@
 #include <emmintrin.h>
 #endif
 
+#include "kernels/base/builds_host.h"
 #include "kernels/tuning.h"
-#include "plan/pretend.h"
 #include "run/convert.h"
 #include "run/threads.h"
 
@@ -200,10 +200,8 @@ static bool join_components(copy_job *c) {
 }
 
 static void prepare(copy_task *task, const copy_job *copy, void *to) {
-    *task = (copy_task){.job = *copy, .loops = &clr_loops_plain, .to = to};
-#ifdef __x86_64__
-    if (clr_host_isa() >= CLR_AVX2) task->loops = &clr_loops_avx2;
-#endif
+    const clr_loops *loops = clr_find_build(clr_convert_builds, CLR_ANY, CLR_ANY)->kernel_set;
+    *task = (copy_task){.job = *copy, .loops = loops, .to = to};
     if ((task->whole_complex = join_components(&task->job))) return;
 
     /* A run has a fixed cost, so a short innermost dimension changes places with a longer one. */

@@ -1,4 +1,4 @@
-/* setup.py compiles this file once for each instruction set, with ISA and KERNEL_SET defined. */
+/* setup.py compiles this file once for each instruction set, with KERNEL_SET defined. */
 #include "kernels/grouped/cpu/vectors.h"
 
 /* Lanes have to be spelt as a number. */
@@ -21,6 +21,5 @@ static extent survey(const tile_job *j, const u8 *items, int operand, extent e) 
 }
 
 extern const clr_grouped_vectors KERNEL_SET;
-const clr_grouped_vectors KERNEL_SET = {ISA,     LANES,        sizeof(moments),
-                                        add_run, condense,     add_batch,
-                                        survey,  reduce_strip, finish_in_lanes};
+const clr_grouped_vectors KERNEL_SET = {LANES,     sizeof(moments), add_run,      condense,
+                                        add_batch, survey,          reduce_strip, finish_in_lanes};

@@ -8,17 +8,13 @@
 #include "run/scan/scan.h"
 
 /* The host's build of one state for one instruction set. */
-typedef struct {
+typedef struct clr_scan_kernel {
     int state;
-    clr_isa isa;
     int lanes;
     int node_bytes; /* no less than a device's */
     /* Does the items from `first` to `end`, and sums up what scan_items() returns. */
     i64 (*run)(const scan_job *j, const scan_memories *m, i64 first, i64 end);
 } clr_scan_kernel;
-
-/* setup.py lists them, the better instruction sets first, up to a null. */
-extern const clr_scan_kernel *const clr_scan_kernel_list[];
 
 /* One scan on the host, or on the device of `stream`. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* The host's build of the scan kernels. setup.py compiles this file once for each state and
- * instruction set, with STATE, ISA and KERNEL_SET defined. */
+ * instruction set, with STATE and KERNEL_SET defined. */
 #include "run/scan/engine.h"
 
 /* Lanes have to be spelt as a number. SSE2 cannot compare lanes of 64 bits. */
@@ -22,4 +22,4 @@ static i64 run_items(const scan_job *restrict j, const scan_memories *m, i64 fir
 }
 
 extern const clr_scan_kernel KERNEL_SET;
-const clr_scan_kernel KERNEL_SET = {STATE, ISA, LANES, sizeof(scan_state) / LANES, run_items};
+const clr_scan_kernel KERNEL_SET = {STATE, LANES, sizeof(scan_state) / LANES, run_items};

@@ -5,16 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/base/builds_host.h"
 #include "run/cores.h"
 #include "run/float_mode.h"
 #include "run/scan/engine.h"
-
-static const clr_scan_kernel *kernel_for(int state) {
-    const clr_isa isa = clr_host_isa();
-    const clr_scan_kernel *const *kernel = clr_scan_kernel_list;
-    while ((*kernel)->state != state || (*kernel)->isa > isa) kernel++;
-    return *kernel;
-}
 
 static clr_status launch(clr_scan_run *run, i64 first_segment, i64 end_segment, i64 item_length) {
     run->job.first_segment = first_segment;
@@ -37,7 +31,7 @@ static clr_status build_and_slide(clr_scan_run *run, int levels, i64 jobs) {
 }
 
 clr_status clr_run_scan_tier(clr_scan_run *run, int state, i64 jobs) {
-    run->kernel = kernel_for(state);
+    run->kernel = clr_find_build(clr_scan_builds, state, CLR_ANY)->kernel_set;
     run->marks = 0;
     clr_target target = {.on_host = !run->stream, .limits = run->limits, .groups = run->on_gpu};
     target.limits.compute_units = run->units;

@@ -3,7 +3,7 @@
 #ifndef CLR_KERNELS_GROUPED_CPU_VECTORS_H
 #define CLR_KERNELS_GROUPED_CPU_VECTORS_H
 
-#include "kernels/base/isa_host.h"
+#include "kernels/base/builds_host.h"
 #include "kernels/grouped/loads.h"
 #include "kernels/grouped/survey.h"
 #include "kernels/grouped/tuning.h"
@@ -36,7 +36,6 @@ typedef struct {
 } clr_condensed;
 
 typedef struct clr_grouped_vectors {
-    clr_isa isa;
     int lanes, state_bytes;
 
     /* Adds up to LONGEST_RUN rows of a column that all go to the cell `c`, if CAN_ANCHOR() its
@@ -59,15 +58,9 @@ typedef struct clr_grouped_vectors {
     i64 (*finish_cells)(const finish_job *j, u64 *table, u32 first, u32 end);
 } clr_grouped_vectors;
 
-/* setup.py lists them, the better instruction sets first, up to a null. */
-extern const clr_grouped_vectors *const clr_grouped_vectors_list[];
-
 /* Or null. */
 INLINE const clr_grouped_vectors *clr_best_vectors(void) {
-    const clr_isa isa = clr_host_isa();
-    const clr_grouped_vectors *const *set = clr_grouped_vectors_list;
-    while (*set && (*set)->isa > isa) set++;
-    return *set;
+    return clr_find_build(clr_grouped_builds, CLR_ANY, CLR_ANY)->kernel_set;
 }
 
 /* With a constant step, the compiler makes vector code of it. */

@@ -1,5 +1,5 @@
-/* setup.py compiles this file once for each element type and instruction set, with STATE, ELEMENT,
- * ISA and KERNEL_SET defined. */
+/* setup.py compiles this file once for each element type and instruction set, with STATE, ELEMENT
+ * and KERNEL_SET defined. */
 #include "kernels/reduce/cpu/picks/picks.h"
 
 /* Lanes have to be spelt as a number. */
@@ -19,4 +19,4 @@
 #include "kernels/reduce/cpu/picks/rows.h"
 
 extern const clr_picks KERNEL_SET;
-const clr_picks KERNEL_SET = {ISA, ELEMENT, LANES, in_rows, in_columns};
+const clr_picks KERNEL_SET = {LANES, in_rows, in_columns};

@@ -3,7 +3,7 @@
 #ifndef CLR_KERNELS_REDUCE_CPU_PICKS_PICKS_H
 #define CLR_KERNELS_REDUCE_CPU_PICKS_PICKS_H
 
-#include "kernels/base/isa_host.h"
+#include "kernels/base/builds_host.h"
 #include "kernels/base/job.h"
 
 /* The elements are those of a dense tile, without what its job leaves out. A NaN wins. */
@@ -32,8 +32,7 @@ typedef struct {
 #define MOST_BAND_ROWS(element) (TYPE_BYTES(element) == 1 ? 255 : 65535)
 
 typedef struct clr_picks {
-    clr_isa isa;
-    int element, lanes;
+    int lanes;
 
     /* Each takes at least `lanes` neighbours. The first returns whether its last output is settled,
      * so that no later tile can change it, and the second whether all columns have a winner other
@@ -42,18 +41,14 @@ typedef struct clr_picks {
     bool (*in_columns)(const clr_contest *, const clr_band *, clr_winners *);
 } clr_picks;
 
-/* setup.py lists them, the better instruction sets first, up to a null. */
-extern const clr_picks *const clr_picks_list[];
-
 /* The widest that so many neighbours fill, or null. */
 INLINE const clr_picks *clr_picks_for(int element, i64 neighbours) {
     const int type = TYPE_IS_FLOAT(element) ? element : TYPE_I8 | (element & 3);
-    const clr_isa isa = clr_host_isa();
-    const clr_picks *const *picks = clr_picks_list;
-    while (*picks &&
-           ((*picks)->element != type || (*picks)->isa > isa || (*picks)->lanes > neighbours))
-        picks++;
-    return *picks;
+    for (const clr_build *build = clr_picks_builds;; build++) {
+        build = clr_find_build(build, CLR_ANY, type);
+        const clr_picks *picks = build->kernel_set;
+        if (!picks || picks->lanes <= neighbours) return picks;
+    }
 }
 
 #endif
