@@ -1,4 +1,4 @@
-/* Making ledgers, and reading, writing and merging their states one by one. */
+/* Making stored sums, and reading, writing and merging their states one by one. */
 #include <stdlib.h>
 
 #include "state/stored_sums_planes.h"
@@ -6,33 +6,33 @@
 clr_stored_sums *clr_stored_sums_create(clr_stored_sums_form form) {
     int64_t states;
     if (__builtin_mul_overflow(form.outputs, form.components, &states)) return NULL;
-    clr_stored_sums *ledger = calloc(1, sizeof *ledger + (size_t)states);
-    if (!ledger) return NULL;
-    ledger->form = form;
-    ledger->states = states;
-    for (int field = 0; field < FIELDS; field++) ledger->fields[field].low = PLACES;
-    return ledger;
+    clr_stored_sums *stored = calloc(1, sizeof *stored + (size_t)states);
+    if (!stored) return NULL;
+    stored->form = form;
+    stored->states = states;
+    for (int field = 0; field < FIELDS; field++) stored->fields[field].low = PLACES;
+    return stored;
 }
 
-void clr_stored_sums_free(clr_stored_sums *ledger) {
-    if (!ledger) return;
+void clr_stored_sums_free(clr_stored_sums *stored) {
+    if (!stored) return;
     for (int field = 0; field < FIELDS; field++) {
-        const magnitudes *held = &ledger->fields[field];
+        const magnitudes *held = &stored->fields[field];
         for (int plane = held->low; plane < held->high; plane++) free(plane_digits(held, plane));
     }
-    free(ledger);
+    free(stored);
 }
 
-const clr_stored_sums_form *clr_stored_sums_form_of(const clr_stored_sums *ledger) {
-    return &ledger->form;
+const clr_stored_sums_form *clr_stored_sums_form_of(const clr_stored_sums *stored) {
+    return &stored->form;
 }
 
-int64_t clr_stored_sums_bytes(const clr_stored_sums *ledger) {
-    int64_t state_bytes = sizeof ledger->flags[0];
+int64_t clr_stored_sums_bytes(const clr_stored_sums *stored) {
+    int64_t state_bytes = sizeof stored->flags[0];
     for (int field = 0; field < FIELDS; field++)
         for (int plane = 0; plane < PLACES; plane++)
-            if (plane_digits(&ledger->fields[field], plane)) state_bytes += sizeof(uint32_t);
-    return ledger->states * state_bytes;
+            if (plane_digits(&stored->fields[field], plane)) state_bytes += sizeof(uint32_t);
+    return stored->states * state_bytes;
 }
 
 bool clr_stored_sums_add_plane(magnitudes *held, int plane, int64_t states) {
@@ -45,36 +45,36 @@ bool clr_stored_sums_add_plane(magnitudes *held, int plane, int64_t states) {
     return true;
 }
 
-static bool put_digits(clr_stored_sums *ledger, int field, int64_t index, int place, int count,
+static bool put_digits(clr_stored_sums *stored, int field, int64_t index, int place, int count,
                        const uint32_t *digits) {
-    magnitudes *held = &ledger->fields[field];
+    magnitudes *held = &stored->fields[field];
     for (int i = 0; i < count; i++) {
         const int plane = place + i - LOWEST_PLACE;
         if (digits[i] == 0) continue;
         if (plane < 0 || plane >= PLACES) return false;
-        if (!plane_digits(held, plane) && !clr_stored_sums_add_plane(held, plane, ledger->states))
+        if (!plane_digits(held, plane) && !clr_stored_sums_add_plane(held, plane, stored->states))
             return false;
         plane_digits(held, plane)[index] = digits[i];
     }
     return true;
 }
 
-static bool put_magnitude(clr_stored_sums *ledger, int field, int64_t index, const clr_big *big) {
-    return put_digits(ledger, field, index, big->place, big->count, big->digits);
+static bool put_magnitude(clr_stored_sums *stored, int field, int64_t index, const clr_big *big) {
+    return put_digits(stored, field, index, big->place, big->count, big->digits);
 }
 
 bool clr_stored_sums_put(void *context, int64_t index, const clr_exact *state) {
-    clr_stored_sums *ledger = context;
-    if (index < 0 || index >= ledger->states) return false;
+    clr_stored_sums *stored = context;
+    if (index < 0 || index >= stored->states) return false;
     const uint32_t count[2] = {(uint32_t)state->count, (uint32_t)(state->count >> 32)};
-    if (!put_digits(ledger, COUNTS, index, 0, 2, count)) return false;
+    if (!put_digits(stored, COUNTS, index, 0, 2, count)) return false;
     if (state->specials) {
-        ledger->flags[index] = (uint8_t)state->specials;
+        stored->flags[index] = (uint8_t)state->specials;
         return true;
     }
-    ledger->flags[index] = state->sum.negative ? NEGATIVE_SUM : 0;
-    return put_magnitude(ledger, SUMS, index, &state->sum) &&
-           (!ledger->form.squares || put_magnitude(ledger, SQUARES, index, &state->squares));
+    stored->flags[index] = state->sum.negative ? NEGATIVE_SUM : 0;
+    return put_magnitude(stored, SUMS, index, &state->sum) &&
+           (!stored->form.squares || put_magnitude(stored, SQUARES, index, &state->squares));
 }
 
 static uint32_t digit_at(const magnitudes *held, int plane, int64_t index) {
@@ -94,23 +94,23 @@ static void get_number(const magnitudes *held, int64_t index, bool negative, clr
         big->digits[plane - low] = digit_at(held, plane, index);
 }
 
-int64_t clr_stored_sums_count(const clr_stored_sums *ledger, int64_t index) {
-    const magnitudes *counts = &ledger->fields[COUNTS];
+int64_t clr_stored_sums_count(const clr_stored_sums *stored, int64_t index) {
+    const magnitudes *counts = &stored->fields[COUNTS];
     return (int64_t)digit_at(counts, UNITS_PLANE + 1, index) << 32 |
            digit_at(counts, UNITS_PLANE, index);
 }
 
-void clr_stored_sums_get(const clr_stored_sums *ledger, int64_t index, clr_exact *state) {
-    const unsigned flags = ledger->flags[index], specials = flags & ~(unsigned)NEGATIVE_SUM;
-    state->count = clr_stored_sums_count(ledger, index);
-    state->specials = specials & (specials - 1) ? SPECIAL_NAN : specials;
+void clr_stored_sums_get(const clr_stored_sums *stored, int64_t index, clr_exact *state) {
+    const unsigned flags = stored->flags[index], specials = flags & ~(unsigned)NEGATIVE_SUM;
+    state->count = clr_stored_sums_count(stored, index);
+    state->specials = specials;
     if (specials) {
         clr_big_set(&state->sum, false, 0, 0);
         clr_big_set(&state->squares, false, 0, 0);
         return;
     }
-    get_number(&ledger->fields[SUMS], index, flags & NEGATIVE_SUM, &state->sum);
-    get_number(&ledger->fields[SQUARES], index, false, &state->squares);
+    get_number(&stored->fields[SUMS], index, flags & NEGATIVE_SUM, &state->sum);
+    get_number(&stored->fields[SQUARES], index, false, &state->squares);
 }
 
 clr_status clr_stored_sums_merge(clr_stored_sums *merged, const clr_stored_sums *a,

@@ -1,7 +1,7 @@
-/* A ledger holds the exact states of many outputs compactly, so that they can be merged, rounded
- * and saved later.
+/* Stored sums hold the exact states of many outputs compactly, so that the states can be merged,
+ * rounded and saved later.
  *
- * Each state is written once, and the ledger is only read from then on, by any number of threads.
+ * Each state is written once, and is only read from then on, by any number of threads.
  * The functions that take `first` and `end` work on that range of outputs, so that a caller can be
  * interrupted between ranges. All but saving and loading can do several ranges at once. */
 #ifndef CLR_STATE_STORED_SUMS_H
@@ -21,23 +21,22 @@ typedef struct {
 
 typedef struct clr_stored_sums clr_stored_sums;
 
-/* A ledger of states without elements; NULL if out of memory. */
+/* States without elements; NULL if out of memory. */
 clr_stored_sums *clr_stored_sums_create(clr_stored_sums_form form);
-void clr_stored_sums_free(clr_stored_sums *ledger);
+void clr_stored_sums_free(clr_stored_sums *stored);
 
-const clr_stored_sums_form *clr_stored_sums_form_of(const clr_stored_sums *ledger);
+const clr_stored_sums_form *clr_stored_sums_form_of(const clr_stored_sums *stored);
 
-/* The memory that its states take. */
-int64_t clr_stored_sums_bytes(const clr_stored_sums *ledger);
+/* The memory that the states take. */
+int64_t clr_stored_sums_bytes(const clr_stored_sums *stored);
 
-/* Writes a state, as the `take` of a clr_sink whose context is the ledger. */
-bool clr_stored_sums_put(void *ledger, int64_t index, const clr_exact *state);
+/* Writes a state, as the `take` of a clr_sink whose context is the stored sums. */
+bool clr_stored_sums_put(void *stored, int64_t index, const clr_exact *state);
 
-int64_t clr_stored_sums_count(const clr_stored_sums *ledger, int64_t index);
+int64_t clr_stored_sums_count(const clr_stored_sums *stored, int64_t index);
 
-/* Reads a state in the one form that its value has: with specials, the sum and the squares are
- * zero, and all that makes a sum NaN is SPECIAL_NAN alone. */
-void clr_stored_sums_get(const clr_stored_sums *ledger, int64_t index, clr_exact *state);
+/* With specials, the sum and the squares read as zero. */
+void clr_stored_sums_get(const clr_stored_sums *stored, int64_t index, clr_exact *state);
 
 /* Writes the merged states of `a` and `b`. All three have one form. CLR_BAD_VALUE if a count would
  * overflow. */
@@ -55,7 +54,7 @@ typedef struct {
 
 typedef struct {
     int64_t count;     /* at least 1 */
-    clr_rows elements; /* of the ledger's type, at any alignment */
+    clr_rows elements; /* of the form's type, at any alignment */
     bool swapped;
     bool skip_nan;
     clr_rows masks[2]; /* of bools; those not given come last, and start at NULL */
@@ -66,17 +65,16 @@ typedef struct {
     bool avx2; /* whether the processor has it, and FMA */
 } clr_frames;
 
-/* Writes the states of `earlier` with the frames added, over whatever `ledger` held: a ledger that
- * nobody reads any more can serve again. Both have one form. Fails as clr_stored_sums_merge() does.
- */
-clr_status clr_stored_sums_add(clr_stored_sums *ledger, const clr_stored_sums *earlier,
+/* Writes the states of `earlier` with the frames added, over whatever `stored` held, so memory that
+ * nobody reads any more can serve again. Both have one form. Fails as a merge does. */
+clr_status clr_stored_sums_add(clr_stored_sums *stored, const clr_stored_sums *earlier,
                                const clr_frames *frames, int64_t first, int64_t end,
                                clr_error *error);
 
 /* ---- Rounding (stored_sums_finish.c), in the standard floating-point mode ---- */
 
 typedef struct {
-    int result; /* FORMULA_COUNT, FORMULA_SUM, FORMULA_MEAN, FORMULA_VAR or FORMULA_STD */
+    int result; /* a FORMULA_ that needs only the count, the sum and the squares */
     int type;   /* of the values */
     double ddof;
     bool skip_nan;
@@ -86,7 +84,7 @@ typedef struct {
     int64_t unproven; /* gains the number of values that took big numbers */
 } clr_stored_sums_results;
 
-void clr_stored_sums_finish(const clr_stored_sums *ledger, int64_t first, int64_t end,
+void clr_stored_sums_finish(const clr_stored_sums *stored, int64_t first, int64_t end,
                             clr_stored_sums_results *results);
 
 /* ---- The saved form (stored_sums_format.c), which docs/stored-states.md specifies ---- */
@@ -101,7 +99,9 @@ typedef struct {
     size_t capacity_bytes;
 } clr_stored_sums_writer;
 
-clr_status clr_stored_sums_save(const clr_stored_sums *ledger, int64_t first, int64_t end,
+/* Infinities of both signs are saved as a NaN, which is their sum. So the 2-norm of {inf, -inf} is
+ * inf before saving and NaN after loading: add magnitudes, if states for a norm may be saved. */
+clr_status clr_stored_sums_save(const clr_stored_sums *stored, int64_t first, int64_t end,
                                 clr_stored_sums_writer *writer, clr_error *error);
 
 typedef struct {
@@ -110,8 +110,8 @@ typedef struct {
 } clr_stored_sums_reader;
 
 /* CLR_BAD_VALUE unless the bytes are what clr_stored_sums_save() writes for states that lie within
- * the range of the ledger's type. No merge of such states is too wide for a clr_big. */
-clr_status clr_stored_sums_load(clr_stored_sums *ledger, int64_t first, int64_t end,
+ * the range of the form's type. No merge of such states is too wide for a clr_big. */
+clr_status clr_stored_sums_load(clr_stored_sums *stored, int64_t first, int64_t end,
                                 clr_stored_sums_reader *reader, clr_error *error);
 
 #endif

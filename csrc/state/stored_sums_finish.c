@@ -1,4 +1,4 @@
-/* Rounds a ledger's states. A block of them is first estimated in pairs of doubles, with a bound on
+/* Rounds stored sums. A block of them is first estimated in pairs of doubles, with a bound on
  * the error. Where both ends of that bound round alike, so does the exact value. The others, such
  * as ties and variances of zero, are finished with big numbers. */
 #include <math.h>
@@ -17,7 +17,7 @@ typedef struct {
 } pairs;
 
 typedef struct {
-    const clr_stored_sums *ledger;
+    const clr_stored_sums *stored;
     i64 first;
     int states;
     double count[BLOCK_STATES];
@@ -33,7 +33,7 @@ INLINE double rounding_of_sum(double x, double y, double sum) {
 
 /* From the top, so that what has been added is zero or exceeds the next digit. */
 INLINE void read_field(const block *b, int field, pairs *restrict to) {
-    const magnitudes *held = &b->ledger->fields[field];
+    const magnitudes *held = &b->stored->fields[field];
     memset(to, 0, sizeof *to);
     for (int plane = held->high - 1; plane >= held->low; plane--) {
         const u32 *digits = block_digits(held, plane, b->first);
@@ -104,10 +104,10 @@ INLINE void round_estimates(block *restrict b, const clr_stored_sums_results *re
 }
 
 INLINE void estimate(block *restrict b, const clr_stored_sums_results *results) {
-    const magnitudes *counts = &b->ledger->fields[COUNTS];
+    const magnitudes *counts = &b->stored->fields[COUNTS];
     const u32 *lower = block_digits(counts, UNITS_PLANE, b->first);
     const u32 *upper = block_digits(counts, UNITS_PLANE + 1, b->first);
-    const u8 *flags = b->ledger->flags + b->first;
+    const u8 *flags = b->stored->flags + b->first;
     read_field(b, SUMS, &b->value);
     EACH_STATE(k) {
         const double sign = 1 - 2 * (flags[k] >= NEGATIVE_SUM);
@@ -135,47 +135,54 @@ static bool is_in_range(const magnitudes *held, int places) {
     return held->low >= UNITS_PLANE - places && held->high <= UNITS_PLANE + places;
 }
 
-static bool can_estimate(const clr_stored_sums *ledger, const clr_stored_sums_results *results) {
+static bool can_estimate(const clr_stored_sums *stored, const clr_stored_sums_results *results) {
     if (results->type != TYPE_F32 && results->type != TYPE_F64) return false;
-    if (results->result < FORMULA_VAR) return is_in_range(&ledger->fields[SUMS], MOST_PLACES);
+    if (results->result == FORMULA_ROOT) return false;
+    if (results->result < FORMULA_VAR) return is_in_range(&stored->fields[SUMS], MOST_PLACES);
     const double steps = 1024 * results->ddof; /* A count less such a ddof is exact. */
-    return ledger->form.components == 1 && fabs(steps) < 0x1p40 && steps == floor(steps) &&
-           is_in_range(&ledger->fields[SUMS], MOST_PLACES / 2) &&
-           is_in_range(&ledger->fields[SQUARES], MOST_PLACES);
+    return stored->form.components == 1 && fabs(steps) < 0x1p40 && steps == floor(steps) &&
+           is_in_range(&stored->fields[SUMS], MOST_PLACES / 2) &&
+           is_in_range(&stored->fields[SQUARES], MOST_PLACES);
 }
 
 /* The bits of the value at `index` of the results. */
-static u64 finish_exactly(const clr_stored_sums *ledger, i64 index,
+static u64 finish_exactly(const clr_stored_sums *stored, i64 index,
                           clr_stored_sums_results *results) {
-    const int components = ledger->form.components, type = results->type;
+    const int components = stored->form.components, type = results->type;
     if (results->result == FORMULA_COUNT)
-        return (u64)clr_stored_sums_count(ledger, index * components);
+        return (u64)clr_stored_sums_count(stored, index * components);
     clr_exact states[2];
     if (results->result < FORMULA_VAR) {
-        clr_stored_sums_get(ledger, index, states);
+        clr_stored_sums_get(stored, index, states);
         return results->result == FORMULA_SUM ? clr_exact_sum(states, type)
                                               : clr_exact_mean(states, type, &results->notes);
     }
     for (int part = 0; part < components; part++)
-        clr_stored_sums_get(ledger, index * components + part, &states[part]);
+        clr_stored_sums_get(stored, index * components + part, &states[part]);
+    if (results->result == FORMULA_ROOT) {
+        const unsigned specials = states[0].specials | states[components - 1].specials;
+        if (specials) return specials & SPECIAL_NAN ? NAN_BITS(type) : INFINITY_BITS(type);
+        if (components == 2) clr_big_add(&states[0].squares, &states[1].squares);
+        return clr_big_round(&states[0].squares, NULL, true, type);
+    }
     return clr_exact_variance(states, components, results->ddof, results->skip_nan,
                               results->result == FORMULA_STD, type, &results->notes);
 }
 
-void clr_stored_sums_finish(const clr_stored_sums *ledger, int64_t first, int64_t end,
+void clr_stored_sums_finish(const clr_stored_sums *stored, int64_t first, int64_t end,
                             clr_stored_sums_results *results) {
     const bool per_component = results->result == FORMULA_SUM || results->result == FORMULA_MEAN;
-    const int values = per_component ? ledger->form.components : 1, type = results->type;
-    const bool quick = can_estimate(ledger, results);
+    const int values = per_component ? stored->form.components : 1, type = results->type;
+    const bool quick = can_estimate(stored, results);
     block whole, *b = &whole;
-    b->ledger = ledger;
+    b->stored = stored;
     for (b->first = first * values; b->first < end * values; b->first += BLOCK_STATES) {
         b->states = (int)lesser(BLOCK_STATES, end * values - b->first);
         if (quick) (results->avx2 ? estimate_avx2 : estimate_plain)(b, results);
         EACH_STATE(k) {
             if (quick && b->proven[k]) continue;
             store_bits((u8 *)results->values + (b->first + k) * TYPE_BYTES(type), type,
-                       finish_exactly(ledger, b->first + k, results));
+                       finish_exactly(stored, b->first + k, results));
             results->unproven++;
         }
     }

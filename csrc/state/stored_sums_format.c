@@ -1,4 +1,4 @@
-/* A ledger's states as bytes. Users keep these in files, so the format never changes:
+/* Stored sums as bytes. Users keep these in files, so the format never changes:
  * docs/stored-states.md specifies it. A value has one spelling, and the reader takes no other. */
 #include "state/stored_sums.h"
 
@@ -11,6 +11,12 @@ static const unsigned specials_of_kind[SAVED_KINDS] = {0, SPECIAL_NAN, SPECIAL_P
                                                        SPECIAL_NEGATIVE_INFINITY};
 
 /* ---- Writing ---- */
+
+static uint64_t kind_of(unsigned specials) {
+    for (unsigned kind = 0; kind < SAVED_KINDS; kind++)
+        if (specials_of_kind[kind] == specials) return kind;
+    return SAVED_NAN; /* the sum of any two different specials */
+}
 
 static uint8_t *write_varint(uint8_t *to, uint64_t value) {
     for (; value >= 0x80; value >>= 7) *to++ = (uint8_t)(value | 0x80);
@@ -52,19 +58,17 @@ static bool make_room(clr_stored_sums_writer *writer) {
     return true;
 }
 
-clr_status clr_stored_sums_save(const clr_stored_sums *ledger, int64_t first, int64_t end,
+clr_status clr_stored_sums_save(const clr_stored_sums *stored, int64_t first, int64_t end,
                                 clr_stored_sums_writer *writer, clr_error *error) {
-    const clr_stored_sums_form *form = clr_stored_sums_form_of(ledger);
+    const clr_stored_sums_form *form = clr_stored_sums_form_of(stored);
     clr_exact state;
     for (int64_t index = first * form->components; index < end * form->components; index++) {
         if (!make_room(writer))
             return clr_fail(error, CLR_NO_MEMORY, "no memory to save the state");
-        clr_stored_sums_get(ledger, index, &state);
-        int kind = SAVED_KINDS - 1;
-        while (kind > SAVED_FINITE && specials_of_kind[kind] != state.specials) kind--;
+        clr_stored_sums_get(stored, index, &state);
         uint8_t *to = writer->bytes + writer->used_bytes;
         to = write_varint(to, (uint64_t)state.count);
-        to = write_varint(to, (uint64_t)kind);
+        to = write_varint(to, kind_of(state.specials));
         to = write_number(to, &state.sum);
         if (form->squares) to = write_number(to, &state.squares);
         writer->used_bytes = (size_t)(to - writer->bytes);
@@ -180,9 +184,9 @@ static clr_status read_state(clr_stored_sums_reader *reader, const clr_stored_su
     return CLR_OK;
 }
 
-clr_status clr_stored_sums_load(clr_stored_sums *ledger, int64_t first, int64_t end,
+clr_status clr_stored_sums_load(clr_stored_sums *stored, int64_t first, int64_t end,
                                 clr_stored_sums_reader *reader, clr_error *error) {
-    const clr_stored_sums_form *form = clr_stored_sums_form_of(ledger);
+    const clr_stored_sums_form *form = clr_stored_sums_form_of(stored);
     clr_exact state;
     int64_t previous_count = 0;
     for (int64_t index = first * form->components; index < end * form->components; index++) {
@@ -190,7 +194,7 @@ clr_status clr_stored_sums_load(clr_stored_sums *ledger, int64_t first, int64_t 
         if (index % form->components > 0 && state.count != previous_count)
             return reject(error, "the parts of a complex sum have different counts");
         previous_count = state.count;
-        if (!clr_stored_sums_put(ledger, index, &state))
+        if (!clr_stored_sums_put(stored, index, &state))
             return clr_fail(error, CLR_NO_MEMORY, "no memory to load the state");
     }
     return CLR_OK;

@@ -1,4 +1,4 @@
-/* Adds frames to a ledger, a block of states at a time. Every dtype takes one way: an element
+/* Adds frames to stored sums, a block of states at a time. Every dtype takes one way: an element
  * becomes a magnitude of 64 bits with an exponent, and its count, value and square are such terms,
  * which are added plane by plane. The loops have no branches, so that they become vectors. */
 #include <string.h>
@@ -11,7 +11,7 @@ typedef struct {
 } terms;
 
 typedef struct {
-    const clr_stored_sums *from; /* for the first frame the earlier ledger, and then `to` */
+    const clr_stored_sums *from; /* for the first frame the earlier sums, and then `to` */
     clr_stored_sums *to;
     i64 first;
     int states;
@@ -312,24 +312,24 @@ WITH_AVX2 static bool add_frame_avx2(block *b, const clr_frames *frames, i64 fra
     return add_frame(b, frames, frame);
 }
 
-clr_status clr_stored_sums_add(clr_stored_sums *ledger, const clr_stored_sums *earlier,
+clr_status clr_stored_sums_add(clr_stored_sums *stored, const clr_stored_sums *earlier,
                                const clr_frames *frames, int64_t first, int64_t end,
                                clr_error *error) {
-    const int components = ledger->form.components;
-    block whole = {.to = ledger}, *b = &whole;
+    const int components = stored->form.components;
+    block whole = {.to = stored}, *b = &whole;
     for (b->first = first * components; b->first < end * components; b->first += BLOCK_STATES) {
         b->states = (int)lesser(BLOCK_STATES, end * components - b->first);
         for (int field = 0; field < FIELDS; field++) {
-            const magnitudes *old = &earlier->fields[field], *stale = &ledger->fields[field];
+            const magnitudes *old = &earlier->fields[field], *stale = &stored->fields[field];
             b->low[field] = (int)lesser(old->low, stale->low);
             b->high[field] = (int)greater(old->high, stale->high);
         }
         for (i64 frame = 0; frame < frames->count; frame++) {
-            b->from = frame == 0 ? earlier : ledger;
+            b->from = frame == 0 ? earlier : stored;
             if (!(frames->avx2 ? add_frame_avx2 : add_frame_plain)(b, frames, frame))
                 return clr_fail(error, CLR_NO_MEMORY, "no memory for the new states");
         }
-        const u32 *upper = block_digits(&ledger->fields[COUNTS], UNITS_PLANE + 1, b->first);
+        const u32 *upper = block_digits(&stored->fields[COUNTS], UNITS_PLANE + 1, b->first);
         u32 any = 0;
         EACH_STATE(k) any |= upper[k];
         if (any >> 31) return clr_fail(error, CLR_BAD_VALUE, TOO_MANY_ELEMENTS);

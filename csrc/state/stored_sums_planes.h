@@ -1,6 +1,6 @@
-/* The inside of a ledger, for the files that work on a block of states at a time.
+/* The inside of stored sums, for the files that work on a block of states at a time.
  *
- * A ledger stores its numbers by digit: a plane holds the digit at one place of every state, and
+ * Numbers are stored by digit: a plane holds the digit at one place of every state, and
  * exists only once some state has needed it. Ordinary data reaches two or three places, an outlier
  * costs only the planes that it touches, and nothing ever moves. */
 #ifndef CLR_STATE_STORED_SUMS_PLANES_H
