@@ -1,0 +1,333 @@
+"""Every statistic of the table, in every domain and container: the oracle's bits, or an error.
+
+A domain says which elements go into each entry of a result. So one oracle for each statistic, which
+takes `where`, serves them all.
+"""
+
+import dataclasses
+import functools
+import itertools
+import pickle
+from typing import NamedTuple
+
+import array_kinds
+import numpy as np
+import oracle
+import pytest
+from array_kinds import KINDS
+from corpus import values
+from cuda_stand_in import StandIn
+from hard_data import rows_of
+from isolation import alone
+from statistic_rows import PRIVATE_ROWS, ROWS
+
+import clreduce
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+TRAITS = {name: set() for name in [*ROWS, *PRIVATE_ROWS]}
+for _trait, _names in {
+    "real_only": "min max argmin argmax norm1 norminf covariance correlation",
+    "weighted": "weighted_sum weighted_mean sum_of_weights weightless",
+    "movable": "sum mean var std min max",
+}.items():
+    for _name in _names.split():
+        TRAITS[_name].add(_trait)
+STATISTICS = [name for name in TRAITS if name not in PRIVATE_ROWS]
+
+# ---- The data ----
+
+
+class Case(NamedTuple):
+    dtype: str
+    layout: str
+    skipna: bool = False
+
+
+CASES = [
+    Case("f4", "columns"),
+    Case("f8", "rows"),
+    Case("f4", "rows", skipna=True),
+    Case("f8", "columns", skipna=True),
+    Case("f4", "whole"),
+    Case("f8", "line"),
+    Case("i8", "columns"),
+    Case("c8", "rows"),
+    Case("c8", "line"),
+]
+
+# Each takes a matrix with a problem in each row.
+LAYOUTS = {
+    "rows": (lambda rows: rows, 1),
+    "columns": (lambda rows: rows.T, 0),
+    "whole": (lambda rows: rows[0].reshape(-1, 6), None),
+    "line": (lambda rows: rows[1], 0),
+}
+HARD = "near_ties cancels_to_little variance_ties mean_and_std_ties overflow_edge subnormal zeros"
+
+
+class Data(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+    axis: int | None
+    present: np.ndarray  # false in the gaps
+    place: np.ndarray  # of each element, among those that are reduced together
+
+    def along_axis(self, a):
+        """Of an array like `place`, the part that has the shape of the reduced axes."""
+        return a if self.axis is None or a.ndim == 1 else a.take(0, 1 - self.axis)
+
+
+def problems(dtype):
+    if dtype == "i8":
+        return values(dtype, (4, 24))
+    if dtype == "c8":
+        return np.stack([problems("f4"), problems("f4")[:, ::-1]], -1).view(dtype)[..., 0]
+    rows = np.concatenate([rows_of(kind, dtype, 1, 24) for kind in HARD.split()])
+    spoilt = values(dtype, (2, 24))
+    spoilt[0, [4, 17]], spoilt[1, 9] = np.nan, -np.inf
+    return np.concatenate([rows, spoilt])
+
+
+@functools.cache
+def data_of(case, has_gaps, is_weighted):
+    """Gaps come between the hard elements, and hide values that would change every result."""
+    x = problems(case.dtype)
+    present = np.ones(x.shape, bool)
+    if has_gaps:
+        gaps = range(1, 24, 4)
+        x, present = np.insert(x, gaps, 10**18, 1), np.insert(present, gaps, False, 1)
+        x, present = (np.stack([np.roll(r, n) for n, r in enumerate(a)]) for a in (x, present))
+    y = values(case.dtype, x.shape, seed=1)
+    place = np.broadcast_to(np.arange(x.shape[1]), x.shape)
+    arrange, axis = LAYOUTS[case.layout]
+    x, y, present, place = (arrange(a).copy() for a in (x, y, present, place))
+    return Data(x, abs(y.real) if is_weighted else y, axis, present, place)
+
+
+# ---- The domains ----
+
+
+class Axes:
+    """Each entry takes all the elements along the reduced axes."""
+
+    refusal = None  # the exception and its message, for a statistic that is not offered
+
+    def offers(self, name):
+        return True
+
+    def takes(self, name, case):
+        is_shaped = name != "dot" or case.layout == "line"
+        return is_shaped and (ROWS[name].has_skipna or not case.skipna)
+
+    def call(self, name, kind, x, data, skipna):
+        y = kind.put(data.y) if ROWS[name].takes_y else None
+        return ROWS[name].call(kind.put(x), y, data.axis, skipna, **self.keywords(kind, data))
+
+    def keywords(self, kind, data):
+        return {}
+
+    def exact(self, name, data, where):
+        return ROWS[name].exact(data.x, data.y, data.axis, where)
+
+    def entries(self, name, data, wheres, **options):
+        entries = [ROWS[name].exact(data.x, data.y, data.axis, each, **options) for each in wheres]
+        return np.stack(entries, data.axis or 0)
+
+    def mask(self, name, data, result):
+        """That of the result, if the input has gaps. None stands for no masked array."""
+        return None if name == "count" or not result.ndim else np.zeros(result.shape, bool)
+
+
+class Labels(Axes):
+    refusal = TypeError, "unexpected keyword argument 'by'"
+
+    def offers(self, name):
+        return ROWS[name].has_groups
+
+    def labels(self, place):
+        return np.where(place == 5, -1, place % 3)
+
+    def keywords(self, kind, data):
+        labels = kind.put(data.along_axis(self.labels(data.place)))
+        return {"by": clreduce.Groups(labels, 3) if "dask" in kind.name else labels}
+
+    def exact(self, name, data, where):
+        return self.entries(name, data, [where & (self.labels(data.place) == g) for g in range(3)])
+
+
+class Offsets(Labels):
+    offsets = (1, 7, 16, 23)
+
+    def labels(self, place):
+        return np.digitize(place, self.offsets) - 1
+
+    def keywords(self, kind, data):
+        return {"by": clreduce.Groups.from_offsets(self.offsets)}
+
+
+class Running(Axes):
+    refusal = AttributeError, "no attribute 'cum"
+
+    def offers(self, name):
+        return name == "sum"
+
+    def call(self, name, kind, x, data, skipna):
+        return getattr(clreduce, f"{'nan' * skipna}cum{name}")(kind.put(x), data.axis)
+
+    def exact(self, name, data, where):
+        return self.entries(name, data, [where & (data.place <= i) for i in np.unique(data.place)])
+
+    def mask(self, name, data, result):
+        return ~data.present.reshape(result.shape)
+
+
+class Windows(Axes):
+    refusal = AttributeError, "no attribute 'move_"
+    length = 14  # Blocks are shorter, unless there are gaps.
+
+    def offers(self, name):
+        return "movable" in TRAITS[name]
+
+    def takes(self, name, case):
+        return case.layout != "whole"
+
+    def call(self, name, kind, x, data, skipna):
+        return getattr(clreduce, f"move_{name}")(kind.put(x), self.length, 1, data.axis)
+
+    def exact(self, name, data, where):
+        where = where & (data.x == data.x)
+        ages = [end - data.place for end in np.unique(data.place)]
+        wheres = [where & (age >= 0) & (age < self.length) for age in ages]
+        dtype = data.x.dtype if data.x.dtype.kind == "f" else float
+        entries = self.entries(name, data, wheres, dtype=dtype)
+        entries[~np.stack([each.any(data.axis) for each in wheres], data.axis)] = np.nan
+        return entries
+
+    def mask(self, name, data, result):
+        return None
+
+
+class Accumulated(Axes):
+    refusal = ValueError, "stats"
+
+    def offers(self, name):
+        return name in ("count", "sum", "mean", "var", "std", "min", "max")
+
+    def call(self, name, kind, x, data, skipna):
+        total, late = (
+            clreduce.Accumulator(stats=name, axis=data.axis, skipna=skipna) for _ in range(2)
+        )
+        pieces = np.array_split(x, 3, data.axis or 0)
+        for accumulator, piece in zip([total, late, total], pieces, strict=True):
+            accumulator.add(kind.put(piece))
+        total.merge(pickle.loads(pickle.dumps(late)))
+        return getattr(total, name)()
+
+
+DOMAINS = {
+    "axes": Axes(),
+    "labels": Labels(),
+    "offsets": Offsets(),
+    "running": Running(),
+    "windows": Windows(),
+    "accumulated": Accumulated(),
+}
+
+# ---- The checks ----
+
+
+def data_for(name, case, has_gaps):
+    return data_of(case, has_gaps, "weighted" in TRAITS[name])
+
+
+@functools.cache
+def expected(name, domain, case, has_gaps):
+    data = data_for(name, case, has_gaps)
+    where = data.present & (data.x == data.x) if case.skipna else data.present
+    return DOMAINS[domain].exact(name, data, where)
+
+
+def result_of(name, domain, kind, case):
+    data = data_for(name, case, kind.has_gaps)
+    x = np.ma.array(data.x, mask=~data.present) if kind.has_gaps else data.x
+    return kind.fetch(DOMAINS[domain].call(name, kind, x, data, case.skipna))
+
+
+def refusal(name, domain, kind, case):
+    """The exception and its message, if the domain offers the statistic but not for this input."""
+    if domain == "accumulated" and "dask" in kind.name:
+        return TypeError, "Dask"
+    is_described = name == "count" and domain != "accumulated"  # beside the extremes
+    if case.dtype == "c8" and ("real_only" in TRAITS[name] or domain == "windows" or is_described):
+        return TypeError, "complex"
+    return None
+
+
+def check(name, domain, kind):
+    for case in CASES:
+        if case.dtype not in kind.dtypes or not DOMAINS[domain].takes(name, case):
+            continue
+        if error := refusal(name, domain, kind, case):
+            with pytest.raises(error[0], match=error[1]):
+                result_of(name, domain, kind, case)
+            continue
+        result = result_of(name, domain, kind, case)
+        wanted = expected(name, domain, case, kind.has_gaps)
+        data = data_for(name, case, kind.has_gaps)
+        if kind.has_gaps and (mask := DOMAINS[domain].mask(name, data, wanted)) is not None:
+            oracle.assert_same(np.ma.getmaskarray(result), mask, f"the mask of {case}")
+            result, wanted = result.filled(0), np.ma.array(wanted, mask=mask).filled(0)
+        oracle.assert_same(result, wanted, f"{name} {domain} {case}")
+
+
+COMBINATIONS = list(itertools.product(STATISTICS, DOMAINS))
+OFFERED = [(name, domain) for name, domain in COMBINATIONS if DOMAINS[domain].offers(name)]
+
+
+def test_every_row_of_the_table_has_an_oracle():
+    assert {*ROWS, *PRIVATE_ROWS} == set(TRAITS)
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+@pytest.mark.parametrize(("name", "domain"), OFFERED)
+def test_in_memory(name, domain, kind):
+    check(name, domain, kind)
+
+
+@pytest.mark.parametrize(("name", "domain"), OFFERED)
+def test_in_a_file(name, domain):
+    with array_kinds.hdf5() as kind:
+        check(name, domain, kind)
+
+
+@alone
+def check_on_the_stand_in(place):
+    StandIn(*place)
+    for domain in DOMAINS:
+        check("sum", domain, dataclasses.replace(array_kinds.CUDA, dtypes=("f4",)))
+
+
+def test_on_the_stand_in_for_cuda(cuda_stand_in_path, tmp_path):
+    """Its kernels are builds of their own, so one statistic stands for all. A GPU tries each."""
+    check_on_the_stand_in(place=(cuda_stand_in_path, tmp_path))
+
+
+@pytest.mark.parametrize(("name", "domain"), [each for each in COMBINATIONS if each not in OFFERED])
+def test_what_a_domain_does_not_offer_is_refused(name, domain):
+    error, message = DOMAINS[domain].refusal
+    for kind in KINDS:
+        with pytest.raises(error, match=message):
+            result_of(name, domain, kind, Case("f8", "line"))
+
+
+UNWEIGHTED = [
+    n for n in STATISTICS if "weighted" not in TRAITS[n] and f"weighted_{n}" not in TRAITS
+]
+
+
+@pytest.mark.parametrize("name", UNWEIGHTED)
+def test_weights_need_a_row_of_their_own(name):
+    x = np.ones(2)
+    with pytest.raises(TypeError, match="unexpected keyword argument 'weights'"):
+        ROWS[name].call(x, x, 0, False, weights=x)
