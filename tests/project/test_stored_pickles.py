@@ -34,3 +34,11 @@ def test_a_device():
     assert type(device) is clreduce.Device
     fields = (1, "A GPU", "A platform", "gpu", "3.0", 1 << 33, 1 << 31, 40, True, False)
     assert dataclasses.astuple(device) == fields
+
+
+def test_groups():
+    labels, offsets = stored("groups")
+    a = np.array([[1.0, 2], [4, 8]])
+    assert (type(labels), labels.size, offsets.size) == (clreduce.Groups, 4, 3)
+    assert_same(clreduce.sum(a, by=labels), np.array([1.0, 0, 10, 0]))
+    assert_same(clreduce.sum(a, by=offsets), np.array([1.0, 0, 6]))
