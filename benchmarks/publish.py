@@ -1,6 +1,7 @@
 """Merge runs into benchmarks/results/, suite by suite, and write the docs' figures from there."""
 
 import argparse
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
@@ -16,7 +17,8 @@ Measured: TypeAlias = list[tuple[Suite, Results]]
 _HERE = Path(__file__).parent
 _BEGIN = "<!-- From here to the matching comment, python -m benchmarks.publish writes the page. -->"
 _END = "<!-- End of the generated part. -->"
-_PAGE, _CHART, _CELLS_PAGE = "performance.md", "performance.svg", "measurements.md"
+_PAGE, _CHART = "docs/performance.md", "docs/performance.svg"
+_CELLS_PAGE = "benchmarks/measurements.md"
 _MISSES_SHOWN = 3
 
 
@@ -26,7 +28,7 @@ def _table(header: list[str], rows: Iterable[list[str]]) -> str:
 
 
 def _link(suite: Suite, text: str) -> str:
-    return f"[{text}]({_CELLS_PAGE}#{suite.name})"
+    return f"[{text}](../{_CELLS_PAGE}#{suite.name})"
 
 
 def _status(verdict: Verdict) -> str:
@@ -44,6 +46,11 @@ def _headlines(measured: Measured) -> str:
     return _table(["Calls", "Hardware", "Figure", "Measured"], rows)
 
 
+def _kind_of_call(miss: str) -> str:
+    """A draw without its number, shape and arguments, as in "cumsum float32, sparse (2.47)"."""
+    return re.sub(r"^#\d+ (.*?) [\dx]+ axis=.*?, ", r"\1, ", miss)
+
+
 def _losses(measured: Measured) -> list[str]:
     rows = []
     for suite, results in measured:
@@ -54,7 +61,7 @@ def _losses(measured: Measured) -> list[str]:
                     worst.append(f"and {more} more")
                 figure = verdict.measured if verdict.status == "missed" else "a call **failed**"
                 row = [_link(suite, suite.name), verdict.target, verdict.bound, figure]
-                rows.append([*row, "<br>".join(worst).replace("#", "draw ")])
+                rows.append([*row, "<br>".join(map(_kind_of_call, worst))])
     if not rows:
         return ["Every target that was measured is met."]
     header = ["Suite", "Figure", "Target", "Measured", "Where"]
@@ -108,16 +115,13 @@ def _cells_page(measured: Measured) -> str:
     parts = [
         "# Measurements",
         "<!-- python -m benchmarks.publish writes this page. -->",
-        f"Every target and cell behind [the performance page]({_PAGE}), which has the method.\n"
+        f"Every target and cell behind [the performance page](../{_PAGE}), which has the method.\n"
         "Times are of whole calls. In brackets is a side's largest error, in ulps.",
         _table(
             ["Suite", "Subject"],
             ([f"[{suite.name}](#{suite.name})", suite.title] for suite, _ in measured),
         ),
     ]
-    published = {suite.name for suite, _ in measured}
-    if lacking := [suite.name for suite in SUITES if suite.name not in published]:
-        parts.append(f"Not measured: {', '.join(lacking)}.")
     for suite, results in measured:
         parts += _section(suite, results)
     return "\n\n".join(parts) + "\n"
@@ -133,11 +137,11 @@ def merge(runs: list[Path], store: Path) -> dict[str, Results]:
     return records.load(store.glob("*.json"))
 
 
-def publish(saved: dict[str, Results], docs: Path) -> None:
-    head, _, rest = (docs / _PAGE).read_text().partition(_BEGIN)
+def publish(saved: dict[str, Results], root: Path) -> None:
+    head, _, rest = (root / _PAGE).read_text().partition(_BEGIN)
     _, end, tail = rest.partition(_END)
     if not end:
-        raise ValueError(f"{docs / _PAGE} lacks the comments that mark its generated part")
+        raise ValueError(f"{root / _PAGE} lacks the comments that mark its generated part")
     measured = [(suite, saved[suite.name]) for suite in SUITES if suite.name in saved]
     parts = ["## Headline figures", _headlines(measured)]
     if panels := [
@@ -145,18 +149,20 @@ def publish(saved: dict[str, Results], docs: Path) -> None:
     ]:
         from . import chart  # which needs Matplotlib
 
-        chart.draw(panels, docs / _CHART)
-        parts.append(f"![clreduce's time over its peers' in calls drawn at random]({_CHART})")
+        chart.draw(panels, root / _CHART)
+        parts.append(
+            f"![clreduce's time over its peers' in calls drawn at random]({Path(_CHART).name})"
+        )
     parts += ["## Losses", *_losses(measured)]
-    (docs / _PAGE).write_text(head + "\n\n".join([_BEGIN, *parts, _END]) + tail)
-    (docs / _CELLS_PAGE).write_text(_cells_page(measured))
+    (root / _PAGE).write_text(head + "\n\n".join([_BEGIN, *parts, _END]) + tail)
+    (root / _CELLS_PAGE).write_text(_cells_page(measured))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.publish", description=__doc__)
     parser.add_argument("runs", nargs="*", type=Path, help="files saved by python -m benchmarks")
     try:
-        publish(merge(parser.parse_args().runs, _HERE / "results"), _HERE.parent / "docs")
+        publish(merge(parser.parse_args().runs, _HERE / "results"), _HERE.parent)
     except (OSError, ValueError) as error:
         parser.error(str(error))
 

@@ -130,10 +130,17 @@ def test_publishing_replaces_only_the_suites_of_the_run(tmp_path):
     run(matrix=cell(7, 1), sizes=cell(3, 1))
     with pytest.raises(ValueError, match="no suite cpu-other"):
         run(matrix=cell(9, 1), other=cell(1, 1))
-    page = tmp_path / "performance.md"
+    for folder in ("docs", "benchmarks"):
+        (tmp_path / folder).mkdir()
+    page = tmp_path / "docs/performance.md"
     page.write_text(f"before\n{publish._BEGIN}stale{publish._END}\nafter")
     publish.publish(run(sizes=cell(5, 1)), tmp_path)
     text = page.read_text()
     assert text.startswith("before") and text.endswith("after") and "stale" not in text
     assert "| 7 x |" in text and "| 5 x |" in text and "| 3 x |" not in text
-    assert "| sum/5/1 | 5 s (0) |" in (tmp_path / "measurements.md").read_text()
+    assert "| sum/5/1 | 5 s (0) |" in (tmp_path / "benchmarks/measurements.md").read_text()
+
+
+def test_losses_name_kinds_of_call():
+    miss = "#226 move_max float64 16x5x2 axis=(0,1) window=3, constant, swapped (2.80)"
+    assert publish._kind_of_call(miss) == "move_max float64, constant, swapped (2.80)"
