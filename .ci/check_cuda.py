@@ -64,7 +64,7 @@ FAMILIES = [
     grouped_add("F32", "FIELDS_OF_MEAN", ordered=1),
     grouped_add("I64"),
     grouped_add("F64", "FIELDS_OF_MEAN", unlabelled=1),
-    ("grouped_strip", "NAME=strip ELEMENT=TYPE_F64 FIELDS=(FIELDS_OF_SUMS|FIELD_PAIRS)"),
+    ("grouped_strip", "NAME=strip ELEMENT=TYPE_F64 FIELDS=(FIELDS_OF_CORRELATION|FIELD_PAIRS)"),
     ("grouped_order", ""),
     ("grouped_survey", "ELEMENT=TYPE_F64 VECTOR_LOADS=1"),
     ("grouped_upkeep", ""),

@@ -2,11 +2,16 @@
 #ifndef CLR_STATE_EXACT_H
 #define CLR_STATE_EXACT_H
 
-#include "kernels/stats/exact.h"
+#include "kernels/arith/bignum.h"
 
-/* clr_exact_var(), with `ddof` as a number. */
-uint64_t clr_exact_variance(const clr_exact *states, int components, double ddof, bool skip_nan,
-                            bool root, int type, unsigned *notes);
+/* States merge by adding `count`, `sum` and `squares` and or-ing `specials`. While `specials` is
+ * nonzero, `sum` and `squares` have no meaning. A complex output has a state per component. */
+typedef struct {
+    i64 count;
+    unsigned specials; /* SPECIAL_ bits */
+    clr_big sum;       /* of the products, for a dot product */
+    clr_big squares;   /* zero unless a variance was asked for */
+} clr_exact;
 
 /* Takes the states of a reduction in place of its results. `take` is called for each output that
  * has elements and each component, in any order, from several threads at once, and without Python's

@@ -8,6 +8,7 @@
 
 #include <stdatomic.h>
 
+#include "kernels/stats/views.h"
 #include "state/stored_sums.h"
 
 /* Squares of float64 values, and sums of 2^63 of them, reach from 2^-2148 to 2^2111. */
@@ -50,6 +51,14 @@ INLINE const u32 *block_digits(const magnitudes *held, int plane, i64 first) {
     const u32 *digits = plane_digits(held, plane);
     return digits ? digits + first : zeros;
 }
+
+/* A build of host_kernels.c. `prove` writes the values of the states from `first` on, `lanes` at a
+ * time, and returns where it has stopped: at a vector in which it has left UNPROVEN_BITS, or at the
+ * states before `end` that fill no vector. */
+typedef struct clr_stored_kernel {
+    int lanes;
+    i64 (*prove)(const clr_stored_sums *stored, i64 first, i64 end, formula_call call, u8 *values);
+} clr_stored_kernel;
 
 /* Of the block `b`. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `k` */

@@ -145,36 +145,6 @@ INLINE void ball_account(ball *b, reals lows) { b->error += lows * 0x1p-53; }
 /* Makes `high` the rounded sum of both parts. */
 INLINE void ball_normalise(ball *b) { b->low = add_and_rest(&b->high, b->low); }
 
-/* For an integer divisor from 1 to 2^50. A quotient that is right to 2 ulps then leaves a remainder
- * that is a multiple of its ulp and less than 2^52 of them, so every remainder here is exact. The
- * second quotient is refined once, so that it is exact whenever it can be. */
-INLINE ball ball_divide(ball b, reals divisor) {
-    ball_normalise(&b);
-    const reals inverse = 1.0 / divisor, first = b.high * inverse;
-    reals rest = -product_minus(first, divisor, b.high);
-    const reals lost = size_of(add_and_rest(&rest, b.low));
-    reals second = rest * inverse;
-    second -= product_minus(second, divisor, rest) * inverse;
-    const reals left = size_of(product_minus(second, divisor, rest));
-    const ball quotient = {first, second, scale_error(b.error + lost + left, inverse)};
-    return quotient;
-}
-
-/* For a number known not to be negative. One Newton step from the rounded root r is right to
- * 2^-101 r, and moving the argument by e moves the root by at most e / r. */
-INLINE ball ball_root(ball b) {
-    ball_normalise(&b);
-    const reals root = ROOT(b.high), rest = b.low - product_minus(root, root, b.high);
-    const reals inverse = 1.0 / root;
-    ball r = {root, rest * 0.5 * inverse, scale_error(b.error, inverse)};
-    r.error += PICK(f64, rest == 0.0, REALS(0), root * 0x1p-100);
-    r.error = PICK(f64, b.high >= 0x1p-900, r.error, UNBOUNDED);
-
-    r.low = PICK(f64, b.high == 0.0, REALS(0), r.low);
-    r.error = PICK(f64, (b.high == 0.0) & (b.error == 0.0), REALS(0), r.error);
-    return r;
-}
-
 /* As narrow() for a type of two bytes and no NaN, without a call. Adding a power of two that is
  * large enough rounds a number to the type's bits, and leaves them at the end of the sum. */
 INLINE ulongs narrow_to_half(reals x, int type) {

@@ -5,19 +5,19 @@
 
 #include "kernels/base/number.h"
 
-/* Operands must keep results within CLR_BIG_DIGITS, which these leave room for:
+/* Operands must keep results within CLR_BIG_DIGITS. The need follows from a formula's degree: 2 for
+ * a variance, and 4 for a correlation, whose denominator is the product of two comoments.
  *
- *   narrow   Elements are integers or at most float32, but `ddof` and `initial` are doubles. A
- *            count times count - ddof has 38 digits, and clr_big_round() takes 6 more.
- *   wide     A count times a sum of 2^63 squares of float64 values, which reaches from 2^-2148 to
- *            2^2111, has 138.
- *   widest   The product of two of those, as a denominator.
+ * Float64 elements reach from 2^-1074 to 2^1024, so each degree takes 66 digits. The other 6 are
+ * for the factors of a count, and for clr_big_round(). With narrower elements, `ddof` and `initial`
+ * decide, which are doubles: a count times count - ddof has 38 digits, and rounding takes 6 more.
  *
  * A kernel gets the least that its ELEMENT's variance needs, unless it defines another. The host
  * compiles the functions once, in csrc/state. */
+#define CLR_DIGITS_OF_DEGREE(degree) (72 * (degree))
 #define CLR_NARROW_DIGITS 48
-#define CLR_WIDE_DIGITS 144
-#define CLR_WIDEST_DIGITS (2 * CLR_WIDE_DIGITS)
+#define CLR_WIDE_DIGITS CLR_DIGITS_OF_DEGREE(2)
+#define CLR_WIDEST_DIGITS CLR_DIGITS_OF_DEGREE(4)
 
 #if defined __OPENCL_VERSION__ || defined __CUDACC__
 #define EXACT_IN_KERNEL 1

@@ -203,8 +203,9 @@ OUTLINE ulongs ball_round_scaled(const ball *given, longs scale, int type) {
     const longs exponent =
         LEAST(i64, GREATEST(i64, true_exponent, SPLAT(i64, -limit)), SPLAT(i64, limit));
     ball_shift(&b, -own, PRODUCT_RANGE_BITS);
-    const longs clear = TRUTH(((size_of(b.high) >= 1.0) & (b.error < 0.125)) |
-                              ((b.high == 0.0) & (b.error == 0.0)));
+    const longs clear =
+        TRUTH(((size_of(b.high) >= 1.0) & (size_of(b.high) < 2.0) & (b.error < 0.125)) |
+              ((b.high == 0.0) & (b.error == 0.0)));
     const ulongs unproven = SPLAT(u64, UNPROVEN_BITS(type)),
                  sign = AS(u64, b.high) & SIGN_BIT(TYPE_F64);
 
@@ -218,7 +219,8 @@ OUTLINE ulongs ball_round_scaled(const ball *given, longs scale, int type) {
         b.error *= power_of_two(exponent);
     }
     ulongs bits = ball_round(b, type);
-    const longs proven = clear & TRUTH(bits != unproven);
+    /* Far beyond the range, even a ball that straddles a boundary is an infinity. */
+    const longs proven = clear & TRUTH((bits != unproven) | (exponent > 1024));
     if (type == TYPE_F64) {
         const ulongs infinity = SPLAT(u64, INFINITY_BITS(TYPE_F64)),
                      rounded = bits & ~SIGN_BIT(TYPE_F64);
@@ -227,6 +229,11 @@ OUTLINE ulongs ball_round_scaled(const ball *given, longs scale, int type) {
         bits = sign | PICK(u64, exponent > 1023, infinity, size);
     }
     return PICK(u64, proven != 0, bits, unproven);
+}
+
+/* By value, or the caller's ball would stay in memory on the usual way too. */
+INLINE ulongs round_scaled(ball b, longs scale, int type) {
+    return ball_round_scaled(&b, scale, type);
 }
 
 #endif

@@ -38,6 +38,11 @@
 #define LEAST_EXPONENT(type)                                                                       \
     ((type) == TYPE_F32 ? -149 : (type) == TYPE_F16 ? -24 : (type) == TYPE_BF16 ? -133 : -1074)
 
+/* No product of two doubles underflows, nor its rest, if both are multiples of 2^LEAST_SAFE_UNIT,
+ * as every double from LEAST_SAFE_SIZE up is. */
+#define LEAST_SAFE_UNIT (-452)
+#define LEAST_SAFE_SIZE 0x1p-400
+
 #define SIGN_BIT(type) ((u64)1 << (8 * TYPE_BYTES(type) - 1))
 #define INFINITY_BITS(type) (SIGN_BIT(type) - ((u64)1 << FRACTION_BITS(type)))
 #define NAN_BITS(type) (INFINITY_BITS(type) | (u64)1 << (FRACTION_BITS(type) - 1))

@@ -5,10 +5,7 @@
 #include "kernels/base/job.h"
 #include "kernels/grouped/keys.h"
 #include "kernels/grouped/upkeep.h"
-#include "kernels/stats/exact.h"
-
-/* Keeps the big numbers of the statistics that are not asked for off the stack. */
-#define APART static __attribute__((noinline, unused))
+#include "kernels/stats/formulas.h"
 
 typedef struct {
     const finish_job *job;
@@ -44,22 +41,23 @@ APART void read_sum(clr_big *big, full_cell c, int of) {
     clr_big_trim(big);
 }
 
-INLINE void read_exact(clr_exact *exact, full_cell c, int of) {
-    exact->count = (i64)count_of(c);
-    exact->specials = specials_of(c, of);
-    read_sum(&exact->sum, c, of);
-}
-
-APART u64 of_one_sum(full_cell c, const output_form *out) {
-    clr_exact exact;
-    unsigned notes = 0;
-    read_exact(&exact, c, out->of);
-    if (out->formula == FORMULA_IS_ZERO) return !exact.specials && exact.sum.count == 0;
-    if (out->formula == FORMULA_MEAN) return clr_exact_mean(&exact, out->type, &notes);
-    if (!TYPE_IS_FLOAT(out->type))
-        return convert_bits(clr_big_wrap(&exact.sum) + out->initial, TYPE_U64, out->type);
-    if (out->has_initial) clr_exact_add(&exact, convert_bits(out->initial, out->type, TYPE_F64));
-    return clr_exact_sum(&exact, out->type);
+/* A result from big numbers. A formula of one sum leaves the other sums unread. */
+APART u64 from_sums(full_cell c, const output_form *out) {
+    const int fields = c.job->table.form.fields, formula = out->formula;
+    clr_big sums[CELL_SUMS];
+    exact_view v = {0};
+    v.count = (i64)count_of(c);
+    NO_UNROLL
+    for (int of = 0; of < CELL_SUMS; of++) {
+        v.specials[of] = specials_of(c, of);
+        v.sums[of] = &sums[of];
+        if (takes_one_sum(formula) ? of == out->of : fields & FIELD_SUM(of))
+            read_sum(&sums[of], c, of);
+    }
+    if (out->has_initial && formula == FORMULA_SUM)
+        add_to_view(&v, out->of, out->initial, out->type);
+    const formula_call call = {formula, out->of, out->type, c.job->skip_nan != 0, c.job->ddof};
+    return exact_result(&v, fields, call);
 }
 
 /* The usual sum of floats, which has fewer than 127 bits, needs no big number. Nor does its mean in
@@ -98,78 +96,6 @@ INLINE bool round_short_sum(full_cell c, const output_form *out, u64 *bits) {
     return true;
 }
 
-APART u64 weighted_mean(full_cell c, int type) {
-    clr_big products, weights;
-    read_sum(&weights, c, OF_Y);
-    if (specials_of(c, OF_Y) || weights.count == 0) return NAN_BITS(type);
-    if (specials_of(c, OF_XY)) {
-        const u64 bits = special_bits((int)specials_of(c, OF_XY), type);
-        return weights.negative && bits != NAN_BITS(type) ? bits ^ SIGN_BIT(type) : bits;
-    }
-    read_sum(&products, c, OF_XY);
-    return clr_big_round(&products, &weights, false, type);
-}
-
-APART u64 of_squares(full_cell c, const output_form *out) {
-    const int components = c.job->table.form.fields & FIELD_PAIRS ? 2 : 1;
-    clr_exact exact[2];
-    unsigned notes = 0;
-    for (int k = 0; k < components; k++) {
-        read_exact(&exact[k], c, OF_X + k);
-        read_sum(&exact[k].squares, c, OF_XX + k);
-    }
-    if (out->formula != FORMULA_ROOT)
-        return clr_exact_var(exact, components, c.job->ddof, c.job->skip_nan != 0,
-                             out->formula == FORMULA_STD, out->type, &notes);
-    const unsigned specials = specials_of(c, OF_X) | specials_of(c, OF_Y);
-    if (specials) return specials & SPECIAL_NAN ? NAN_BITS(out->type) : INFINITY_BITS(out->type);
-    if (components == 2) clr_big_add(&exact[0].squares, &exact[1].squares);
-    return clr_big_round(&exact[0].squares, 0, true, out->type);
-}
-
-/* n * sum(ab) - sum(a) * sum(b). It spoils the three `spare` numbers. */
-APART void read_comoment(clr_big *big, clr_big *spare, full_cell c, int a, int b, int ab) {
-    clr_big_set(&spare[0], false, count_of(c), 0);
-    read_sum(&spare[1], c, ab);
-    clr_big_multiply(big, &spare[0], &spare[1]);
-    read_sum(&spare[0], c, a);
-    read_sum(&spare[1], c, b);
-    clr_big_multiply(&spare[2], &spare[0], &spare[1]);
-    clr_big_subtract(big, &spare[2]);
-}
-
-/* With no degrees of freedom left, it is what a variance would be, but has a sign. */
-APART u64 covariance_of(full_cell c, int type) {
-    if (count_of(c) == 0 || word_of(c, 0)) return NAN_BITS(type);
-    clr_big comoment, spare[3];
-    read_comoment(&comoment, spare, c, OF_X, OF_Y, OF_XY);
-    const number less = decode(c.job->ddof, TYPE_F64);
-    clr_big_set(&spare[0], false, count_of(c), 0);
-    clr_big_set(&spare[1], !less.negative, less.magnitude, less.exponent);
-    clr_big_add(&spare[1], &spare[0]);
-    if (spare[1].negative || spare[1].count == 0) {
-        if (c.job->skip_nan || comoment.count == 0) return NAN_BITS(type);
-        return INFINITY_BITS(type) | (comoment.negative ? SIGN_BIT(type) : 0);
-    }
-    clr_big_multiply(&spare[2], &spare[0], &spare[1]);
-    return clr_big_round(&comoment, &spare[2], false, type);
-}
-
-/* The root of xy^2 / (xx * yy), of the comoments, with the sign of xy. */
-APART u64 correlation_of(full_cell c, int type) {
-    if (word_of(c, 0)) return NAN_BITS(type);
-    clr_big first, second, spare[3];
-    read_comoment(&first, spare, c, OF_X, OF_X, OF_XX);
-    read_comoment(&second, spare, c, OF_Y, OF_Y, OF_YY);
-    if (first.count == 0 || second.count == 0) return NAN_BITS(type);
-    clr_big_multiply(&spare[0], &first, &second);
-    first = spare[0];
-    read_comoment(&second, spare, c, OF_X, OF_Y, OF_XY);
-    clr_big_multiply(&spare[0], &second, &second);
-    spare[0].negative = second.negative;
-    return clr_big_round(&spare[0], &first, true, type);
-}
-
 INLINE u64 extreme_of(full_cell c, const output_form *out) {
     const cell_form *form = &c.job->table.form;
     const bool least = out->formula == FORMULA_MIN;
@@ -189,7 +115,7 @@ INLINE u64 result_of(full_cell c, const output_form *out) {
     u64 bits = 0;
     switch (out->formula) {
     case FORMULA_SUM:
-    case FORMULA_MEAN: return round_short_sum(c, out, &bits) ? bits : of_one_sum(c, out);
+    case FORMULA_MEAN: return round_short_sum(c, out, &bits) ? bits : from_sums(c, out);
     case FORMULA_COUNT: return count_of(c);
     case FORMULA_NONZERO: return convert_bits(word_of(c, form->nonzero), TYPE_U64, out->type);
     case FORMULA_ALL: return word_of(c, form->nonzero) == count_of(c);
@@ -198,13 +124,7 @@ INLINE u64 result_of(full_cell c, const output_form *out) {
     case FORMULA_ARGMIN:
     case FORMULA_ARGMAX:
         return count_of(c) ? (u64)c.job->rows - word_of(c, form->position) : ~(u64)0;
-    case FORMULA_WEIGHTED_MEAN: return weighted_mean(c, out->type);
-    case FORMULA_VAR:
-    case FORMULA_STD:
-    case FORMULA_ROOT: return of_squares(c, out);
-    case FORMULA_COVARIANCE: return covariance_of(c, out->type);
-    case FORMULA_CORRELATION: return correlation_of(c, out->type);
-    default: return of_one_sum(c, out);
+    default: return from_sums(c, out);
     }
 }
 

@@ -31,11 +31,6 @@ STATIC_ASSERT(((((u64)1 << 24) - 1) << (LIMB_BITS - 1)) * CARRY_ROWS + (1 << LIM
  * to the next limb. The table can then take this many. */
 #define NEAR_CARRY_ROWS ((i64)CARRY_ROWS << (LIMB_BITS - 1))
 
-/* No product of two numbers underflows if both are multiples of 2^LEAST_SAFE_UNIT, as every double
- * from LEAST_SAFE_SIZE up is. */
-#define LEAST_SAFE_UNIT (-452)
-#define LEAST_SAFE_SIZE 0x1p-400
-
 /* The most that anchors.h adds up at a time, and the cells that it can add to. */
 #define ANCHORED_TERMS 2048
 #define CAN_ANCHOR(element, fields)                                                                \

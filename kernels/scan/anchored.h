@@ -231,6 +231,7 @@ INLINE bool finish_spreads(u64 (*bits)[LANES], const chunk *c, const scan_job *j
                            bool has_gaps, bool is_double) {
     const bool root = j->statistic == FORMULA_STD;
     const reals ddof = AS(f64, SPLAT(u64, j->ddof));
+    const bool divisor_rounds = ANY((ddof + INTEGER_ANCHOR) - INTEGER_ANCHOR != ddof);
     reals n = c->counts[0], divisor = n * (n - ddof), inverse = 1.0 / divisor;
     longs doubts = SPLAT(i64, 0);
     EACH_ENTRY(c) {
@@ -247,6 +248,7 @@ INLINE bool finish_spreads(u64 (*bits)[LANES], const chunk *c, const scan_job *j
         if (is_double) {
             low = add_and_rest(&high, low);
             reals value = high * inverse, margin = error * inverse;
+            if (divisor_rounds) low -= value * divisor_of(n, j->ddof).low;
             low = (low - product_minus(value, divisor, high)) * inverse;
             if (root) {
                 const reals deviation = ROOT(value), slope = 1.0 / deviation;
@@ -308,7 +310,7 @@ INLINE bool finish_chunk(scan_state *s, u64 (*bits)[LANES], chunk *c, const scan
     const reals count = renews ? REALS(renewed) : s->count + c->count, sum_error = s->sum.error;
     const reals error = count * (2.0 * squares.error + reach * 0x1p-48) +
                         sum_error * (6.0 * bound + 4.0 * sum_error);
-    /* The divisor has to be exact. */
+    /* The divisor has to be exact if ddof is an integer. */
     const reals divisor = count * (count + size_of(AS(f64, SPLAT(u64, j->ddof))));
     if (ANY(NOT(anchor < 0x1p900) | (divisor >= 0x1p48))) return false;
     if (bits) {

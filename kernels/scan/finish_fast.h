@@ -1,9 +1,10 @@
 /* The entries of the fast tier. Most that are not float64 follow from an estimate in plain doubles.
- * The others take ball arithmetic. */
+ * The others take the formulas of kernels/stats. */
 #ifndef CLR_KERNELS_SCAN_FINISH_FAST_H
 #define CLR_KERNELS_SCAN_FINISH_FAST_H
 
 #include "kernels/scan/state_fast.h"
+#include "kernels/stats/formulas.h"
 
 /* Stands for an entry that takes arithmetic. */
 #define UNDECIDED SPLAT(u64, ~(u64)0)
@@ -17,7 +18,7 @@ INLINE ulongs round_between(reals least, reals most, int type) {
 
 #if STATE_HAS(STATE, SPREADS)
 
-/* The variance is (n * squares - sum^2) / (n * dof), and `ddof` is a small integer here. */
+/* The variance is (n * squares - sum^2) / (n * (n - ddof)). */
 INLINE reals freedom(const scan_state *s, const scan_job *j) {
     return s->count - AS(f64, SPLAT(u64, j->ddof));
 }
@@ -27,28 +28,24 @@ INLINE ulongs from_counts(const scan_state *s, const scan_job *j, ulongs nan) {
     return PICK(u64, freedom(s, j) > 0.0, bits, nan);
 }
 
-/* What the errors of both balls do to n * squares - sum^2, for a sum near `sum`. */
-INLINE reals spread_error(const scan_state *s, reals sum) {
-    return s->count * s->squares.error + s->sum.error * (3.0 * size_of(sum) + s->sum.error);
-}
-
-/* Rounding, here and up to the root, errs by less than 12 * 2^-53 of the two products' sizes. */
+/* Rounding, here and up to the root, errs by less than 14 * 2^-53 of the two products' sizes. */
 INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
     const reals sum = s->sum.high + s->sum.low, square = sum * sum;
     const reals scaled = s->count * (s->squares.high + s->squares.low);
-    const reals reach =
-        (size_of(scaled) + square) * 0x1p-49 + 4.0 * spread_error(s, sum) + UNDERFLOW_LOSS;
+    const reals error =
+        s->count * s->squares.error + s->sum.error * (3.0 * size_of(sum) + s->sum.error);
+    const reals reach = (size_of(scaled) + square) * 0x1p-49 + 4.0 * error + UNDERFLOW_LOSS;
     const reals inverse = 1.0 / (s->count * freedom(s, j)), spread = scaled - square;
     const reals least = (spread - reach) * inverse, most = (spread + reach) * inverse;
     const bool root = j->statistic == FORMULA_STD;
     return round_between(root ? ROOT(least) : least, root ? ROOT(most) : most, j->result_type);
 }
 
-/* The deviation of two elements is half their distance. That is often a tie, which no root would
+/* With a ddof of 0, the deviation of two elements is half their distance. That is often a tie, which no root would
  * prove. Twice the last, less their sum, is the distance. */
 INLINE void enclose_pairs(ball *deviation, const scan_state *s, const scan_job *j) {
-    const longs pair = TRUTH((s->count == 2.0) & (freedom(s, j) == 2.0));
-    if (!ANY(pair != 0)) return;
+    const longs pair = TRUTH(s->count == 2.0);
+    if (j->ddof << 1 != 0 || !ANY(pair != 0)) return;
 #if HAS_SCALE
     if (is_scaled(s)) return;
 #endif
@@ -64,31 +61,6 @@ INLINE void enclose_pairs(ball *deviation, const scan_state *s, const scan_job *
     deviation->high = PICK(f64, use != 0, found.high, deviation->high);
     deviation->low = PICK(f64, use != 0, found.low, deviation->low);
     deviation->error = PICK(f64, use != 0, found.error, deviation->error);
-}
-
-INLINE ball enclose(const scan_state *s, const scan_job *j) {
-    ball sum = s->sum;
-    ball_normalise(&sum);
-    const reals n = s->count, scaled = n * s->squares.high, square = sum.high * sum.high;
-    ball spread = ball_of(scaled);
-    spread.low = add_and_rest(&spread.high, -square);
-    ball_add_low(&spread, product_minus(n, s->squares.high, scaled));
-    ball_add_low(&spread, -product_minus(sum.high, sum.high, square));
-
-    /* The low parts need less care: three roundings lose less than 2^-51 of their sizes. */
-    const reals more = n * s->squares.low, less = (sum.high + sum.high + sum.low) * sum.low;
-    ball_add_low(&spread, more - less);
-    const reals doubt = s->squares.error + sum.error + size_of(more) + size_of(sum.low);
-    const reals error = (size_of(more) + size_of(less)) * 0x1p-51 + spread_error(s, sum.high);
-    spread.error += PICK(f64, doubt == 0.0, REALS(0), error + UNDERFLOW_LOSS);
-
-    const reals divisor = n * freedom(s, j);
-    ball variance = ball_divide(spread, divisor);
-    variance.error = PICK(f64, divisor < 0x1p50, variance.error, UNBOUNDED);
-    if (j->statistic == FORMULA_VAR) return variance;
-    ball deviation = ball_root(variance);
-    enclose_pairs(&deviation, s, j);
-    return deviation;
 }
 
 #else
@@ -118,12 +90,28 @@ INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
     return round_between(value - reach, value + reach, j->result_type);
 }
 
-INLINE ball enclose(const scan_state *s, const scan_job *j) {
-    const ball sum = whole_sum(s);
-    return j->statistic == FORMULA_MEAN ? ball_divide(sum, s->count) : sum;
-}
-
 #endif
+
+/* For the entries that counts do not decide. The centre stays off the sums: no variance needs it.
+ */
+INLINE enclosure enclose_entry(const scan_state *s, const scan_job *j) {
+    const formula_call call = {j->statistic, OF_X, j->result_type, true, j->ddof};
+    ball_view v = {0};
+    v.count = s->count;
+#if HAS_SCALE
+    v.scales[0] = s->scale;
+#endif
+#if STATE_HAS(STATE, SPREADS)
+    v.sums[OF_X] = s->sum;
+    v.sums[OF_XX] = s->squares;
+    enclosure e = enclose(&v, FIELDS_OF_VAR, call);
+    if (j->statistic == FORMULA_STD) enclose_pairs(&e.value, s, j);
+    return e;
+#else
+    v.sums[OF_X] = whole_sum(s);
+    return enclose(&v, FIELDS_OF_MEAN, call);
+#endif
+}
 
 /* `bits`, but for the windows that hold what is not finite. */
 INLINE ulongs with_specials(const scan_state *s, const scan_job *j, ulongs bits) {
@@ -147,17 +135,13 @@ INLINE ulongs state_finish(const scan_state *s, const scan_job *j) {
         bits = PICK(u64, bits == UNDECIDED, estimate(s, j), bits);
         if (!ANY(bits == UNDECIDED)) return bits;
     }
+    if (HAS_SCALE && !ANY(bits == UNDECIDED)) return bits;
+    const enclosure e = enclose_entry(s, j);
 #if HAS_SCALE
-    if (!ANY(bits == UNDECIDED)) return bits;
-    const ball value = enclose(s, j);
-    const ulongs rounded =
-        is_scaled(s)
-            ? round_scaled(value, j->statistic == FORMULA_VAR ? s->scale + s->scale : s->scale)
-            : ball_round(value, type);
-    return PICK(u64, bits == UNDECIDED, rounded, bits);
-#else
-    return PICK(u64, bits == UNDECIDED, ball_round(enclose(s, j), type), bits);
+    if (is_scaled(s))
+        return PICK(u64, bits == UNDECIDED, round_scaled(e.value, e.scale, TYPE_F64), bits);
 #endif
+    return PICK(u64, bits == UNDECIDED, ball_round(e.value, type), bits);
 }
 
 #endif

@@ -84,16 +84,4 @@ OUTLINE void match_scales(scan_state *a, scan_state *b) {
     set_scale(b, scale);
 }
 
-/* The float64 entries of `value` times 2^scale. One that overflows does so even at a tie. */
-INLINE ulongs round_scaled(ball value, longs scale) {
-    const longs overflows = (size_of(value.high) * 0x1p-8 > size_of(value.low) + value.error) &
-                            (exponent_field(value.high) + scale > 2047) &
-                            (size_of(value.high) < UNBOUNDED);
-    if (!ANY(overflows == 0))
-        return (AS(u64, value.high) & SIGN_BIT(TYPE_F64)) | AS(u64, UNBOUNDED);
-    value.low = PICK(f64, overflows, REALS(0), value.low);
-    value.error = PICK(f64, overflows, REALS(0), value.error);
-    return ball_round_scaled(&value, scale, TYPE_F64);
-}
-
 #endif

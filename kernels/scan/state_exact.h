@@ -5,7 +5,7 @@
 
 #include "kernels/arith/limbs.h"
 #include "kernels/scan/terms.h"
-#include "kernels/stats/exact.h"
+#include "kernels/stats/formulas.h"
 
 #define SCAN_UNIT LEAST_UNIT(TYPE_F64)
 
@@ -96,21 +96,19 @@ INLINE void state_carry(scan_state *s, GLOBAL const scan_carry *const *carries) 
 }
 
 OUTLINE u64 state_finish(const scan_state *s, const scan_job *j) {
-    const int type = j->result_type;
-    if (s->count < j->min_count) return NAN_BITS(type);
-    clr_exact exact;
-    unsigned notes = 0;
-    exact.count = s->count;
-    exact.specials = (s->rising ? SPECIAL_POSITIVE_INFINITY : 0U) |
-                     (s->falling ? SPECIAL_NEGATIVE_INFINITY : 0U);
-    limbs_export(&exact.sum, s->sum, s->sum_used, SCAN_UNIT);
+    if (s->count < j->min_count) return NAN_BITS(j->result_type);
+    clr_big sum;
+    exact_view v = {0};
+    v.count = s->count;
+    v.specials[OF_X] = (s->rising ? SPECIAL_POSITIVE_INFINITY : 0U) |
+                       (s->falling ? SPECIAL_NEGATIVE_INFINITY : 0U);
+    limbs_export(v.sums[OF_X] = &sum, s->sum, s->sum_used, SCAN_UNIT);
 #if STATE_HAS(STATE, SPREADS)
-    limbs_export(&exact.squares, s->squares, s->squares_used, 2 * SCAN_UNIT);
-    return clr_exact_var(&exact, 1, j->ddof, true, j->statistic == FORMULA_STD, type, &notes);
-#else
-    if (j->statistic == FORMULA_MEAN) return clr_exact_mean(&exact, type, &notes);
-    return clr_exact_sum(&exact, type);
+    clr_big squares;
+    limbs_export(v.sums[OF_XX] = &squares, s->squares, s->squares_used, 2 * SCAN_UNIT);
 #endif
+    const formula_call call = {j->statistic, OF_X, j->result_type, true, j->ddof};
+    return exact_result(&v, STATE_HAS(STATE, SPREADS) ? FIELDS_OF_VAR : FIELDS_OF_MEAN, call);
 }
 
 #endif

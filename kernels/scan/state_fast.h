@@ -13,10 +13,6 @@
 #include "kernels/scan/scales.h"
 #endif
 
-/* The square of a term this large has a rounding error that is a double. So has that of a sum of
- * such terms, which is a multiple of 2^-452. */
-#define LEAST_SAFE_TERM 0x1p-400
-
 /* An integer that no double may hold stands as an infinity: see long_terms.h. */
 INLINE scan_term term_of(u64 bits, int type) {
     if (type == TYPE_F64) return bits;
@@ -75,7 +71,7 @@ INLINE void take_square(scan_state *s, const scan_job *j, reals x, int sign) {
         return;
     }
     ball_add_product(&s->squares, with_sign, x);
-    if (ANY((size_of(x) < LEAST_SAFE_TERM) & (x != 0.0))) s->squares.error += UNDERFLOW_LOSS;
+    if (ANY((size_of(x) < LEAST_SAFE_SIZE) & (x != 0.0))) s->squares.error += UNDERFLOW_LOSS;
 }
 
 /* Returns the term less the centre, and takes in what rounding leaves out of that. */

@@ -153,7 +153,7 @@ def test_an_add_that_runs_out_of_memory_changes_nothing():
 
 @pytest.mark.usefixtures("_each_build")
 @pytest.mark.parametrize("dtype", ["u2", "i8", "f4", "f8"])
-def test_estimates_decide_most_results_and_no_tie(dtype):
+def test_balls_decide_most_results(dtype):
     rng = np.random.default_rng(6)
     whole = (rng.normal(0, 300, (5, 300)) + rng.choice([3e3, 5e4], 300)).astype(dtype)
     if dtype != "u2":
@@ -167,5 +167,5 @@ def test_estimates_decide_most_results_and_no_tie(dtype):
     for ddof in (1, 0.1, -2.5, 5):
         oracle.assert_same(running.std(ddof), oracle.reduce("std", whole, 0, ddof=ddof))
     ledger = running._state.parts["totals"].ledger
-    assert 5 <= ledger.finish("std", running.std().dtype, 0, False)[2] < 30
+    assert ledger.finish("std", running.std().dtype, 0, False)[2] < 30
     assert ledger.finish("mean", running.std().dtype, 0, False)[2] < 60

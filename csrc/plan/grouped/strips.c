@@ -1,11 +1,6 @@
 #include "plan/grouped/strips.h"
 
-#include <math.h>
-
 #include "kernels/grouped/tuning.h"
-
-/* Balls divide by integers alone. */
-static bool is_small_integer(double ddof) { return fabs(ddof) < 0x1p20 && ddof == trunc(ddof); }
 
 static bool follows_from_sums(const output_form *out) {
     switch (out->formula) {
@@ -32,7 +27,7 @@ static bool strips_give(const clr_grouping *grouping) {
         const bool fits = picks && out->type == grouping->request->convert.type;
         if (!follows_from_sums(out) && (out->has_initial || !(fits || wraps))) return false;
     }
-    return is_small_integer(grouping->request->ddof);
+    return true;
 }
 
 bool clr_device_takes_strips(const clr_grouped_problem *problem, const clr_target *target) {
@@ -50,10 +45,7 @@ bool clr_device_takes_strips(const clr_grouped_problem *problem, const clr_targe
 
 bool clr_fast_tier_finishes(const finish_job *j) {
     const cell_form *form = &j->table.form;
-    double ddof = 0;
-    __builtin_memcpy(&ddof, &j->ddof, sizeof ddof);
-    bool finishes = j->table.word_step == 1 && j->table.cells > 1 && is_small_integer(ddof) &&
-                    j->rows < (i64)1 << 50;
+    bool finishes = j->table.word_step == 1 && j->table.cells > 1 && j->rows < (i64)1 << 50;
     for (u32 k = 0; k < j->output_count; k++) finishes &= follows_from_sums(&j->outputs[k]);
     for (int of = 0; of < CELL_SUMS; of++) {
         const sum_form sum = form->sums[of];

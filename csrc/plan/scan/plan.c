@@ -135,7 +135,8 @@ int clr_scan_state(const scan_job *job, bool fp64) {
     const int state = spreads ? STATE_MOMENTS : STATE_SUM;
     double ddof = 0;
     memcpy(&ddof, &job->ddof, sizeof ddof);
-    return fp64 && fabs(ddof) < 0x1p30 && ddof == trunc(ddof) ? state : clr_scan_exact_state(state);
+    /* The short cuts of a variance rely on a divisor of a moderate size. */
+    return fp64 && fabs(ddof) < 0x1p30 ? state : clr_scan_exact_state(state);
 }
 
 int clr_scan_program(const scan_job *job, int state) {

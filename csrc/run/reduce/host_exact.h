@@ -35,7 +35,11 @@ static bool export_output(const job *j, const memories *m, u32 output, clr_exact
 static bool export_output(const job *j, const memories *m, u32 output, clr_exact *exact) {
     state s;
     merge_parts(&s, j, *m, 0, 1, output, 1, 1);
-    state_export(&s, exact);
+    exact_view v = {0};
+    clr_big_set(&exact->squares, false, 0, 0);
+    state_export(&s, &v, 0, &exact->sum, HAS_SUM ? &exact->squares : &exact->sum);
+    exact->count = v.count;
+    exact->specials = v.specials[OF_X];
     return true;
 }
 

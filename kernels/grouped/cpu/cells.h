@@ -37,20 +37,21 @@ INLINE ball read_limbs(const u64 *cells, i64 cell_step, int lanes, sum_form sum)
     return b;
 }
 
-INLINE void read_cells(moments *s, const cell_form *form, const u64 *cells, i64 step, int lanes) {
+INLINE void read_cells(ball_view *v, const cell_form *form, const u64 *cells, i64 step, int lanes) {
     const longs flags = load_words(cells, step, lanes);
-    s->count = form->count ? real_of(load_words(cells + form->count, step, lanes)) : REALS(0);
-    s->centres[0] = s->centres[1] = REALS(0);
-    s->scales[0] = s->scales[1] = SPLAT(i64, 0);
+    v->count = form->count ? real_of(load_words(cells + form->count, step, lanes)) : REALS(0);
+    v->centres[0] = v->centres[1] = REALS(0);
+    v->scales[0] = v->scales[1] = SPLAT(i64, 0);
     NO_UNROLL
     for (int of = 0; of < CELL_SUMS; of++) {
-        s->specials[of] = REALS(0);
-        if (form->sums[of].limbs) s->sums[of] = read_limbs(cells, step, lanes, form->sums[of]);
+        v->specials[of] = REALS(0);
+        if (form->sums[of].limbs) v->sums[of] = read_limbs(cells, step, lanes, form->sums[of]);
         if (!ANY(flags)) continue;
-        const longs own = flags >> SPECIALS_SHIFT(of);
-        s->specials[of] = nan_where((own & SPECIAL_NAN) != 0) +
-                          kept(UNBOUNDED, (own & SPECIAL_POSITIVE_INFINITY) != 0) -
-                          kept(UNBOUNDED, (own & SPECIAL_NEGATIVE_INFINITY) != 0);
+        const bool squares = of == OF_XX || of == OF_YY; /* which go by the flags of x and y */
+        const longs own = flags >> SPECIALS_SHIFT(squares ? of - OF_XX : of);
+        const reals falling = kept(UNBOUNDED, (own & SPECIAL_NEGATIVE_INFINITY) != 0);
+        v->specials[of] = nan_where((own & SPECIAL_NAN) != 0) + (squares ? falling : -falling) +
+                          kept(UNBOUNDED, (own & SPECIAL_POSITIVE_INFINITY) != 0);
     }
 }
 
@@ -65,9 +66,9 @@ static i64 finish_in_lanes(const finish_job *j, u64 *table, u32 first, u32 end) 
             merge_copies(t, cells + lane * t->cell_step, false);
         moments s;
         if (lanes == LANES)
-            read_cells(&s, &t->form, cells, t->cell_step, LANES);
+            read_cells(&s.view, &t->form, cells, t->cell_step, LANES);
         else
-            read_cells(&s, &t->form, cells, t->cell_step, (int)lanes);
+            read_cells(&s.view, &t->form, cells, t->cell_step, (int)lanes);
         const i64 place = index + index / run * j->gap;
         for (unsigned due = deliver_moments(&s, j, place, 1, (int)lanes); due; due &= due - 1) {
             const int lane = __builtin_ctz(due);

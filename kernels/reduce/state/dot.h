@@ -126,13 +126,15 @@ INLINE void state_merge(state *s, const state *other) {
     ball_merge(&s->sum, term.sum);
 }
 
+/* The sum is of squares for a norm, and else of products. */
 INLINE void state_finish(const state *s, outlet out) {
-    const bool root = wants(out, FORMULA_ROOT);
-    const int result = root ? FORMULA_ROOT : FORMULA_SUM;
-    const ball value = root ? ball_root(s->sum) : s->sum;
-    deliver_rounded(
-        out, result,
-        round_result(&value, SCALE_OF(s) >> (root ? 1 : 0), s->sum.high, result_type(out, result)));
+    ball_view v;
+    v.count = REALS(0);
+    v.sums[OF_XX] = v.sums[OF_XY] = s->sum;
+    v.specials[OF_XX] = v.specials[OF_XY] = s->sum.high;
+    v.scales[0] = v.scales[1] = SCALE_OF(s) >> 1;
+    deliver_from_view(&v, FIELD_XX | FIELD_XY, OF_XY, out,
+                      wants(out, FORMULA_ROOT) ? FORMULA_ROOT : FORMULA_SUM);
 }
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "kernels/arith/limbs.h"
 #include "kernels/reduce/state/extremes.h"
-#include "kernels/stats/exact.h"
+#include "kernels/stats/formulas.h"
 
 #define SUM_LIMBS LIMBS_FOR(TERM_BITS(ELEMENT))
 #define PRODUCT_LIMBS LIMBS_FOR(2 * TERM_BITS(ELEMENT))
@@ -150,49 +150,46 @@ INLINE void state_merge(state *s, const state *other) {
 #endif
 }
 
-/* The products of a dot product are its sum. */
-INLINE void state_export(const state *s, clr_exact *exact) {
-    exact->count = s->count;
-    exact->specials = (unsigned)s->specials;
-    exact->squares.negative = false;
-    exact->squares.place = exact->squares.count = 0;
+#define STATE_FIELDS                                                                               \
+    (!HAS_SUM ? FIELD_XX | FIELD_XY : HAS_PRODUCTS ? FIELDS_OF_VAR : FIELDS_OF_MEAN)
+#define STATE_SUMS (HAS_SUM + HAS_PRODUCTS)
+
+/* Shows the state as x (operand 0) or y (operand 1). The view's numbers are `sum` and `products`.
+ */
+INLINE void state_export(const state *s, exact_view *v, int operand, clr_big *sum,
+                         clr_big *products) {
+    v->count = s->count;
+    v->specials[OF_X + operand] = v->specials[OF_XY] = (unsigned)s->specials;
+    v->sums[OF_X + operand] = sum;
+    v->sums[OF_XX + operand] = v->sums[OF_XY] = products;
 #if HAS_SUM
-    limbs_export(&exact->sum, s->sum, SUM_SPAN(s), LEAST_UNIT(ELEMENT));
+    limbs_export(sum, s->sum, SUM_SPAN(s), LEAST_UNIT(ELEMENT));
 #endif
 #if HAS_PRODUCTS
-    limbs_export(HAS_SUM ? &exact->squares : &exact->sum, s->products, PRODUCT_SPAN(s),
-                 2 * LEAST_UNIT(ELEMENT));
+    limbs_export(products, s->products, PRODUCT_SPAN(s), 2 * LEAST_UNIT(ELEMENT));
 #endif
-}
-
-INLINE u64 exact_result(clr_exact *exact, int components, outlet out, int result, unsigned *notes) {
-    const reduction_terms *r = &out.job->reduction;
-    const int type = result_type(out, result);
-    if (STATE == STATE_EXACT_MOMENTS && result == FORMULA_COUNT) return (u64)exact->count;
-    if (STATE == STATE_EXACT_MOMENTS && (result == FORMULA_VAR || result == FORMULA_STD))
-        return clr_exact_var(exact, components, r->ddof, r->skip_nan, result == FORMULA_STD, type,
-                             notes);
-    if (HAS_SUM && result == FORMULA_MEAN) return clr_exact_mean(exact, type, notes);
-    if (!HAS_SUM && result == FORMULA_ROOT) return clr_exact_root(exact, type);
-    if (STATE == STATE_EXACT_SUM && r->has_initial) clr_exact_add(exact, initial_terms(out));
-    return clr_exact_sum(exact, type);
 }
 
 /* All results but the range. */
-INLINE void deliver_exact(clr_exact *exact, int components, outlet out) {
-    unsigned notes = exact->count == 0 ? 1U << NOTE_EMPTY : 0;
-    for (int result = FORMULA_COUNT; result <= FORMULA_ROOT; result++) {
+INLINE void deliver_exact(exact_view *v, int fields, outlet out) {
+    const reduction_terms *r = &out.job->reduction;
+    for (int result = 0; result < PLAIN_FORMULAS; result++) {
         if (!wants(out, result) || (result >= FORMULA_MIN && result <= FORMULA_PEAK)) continue;
-        deliver_lane(out, result, 0, exact_result(exact, components, out, result, &notes));
+        const formula_call call = {result, HAS_SUM ? OF_X : OF_XY, result_type(out, result),
+                                   r->skip_nan != 0, r->ddof};
+        deliver_lane(out, result, 0, exact_result(v, fields, call));
     }
-    if (notes >> NOTE_EMPTY & 1) make_note(out, NOTE_EMPTY);
-    if (notes >> NOTE_NO_DOF & 1) make_note(out, NOTE_NO_DOF);
+    if (v->count == 0) make_note(out, NOTE_EMPTY);
+    if (v->notes >> NOTE_NO_DOF & 1) make_note(out, NOTE_NO_DOF);
 }
 
 INLINE void state_finish(const state *s, outlet out) {
-    clr_exact exact;
-    state_export(s, &exact);
-    deliver_exact(&exact, 1, out);
+    clr_big sums[STATE_SUMS];
+    exact_view v = {0};
+    state_export(s, &v, 0, &sums[0], &sums[STATE_SUMS - 1]);
+    if (STATE == STATE_EXACT_SUM && out.job->reduction.has_initial && wants(out, FORMULA_SUM))
+        add_to_view(&v, OF_X, initial_terms(out), TYPE_F64);
+    deliver_exact(&v, STATE_FIELDS, out);
 #if STATE == STATE_EXACT_MOMENTS
     wide_range_finish(&s->range, out);
 #endif
@@ -201,10 +198,11 @@ INLINE void state_finish(const state *s, outlet out) {
 #if STATE == STATE_EXACT_MOMENTS
 /* The variance or deviation of complex elements. */
 INLINE void state_finish_pair(const state *real, const state *imaginary, outlet out) {
-    clr_exact exact[2];
-    state_export(real, &exact[0]);
-    state_export(imaginary, &exact[1]);
-    deliver_exact(exact, 2, out);
+    clr_big sums[2], squares[2];
+    exact_view v = {0};
+    state_export(real, &v, 0, &sums[0], &squares[0]);
+    state_export(imaginary, &v, 1, &sums[1], &squares[1]);
+    deliver_exact(&v, FIELDS_OF_VAR | FIELD_YY, out);
 }
 #endif
 

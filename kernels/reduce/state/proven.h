@@ -2,8 +2,8 @@
 #ifndef CLR_KERNELS_REDUCE_STATE_PROVEN_H
 #define CLR_KERNELS_REDUCE_STATE_PROVEN_H
 
-#include "kernels/arith/scale.h"
 #include "kernels/base/deliver.h"
+#include "kernels/stats/formulas.h"
 
 /* Other elements, and their products, are far inside a double's range. */
 #define IS_SCALED (ELEMENT == TYPE_F64)
@@ -20,22 +20,6 @@
 #define SHARE_SCALE(a, b, a_scale, b_scale) (void)0
 #endif
 
-/* The bits of b * 2^scale, or UNPROVEN_BITS. Where `witness` is not finite, that is the result. */
-INLINE ulongs round_result(const ball *b, longs scale, reals witness, int type) {
-    ulongs bits;
-    if (IS_SCALED && ANY(scale != 0)) {
-        const ball aside = *b;
-        bits = ball_round_scaled(&aside, scale, type);
-    } else {
-        bits = ball_round(*b, type);
-    }
-    if (!ANY(witness - witness != 0.0)) return bits;
-    const ulongs infinity = SPLAT(u64, INFINITY_BITS(type));
-    bits = PICK(u64, witness == UNBOUNDED, infinity, bits);
-    bits = PICK(u64, witness == -UNBOUNDED, infinity | SIGN_BIT(type), bits);
-    return PICK(u64, witness != witness, SPLAT(u64, NAN_BITS(type)), bits);
-}
-
 INLINE longs unproven_lanes(ulongs bits, int type) {
     return TRUTH(bits == SPLAT(u64, UNPROVEN_BITS(type)));
 }
@@ -43,6 +27,12 @@ INLINE longs unproven_lanes(ulongs bits, int type) {
 INLINE void deliver_rounded(outlet out, int result, ulongs bits) {
     note_if(out, NOTE_UNPROVEN, unproven_lanes(bits, result_type(out, result)));
     deliver(out, result, bits);
+}
+
+INLINE void deliver_from_view(const ball_view *v, int fields, int of, outlet out, int result) {
+    const formula_call call = {result, of, result_type(out, result), false, 0};
+    const bool is_scaled = IS_SCALED && ANY(v->scales[0] != 0);
+    deliver_rounded(out, result, round_enclosure(enclose(v, fields, call), is_scaled, call.type));
 }
 
 #endif

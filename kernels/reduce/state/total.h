@@ -189,14 +189,12 @@ INLINE reals total_count(const total *t) { return widen_whole(AS(u64, t->count))
 
 /* FORMULA_MEAN, or a FORMULA_SUM that is a float. */
 INLINE void total_finish(const total *t, outlet out, int result) {
-    ball value = t->sum;
-    reals witness = value.high;
-    if (result == FORMULA_MEAN) {
-        value = ball_divide(value, total_count(t));
-        witness = PICK(f64, t->count == 0, NOT_A_NUMBER, witness);
-    }
-    deliver_rounded(out, result,
-                    round_result(&value, SCALE_OF(t), witness, result_type(out, result)));
+    ball_view v;
+    v.count = total_count(t);
+    v.sums[OF_X] = t->sum;
+    v.specials[OF_X] = t->sum.high;
+    v.scales[0] = SCALE_OF(t);
+    deliver_from_view(&v, FIELDS_OF_MEAN, OF_X, out, result);
 }
 
 #endif

@@ -1,4 +1,5 @@
-/* Finishes the moments. The spread is n * sum(x^2) - sum(x)^2.
+/* The plain variance's own finish. The formula in kernels/stats takes 5.5 ns an output where this
+ * takes 2.4, and has no room for a third double. The spread is n * sum(x^2) - sum(x)^2.
  *
  * A rough spread proves most results. Where it does not, a close one is taken, which is exact
  * unless the elements lie some 25 binades apart. Ties are common then: half the distance of two
@@ -101,16 +102,10 @@ INLINE triple close_spread(const state *s) {
     return spread;
 }
 
-/* n * (n - ddof), which is high + low to within 2^-104 of it. */
-typedef struct {
-    reals high, low;
-    longs is_high; /* exactly */
-} divisor;
-
 /* The first quotient is right to 2^-52, so its remainder and the two low parts come to less than
  * 2^-50 of the spread. They meet at most eight relative errors of 2^-53. The divisor is at least
  * 2^-53, and one beyond 2^150 could make the quotient underflow. */
-INLINE ball variance_of(ball spread, const divisor *d, bool root) {
+INLINE ball variance_of(ball spread, const variance_divisor *d, bool root) {
     ball_normalise(&spread);
     const reals inverse = 1.0 / d->high, first = spread.high * inverse;
     const reals rest = (spread.low - product_minus(first, d->high, spread.high)) - first * d->low;
@@ -126,7 +121,7 @@ INLINE ball variance_of(ball spread, const divisor *d, bool root) {
  * that does, moved half a step to the truth's side. `near` is zero or a power of two, so products
  * with it are exact. */
 OUTLINE void close_variance(ball *result, const state *s, const state *imaginary, int components,
-                            const divisor *d, bool root) {
+                            const variance_divisor *d, bool root) {
     triple spread = {REALS(0), ball_of(REALS(0))};
     NO_UNROLL
     for (int k = 0; k < components; k++) {
@@ -168,19 +163,17 @@ OUTLINE void close_variance(ball *result, const state *s, const state *imaginary
 /* With two `components`, which have one scale, the variance is that of complex numbers. */
 OUTLINE void finish_variance(const state *s, const state *imaginary, int components, outlet out) {
     ball spread = rough_spread(s);
-    reals witness = s->total.sum.high * 0.0;
+    reals special = s->total.sum.high * 0.0;
     longs varies = varying_lanes(s);
     if (components == 2) {
         ball_merge(&spread, rough_spread(imaginary));
-        witness += imaginary->total.sum.high * 0.0;
+        special += imaginary->total.sum.high * 0.0;
         varies |= varying_lanes(imaginary);
     }
 
     const reals n = total_count(&s->total);
-    reals dof = n;
-    const reals dof_rest = add_and_rest(&dof, -AS(f64, SPLAT(u64, out.job->reduction.ddof)));
-    const reals product = n * dof, rest = product_minus(n, dof, product);
-    const divisor d = {product, rest + n * dof_rest, TRUTH((rest == 0.0) & (dof_rest == 0.0))};
+    const reals dof = n - AS(f64, SPLAT(u64, out.job->reduction.ddof));
+    const variance_divisor d = divisor_of(n, out.job->reduction.ddof);
     if (ANY((dof <= 0.0) | (n == 0.0))) {
         note_if(out, NOTE_EMPTY, TRUTH(n == 0.0));
         note_if(out, NOTE_NO_DOF, TRUTH(dof <= 0.0));
@@ -188,7 +181,7 @@ OUTLINE void finish_variance(const state *s, const state *imaginary, int compone
         const reals quotient = out.job->reduction.skip_nan
                                    ? NOT_A_NUMBER
                                    : PICK(f64, varies != 0, UNBOUNDED, NOT_A_NUMBER);
-        witness += PICK(f64, n == 0.0, NOT_A_NUMBER, PICK(f64, dof <= 0.0, quotient, REALS(0)));
+        special += PICK(f64, n == 0.0, NOT_A_NUMBER, PICK(f64, dof <= 0.0, quotient, REALS(0)));
     }
 
     NO_UNROLL
@@ -196,17 +189,17 @@ OUTLINE void finish_variance(const state *s, const state *imaginary, int compone
         if (!wants(out, result)) continue;
         const bool root = result == FORMULA_STD;
         const int type = result_type(out, result);
-        ball value = variance_of(spread, &d, root);
         const longs scale = root ? SCALE_OF(&s->total) : SCALE_OF(&s->total) + SCALE_OF(&s->total);
+        enclosure e = {variance_of(spread, &d, root), scale, special};
         ulongs bits = SPLAT(u64, UNPROVEN_BITS(type));
         NO_UNROLL
         for (int attempt = 0; attempt < 2; attempt++) {
             if (attempt > 0) {
                 ball closer;
                 close_variance(&closer, s, imaginary, components, &d, root);
-                value = closer;
+                e.value = closer;
             }
-            bits = round_result(&value, scale, witness, type);
+            bits = round_enclosure(e, HAS_SCALE(&s->total), type);
             if (!ANY(unproven_lanes(bits, type) != 0)) break;
         }
         deliver_rounded(out, result, bits);

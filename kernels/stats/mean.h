@@ -1,0 +1,51 @@
+/* The mean is sum(x) / n, and the weighted mean sum(xy) / sum(y). Both are NaN if the divisor is
+ * zero or not finite. */
+#ifndef CLR_KERNELS_STATS_MEAN_H
+#define CLR_KERNELS_STATS_MEAN_H
+
+#include "kernels/stats/sum.h"
+
+#if SEES_BALLS
+
+INLINE enclosure enclose_mean(const ball_view *v, int fields, int of) {
+    enclosure e = enclose_sum(v, fields, of);
+    e.value = ball_divide(e.value, v->count);
+    e.special += nan_where(v->count == 0.0);
+    return e;
+}
+
+/* An infinite result takes its sign from the weights, so it is in doubt while their sign is. */
+INLINE enclosure enclose_weighted_mean(const ball_view *v) {
+    const ball weights = v->sums[OF_Y];
+    const reals special = v->specials[OF_XY];
+    enclosure e = {ball_quotient(v->sums[OF_XY], weights), v->scales[0],
+                   kept(PICK(f64, weights.high + weights.low < 0.0, -special, special),
+                        is_clear_of_zero(weights) | (special != special))};
+    e.special += v->specials[OF_Y] * 0.0 + nan_where(is_exactly_zero(weights));
+    return e;
+}
+
+#else
+
+APART u64 exact_mean(exact_view *v, int of, int type) {
+    if (v->count == 0) {
+        v->notes |= 1U << NOTE_EMPTY;
+        return NAN_BITS(type);
+    }
+    if (v->specials[of]) return special_bits((int)v->specials[of], type);
+    clr_big count;
+    clr_big_set(&count, false, (u64)v->count, 0);
+    return clr_big_round(v->sums[of], &count, false, type);
+}
+
+INLINE u64 exact_weighted_mean(const exact_view *v, int type) {
+    const clr_big *weights = v->sums[OF_Y];
+    if (v->specials[OF_Y] || weights->count == 0) return NAN_BITS(type);
+    if (!v->specials[OF_XY]) return clr_big_round(v->sums[OF_XY], weights, false, type);
+    const u64 bits = special_bits((int)v->specials[OF_XY], type);
+    return weights->negative && bits != NAN_BITS(type) ? bits ^ SIGN_BIT(type) : bits;
+}
+
+#endif
+
+#endif

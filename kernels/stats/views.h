@@ -1,0 +1,101 @@
+/* The two views of an output's sums, which are all that a formula sees.
+ *
+ * Plain states, cells, windows and stored sums each lay their sums out to suit their loops. To
+ * finish, each fills in a view and calls formulas.h. A program has one of the views: the fast tier
+ * sees balls, with a lane for each output, and the exact tier sees big numbers.
+ *
+ * A view is indexed by the OF_ of table.h, and only the `fields` that the layout has are filled in.
+ * Complex elements are pairs, with the imaginary part as y. */
+#ifndef CLR_KERNELS_STATS_VIEWS_H
+#define CLR_KERNELS_STATS_VIEWS_H
+
+#include "kernels/base/traits.h"
+#include "kernels/stats/table.h"
+
+#ifdef STATE
+#define SEES_BALLS STATE_HAS(STATE, FAST_TIER)
+#elif defined LANES
+#define SEES_BALLS 1
+#else
+#define SEES_BALLS 0
+#endif
+
+/* One result that is wanted. */
+typedef struct {
+    int formula;
+    int of; /* which sum, for a formula that takes one */
+    int type;
+    bool skip_nan;
+    u64 ddof; /* a finite double's bits */
+} formula_call;
+
+INLINE bool takes_one_sum(int formula) {
+    return formula == FORMULA_SUM || formula == FORMULA_MEAN || formula == FORMULA_IS_ZERO;
+}
+
+/* The power of x (operand 0) or of y (operand 1) in the terms of a sum. */
+INLINE int power_in(int of, int operand) {
+    if (of == OF_X + operand || of == OF_XY) return 1;
+    return of == OF_XX + operand ? 2 : 0;
+}
+
+#if SEES_BALLS
+
+#include "kernels/arith/ball_operations.h"
+#include "kernels/arith/scale.h"
+
+/* The formulas multiply the sums of x and of y, and rely on the layout against underflow: either
+ * the parts of those sums are multiples of 2^LEAST_SAFE_UNIT, or the sums of products have an error
+ * of UNDERFLOW_LOSS or more. */
+typedef struct {
+    reals count;
+    reals specials[CELL_SUMS]; /* where one is not finite, it stands for the sum */
+    reals centres[2];          /* have been taken off each x and y, if there are products */
+    longs scales[2];           /* x and y, and their centres, count units of 2^scale */
+    ball sums[CELL_SUMS];
+} ball_view;
+
+/* A result lies in value * 2^scale. Where `special` is not finite, that is the result instead. */
+typedef struct {
+    ball value;
+    longs scale;
+    reals special;
+} enclosure;
+
+INLINE longs scale_of_sum(const longs *scales, int of) {
+    longs scale = SPLAT(i64, 0);
+    UNROLL
+    for (int k = 0; k < 2; k++)
+        for (int power = power_in(of, k); power > 0; power--) scale += scales[k];
+    return scale;
+}
+
+INLINE reals nan_where(longs holds) { return kept(NOT_A_NUMBER, holds); }
+
+/* NaN where some x or y is not finite, and zero elsewhere. */
+INLINE reals nan_if_special(const ball_view *v) {
+    return (v->specials[OF_X] + v->specials[OF_Y]) * 0.0;
+}
+
+#else
+
+#include "kernels/arith/bignum.h"
+
+/* The layout owns the big numbers, so a GPU's stack holds only those that it has. */
+typedef struct {
+    i64 count;
+    unsigned specials[CELL_SUMS]; /* the SPECIAL_ bits of the terms of x, y and xy */
+    clr_big *sums[CELL_SUMS];     /* without meaning, if some term is not finite */
+    unsigned notes;               /* gains the bits 1 << NOTE_ that apply */
+} exact_view;
+
+/* Keeps the big numbers of the formulas that are not asked for off the stack. */
+#define APART static __attribute__((noinline, unused))
+
+INLINE unsigned specials_of_elements(const exact_view *v) {
+    return v->specials[OF_X] | v->specials[OF_Y];
+}
+
+#endif
+
+#endif
