@@ -21,11 +21,11 @@
  */
 #define TILE_PAGES_PER_UNIT (1 << 16)
 
-/* One of the host's threads has no launch to repay. On subnormals it can be a hundred times slower.
- */
+/* A host thread has no launch to repay, and on subnormals can be a hundred times slower. */
 #define HOST_TILE_ITEMS (1 << 21)
 
-/* What it gathers stays in the L2 cache. Columns need more, for long runs across many rows. */
+/* What a thread gathers stays in the L2 cache. Columns need more, for long runs across many rows.
+ */
 #define HOST_GATHER_BYTES (128 << 10)
 #define HOST_GATHER_COLUMN_BYTES (384 << 10)
 
@@ -91,21 +91,22 @@
 
 /* ---- Short cuts on a CPU ---- */
 
-/* A stretch stays in the L1 cache between passes. Zen 3, in cache: 1024 costs up to 10%; 4096 gains
- * nothing, and 8192 loses 25% on log-normal float64, whose stretches then have too little room. */
+/* A stretch stays in the L1 cache for a second attempt. Zen 3, in cache: 1024 costs up to 10%; 4096
+ * gains nothing, and 8192 loses 25% on log-normal float64, whose stretches then have too little
+ * room. */
 #define STRETCH_ITEMS 2048
 
-/* For integers. Their narrow lanes are summed up once for each stretch. */
+/* A stretch of integers. Its narrow subtotals are added up once, at its end. */
 #define INTEGER_STRETCH_BYTES 8192
 
 /* A row that may settle is first read this far, which takes about as long as starting on it. */
 #define FIRST_LEAD_ITEMS 256
 
-/* Zen 3, rows of 256: sums and variances take 0.4 to 0.65 of the time. */
+/* Zen 3, rows of 256: sums take 0.4 to 0.65 of the time. */
 #define LEAST_STRETCH_ITEMS 256
 
-/* The next anchor over how far the sums have moved. A larger one lets the products grow more before
- * a stretch has to be redone, and loosens the error bound by as much. */
+/* The ratio of the next anchor to how far the sums have moved. A larger ratio lets the products
+ * grow more before a stretch has to be redone, and loosens the error bound by as much. */
 #define ANCHOR_ROOM 64.0
 
 /* A cut that has failed gets another try after so many stretches or bands, for a few percent. */
@@ -126,14 +127,15 @@
 
 /* ---- Extremes and their positions on the host ---- */
 
-/* A stretch is compared across its lanes once, and the best one is read again for the position. */
-#define PICK_STRETCH_BYTES 4096
+/* A segment is compared across its lanes once, and the best segment is read again for the position.
+ */
+#define PICK_SEGMENT_BYTES 4096
 
 /* Rows up to this long are gathered into columns. Zen 4: a row costs 10 to 20 ns, and gathering an
  * element 0.35. */
 #define PICK_SHORT_ROW 31
 
-/* The columns of a strip, whose leaders fit the first cache, and the rows of one sweep across it.
+/* The columns of a strip, whose winners fit the first cache, and the rows of one sweep across it.
  */
 #define PICK_OUTPUTS 1024
 #define PICK_ROWS 4
@@ -193,8 +195,9 @@
 #define FINISHES_APART(state, element)                                                             \
     (STATE_HAS(state, FAST_TIER | SPREADS) && TYPE_BYTES(element) == 8)
 
-/* That copies the job, so many shorter columns have a work-item each. H100, 2^23 float64 values:
- * columns of 18 take 70 us so and 153 otherwise, and columns of 512 take 52 and 75. */
+/* Finishing apart copies the job, so many short columns get a work-item each instead. H100, 2^23
+ * float64 values: columns of 18 take 70 us so and 153 otherwise, and columns of 512 take 52 and 75.
+ */
 #define LEAST_ROWS_APART 1024
 
 /* Loads that a work-item has in flight. Along rows, they make the longest block of float32 terms.

@@ -19,7 +19,7 @@ static bool is_columns(const clr_plan *plan, const clr_tile *tile) {
     if (tile->kept_outer.extent > 1) return true;
     if (tile->reduced_outer.extent > 1 || tile->kept_inner.extent == 1 || plan->bins) return false;
     if (pitch(&tile->kept_inner) < pitch(&tile->reduced_inner)) return true;
-    /* Short rows are not worth merging lanes or work-items for: each takes whole rows. */
+    /* Short rows are not worth a merge of lanes or work-items: a lane takes a whole row. */
     return tile->reduced_inner.extent <= clr_short_row(plan) &&
            tile->kept_inner.extent >= 2 * BLOCK;
 }
@@ -60,8 +60,8 @@ static int choose_width(const clr_plan *plan, const clr_tile *tile, bool columns
     return (int)lesser(widest, STATE_HAS(state, SPREADS) ? MOMENTS_COLUMN_WIDTH : COLUMN_WIDTH);
 }
 
-/* Whether a load of `width` elements may be made wherever a traversal would make one. Rows peel off
- * a head to get there, but both operands must get there together. */
+/* Whether every load of `width` elements that a traversal makes is aligned. A traversal of rows
+ * peels off a head to reach an aligned place, so there x and y only have to be misaligned alike. */
 static bool is_aligned(const job *j, bool columns, bool reads_y, int width) {
     if (j->x.inner != 1 || ((reads_y || j->masked) && j->y.inner != 1)) return false;
     const strides x = j->x, y = reads_y ? j->y : j->x;
@@ -70,7 +70,7 @@ static bool is_aligned(const job *j, bool columns, bool reads_y, int width) {
     return odd % width == 0;
 }
 
-/* Once the axes are set. A GPU's loads narrow to what the layout allows. */
+/* Call this once the job's axes are set. A GPU's loads narrow to what the layout allows. */
 static void choose_features(const clr_plan *plan, bool columns, clr_launch *launch, const job *j) {
     const reduction_terms *r = &j->reduction;
     const bool reads_y = STATE_HAS(plan->kernels->state, PRODUCTS) && !r->squares;
@@ -92,13 +92,12 @@ static bool allows_short_cuts(const clr_plan *plan, const clr_launch *launch) {
 
 static int short_cut_of_rows(const clr_plan *plan, const clr_launch *launch, const job *j) {
     const int state = plan->kernels->state, element = plan->kernels->element;
-    if (!allows_short_cuts(plan, launch) || launch->features & FEATURE_SPREAD) return 0;
-    const bool filters = launch->features & FEATURE_FILTERS;
-    if (filters && !(plan->target->on_host && STATE_HAS(state, IGNORES_ZEROS))) return 0;
-    if (HAS_PLAIN_SUMS(state, element) && !filters && j->inner > SLICE_SHORT_ROW &&
-        j->inner <= FEW_TERMS && j->middle == 1 && j->outer >= 2 * BLOCK && launch->parts == 1)
+    if (!allows_short_cuts(plan, launch) || launch->features & (FEATURE_SPREAD | FEATURE_FILTERS))
+        return 0;
+    if (HAS_PLAIN_SUMS(state, element) && j->inner > SLICE_SHORT_ROW && j->inner <= FEW_TERMS &&
+        j->middle == 1 && j->outer >= 2 * BLOCK && launch->parts == 1)
         return FEATURE_FEW;
-    /* A driver's compiler makes the other states' own loops quick enough. */
+    /* A driver's compiler makes the general loops quick enough for integers. */
     if (!STATE_HAS(state, FAST_TIER) && !plan->target->on_host) return 0;
     return HAS_STRETCHES(state, element) && j->inner >= LEAST_STRETCH_ITEMS ? FEATURE_LONG : 0;
 }
@@ -114,7 +113,8 @@ static int short_cut_of_columns(const clr_plan *plan, const clr_launch *launch, 
                : 0;
 }
 
-/* Outputs that are not neighbours need a register each, which leaves none to double. */
+/* In a batch, each output that is not a neighbour of the next needs a register, so the vectors
+ * go back to one register each. */
 static void take_short_cut(const clr_plan *plan, int feature, bool neighbours, clr_launch *launch) {
     launch->features |= feature;
     if (feature == FEATURE_FEW && !neighbours) launch->width = slice_width(plan, false);
@@ -181,7 +181,8 @@ static i64 wanted_groups(const clr_plan *plan, bool columns) {
     return plan->target->limits.compute_units * (columns ? COLUMN_GROUPS_PER_UNIT : rows);
 }
 
-/* The parts for `blocks` groups that nearly fill the fewest waves of `wave` groups. */
+/* How many parts each of `blocks` work-groups is cut into, so that the parts nearly fill the
+ * fewest waves of `wave` work-groups. */
 static i64 parts_for_waves(i64 blocks, i64 wave) {
     i64 groups = wave;
     while (groups < MOST_WAVES * wave && groups % blocks * 10 > groups) groups += wave;
@@ -198,7 +199,7 @@ static i64 fitting_members(i64 length, i64 team) {
     return team;
 }
 
-/* With `across_runs`, it is `middle` whose elements are neighbours. */
+/* With `across_runs`, the elements that are neighbours in memory run along `middle`. */
 static void size_group_rows(const clr_plan *plan, bool across_runs, i64 most_parts,
                             clr_launch *launch, job *j) {
     const i64 group = plan->group_items, length = (i64)j->middle * j->inner;

@@ -13,9 +13,9 @@ typedef struct {
     i64 parts; /* records that each output gets */
 } clr_launch;
 
-/* Fills in the launch, and the job's geometry, for as much of the tile as one launch can take. That
- * is all of it but for some last rows after a fold: then the tile is cut down to those, and the
- * result is false. */
+/* Fills in the launch and the job's geometry. One launch takes the whole tile, unless rows are
+ * folded and some are left over: then the tile is cut down to those rows, and the result is false.
+ */
 bool clr_plan_launch(const clr_plan *plan, clr_tile *tile, bool only_tile, i64 most_parts,
                      clr_launch *launch, job *j);
 

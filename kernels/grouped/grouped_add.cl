@@ -1,6 +1,9 @@
 /* Adds a tile to a table. The defines are ELEMENT, GROUP, VECTOR_LOADS, SHARES_TABLE, NEAR_WORDS,
  * NARROW_ATOMICS, UNLABELLED, ORDERED, the kernel's NAME, and FIELDS: 0 to take those from the job.
  */
+#define STATE STATE_SUM /* for the doubles of lanes.h, which only anchors.h includes */
+#define LANES 1
+
 #if UNLABELLED
 #include "kernels/grouped/gpu/unlabelled.h"
 #elif ORDERED
@@ -8,7 +11,7 @@
 #elif SHARES_TABLE
 #include "kernels/grouped/gpu/workgroup.h"
 #else
-#include "kernels/grouped/cpu/slice.h"
+#include "kernels/grouped/cpu/work_item.h"
 #endif
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void

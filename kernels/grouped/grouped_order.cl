@@ -1,8 +1,8 @@
 /* Lists the rows of a tile group by group, by counting. Each group starts at a multiple of
- * LOAD_WIDTH, so no batch has two.
+ * LOAD_WIDTH, so no bundle has two.
  *
- * The memory starts as zeros: ORDER_PLACES, of which some get a row's number plus one; a batch that
- * stays empty; a counter for each group; and one of the places that are given out. Labels that
+ * The memory starts as zeros: ORDER_PLACES, of which some get a row's number plus one; a bundle
+ * that stays empty; a counter for each group; and one of the places that are given out. Labels that
  * change meanwhile can spoil the list, but not overrun it. */
 #include "kernels/grouped/loads.h"
 

@@ -3,8 +3,8 @@
  * NAME. */
 #define STATE STATE_MOMENTS
 #define LANES 1
-#include "kernels/grouped/batches.h"
 #include "kernels/grouped/block.h"
+#include "kernels/grouped/device_loads.h"
 
 INLINE reals real_from(u64 bits) {
     return ELEMENT == TYPE_F32 ? (reals)as_float((u32)bits) : AS(f64, bits);
@@ -18,7 +18,7 @@ INLINE bool is_of_group(const tile_job *j, tile_memory m, u32 row, u32 group) {
 INLINE void add_rows(moments *s, const tile_job *j, tile_memory m, u32 group, u32 column,
                      u32 first) {
     const u32 rows = j->rows_inner ? j->inner : j->outer;
-    batch loaded;
+    bundle loaded;
     block b;
     bool keeps_any = false;
     EACH_ROW(&b) {

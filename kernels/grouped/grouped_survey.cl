@@ -1,20 +1,20 @@
 /* Surveys a tile. The table is an extent for x, and one for y. */
-#include "kernels/grouped/batches.h"
+#include "kernels/grouped/device_loads.h"
 #include "kernels/grouped/survey.h"
 
-INLINE extent survey_stretch(const tile_job *j, GLOBAL const u8 *items, int operand) {
+INLINE extent survey_span(const tile_job *j, GLOBAL const u8 *items, int operand) {
     const u32 id = (u32)get_local_id(0);
     u32 first = (u32)get_group_id(0) * j->span;
     const u32 end = (u32)lesser(first + j->span, j->outer * j->inner);
-    const u32 batches_end = VECTOR_LOADS && j->dense ? end - (end - first) % LOAD_WIDTH : first;
+    const u32 bundles_end = VECTOR_LOADS && j->dense ? end - (end - first) % LOAD_WIDTH : first;
     extent e = {0, 0};
-    for (u32 at = first + id * LOAD_WIDTH; at < batches_end; at += GROUP * LOAD_WIDTH) {
+    for (u32 at = first + id * LOAD_WIDTH; at < bundles_end; at += GROUP * LOAD_WIDTH) {
         u64 bits[LOAD_WIDTH];
         load_together(bits, items + place_in(j, operand, 0, at), TYPE_BYTES(ELEMENT));
         UNROLL
         for (int k = 0; k < LOAD_WIDTH; k++) extend(&e, bits[k], ELEMENT);
     }
-    for (tile_walk walk = walk_from(j, batches_end + id, end); walk.at < end;) {
+    for (tile_walk walk = walk_from(j, bundles_end + id, end); walk.at < end;) {
         UNROLL_ON_GPU
         for (int k = 0; k < LOAD_WIDTH; k++, walk_on(&walk, j)) {
             const i64 place = place_in(j, operand, walk.at < end ? walk.outer : 0, walk.inner);
@@ -30,11 +30,11 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void grouped_survey(TI
     const u32 id = (u32)get_local_id(0);
     for (u32 k = id; k < 4; k += GROUP) found[k] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    const extent of_x = survey_stretch(&j, x, TILE_X);
+    const extent of_x = survey_span(&j, x, TILE_X);
     atomic_max(&found[0], of_x.greatest);
     atomic_max(&found[1], of_x.negated_least);
     if (j.table.form.fields & FIELD_PAIRS) {
-        const extent of_y = survey_stretch(&j, y, TILE_Y);
+        const extent of_y = survey_span(&j, y, TILE_Y);
         atomic_max(&found[2], of_y.greatest);
         atomic_max(&found[3], of_y.negated_least);
     }

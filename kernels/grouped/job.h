@@ -10,9 +10,12 @@
 #include "kernels/base/number.h"
 #include "kernels/stats/table.h"
 
-/* A cell starts with a word of SPECIAL_ bits. Then come its FIELD_s: the greatest key_of() an
- * element; the same in the reverse order; the rows from the first that has that key to the end; two
- * counts; and the limbs of each sum. */
+/* A cell starts with a word of SPECIAL_ bits. Then come those of these FIELD_s that it has:
+ *
+ *   GREATEST, LEAST   the greatest key_of() an element, in the usual and in the reverse order
+ *   POSITION          the number of rows from the first that has that key to the end
+ *   COUNT, NONZERO    of the elements
+ *   SUM(of)           the limbs of each sum */
 
 /* The SPECIAL_ bits of the terms of x, y and xy lie this far up their word. */
 #define SPECIALS_SHIFT(of) (3 * (of))
@@ -27,14 +30,20 @@ STATIC_ASSERT(((((u64)1 << 24) - 1) << (LIMB_BITS - 1)) * CARRY_ROWS + (1 << LIM
                                                                                               << 63,
               "no limb overflows between carries");
 
-/* A work-group that has all cells near gives the table the low LIMB_BITS of each limb, and the rest
- * to the next limb. The table can then take this many. */
+/* A work-group that keeps all cells in local memory adds only the low LIMB_BITS of each limb to
+ * that limb of the table, and the rest to the next limb. The table then takes this many rows. */
 #define NEAR_CARRY_ROWS ((i64)CARRY_ROWS << (LIMB_BITS - 1))
 
 /* The most that anchors.h adds up at a time, and the cells that it can add to. */
 #define ANCHORED_TERMS 2048
 #define CAN_ANCHOR(element, fields)                                                                \
     (TYPE_IS_FLOAT(element) && !((fields) & (FIELDS_OF_KEYS | FIELD_NONZERO)))
+
+/* A part of an exact sum that anchors.h has made: value * 2^exponent. */
+typedef struct {
+    i64 value;
+    int exponent;
+} anchored_part;
 
 /* A term goes into this many limbs, 32 bits apart. Elements are F32, F64, I64 or U64. */
 #define TERM_PIECES(element, of) (((element) == TYPE_F32 ? 1 : 2) * ((of) >= OF_XX ? 2 : 1))

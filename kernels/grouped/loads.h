@@ -9,7 +9,8 @@ INLINE i64 place_in(const tile_job *j, int operand, i64 outer, i64 inner) {
     return j->at[operand].offset + outer * j->at[operand].outer + inner * j->at[operand].inner;
 }
 
-/* The label is read once, so what is checked is what is used, whoever changes it meanwhile. */
+/* The label is read once, so the value that is checked is the value that is used, even if another
+ * thread changes the labels meanwhile. */
 INLINE i64 label_at(GLOBAL const u8 *labels, i64 place, int label_bytes) {
     if (label_bytes == 0) return 0;
     if (label_bytes == 4) return *(GLOBAL const volatile i32 *)(labels + place);
@@ -19,7 +20,7 @@ INLINE i64 label_at(GLOBAL const u8 *labels, i64 place, int label_bytes) {
 /* The label's group in the table, or `groups` and more if it has none. */
 INLINE u64 group_of(const tile_job *j, i64 label) { return (u64)label - (u64)j->first_group; }
 
-/* Where the outer dimension has the rows. */
+/* For a tile whose outer dimension has the rows. */
 INLINE u64 group_of_row(const tile_job *j, GLOBAL const u8 *labels, u32 row) {
     return group_of(j, label_at(labels, place_in(j, TILE_LABELS, row, 0), (int)j->label_bytes));
 }
@@ -27,6 +28,18 @@ INLINE u64 group_of_row(const tile_job *j, GLOBAL const u8 *labels, u32 row) {
 INLINE bool is_masked_out(const tile_job *j, tile_memory m, i64 outer, i64 inner) {
     return j->masked &&
            (m.mask[place_in(j, TILE_MASK, outer, inner)] != 0) == (j->masked == MASK_HIDES);
+}
+
+/* The bits of x and y at one place. Without FIELD_PAIRS, y is 0. */
+typedef struct {
+    u64 x, y;
+} pair_bits;
+
+INLINE pair_bits load_pair(const tile_job *j, tile_memory m, int element, int fields, i64 outer,
+                           i64 inner) {
+    pair_bits pair = {load_bits(m.x + place_in(j, TILE_X, outer, inner), element), 0};
+    if (fields & FIELD_PAIRS) pair.y = load_bits(m.y + place_in(j, TILE_Y, outer, inner), element);
+    return pair;
 }
 
 #endif

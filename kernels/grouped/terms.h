@@ -10,9 +10,7 @@
 
 #include "kernels/grouped/keys.h"
 
-#if !ON_DEVICE
-#include "kernels/grouped/cpu/own_cell.h"
-#elif SHARES_TABLE
+#if ON_DEVICE && SHARES_TABLE
 #include "kernels/grouped/gpu/shared_cell.h"
 #else
 #include "kernels/grouped/cpu/own_cell.h"
@@ -28,8 +26,8 @@ INLINE bool is_special_bits(u64 bits, int element) {
     return TYPE_IS_FLOAT(element) && (bits & (SIGN_BIT(element) - 1)) >= INFINITY_BITS(element);
 }
 
-/* Of a finite element. A zero may lie outside the exponents that the limbs reach, and so may an
- * element that another thread has changed since they were found: both are brought inside. */
+/* Of a finite element. The exponent is clamped to those that the limbs reach: a zero may lie
+ * outside them, and so may an element that another thread has changed since the survey. */
 INLINE factor factor_of(u64 bits, int element, const cell_form *form, int operand) {
     factor f = {bits, 0, 0};
     if (element != TYPE_U64) f.sign = 0 - (bits >> (8 * TYPE_BYTES(element) - 1));

@@ -2,23 +2,23 @@
 #ifndef CLR_KERNELS_GROUPED_TUNING_H
 #define CLR_KERNELS_GROUPED_TUNING_H
 
-/* All copies of a table take at most a fixed amount and so much for each output, and never more
- * than the last. What does not fit takes several passes. */
+/* All copies of a table together take at most TABLE_BYTES plus TABLE_BYTES_PER_OUTPUT for each
+ * output, and never more than MOST_TABLE_BYTES. What does not fit takes several passes. */
 #define TABLE_BYTES (128 << 20)
 #define TABLE_BYTES_PER_OUTPUT 48
 #define MOST_TABLE_BYTES (1 << 30)
 
-/* A table up to this size stays in a core's second cache. The cells of a larger one are fetched so
- * many rows ahead. */
+/* A table up to this size stays in a core's second cache. In a larger table, cells are prefetched
+ * CELLS_AHEAD rows ahead. */
 #define CACHED_TABLE_BYTES (512 << 10)
 #define CELLS_AHEAD 24
 
-/* Without a survey, cells have limbs for every exponent. A CPU does without one if those tables
- * are this small, and have so many elements to each word. */
+/* Without a survey, cells have limbs for every exponent. A CPU skips the survey if such a table is
+ * this small, and gets this many elements to each word. */
 #define UNSURVEYED_TABLE_BYTES (1 << 18)
 #define UNSURVEYED_ITEMS_PER_WORD 8
 
-/* A GPU does without one for float32, if so many copies of the table can be near. */
+/* A GPU skips the survey of float32 data if this many copies of the table fit in local memory. */
 #define UNSURVEYED_NEAR_COPIES 4
 
 /* The elements of a tile: on the host, gathered or staged for a device, and in place on one. */
@@ -26,18 +26,18 @@
 #define GROUPED_GATHERED_TILE_ITEMS (1 << 21)
 #define GROUPED_TILE_ITEMS_PER_UNIT (1 << 21)
 
-/* Fewer columns than this are not worth a loop of their own. A table on the host has at least the
- * second number where they are neighbours, so that whole cache lines are read. */
+/* Fewer than FEW_COLUMNS are not worth a loop of their own. Where columns are neighbours, a table
+ * on the host has at least LEAST_TABLE_COLUMNS, so that whole cache lines are read. */
 #define FEW_COLUMNS 8
 #define LEAST_TABLE_COLUMNS 64
 
-/* The elements, and the cells, that repay a thread; and the most that it takes at a time. */
+/* The elements, and the cells, that repay a thread; and the most elements in one share. */
 #define GROUPED_THREAD_ITEMS (1 << 15)
 #define GROUPED_THREAD_CELLS (1 << 10)
 #define GROUPED_SHARE_ITEMS (1 << 18)
 
-/* A thread has a table to itself only if that has at most so many elements, and words: Ctrl-C
- * waits for it. */
+/* Ctrl-C waits for a table that one thread fills alone, so such a table has at most this many
+ * elements, and this many words. */
 #define TABLE_EACH_ITEMS (1 << 22)
 
 /* Rows of one label that the host's short cut takes: enough to repay it, and few enough for the
@@ -45,7 +45,8 @@
 #define SHORTEST_RUN 48
 #define LONGEST_RUN 1024
 
-/* Where it goes down columns, it takes them from a strip of a cache line's width. */
+/* Down columns, runs are taken from bands of this many rows. The plain exact tier copies a strip
+ * of a band first, a cache line wide. */
 #define RUN_STRIP_BYTES 64
 #define RUN_STRIP_ROWS 256
 
@@ -62,8 +63,9 @@
 #define STRIP_SHARE_ITEMS (1 << 17)
 #define HOST_BLOCK_ROWS 16
 
-/* With up to so many rows to a group, a cell would cost more than its elements. Strips take more,
- * up to the second number in all, only across this many columns that are neighbours. */
+/* With up to FEW_GROUP_ROWS rows to a group, a cell would cost more than its elements. Strips take
+ * larger groups only across WIDE_STRIP_COLUMNS neighbours, and up to MOST_WIDE_STRIP_ROWS in all.
+ */
 #define FEW_GROUP_ROWS 96
 #define MOST_WIDE_STRIP_ROWS (1 << 16)
 #define WIDE_STRIP_COLUMNS 32
@@ -73,16 +75,16 @@
  * long as with a table. */
 #define MOST_DEVICE_STRIP_ROWS 256
 
-/* Cells wider than this finish by long multiplications. Zen 3: a word of one then costs about as
- * much as so many rows of a strip. */
+/* Cells wider than this finish by long multiplications. Zen 3: each word of such a cell costs
+ * about as much as STRIP_ROWS_PER_WORD rows of a strip. */
 #define WIDE_CELL_WORDS 256
 #define STRIP_ROWS_PER_WORD 3
 
 /* The fast tier finishes cells whose sums have at most this many limbs. */
 #define FAST_CELL_LIMBS 48
 
-/* A top that is guessed from an element lies so many bits above it. A GPU's work-item has at least
- * so many rows to repay depositing its sums. */
+/* A top that is guessed from an element lies TOP_ROOM bits above it. A GPU's work-item needs
+ * LEAST_ANCHORED_ROWS rows to repay depositing its sums. */
 #define TOP_ROOM 6
 #define LEAST_ANCHORED_ROWS 64
 

@@ -4,7 +4,8 @@
 
 #include "kernels/grouped/job.h"
 
-/* Merges the other copies of a cell into the first. With `clears`, they can then be used again. */
+/* Merges the other copies of a cell into the first. With `clears`, the others are then zeros again.
+ */
 INLINE void merge_copies(const table_form *t, GLOBAL u64 *words, bool clears) {
     const cell_form *form = &t->form;
     for (u32 copy = 1; copy < t->copies; copy++) {

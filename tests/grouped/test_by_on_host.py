@@ -13,7 +13,7 @@ import clreduce
 
 pytestmark = pytest.mark.filterwarnings("ignore:(Degrees of freedom|Mean of empty):RuntimeWarning")
 
-STRIPS, RANGES = "host_grouped_strips", "host_grouped_ranges"
+STRIPS = "host_grouped_strips"
 STATISTICS = ["sum", "mean", "var", "std", "min", "max"]
 
 
@@ -211,17 +211,17 @@ def test_layouts_in_strips(vectors, layout, monkeypatch):
 
 
 @pytest.mark.parametrize("label_type", ["i4", "i8", "u8"])
-def test_sorted_labels_take_small_tables(label_type, pretend, monkeypatch):
+def test_sorted_labels_and_offsets_on_several_threads(label_type, pretend, monkeypatch):
     monkeypatch.setenv("CLREDUCE_NUM_THREADS", "3")
     pretend(share_items=4)
     a = random_bits("f8", (400, 2))
     labels = np.sort(np.random.default_rng(0).integers(0, 50, 400)).astype(label_type)
     for name in ("nansum", "var", "argmax", "min"):
-        check(RANGES, name, a, labels, 0)
-        check(RANGES, name, a[:, 0], labels, 0)
+        check("host_grouped", name, a, labels, 0)
+        check("host_grouped", name, a[:, 0], labels, 0)
     offsets = np.searchsorted(labels, np.arange(2, 49))
     inside = np.where((labels >= 2) & (labels < 48), labels.astype(int) - 2, -1)
-    check(RANGES, "nanmean", a, inside, 0, clreduce.Groups.from_offsets(offsets))
+    check("host_grouped", "nanmean", a, inside, 0, clreduce.Groups.from_offsets(offsets))
     for stray in (0, 137, 399):
         check("host_grouped", "nansum", a, np.where(np.arange(400) == stray, 30, labels), 0)
 

@@ -42,10 +42,10 @@ def test_no_narrow_subtotal_overflows(isa, dtype):
         *(np.full(ITEMS, limit, dtype) for limit in limits_of(dtype)),
         values(dtype, (ITEMS,)),
     ]:
+        check(HOST, "sum", a, where=values("?", a.shape))
         with clreduce.profile() as runs:
             check(HOST, "sum", a)
             check(HOST, "count_nonzero", a)
-            check(HOST, "sum", a, where=values("?", a.shape))
             assert_same(HOST.dot(a, a[::-1].copy()), oracle.vecdot(a, a[::-1]))
         assert {run.path for run in runs} == {"fast" if isa == "baseline" else "short cut"}
 

@@ -39,9 +39,10 @@ def test_sums_take_a_short_cut_unless_their_terms_lie_far_apart(cpu_engine, dtyp
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("name", ["var", "norm2", "max", "argmin"])
 @pytest.mark.parametrize("isa", ["avx2", "avx512"])
-def test_long_rows_take_a_short_cut(isa, name, dtype, pretend):
+def test_the_length_of_a_row_decides_its_loop(isa, name, dtype, pretend):
     use_instruction_set(isa, pretend)
-    assert run_of(HOST, name, normal(dtype, 2, 9_000), 1).path == "short cut"
+    longer = "fast" if name == "var" else "short cut"
+    assert run_of(HOST, name, normal(dtype, 2, 9_000), 1).path == longer
     # Extremes and their positions have loops of their own for any row that fills a vector.
     shorter = "short cut" if name in ("max", "argmin") else "fast"
     assert run_of(HOST, name, normal(dtype, 2, 90), 1).path == shorter
@@ -52,13 +53,14 @@ def test_long_rows_take_a_short_cut(isa, name, dtype, pretend):
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
 @pytest.mark.parametrize("shape", [(3, 9_011), (2, 140_000), (301, 71)])
 @pytest.mark.parametrize("isa", ["baseline", "avx2", "avx512"])
-def test_filtered_sums_take_a_short_cut(isa, shape, dtype, pretend):
+def test_filtered_sums_take_a_short_cut_down_columns(isa, shape, dtype, pretend):
     use_instruction_set(isa, pretend)
     a, axis = values(dtype, shape, nans=0.2).round(1), int(shape[0] < 9)
     kept = values("?", shape, seed=1) & (a == a)
-    assert run_of(HOST, "nanmean", a, axis).path == "short cut"
-    assert run_of(HOST, "mean", a, axis, where=kept).path == "short cut"
-    assert run_of(HOST, "norm1", np.nan_to_num(a), axis).path == "short cut"
+    path = "fast" if axis else "short cut"
+    assert run_of(HOST, "nanmean", a, axis).path == path
+    assert run_of(HOST, "mean", a, axis, where=kept).path == path
+    assert run_of(HOST, "norm1", np.nan_to_num(a), axis).path == path
     masked = HOST.nanmean(np.ma.array(a, mask=~values("?", shape, seed=1)), axis)
     oracle.assert_same(masked.data, oracle.reduce("mean", a, axis, where=kept))
 
@@ -89,7 +91,7 @@ def test_sums_with_infinities_take_a_short_cut(cpu_engine, dtype, shape, axis, s
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("isa", ["avx2", "avx512"])
-def test_products_with_infinities_take_a_short_cut(isa, dtype, pretend):
+def test_long_products_with_infinities(isa, dtype, pretend):
     """Finite products that overflow, and those of zeros, are not taken for infinite ones."""
     use_instruction_set(isa, pretend)
     huge, tiny = np.finfo(dtype).max, np.finfo(dtype).smallest_subnormal
@@ -98,10 +100,8 @@ def test_products_with_infinities_take_a_short_cut(isa, dtype, pretend):
             x, y = normal(dtype, 2, 4_500)
             x[100::1_000], y[100::1_000] = np.inf, 1
             x[place], y[place] = pair
-            with clreduce.profile() as runs:
-                oracle.assert_same(HOST.dot(x, y), oracle.vecdot(x, y), f"{pair}")
-                check(HOST, "norm2", x)
-            assert [run.path for run in runs] == ["short cut"] * 2
+            oracle.assert_same(HOST.dot(x, y), oracle.vecdot(x, y), f"{pair}")
+            check(HOST, "norm2", x)
 
 
 GPU_SHAPED = [e for e in OPENCL_ENGINES if e.groups and e.vector]

@@ -79,7 +79,7 @@ static bool has_shape_for_strips(const clr_grouped_problem *problem, bool survey
            (!problem->rows_inner && columns >= WIDE_STRIP_COLUMNS && rows <= MOST_WIDE_STRIP_ROWS);
 }
 
-/* Of the first strip, than which no other is larger. */
+/* The bytes that the first strip gathers. No other strip is larger. */
 static i64 gathered_bytes(const clr_grouped_problem *problem, const clr_strip_plan *plan) {
     clr_table table;
     clr_grouped_tile tile;

@@ -6,12 +6,13 @@
 #include "plan/grouped/tables.h"
 
 typedef struct {
-    i64 columns;    /* the most that one has */
-    int dimensions; /* the most that those run through */
+    i64 columns;    /* the most in one strip */
+    int dimensions; /* the most that a strip's columns run through */
     bool gathers;
 } clr_strip_plan;
 
-/* False if tables suit the problem better. Otherwise its tiles now have their columns inside. */
+/* False if tables suit the problem better. Otherwise this also makes the columns the inner
+ * dimension of the problem's tiles. */
 bool clr_plan_strips(clr_grouped_problem *problem, bool surveyed, clr_strip_plan *plan);
 
 /* The strip that starts at `column` and ends by `end`, as a table of all groups. */

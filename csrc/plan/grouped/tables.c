@@ -104,19 +104,6 @@ void clr_plan_tables(const clr_grouped_problem *problem, const clr_target *targe
     plan->copies = plan->table_each ? 1 : (int)lesser(workers, lesser(affordable, repaid));
 }
 
-bool clr_plan_ranges(const clr_grouped_problem *problem, clr_table_plan *plan) {
-    const i64 columns = problem->columns.items, rows = problem->rows.items;
-    if (columns < 1 || columns >= FEW_COLUMNS) return false;
-    plan->groups = clr_pretence.share_items > 0
-                       ? clr_pretence.share_items
-                       : greater(CACHED_TABLE_BYTES / 4 / (columns * problem->form.words * 8), 1);
-    plan->columns = columns;
-    plan->copies = 1;
-    plan->table_each = true;
-    plan->most_rows = lesser(TABLE_EACH_ITEMS / columns, divide_up(rows, plan->threads));
-    return problem->grouping.groups > 4 * plan->groups;
-}
-
 bool clr_next_table(const clr_grouped_problem *problem, const clr_target *target,
                     const clr_table_plan *plan, i64 end, clr_table *table) {
     table->first_group += table->groups;
@@ -130,8 +117,8 @@ bool clr_next_table(const clr_grouped_problem *problem, const clr_target *target
                                    CLR_BOX_DIMENSIONS, INT64_MAX};
     clr_take_box(&problem->columns, table->first_column, limits, &table->columns);
 
-    /* On a GPU the cells of a word are neighbours, so that the few which most terms reach stay in
-     * the cache. */
+    /* On a GPU, the same word of all cells lies together, so that the few limbs which most terms
+     * reach stay in the cache. */
     const i64 cells = table->groups * table->columns.items, words = problem->form.words;
     table->form = (table_form){.form = problem->form,
                                .copy_step = clr_copy_words(cells, &problem->form),

@@ -8,18 +8,17 @@
 
 typedef struct {
     i64 groups, columns; /* the most that one table has */
-    int copies;          /* of a table that all workers add to */
+    int copies;          /* of a table that the workers fill together */
     int threads;         /* of the host */
     bool table_each;     /* each thread fills and finishes tables of its own */
-    i64 most_rows;       /* in the range of one table, or 0 if each goes through all */
-    i64 tile_items;      /* the most, where some operand has to be gathered */
-    i64 in_place_items;  /* and where none has */
+    i64 tile_items;      /* the most in a tile of which some operand is gathered */
+    i64 in_place_items;  /* the most in a tile that is read in place */
 } clr_table_plan;
 
-/* Whether the kernels are those of unlabelled.h. */
+/* Whether a GPU takes the problem through gpu/unlabelled.h. */
 bool clr_is_anchored(const clr_grouped_problem *problem, const clr_target *target);
 
-/* The most, where some operand has to be gathered. */
+/* The most elements in a tile of which some operand is gathered. */
 i64 clr_tile_items(const clr_target *target);
 
 /* Whether a survey would save more than it costs. */
@@ -28,10 +27,6 @@ bool clr_repays_survey(const clr_grouped_problem *problem, const clr_target *tar
 /* The tables of a survey have all groups, and are never made. */
 void clr_plan_tables(const clr_grouped_problem *problem, const clr_target *target, bool surveys,
                      clr_table_plan *plan);
-
-/* Changes the host's plan to tables that stay in the cache, for groups that each have a range of
- * the rows. False if there would be no gain. */
-bool clr_plan_ranges(const clr_grouped_problem *problem, clr_table_plan *plan);
 
 /* Some groups times a box of columns. */
 typedef struct {
@@ -52,8 +47,8 @@ bool clr_next_table(const clr_grouped_problem *problem, const clr_target *target
 
 void clr_make_finish_job(const clr_grouped_problem *problem, const clr_table *table, finish_job *j);
 
-/* A tile's operand lies in place in the array `source`, or else in scratch memory. The copies put
- * it there, or for labels that come from offsets, label_rows() does. */
+/* Each operand of a tile lies in place, in the array `source`, or else in scratch memory. The
+ * `copies` gather operands there, and label_rows() writes the labels that come from offsets. */
 typedef struct {
     tile_job job;
     i64 rows;
@@ -67,7 +62,7 @@ typedef struct {
 
 enum { CLR_NOWHERE = -1, CLR_IN_SCRATCH = -2 };
 
-/* The tile that starts at `row` and ends by `end`. That of a survey has only x and y. */
+/* The tile that starts at `row` and ends by `end`. The tile of a survey has only x and y. */
 void clr_take_grouped_tile(const clr_grouped_problem *problem, const clr_target *target,
                            const clr_table_plan *plan, const clr_table *table, i64 row, i64 end,
                            bool surveys, clr_grouped_tile *tile);
@@ -76,7 +71,7 @@ void clr_take_grouped_tile(const clr_grouped_problem *problem, const clr_target 
 void clr_take_strip(const clr_grouped_problem *problem, const clr_table *table,
                     clr_grouped_tile *tile);
 
-/* For a tile that needs labels, as one share. */
+/* The job that writes the labels of a tile that needs them, as one share. */
 upkeep_job clr_labelling_job(const clr_grouped_problem *problem, const clr_grouped_tile *tile);
 
 #endif

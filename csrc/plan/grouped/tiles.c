@@ -134,7 +134,7 @@ static bool is_dense(const clr_grouped_tile *tile) {
     return dense;
 }
 
-/* It has the first so many `operands`. */
+/* The tile gets the operands before number `operands`: with TILE_MASK, only x and y. */
 static void make_tile(const clr_grouped_problem *problem, bool on_host, const clr_table *table,
                       i64 row, i64 most_rows, int operands, clr_grouped_tile *tile) {
     clr_box rows;

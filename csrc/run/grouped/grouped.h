@@ -51,13 +51,6 @@ void clr_gather_grouped(const clr_grouped_run *run, const clr_grouped_tile *tile
 /* Where the host finds a gathered tile's operands. Their offsets in the job become 0. */
 tile_memory clr_locate_grouped(clr_grouped_tile *tile, const u8 *scratch, u64 *words);
 
-/* ---- host_ranges.c ---- */
-
-/* Whether all rows of the plan's table k lie from starts[k] to starts[k + 1], and are few enough.
- */
-clr_status clr_find_ranges(clr_grouped_run *run, const clr_table_plan *plan, i64 *starts,
-                           bool *found);
-
 /* ---- host_loops.c, host_finish.c: the kernels, compiled for the host ---- */
 
 /* Returns whether some rows took the short cut. */

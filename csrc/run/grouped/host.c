@@ -1,5 +1,5 @@
 /* Tables of cells on the host's threads. Each thread has whole tables to itself where there are
- * enough columns or ranges of rows, and otherwise a copy of the one table that all are filling. */
+ * enough columns. Otherwise all threads fill one table, each in a copy of its own. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -26,7 +26,6 @@ typedef struct {
     clr_table_plan plan;
     u64 *words; /* of all tables */
     i64 table_words;
-    i64 *starts; /* of the ranges of rows, if the plan has those */
     bool surveys;
     worker_state *workers;
 
@@ -85,13 +84,14 @@ static clr_status read_rows(const host_run *h, const clr_table *table, i64 row, 
     return CLR_OK;
 }
 
-/* A worker's own table, from start to finish. */
-static clr_status fill_alone(const host_run *h, const clr_table *table, i64 row, i64 end,
-                             int worker, clr_error *error) {
-    if (h->surveys) return read_rows(h, table, row, end, worker, error);
+/* One worker clears, fills and finishes a table. */
+static clr_status fill_alone(const host_run *h, const clr_table *table, int worker,
+                             clr_error *error) {
+    const i64 rows = h->run->problem.rows.items;
+    if (h->surveys) return read_rows(h, table, 0, rows, worker, error);
     u64 *words = h->words + worker * h->table_words;
     memset(words, 0, (size_t)table->form.copy_step * sizeof *words);
-    CLR_TRY(read_rows(h, table, row, end, worker, error));
+    CLR_TRY(read_rows(h, table, 0, rows, worker, error));
     finish_job j;
     clr_make_finish_job(&h->run->problem, table, &j);
     j.span = table->form.cells;
@@ -105,15 +105,8 @@ static clr_status columns_task(void *context, i64 share, int worker, clr_error *
     clr_table table = {.first_column = share * h->plan.columns};
     const i64 end = lesser(table.first_column + h->plan.columns, problem->columns.items);
     while (clr_next_table(problem, &h->target, &h->plan, end, &table))
-        CLR_TRY(fill_alone(h, &table, 0, problem->rows.items, worker, error));
+        CLR_TRY(fill_alone(h, &table, worker, error));
     return CLR_OK;
-}
-
-static clr_status range_task(void *context, i64 share, int worker, clr_error *error) {
-    const host_run *h = context;
-    clr_table table = {.first_group = share * h->plan.groups};
-    clr_next_table(&h->run->problem, &h->target, &h->plan, h->plan.columns, &table);
-    return fill_alone(h, &table, h->starts[share], h->starts[share + 1], worker, error);
 }
 
 static clr_status rows_task(void *context, i64 share, int worker, clr_error *error) {
@@ -174,9 +167,6 @@ static clr_status fill_together(host_run *h) {
 static clr_status go_through_tables(host_run *h) {
     const clr_grouped_problem *problem = &h->run->problem;
     const i64 columns = problem->columns.items;
-    if (h->plan.most_rows)
-        return share_out(h, range_task, divide_up(problem->grouping.groups, h->plan.groups),
-                         h->plan.threads);
     if (h->plan.table_each)
         return share_out(h, columns_task, divide_up(columns, h->plan.columns), h->plan.threads);
     while (clr_next_table(problem, &h->target, &h->plan, columns, &h->table))
@@ -194,21 +184,7 @@ static u64 *allocate_words(i64 words) {
     return start;
 }
 
-/* Keeps the plan as it is unless the groups have ranges. */
-static clr_status look_for_ranges(host_run *h) {
-    clr_table_plan plan = h->plan;
-    if (h->surveys || !clr_plan_ranges(&h->run->problem, &plan)) return CLR_OK;
-    const i64 tables = divide_up(h->run->problem.grouping.groups, plan.groups);
-    bool found = false;
-    h->starts = malloc((size_t)(tables + 1) * sizeof *h->starts);
-    if (h->starts) CLR_TRY(clr_find_ranges(h->run, &plan, h->starts, &found));
-    if (!found) return CLR_OK;
-    h->plan = plan;
-    stpcpy(h->run->report.kernel, "host_grouped_ranges");
-    return CLR_OK;
-}
-
-/* A survey is asked for with `found`. */
+/* Surveys the data into `found` or, if that is null, computes the results. */
 static clr_status run_on_threads(clr_grouped_run *run, extent *found) {
     const clr_grouped_problem *problem = &run->problem;
     const clr_request *request = problem->grouping.request;
@@ -216,16 +192,15 @@ static clr_status run_on_threads(clr_grouped_run *run, extent *found) {
     host_run h = {.run = run, .target = {.on_host = true}, .surveys = found != NULL};
     h.target.threads = clr_thread_count(&request->settings);
     clr_plan_tables(problem, &h.target, h.surveys, &h.plan);
-    clr_status status = look_for_ranges(&h);
     h.table_words = clr_copy_words(h.plan.groups * h.plan.columns, &problem->form);
     const i64 words = h.table_words * (h.plan.table_each ? h.plan.threads : h.plan.copies);
     h.words = found ? NULL : allocate_words(words);
     h.workers = calloc((size_t)greater(h.plan.threads, 1), sizeof *h.workers);
-    if (status == CLR_OK)
-        status = h.workers && (h.words || found)
-                     ? go_through_tables(&h)
-                     : clr_fail(run->error, CLR_NO_MEMORY,
-                                "cannot allocate %lld bytes for the groups", (long long)words * 8);
+    const clr_status status =
+        h.workers && (h.words || found)
+            ? go_through_tables(&h)
+            : clr_fail(run->error, CLR_NO_MEMORY, "cannot allocate %lld bytes for the groups",
+                       (long long)words * 8);
     for (int worker = 0; h.workers && worker < h.plan.threads; worker++) {
         for (int k = 0; found && k < 2; k++) merge_extents(&found[k], h.workers[worker].found[k]);
         if (h.workers[worker].took_short_cut) {
@@ -237,7 +212,6 @@ static clr_status run_on_threads(clr_grouped_run *run, extent *found) {
     }
     free(h.workers);
     free(h.words);
-    free(h.starts);
     if (request->timed && !run->context) run->report.kernel_seconds += clr_seconds() - start;
     return status;
 }

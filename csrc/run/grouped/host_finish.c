@@ -18,32 +18,31 @@ void clr_finish_cell(const finish_job *j, const u64 *words, i64 place) {
     }
 }
 
-/* The elements of one row, unless they are masked. */
-static bool load_pair(const clr_strip_job *job, u32 position, u32 column, u64 pair[2]) {
-    const tile_job *j = job->tile;
+/* False if the pair is masked out. */
+static bool load_listed(const clr_strip_job *job, u32 position, u32 column, pair_bits *pair) {
+    const cell_form *form = &job->tile->table.form;
     const i64 row = job->order ? job->order[position] : position;
-    const int element = j->table.form.element;
-    pair[0] = load_bits(job->memory.x + place_in(j, TILE_X, row, column), element);
-    pair[1] = j->table.form.fields & FIELD_PAIRS
-                  ? load_bits(job->memory.y + place_in(j, TILE_Y, row, column), element)
-                  : 0;
-    return !is_masked_out(j, job->memory, row, column);
+    *pair = load_pair(job->tile, job->memory, form->element, form->fields, row, column);
+    return !is_masked_out(job->tile, job->memory, row, column);
 }
 
 void clr_redo_in_strip(const clr_strip_job *job, i64 group, u32 column) {
     tile_job tile = *job->tile;
     cell_form *form = &tile.table.form;
     const u32 first = job->starts[group], end = job->starts[group + 1];
-    u64 pair[2], words[MOST_CELL_WORDS];
+    pair_bits pair;
+    u64 words[MOST_CELL_WORDS];
     extent found[2] = {{0, 0}, {0, 0}};
-    for (u32 position = first; position < end; position++)
-        if (load_pair(job, position, column, pair))
-            for (int k = 0; k < 2; k++) extend(&found[k], pair[k], form->element);
+    for (u32 position = first; position < end; position++) {
+        if (!load_listed(job, position, column, &pair)) continue;
+        extend(&found[0], pair.x, form->element);
+        extend(&found[1], pair.y, form->element);
+    }
     clr_narrow_cells(form, found);
     memset(words, 0, (size_t)form->words * sizeof *words);
     for (u32 position = first; position < end; position++)
-        if (load_pair(job, position, column, pair))
-            add_to_cell(words, &tile, form->element, form->fields, pair[0], pair[1], 0);
+        if (load_listed(job, position, column, &pair))
+            add_to_cell(words, &tile, form->element, form->fields, pair.x, pair.y, 0);
     finish_job j = *job->finish;
     j.table.form = *form;
     clr_finish_cell(&j, words, group * job->group_step + column * job->column_step);

@@ -3,7 +3,7 @@
 #include "kernels/grouped/cpu/vectors.h"
 #include "run/grouped/grouped.h"
 
-/* A private job tells the compiler that adding to a cell does not change it. */
+/* A private copy of the job tells the compiler that adding to a cell does not change the job. */
 INLINE void add_elements(const tile_job *shared, tile_memory m, tile_part p, int element) {
     const tile_job j = *shared;
     add_slice(&j, m, (slice_kind){element, j.table.form.fields, (int)j.label_bytes}, p);
@@ -76,21 +76,22 @@ static int run_length(const tile_job *j, const u8 *labels, int most, i64 *label)
     return length;
 }
 
-/* Rows that the short cut turns down go through the loop. Where labels change often, it looks for
- * runs ever more seldom. */
-static bool add_column(const tile_job *j, tile_memory m, u32 column, u32 rows, bool takes_runs) {
+/* Adds each run of one label by the short cut of runs.h, and all other rows by add_part(). Where
+ * labels change often, the search for runs backs off. Returns whether the short cut was taken. */
+static bool add_column(const tile_job *j, tile_memory m, u32 column, u32 first, u32 end,
+                       bool takes_runs) {
     bool taken = false;
-    u32 patience = SHORTEST_RUN;
-    for (u32 row = 0, items = 0; row < rows; row += items) {
+    u32 detour = SHORTEST_RUN;
+    for (u32 row = first, items = 0; row < end; row += items) {
         i64 label = 0;
         const u8 *labels = j->label_bytes ? m.labels + place_in(j, TILE_LABELS, 0, row) : NULL;
-        items = (u32)run_length(j, labels, (int)lesser(rows - row, LONGEST_RUN), &label);
+        items = (u32)run_length(j, labels, (int)lesser(end - row, LONGEST_RUN), &label);
         const u64 group = group_of(j, label);
         if (items < SHORTEST_RUN) {
-            items = (u32)lesser(rows - row, patience);
-            patience = (u32)lesser(2 * patience, 16 * LONGEST_RUN);
+            items = (u32)lesser(end - row, detour);
+            detour = (u32)lesser(2 * detour, 16 * LONGEST_RUN);
         } else {
-            patience = SHORTEST_RUN;
+            detour = SHORTEST_RUN;
             if (group >= j->groups) continue;
             const i64 index = (i64)group * j->group_step + (i64)column * j->column_step;
             u64 *c = m.table + index * j->table.cell_step;
@@ -104,58 +105,23 @@ static bool add_column(const tile_job *j, tile_memory m, u32 column, u32 rows, b
     return taken;
 }
 
-/* Moves an operand's part of a strip to `to`, if it fills a cache line's length of each row. */
-static void copy_strip(tile_job *j, const u8 **items, int operand, u8 *to) {
-    byte_strides *at = &j->at[operand];
-    if (at->inner != TYPE_BYTES(j->table.form.element) || at->inner * j->inner != RUN_STRIP_BYTES)
-        return;
-    for (i64 row = 0; row < j->outer; row++) {
-        const u8 *from = *items + place_in(j, operand, row, 0);
-        PREFETCH((size_t)from + 2 * RUN_STRIP_BYTES, 2);
-        __builtin_memcpy(to + row * RUN_STRIP_BYTES, from, RUN_STRIP_BYTES);
-    }
-    *at = (byte_strides){0, RUN_STRIP_BYTES, at->inner};
-    *items = to;
-}
-
-/* Pairs have so many sums that the short cut pays even down columns that are neighbours. It takes
- * them from a copy of a narrow strip, since rows far apart would crowd each other out of a cache.
- */
-static bool add_down_columns(const tile_job *j, tile_memory m) {
-    const u32 width = RUN_STRIP_BYTES / TYPE_BYTES(j->table.form.element);
-    const u32 height = (u32)divide_up(j->outer, divide_up(j->outer, RUN_STRIP_ROWS));
-    bool taken = false;
-    for (u32 row = 0; row < j->outer; row += height) {
-        for (u32 column = 0; column < j->inner; column += width) {
-            _Alignas(64) u8 copies[2][RUN_STRIP_ROWS * RUN_STRIP_BYTES];
-            tile_job strip = *j;
-            tile_memory own = m;
-            strip.outer = (u32)lesser(height, j->outer - row);
-            strip.inner = (u32)lesser(width, j->inner - column);
-            for (int k = 0; k < TILE_LABELS; k++) strip.at[k].offset = place_in(j, k, row, column);
-            own.table += (i64)column * j->column_step * j->table.cell_step;
-            copy_strip(&strip, &own.x, TILE_X, copies[0]);
-            copy_strip(&strip, &own.y, TILE_Y, copies[1]);
-            for (u32 k = 0; k < strip.inner; k++)
-                taken |= add_column(&strip, own, k, strip.outer, true);
-        }
-    }
-    return taken;
-}
-
+/* Without labels, a column is one run, and pairs have so many sums that runs pay even across rows
+ * that lie apart. Those rows are taken a band at a time, which stays in the cache from one column
+ * to the next. */
 bool clr_add_tile(const tile_job *j, tile_memory m) {
     const cell_form *form = &j->table.form;
     const u32 rows = j->rows_inner ? j->inner : j->outer;
     const u32 columns = j->rows_inner ? j->outer : j->inner;
     const bool takes_runs = clr_best_vectors() && CAN_ANCHOR(form->element, form->fields);
-    if (rows >= SHORTEST_RUN && !j->rows_inner && takes_runs && !j->label_bytes)
-        return add_down_columns(j, m);
-    bool taken = false;
-    if (rows >= SHORTEST_RUN && j->rows_inner)
-        for (u32 column = 0; column < columns; column++)
-            taken |= add_column(j, m, column, rows, takes_runs);
-    else
+    if (rows < SHORTEST_RUN || !(j->rows_inner || (takes_runs && !j->label_bytes))) {
         add_part(j, m, (tile_part){0, rows, 0, columns});
+        return false;
+    }
+    const u32 band = j->rows_inner ? rows : (u32)divide_up(rows, divide_up(rows, RUN_STRIP_ROWS));
+    bool taken = false;
+    for (u32 row = 0; row < rows; row += band)
+        for (u32 column = 0; column < columns; column++)
+            taken |= add_column(j, m, column, row, (u32)lesser(row + band, rows), takes_runs);
     return taken;
 }
 

@@ -21,7 +21,7 @@ typedef struct {
     worker_state *workers;
 } strip_run;
 
-/* Each label is read once. One that is out of range becomes the number of groups. */
+/* Each label is read once. A label that is out of range becomes the number of groups. */
 static void read_labels(const clr_grouped_problem *problem, u32 *labels) {
     const clr_array *from = &problem->grouping.labels;
     const int type = from->dtype.type;
@@ -39,7 +39,8 @@ static void read_labels(const clr_grouped_problem *problem, u32 *labels) {
     }
 }
 
-/* A counting sort. `order` has room for the labels after it. */
+/* Lists the rows by group, with a counting sort. The memory after `order` has room for the labels.
+ */
 static void list_rows(const clr_grouped_problem *problem, u32 *starts, u32 *order) {
     const clr_grouping *grouping = &problem->grouping;
     const i64 rows = problem->rows.items, groups = grouping->groups;

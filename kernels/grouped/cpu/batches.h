@@ -11,13 +11,13 @@
 typedef struct {
     u64 cells[BATCH_ITEMS + CELLS_AHEAD], counts[BATCH_ITEMS];
     u64 limbs[BATCH_ITEMS + CELLS_AHEAD], pieces[2][BATCH_ITEMS];
-    u64 elements[BATCH_ITEMS]; /* if they lie apart */
+    u64 elements[BATCH_ITEMS]; /* a copy, if they are not neighbours */
     u64 square_limbs[BATCH_ITEMS + CELLS_AHEAD], square_pieces[4][BATCH_ITEMS];
 } __attribute__((aligned(64))) additions;
 
 #define LOW_HALF 0xffffffff
 
-/* Each label is read once, so what is checked is what is used. */
+/* Each label is read once, as label_at() explains. */
 OUTLINE void find_cells(additions *a, const tile_job *j, const u8 *labels, u64 column, int items) {
     const u64 groups = j->groups, first_group = (u64)j->first_group;
     const u64 column_words = j->column_step * (u64)j->table.cell_step;
@@ -58,7 +58,8 @@ INLINE void cut_square(additions *a, int k, ulongs magnitude, ulongs shift, int 
         STORE(u64, pieces[piece], a->square_pieces[piece] + k);
 }
 
-/* Returns whether some element that counts is not finite. Such a one adds zeros to the sums. */
+/* Returns whether some element that counts is not finite. Such an element adds zeros to the sums.
+ */
 INLINE bool find_terms(additions *a, const tile_job *j, const u8 *x, int items, int element,
                        bool squares) {
     const cell_form *form = &j->table.form;
@@ -95,7 +96,8 @@ INLINE bool find_terms(additions *a, const tile_job *j, const u8 *x, int items, 
     return ANY(specials);
 }
 
-/* `x` may have changed meanwhile, which makes no cell but the element's own wrong. */
+/* Another thread may have changed `x` since find_terms(). That spoils only the element's own cell.
+ */
 INLINE void flag_specials(const additions *a, const u8 *x, u64 *table, int items, int element) {
     for (i64 k = 0; k < items; k++) {
         const u64 bits = load_bits(x + k * TYPE_BYTES(element), element);
@@ -104,7 +106,7 @@ INLINE void flag_specials(const additions *a, const u8 *x, u64 *table, int items
     }
 }
 
-/* `count` is the word of that, or 0. */
+/* `count` is the cell's word for the count, or 0 if it has none. */
 INLINE void add_terms(const additions *a, u64 *table, int items, int element, bool squares,
                       int count, bool fetches) {
     const int pieces = TERM_PIECES(element, OF_X);

@@ -10,9 +10,7 @@
 enum { DIGIT_LIMBS = 3, DIGIT_BITS = DIGIT_LIMBS * LIMB_BITS };
 
 INLINE longs load_words(const u64 *first, i64 cell_step, int lanes) {
-    const u8 *at = (const u8 *)first;
-    const i64 step = cell_step * 8;
-    return (longs){PASTE(ITEMS_, LANES)(i64)};
+    return LOAD_APART(i64, (const u8 *)first, cell_step * 8, lanes);
 }
 
 /* Carries as carry_through() does. From the top down, a negative sum's digits cancel exactly. */

@@ -6,23 +6,27 @@
 #include "kernels/arith/ball.h"
 #include "kernels/grouped/cpu/vectors.h"
 
-/* Spelt out, these become insertions. A loop would go through memory, and stall the next load. */
-#define ITEM(t, lane) *(const t *)(at + lesser(lane, lanes - 1) * step)
-#define ITEMS_2(t) ITEM(t, 0), ITEM(t, 1)
-#define ITEMS_4(t) ITEMS_2(t), ITEM(t, 2), ITEM(t, 3)
-#define ITEMS_8(t) ITEMS_4(t), ITEM(t, 4), ITEM(t, 5), ITEM(t, 6), ITEM(t, 7)
-#define ITEMS(t)                                                                                   \
-    (lanes == LANES && step == sizeof(t) ? AS(t, LOAD(t, at))                                      \
-                                         : (VECTOR(t)){PASTE(ITEMS_, LANES)(t)})
+/* Spelt out, the lanes become insertions. A loop would go through memory, and stall the next load.
+ */
+#define ONE_LANE(t, at, step, lanes, lane) *(const t *)((at) + lesser(lane, (lanes)-1) * (step))
+#define LANES_2(...) ONE_LANE(__VA_ARGS__, 0), ONE_LANE(__VA_ARGS__, 1)
+#define LANES_4(...) LANES_2(__VA_ARGS__), ONE_LANE(__VA_ARGS__, 2), ONE_LANE(__VA_ARGS__, 3)
+#define LANES_8(...)                                                                               \
+    LANES_4(__VA_ARGS__), ONE_LANE(__VA_ARGS__, 4), ONE_LANE(__VA_ARGS__, 5),                      \
+        ONE_LANE(__VA_ARGS__, 6), ONE_LANE(__VA_ARGS__, 7)
+#define LOAD_APART(t, at, step, lanes) ((VECTOR(t)){PASTE(LANES_, LANES)(t, at, step, lanes)})
+#define LOAD_ANY(t, at, step, lanes)                                                               \
+    ((lanes) == LANES && (step) == sizeof(t) ? AS(t, LOAD(t, at)) : LOAD_APART(t, at, step, lanes))
 
 INLINE reals load_reals(const u8 *at, i64 step, int lanes, int element) {
     if (step == 0) return REALS(element == TYPE_F32 ? *(const f32 *)at : *(const f64 *)at);
-    return element == TYPE_F32 ? CONVERT(f64, ITEMS(f32)) : ITEMS(f64);
+    return element == TYPE_F32 ? CONVERT(f64, LOAD_ANY(f32, at, step, lanes))
+                               : LOAD_ANY(f64, at, step, lanes);
 }
 
 /* All ones for the elements that a tile's mask keeps. */
 INLINE longs load_keeps(const tile_job *j, const u8 *at, i64 step, int lanes) {
-    const longs is_false = AS(i64, CONVERT(u64, ITEMS(u8))) == 0;
+    const longs is_false = AS(i64, CONVERT(u64, LOAD_ANY(u8, at, step, lanes))) == 0;
     return j->masked == MASK_HIDES ? is_false : ~is_false;
 }
 
@@ -32,7 +36,8 @@ INLINE u64 total_of(ulongs v) {
     return v[0];
 }
 
-/* Of the low 32 bits of each. Compilers would multiply all 64, in three times as long. */
+/* Multiplies the low 32 bits of each lane. Compilers would multiply all 64, in three times as long.
+ */
 INLINE ulongs product_of_halves(ulongs a, ulongs b) {
 #if defined __AVX2__
     ulongs product;

@@ -6,7 +6,8 @@
 #include "kernels/grouped/block.h"
 #include "kernels/grouped/cpu/deliver.h"
 
-/* Where the rows of a block start in x, y and the mask; and after them, those of the next. */
+/* Where the rows of a block start in x, y and the mask. The rows of the next block follow, to be
+ * prefetched. */
 typedef struct {
     const u8 *at[TILE_LABELS][2 * BLOCK_ROWS];
     int rows;
@@ -69,7 +70,7 @@ INLINE reals filter_block(block *b, const block_place *p, const tile_job *j, i64
     return real_of(left);
 }
 
-/* NaN comes last in either order. */
+/* A NaN wins both as the greatest and as the least. */
 INLINE void add_extremes(moments *s, const block *b) {
     const longs first = SPLAT(i64, INT64_MIN), last = SPLAT(i64, INT64_MAX);
     longs greatest = s->greatest, least = s->least;

@@ -1,4 +1,4 @@
-/* The host's vector code for grouped reductions, which setup.py builds from vector/ for each
+/* The host's vector code for grouped reductions. csrc/run/grouped/host_kernels.c builds it for each
  * instruction set. An x86-64 without AVX2 does without it. */
 #ifndef CLR_KERNELS_GROUPED_CPU_VECTORS_H
 #define CLR_KERNELS_GROUPED_CPU_VECTORS_H
@@ -8,7 +8,7 @@
 #include "kernels/grouped/survey.h"
 #include "kernels/grouped/tuning.h"
 
-/* Some groups of a tile that has all rows, and its columns inside. */
+/* Some groups of a tile that has all rows, and whose inner dimension has the columns. */
 typedef struct {
     const tile_job *tile;
     tile_memory memory;
@@ -20,45 +20,38 @@ typedef struct {
     void *states;      /* has `state_bytes` for each vector of columns, and is aligned for that */
 } clr_strip_job;
 
-/* multiple * 2^exponent */
-typedef struct {
-    i64 multiple;
-    int exponent;
-} clr_part;
-
 enum { CONDENSED_PARTS = 4 };
 
 /* The exact sums of a run, but for its outliers. */
 typedef struct {
-    clr_part parts[2][CONDENSED_PARTS]; /* of the elements, and of their squares or products */
-    int count, outliers;                /* the count includes the outliers */
-    int places[LONGEST_RUN];            /* of those */
+    anchored_part parts[2][CONDENSED_PARTS]; /* of the elements, and of their squares or products */
+    int count, outliers;                     /* the count includes the outliers */
+    int places[LONGEST_RUN];                 /* of the outliers */
 } clr_condensed;
 
 typedef struct clr_grouped_vectors {
     int lanes, state_bytes;
 
-    /* Adds up to LONGEST_RUN rows of a column that all go to the cell `c`, if CAN_ANCHOR() its
-     * fields; or returns false, having at most set flags that those rows set anyway. */
+    /* Adds up to LONGEST_RUN rows of one column to the cell `c`, whose fields pass CAN_ANCHOR().
+     * On false, the cell has at most gained flags that those rows set anyway. */
     bool (*add_run)(const tile_job *j, tile_memory m, u64 *c, u32 column, u32 row, int items);
 
-    /* Sums the first rows of a tile's first column, for a plain reduction. False if most
+    /* Sums the first rows of a tile's first column, for a plain reduction. False if most of them
      * are outliers. */
     bool (*condense)(const tile_job *j, tile_memory m, int items, clr_condensed *found);
 
-    /* Adds up to BATCH_ITEMS, in whole vectors, along the inner dimension from (outer, inner) on.
-     */
+    /* Adds up to BATCH_ITEMS elements, in whole vectors, along the inner dimension. */
     void (*add_batch)(const tile_job *j, tile_memory m, u32 outer, u32 inner, int items);
 
     extent (*survey)(const tile_job *j, const u8 *items, int operand, extent e);
 
-    /* The fast tier, for what plan/grouped/strips.h allows. Each returns how many it left to the
-     * exact one. */
+    /* The fast tier, for the problems that plan/grouped/strips.h allows. Both return how many
+     * outputs they left to the exact tier. */
     i64 (*reduce_strip)(const clr_strip_job *job);
     i64 (*finish_cells)(const finish_job *j, u64 *table, u32 first, u32 end);
 } clr_grouped_vectors;
 
-/* Or null. */
+/* Null if the processor has none. */
 INLINE const clr_grouped_vectors *clr_best_vectors(void) {
     return clr_find_build(clr_grouped_builds, CLR_ANY, CLR_ANY)->kernel_set;
 }

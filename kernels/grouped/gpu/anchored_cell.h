@@ -1,10 +1,10 @@
-/* The sums of one cell, anchored in a work-item's registers. It raises the tops as its elements
- * demand, and adds what is out of their reach to the cell singly. */
+/* The sums of one cell, anchored in a work-item's registers. The tops rise as the elements demand,
+ * and elements that stay out of reach go to the cell singly. */
 #ifndef CLR_KERNELS_GROUPED_GPU_ANCHORED_CELL_H
 #define CLR_KERNELS_GROUPED_GPU_ANCHORED_CELL_H
 
 #include "kernels/grouped/anchors.h"
-#include "kernels/grouped/batches.h"
+#include "kernels/grouped/device_loads.h"
 
 typedef struct {
     anchored_sum sums[CELL_SUMS];
@@ -21,6 +21,13 @@ INLINE void reset_anchors(anchored_cell *a, int x_top, int y_top) {
     a->y_top = y_top;
 }
 
+OUTLINE void deposit(cell c, const cell_form *form, int of, anchored_sum s, u32 terms, int top) {
+    NO_UNROLL
+    for (int k = 0; k < anchors_of(ELEMENT, of); k++)
+        deposit_part(c, form, of,
+                     part_of_anchor(word_of_anchor(s, k), terms, top_of_anchor(top, k)));
+}
+
 INLINE void deposit_all(const anchored_cell *a, cell c, const cell_form *form, int fields) {
     if (a->terms == 0) return;
     if (fields & FIELD_COUNT) cell_add(c, form->count, a->count);
@@ -30,7 +37,7 @@ INLINE void deposit_all(const anchored_cell *a, cell c, const cell_form *form, i
             deposit(c, form, of, a->sums[of], a->terms, top_of_sum(of, a->x_top, a->y_top));
 }
 
-/* The least top of an element that can be anchored. That of any other is above the limit. */
+/* The least top that reaches an element, or one above ANCHOR_LIMIT if it cannot be anchored. */
 INLINE int top_of(u64 bits) {
     const int field = (int)((bits & (SIGN_BIT(ELEMENT) - 1)) >> FRACTION_BITS(ELEMENT));
     const int top = field + LEAST_EXPONENT(ELEMENT) + FRACTION_BITS(ELEMENT);
@@ -42,12 +49,12 @@ INLINE bool is_in_reach(u64 bits, int top) {
     return is_zero_bits(bits, ELEMENT) || (u32)(top - top_of(bits)) <= ANCHOR_REACH;
 }
 
-/* The same of a whole batch, from the leading 32 bits of its least and its greatest size. */
-INLINE bool are_in_reach(const u64 *batch_bits, int top) {
+/* is_in_reach() for a whole bundle, from the leading 32 bits of its least and greatest sizes. */
+INLINE bool are_in_reach(const u64 *bundle_bits, int top) {
     u32 greatest = 0, below_least = ~0U;
     UNROLL
     for (int k = 0; k < LOAD_WIDTH; k++) {
-        const u64 bits = batch_bits[k];
+        const u64 bits = bundle_bits[k];
         const u32 size =
             ELEMENT == TYPE_F32 ? (u32)bits << 1 : (u32)(bits >> 32) << 1 | min((u32)bits, 1U);
         greatest = max(greatest, size);
@@ -69,23 +76,12 @@ INLINE int raised_top(u64 bits, int top) {
 }
 
 INLINE double widened(u64 bits) {
-    return ELEMENT == TYPE_F32 ? (double)as_float((u32)bits) : double_of_bits(bits);
+    return ELEMENT == TYPE_F32 ? (double)as_float((u32)bits) : as_double(bits);
 }
 
-INLINE void add_anchored(anchored_cell *a, int fields, u64 x, u64 y) {
-    const double u = widened(x), v = widened(y);
-    anchored_sum *s = a->sums;
-    a->terms++;
-    if (fields & FIELD_SUM(OF_X)) anchor_term(&s[OF_X].upper, &s[OF_X].lower, u, a->x_top);
-    if (fields & FIELD_SUM(OF_Y)) anchor_term(&s[OF_Y].upper, &s[OF_Y].lower, v, a->y_top);
-    if (fields & FIELD_SUM(OF_XX)) anchor_product(&s[OF_XX], u, u, 2 * a->x_top, ELEMENT);
-    if (fields & FIELD_SUM(OF_YY)) anchor_product(&s[OF_YY], v, v, 2 * a->y_top, ELEMENT);
-    if (fields & FIELD_SUM(OF_XY)) anchor_product(&s[OF_XY], u, v, a->x_top + a->y_top, ELEMENT);
-}
-
-/* Raises the tops for a batch. What is then still out of reach goes to the cell, and leaves a zero.
- * Moving the elements round keeps them in registers with one copy of the long code. */
-INLINE void bring_in_reach(anchored_cell *a, cell c, const tile_job *j, int fields, batch *b,
+/* Raises the tops for a bundle. Each element that is still out of reach goes to the cell, and
+ * leaves a zero. Rotating the bundle keeps it in registers with one copy of the long code. */
+INLINE void bring_in_reach(anchored_cell *a, cell c, const tile_job *j, int fields, bundle *b,
                            u32 *counted) {
     int x_top = a->x_top, y_top = a->y_top;
     UNROLL
@@ -109,9 +105,9 @@ INLINE void bring_in_reach(anchored_cell *a, cell c, const tile_job *j, int fiel
     }
 }
 
-/* `counted` has a bit for each element that is no stand-in. */
-INLINE void add_batch(anchored_cell *a, cell c, const tile_job *j, int fields, batch b,
-                      u32 counted) {
+/* `counted` has a bit for each element that counts. The others are zeros. */
+INLINE void add_bundle(anchored_cell *a, cell c, const tile_job *j, int fields, bundle b,
+                       u32 counted) {
     if (j->skip_nan) {
         UNROLL
         for (int k = 0; k < LOAD_WIDTH; k++)
@@ -121,8 +117,10 @@ INLINE void add_batch(anchored_cell *a, cell c, const tile_job *j, int fields, b
     if (!(are_in_reach(b.x, a->x_top) & are_in_reach(b.y, a->y_top)))
         bring_in_reach(a, c, j, fields, &b, &counted);
     a->count += popcount(counted);
+    a->terms += LOAD_WIDTH;
     UNROLL_ON_GPU
-    for (int k = 0; k < LOAD_WIDTH; k++) add_anchored(a, fields, b.x[k], b.y[k]);
+    for (int k = 0; k < LOAD_WIDTH; k++)
+        anchor_pair(a->sums, ELEMENT, fields, widened(b.x[k]), widened(b.y[k]), a->x_top, a->y_top);
 }
 
 #endif

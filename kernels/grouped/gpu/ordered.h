@@ -7,7 +7,7 @@
 #include "kernels/grouped/gpu/anchored_cell.h"
 
 /* Returns a bit for each row that counts, and leaves zeros for the others. */
-INLINE u32 load_listed(batch *b, const tile_job *j, tile_memory m, int fields, narrow_items rows,
+INLINE u32 load_listed(bundle *b, const tile_job *j, tile_memory m, int fields, narrow_items rows,
                        u32 column) {
     u32 counted = 0;
     UNROLL
@@ -29,7 +29,7 @@ INLINE void add_tile(const tile_job *j, tile_memory m, GLOBAL const u32 *order, 
     for (; place < end && next.at[0]; place += LOAD_WIDTH) {
         const narrow_items rows = next;
         next = *(GLOBAL const narrow_items *)(order + (place + LOAD_WIDTH));
-        batch b;
+        bundle b;
         const u32 counted = load_listed(&b, j, m, fields, rows, column);
         const u64 group = group_of_row(j, m.labels, rows.at[0] - 1);
         if (group >= j->groups) continue;
@@ -39,7 +39,7 @@ INLINE void add_tile(const tile_job *j, tile_memory m, GLOBAL const u32 *order, 
             reset_anchors(&a, -ANCHOR_LIMIT, -ANCHOR_LIMIT);
             c.far = words;
         }
-        add_batch(&a, c, j, fields, b, counted);
+        add_bundle(&a, c, j, fields, b, counted);
     }
     deposit_all(&a, c, &j->table.form, fields);
 }

@@ -8,11 +8,11 @@
 
 /* Loads up to LOAD_WIDTH of the work-item's rows from `row` on, with zeros for the others. Returns
  * a bit for each that counts. */
-INLINE u32 load_rows(batch *b, const tile_job *j, tile_memory m, int fields, u32 column, u32 row) {
+INLINE u32 load_rows(bundle *b, const tile_job *j, tile_memory m, int fields, u32 column, u32 row) {
     const u32 rows = j->rows_inner ? j->inner : j->outer;
     const bool together = VECTOR_LOADS && j->dense;
     if (together && row + LOAD_WIDTH <= rows) {
-        load_batch(b, j, m, fields, row);
+        load_bundle(b, j, m, fields, row);
         return (1 << LOAD_WIDTH) - 1;
     }
     u32 counted = 0;
@@ -31,9 +31,9 @@ INLINE void add_column_part(const tile_job *j, tile_memory m, cell c, int fields
     reset_anchors(&a, -ANCHOR_LIMIT, -ANCHOR_LIMIT);
     for (u32 row = VECTOR_LOADS && j->dense ? part * LOAD_WIDTH : part; row < rows;
          row += j->span * LOAD_WIDTH) {
-        batch b;
+        bundle b;
         const u32 counted = load_rows(&b, j, m, fields, column, row);
-        add_batch(&a, c, j, fields, b, counted);
+        add_bundle(&a, c, j, fields, b, counted);
     }
     deposit_all(&a, c, &j->table.form, fields);
 }

@@ -1,8 +1,8 @@
-/* The GPU-shaped traversal: each work-group adds a stretch of a tile to the one table. */
+/* The GPU-shaped traversal: each work-group adds `span` elements of a tile to the one table. */
 #ifndef CLR_KERNELS_GROUPED_GPU_WORKGROUP_H
 #define CLR_KERNELS_GROUPED_GPU_WORKGROUP_H
 
-#include "kernels/grouped/batches.h"
+#include "kernels/grouped/device_loads.h"
 #include "kernels/grouped/gpu/near.h"
 
 /* The cell that a work-item has added to last, which a run of one label need not look up again. */
@@ -20,7 +20,7 @@ INLINE cell cell_again(last_cell *last, const tile_job *j, tile_memory m, local 
 /* Adds up to LOAD_WIDTH elements, GROUP apart. All loads come first, so that they overlap. */
 INLINE void add_apart(const tile_job *j, tile_memory m, local u32 *words, last_cell *last,
                       int fields, tile_walk *walk) {
-    batch b;
+    bundle b;
     u32 rows[LOAD_WIDTH], columns[LOAD_WIDTH];
     UNROLL_ON_GPU
     for (int k = 0; k < LOAD_WIDTH; k++, walk_on(walk, j)) {
@@ -50,10 +50,10 @@ INLINE void add_tile(const tile_job *j, tile_memory m, int fields, local u32 *wo
     barrier(CLK_LOCAL_MEM_FENCE);
 
 #if VECTOR_LOADS
-    const u32 batches_end = j->dense ? end - (end - first) % LOAD_WIDTH : first;
-    for (u32 at = first + id * LOAD_WIDTH; at < batches_end; at += GROUP * LOAD_WIDTH) {
-        batch b;
-        load_batch(&b, j, m, fields, at);
+    const u32 bundles_end = j->dense ? end - (end - first) % LOAD_WIDTH : first;
+    for (u32 at = first + id * LOAD_WIDTH; at < bundles_end; at += GROUP * LOAD_WIDTH) {
+        bundle b;
+        load_bundle(&b, j, m, fields, at);
         UNROLL_ON_GPU
         for (int k = 0; k < LOAD_WIDTH; k++) {
             const u64 group = group_of(j, (i64)b.labels[k]);
@@ -62,7 +62,7 @@ INLINE void add_tile(const tile_job *j, tile_memory m, int fields, local u32 *wo
                         b.y[k], (u64)(j->rows_left - at - k));
         }
     }
-    first = batches_end;
+    first = bundles_end;
 #endif
     for (tile_walk walk = walk_from(j, first + id, end); walk.at < end;)
         add_apart(j, m, words, &last, fields, &walk);

@@ -1,18 +1,19 @@
-/* Part of host_kernels.c: a traversal of the exact tier, for long outputs of floats. Vector code
- * condenses a run of their elements into a few integers, if most have exponents near each other. */
+/* The host's traversal for long outputs of floats in the exact tier. The vector code of
+ * grouped/cpu/condense.h sums each run of elements into a few integers, if most of the elements
+ * have exponents near each other. Only the other elements, the outliers, are added singly. */
 #ifndef CLR_KERNELS_REDUCE_CPU_CONDENSED_H
 #define CLR_KERNELS_REDUCE_CPU_CONDENSED_H
 
 #include "kernels/grouped/cpu/vectors.h"
 #include "kernels/reduce/cpu/runs.h"
 
-/* The part is a multiple of 2^unit, which the first limb counts. */
-INLINE void add_part(i64 *limbs, limb_span *open, clr_part part, int unit) {
-    if (part.multiple == 0) return;
+/* Adds a part to limbs whose first counts units of 2^unit. The part is a multiple of that. */
+INLINE void add_part(i64 *limbs, limb_span *open, anchored_part part, int unit) {
+    if (part.value == 0) return;
     const int position = (int)greater(part.exponent - unit, 0);
-    const u64 magnitude = part.multiple < 0 ? -(u64)part.multiple : (u64)part.multiple;
+    const u64 magnitude = part.value < 0 ? -(u64)part.value : (u64)part.value;
     if (open) limbs_open(limbs, open, limb_span_at(position));
-    limbs_add(limbs, part.multiple < 0, magnitude >> (position - (part.exponent - unit)), position,
+    limbs_add(limbs, part.value < 0, magnitude >> (position - (part.exponent - unit)), position,
               true);
 }
 
@@ -24,12 +25,12 @@ INLINE void add_part(i64 *limbs, limb_span *open, clr_part part, int unit) {
 
 INLINE void add_singly(state *s, const job *j, const memories *m, place first, place step,
                        int items) {
-    add_vectors(s, j, m, &(vectors){first, step, items, 1, 0});
+    add_vectors(s, j, m, &(vector_walk){first, step, items, 1, 0});
 }
 
-/* `items` elements, `step` apart. */
-static void add_terms(state *s, const job *j, const memories *m, place first, place step,
-                      int items) {
+/* Adds a run of `items` elements, `step` apart. */
+static void condense_run(state *s, const job *j, const memories *m, place first, place step,
+                         int items) {
     const int bytes = TYPE_BYTES(ELEMENT);
     const int fields = !HAS_PRODUCTS ? FIELDS_OF_SUM
                        : READS_Y(j)  ? FIELD_SUM(OF_XY) | FIELD_PAIRS
@@ -73,10 +74,10 @@ INLINE bool condenses(const job *j) {
 
 enum { STRIP_WIDTH = RUN_STRIP_BYTES / TYPE_BYTES(ELEMENT) };
 
-/* A run of each of STRIP_WIDTH columns, from a copy: rows far apart would crowd each other out of a
- * cache. */
-static void add_strip(state *states, const job *j, const memories *m, place first, place step,
-                      int items) {
+/* Adds a run of each of STRIP_WIDTH columns. The columns are read from a copy, since rows far
+ * apart would crowd each other out of the cache. */
+static void condense_strip(state *states, const job *j, const memories *m, place first, place step,
+                           int items) {
     _Alignas(64) ITEM copy[RUN_STRIP_ROWS][STRIP_WIDTH];
     const ITEM *from = (const ITEM *)m->x + first.x;
     for (int row = 0; row < items; row++, from += step.x) {
@@ -88,7 +89,7 @@ static void add_strip(state *states, const job *j, const memories *m, place firs
     first.x = 0;
     step.x = STRIP_WIDTH;
     for (int k = 0; k < STRIP_WIDTH; k++)
-        add_terms(&states[k], j, &own, along_inner(j, first, k), step, items);
+        condense_run(&states[k], j, &own, along_inner(j, first, k), step, items);
 }
 
 /* Adds the tile's elements of one output, or of a strip of them. */
@@ -102,13 +103,13 @@ static void condense(state *states, const job *j, const memories *m, u32 output,
                        : place_of(j, output / j->inner, 0, output % j->inner);
         for (i64 run = 0; run < runs; run++) {
             const int items = (int)(length * (run + 1) / runs - length * run / runs);
-            (is_strip ? add_strip : add_terms)(states, j, m, p, step, items);
+            (is_strip ? condense_strip : condense_run)(states, j, m, p, step, items);
             p = advance(p, step, items);
         }
     }
 }
 
-/* Does a launch, which on the host has one part, or returns false. */
+/* Does a whole launch, which on the host has one part. False if the launch does not suit. */
 static bool condense_outputs(const job *j, const memories *m) {
     if (!condenses(j)) return false;
     state states[STRIP_WIDTH];
@@ -123,7 +124,7 @@ static bool condense_outputs(const job *j, const memories *m) {
     return true;
 }
 
-/* For exact/redo.h. */
+/* For reduce/redo.h. */
 #define CONDENSE_OUTPUT(s, j, m, output) (condenses(j) && (condense(s, j, m, output, false), true))
 
 #endif

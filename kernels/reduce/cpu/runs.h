@@ -5,8 +5,9 @@
 
 #include "kernels/reduce/state/state.h"
 
-/* A device builds the one way to load a block that its launch needs. The host has blocks for dense
- * tiles only, since it gathers most others, and none where it has loops that pick. */
+/* A device builds only the way to load a block that its launch needs. The host has blocks for
+ * dense tiles only, since it gathers most other tiles, and none for the states that picks/ serves.
+ */
 #if ON_DEVICE
 #define TAKES_BLOCKS(j) true
 #define BLOCKS_ARE_DENSE IS_DENSE(0)
@@ -15,17 +16,17 @@
 #define BLOCKS_ARE_DENSE true
 #endif
 
-/* `count` vectors of terms, `step` apart, for the state of each vector of `columns`. The lanes
- * before `skipped` do not count. */
+/* `count` vectors of terms, `step` apart, down each vector of `columns`. Each vector of columns has
+ * its own state. The lanes before `skipped` do not count. */
 typedef struct {
     place first, step;
     i64 count;
     int columns, skipped;
-} vectors;
+} vector_walk;
 
 OUTLINE void add_vectors(state *restrict states, const job *restrict j, const memories *memory,
-                         const vectors *given) {
-    const vectors v = *given;
+                         const vector_walk *given) {
+    const vector_walk v = *given;
     const memories m = *memory;
     const int lanes = (int)lesser(LANES, v.columns);
     const keys lane = LANE_NUMBERS(KEY);
@@ -42,16 +43,17 @@ OUTLINE void add_vectors(state *restrict states, const job *restrict j, const me
     }
 }
 
-/* `sweeps`, `step` apart, each of `count` blocks that start `pitch` items apart along `inner`, but
- * none beyond `last`. Each goes to the state `state_step` after the one before. A block is pairs of
- * vectors: its pairs lie `apart`, and the two of a pair `near`. */
+/* Where blocks of terms lie. There are `sweeps` sweeps, `step` apart. A sweep has `count` blocks,
+ * which start `pitch` items apart along `inner`, but never beyond `last`. Each block of a sweep
+ * goes to the state `state_step` after that of the block before. A block is BLOCK / 2 pairs of
+ * vectors: the pairs lie `apart`, and the two vectors of a pair lie `near`. */
 typedef struct {
     place first, step, apart, near;
     i64 sweeps, count, pitch, last, state_step;
     i64 prefetch_bytes;
-} blocks;
+} block_walk;
 
-INLINE void sweep_blocks(state *restrict states, const job *restrict j, memories m, blocks b,
+INLINE void sweep_blocks(state *restrict states, const job *restrict j, memories m, block_walk b,
                          bool filtered) {
     for (; b.sweeps > 0; b.sweeps--, b.first = advance(b.first, b.step, 1)) {
         state *s = states;
@@ -82,7 +84,8 @@ INLINE void sweep_blocks(state *restrict states, const job *restrict j, memories
     }
 }
 
-OUTLINE void add_blocks(state *restrict states, const job *j, const memories *m, const blocks *b) {
+OUTLINE void add_blocks(state *restrict states, const job *j, const memories *m,
+                        const block_walk *b) {
 #if ON_DEVICE || LANES == 1
     sweep_blocks(states, j, *m, *b, IS_FILTERED(j));
 #else
@@ -109,18 +112,18 @@ OUTLINE void add_run(state *s, const job *j, const memories *m, place first, i64
               done = count * (BLOCK * LANES);
     if (count > 0) {
         const bool streams = length * TYPE_BYTES(ELEMENT) >= STREAMED_ROW_BYTES;
-        const blocks b = {.first = first,
-                          .apart = inner_step(j, streams ? done / (BLOCK / 2) : 2 * LANES),
-                          .near = inner_step(j, LANES),
-                          .sweeps = 1,
-                          .count = count,
-                          .pitch = streams ? 2 * LANES : BLOCK * LANES,
-                          .last = length,
-                          .prefetch_bytes = PREFETCH_BYTES};
+        const block_walk b = {.first = first,
+                              .apart = inner_step(j, streams ? done / (BLOCK / 2) : 2 * LANES),
+                              .near = inner_step(j, LANES),
+                              .sweeps = 1,
+                              .count = count,
+                              .pitch = streams ? 2 * LANES : BLOCK * LANES,
+                              .last = length,
+                              .prefetch_bytes = PREFETCH_BYTES};
         add_blocks(s, j, m, &b);
     }
-    vectors v = {along_inner(j, first, done), inner_step(j, LANES), (length - done) / LANES, LANES,
-                 0};
+    vector_walk v = {along_inner(j, first, done), inner_step(j, LANES), (length - done) / LANES,
+                     LANES, 0};
     if (v.count > 0) add_vectors(s, j, m, &v);
     if (length % LANES == 0) return;
     /* The last load overlaps the one before, where there is one. */
@@ -139,17 +142,18 @@ typedef struct {
     u32 part, output; /* of the first column */
 } strip;
 
-/* Blocks across some columns, without their rows. */
-INLINE blocks blocks_across(place corner, int columns) {
-    blocks b = {corner, corner,          corner, corner, 0, divide_up(columns, LANES),
-                LANES,  columns - LANES, 1,      0};
+/* A walk across some columns. The caller sets the fields that describe the rows. */
+INLINE block_walk walk_across(place corner, int columns) {
+    block_walk b = {corner, corner,          corner, corner, 0, divide_up(columns, LANES),
+                    LANES,  columns - LANES, 1,      0};
     return b;
 }
 
-/* The rows of a block lie far apart, so that each is the next of a stream of its own. */
+/* Adds rows to the states of their columns. The rows of a block lie far apart, so that each
+ * continues a stream of its own through memory. */
 INLINE void add_rows(state *states, const job *j, const memories *m, place corner, i64 rows,
                      int columns) {
-    blocks b = blocks_across(corner, columns);
+    block_walk b = walk_across(corner, columns);
     b.sweeps = TAKES_BLOCKS(j) && columns >= LANES ? rows / BLOCK : 0;
     b.step = middle_step(j, 1);
     b.apart = middle_step(j, 2 * b.sweeps);
@@ -157,8 +161,8 @@ INLINE void add_rows(state *states, const job *j, const memories *m, place corne
     /* The next sweep reads the next row, which for narrow rows is not far enough ahead. */
     b.prefetch_bytes = greater(j->x.middle * TYPE_BYTES(ELEMENT), PREFETCH_BYTES);
     if (b.sweeps > 0) add_blocks(states, j, m, &b);
-    const vectors rest = {along_middle(j, corner, b.sweeps * BLOCK), b.step,
-                          rows - b.sweeps * BLOCK, columns, 0};
+    const vector_walk rest = {along_middle(j, corner, b.sweeps * BLOCK), b.step,
+                              rows - b.sweeps * BLOCK, columns, 0};
     if (rest.count > 0) add_vectors(states, j, m, &rest);
 }
 

@@ -33,9 +33,9 @@ INLINE bins bins_open(local bins_memory *shared) {
     return b;
 }
 
-/* An element in its bin's units. With the bin's bits of the exponent replaced, it is 2^10 times
- * that; a subnormal has then gained a leading one, and lost a factor of 2. No step here rounds, or
- * meets a subnormal. In integers this takes half as many instructions again. */
+/* An element in its bin's units. With the bin's four bits of the exponent replaced, the element is
+ * 2^10 times that many units; a subnormal has then gained a leading one, and lost a factor of 2. No
+ * step rounds or meets a subnormal. In integers, this takes half as many instructions again. */
 INLINE i64 units_in_bin(u32 bits) {
     const float moved = as_float((bits & 0x87ffffff) | 160 << 23);
     const float leading_one = as_float((bits & 0x80000000) | as_uint(0x1p24F));
@@ -65,7 +65,7 @@ INLINE i64 limb_from_bins(local const bins_memory *shared, int k) {
            ((bin_total(shared, 2 * k + 2) & 1) << 31);
 }
 
-/* The same, with its excess handed on to the next, so that it is below 2^33. */
+/* Limb k with its excess handed on to the next limb, which leaves it below 2^33. */
 INLINE i64 carried_limb(local const bins_memory *shared, int k) {
     const i64 own = limb_from_bins(shared, k), handed = limb_from_bins(shared, k - 1) >> 32;
     return (k < SUM_LIMBS - 1 ? own & 0xffffffff : own) + (k > 0 ? handed : 0);

@@ -12,7 +12,7 @@
     (FINISHES_APART(STATE, ELEMENT) && LOAD_ITEMS > 1 && !(FEATURES & FEATURE_TWO_STATES))
 
 #if LEAVES_APART
-/* It takes copies, which lets the originals stay out of memory. */
+/* The arguments are copies, so that the originals can stay in registers. */
 static __attribute__((noinline)) void leave_apart(state s, job j, memories m, role r) {
     leave_team(&s, &j, m, r);
 }

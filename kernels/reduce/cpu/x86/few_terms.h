@@ -10,32 +10,32 @@ typedef struct {
     i64 first, apart, pitch;
     int terms, outputs;
     bool dense; /* outputs are neighbours */
-    bool along; /* terms are, and fill a vector */
-} batch;
+    bool along; /* terms are neighbours, and fill a vector */
+} output_batch;
 
-INLINE batch batch_of_rows(const job *j, u32 output, int outputs) {
-    const batch b = {
+INLINE output_batch batch_of_rows(const job *j, u32 output, int outputs) {
+    const output_batch b = {
         place_of(j, output, 0, 0).x, j->x.outer, 1, (int)j->inner, outputs, false, true};
     return b;
 }
 
-INLINE batch batch_of_columns(const job *j, const strip *t) {
+INLINE output_batch batch_of_columns(const job *j, const strip *t) {
     const bool dense = IS_DENSE(j), along = j->x.middle == 1 && t->rows >= LANES;
-    const batch b = {
+    const output_batch b = {
         t->corner.x, dense ? 1 : j->x.inner, j->x.middle, (int)t->rows, t->columns, dense, along};
     return b;
 }
 
-/* Lanes whose number has the bit `distance` get sums of pairs of b's lanes, and the others of a's.
- */
+/* One step of a transposing sum. Lane k gets lane k plus lane k ^ `distance`: of `b` if k has that
+ * bit, and else of `a`. */
 INLINE reals add_pairs(reals a, reals b, int distance) {
     const longs upper = (LANE_NUMBERS(i64) & distance) != 0;
     const longs others = AS(i64, PICK(f64, upper, a, b));
     return PICK(f64, upper, b, a) + AS(f64, SWAP_LANES(i64, others, distance));
 }
 
-/* These two sum a vector of outputs. */
-INLINE pieces sum_along(GLOBAL const ITEM *first, batch b, int cut) {
+/* Sums a vector of outputs, with the lanes along the terms of each. */
+INLINE pieces sum_along(GLOBAL const ITEM *first, output_batch b, int cut) {
     /* The first load drops the lanes that the next one has too. */
     const int head = (b.terms - 1) % LANES + 1;
     const items kept = CONVERT(ITEM, TRUTH(LANE_NUMBERS(i64) < head));
@@ -48,7 +48,7 @@ INLINE pieces sum_along(GLOBAL const ITEM *first, batch b, int cut) {
             sums[row].of[k] = k < cut ? piece_of(x, k, cut) : REALS(0);
     }
     for (int at = head;; at += LANES) {
-        /* Rows mostly adjoin, so this goes through them all as one, LANES times as fast. */
+        /* Rows mostly adjoin, so the prefetch treats them as one row, read LANES times as fast. */
         UNROLL
         for (int line = 0; line < (int)(LANES * sizeof(items)); line += 64)
             PREFETCH((size_t)(first + (i64)at * LANES) + line + FEW_PREFETCH_BYTES, 1);
@@ -71,9 +71,10 @@ INLINE pieces sum_along(GLOBAL const ITEM *first, batch b, int cut) {
     return sums[0];
 }
 
-INLINE pieces sum_across(GLOBAL const ITEM *first, batch b, int cut, bool dense) {
-    /* Dense rows mostly adjoin, so each term stands for a vector's worth of the bytes of them all.
-     */
+/* Sums a vector of outputs, with a lane for each. */
+INLINE pieces sum_across(GLOBAL const ITEM *first, output_batch b, int cut, bool dense) {
+    /* If the terms of each output are neighbours, outputs mostly adjoin. Each term then moves
+     * the prefetch on by a whole vector. */
     const size_t ahead = (size_t)first + FEW_PREFETCH_BYTES;
     pieces sums = no_pieces();
     for (int term = 0; term < b.terms; term++, first += b.pitch) {
@@ -94,9 +95,9 @@ INLINE pieces sum_across(GLOBAL const ITEM *first, batch b, int cut, bool dense)
 #define MAY_BE_SPREAD true
 #endif
 
-INLINE bool sum_batch(pieces *sums, memories m, batch b, int cut) {
+INLINE bool sum_batch(pieces *sums, memories m, output_batch b, int cut) {
     GLOBAL const ITEM *corner = (GLOBAL const ITEM *)m.x + (b.first + watch_rounding());
-    longs flaws = SPLAT(i64, 0);
+    longs doubts = SPLAT(i64, 0);
     for (int v = 0; v * LANES < b.outputs; v++) {
         GLOBAL const ITEM *first = corner + column_of(v, b.outputs) * b.apart;
         pieces sum;
@@ -106,25 +107,26 @@ INLINE bool sum_batch(pieces *sums, memories m, batch b, int cut) {
             sum = sum_along(first, b, cut);
         else
             sum = sum_across(first, b, cut, false);
-        flaws |= flaw_of(&sum, cut);
+        doubts |= may_hide_nan(&sum, cut);
         UNROLL
         for (int k = 0; k < cut; k++) sums[v].of[k] = sum.of[k];
     }
-    return !has_rounded(sums) && !ANY(flaws != 0);
+    return !has_rounded(sums) && !ANY(doubts != 0);
 }
 
-/* Ends the traversal for the batch's outputs, which start at `output`, unless it returns false. */
-OUTLINE bool leave_batch(const job *restrict j, const memories *m, batch b, u32 output,
-                         outlook *cuts) {
+/* Adds and finishes the batch's outputs, which start at `output`. False if the data does not suit.
+ */
+OUTLINE bool leave_batch(const job *restrict j, const memories *m, output_batch b, u32 output,
+                         cut_delays *delays) {
     if (b.outputs < LANES) return false;
     pieces sums[FEW_BATCH / LANES];
     int cut = 0;
-    TRY_CUTS(cut, cuts, sum_batch, sums, *m, b);
+    TRY_CUTS(cut, delays, sum_batch, sums, *m, b);
     if (!cut) return false;
     repeat_note(j, *m, NOTE_SHORT_CUT);
     outlet out = {j, *m, output, LANES};
     for (int v = 0; v * LANES < b.outputs; v++) {
-        /* Inline, so that all that follows from the count is worked out once. */
+        /* A loop invariant, so the compiler works out once all that follows from the count. */
         const longs count = SPLAT(i64, b.terms);
         out.output = output + column_of(v, b.outputs);
         if (j->finish && state_finish_parts(count, sums[v].of, cut, FINE_CUT, out)) continue;

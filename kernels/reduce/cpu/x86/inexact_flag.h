@@ -6,11 +6,16 @@
 
 #include "kernels/base/portable.h"
 
+/* For how many more turns a short cut leaves each cut of pieces.h untried, after that cut has
+ * raised the flag. */
+typedef struct {
+    i64 coarse, fine;
+} cut_delays;
+
 #if defined __x86_64__ && (defined __clang__ || !ON_DEVICE)
 #define HAS_INEXACT_FLAG 1
 
-/* In the register MXCSR. The standard mode traps nothing, rounds to nearest and keeps subnormals.
- */
+/* Bits of MXCSR. The standard mode traps nothing, rounds to nearest and keeps subnormals. */
 enum { MXCSR_FLAGS = 0x3f, MXCSR_SUBNORMALS = 0x12, MXCSR_INEXACT = 0x20, MXCSR_STANDARD = 0x1f80 };
 
 /* The compiler has to compute what `results` points to before this. */
@@ -36,7 +41,8 @@ INLINE i64 watch_rounding(void) {
     return zero;
 }
 
-/* Must hold for any use of the others. Valgrind and some emulators never raise the flag. */
+/* Must hold before the functions above are used. Valgrind and some emulators never raise the flag.
+ */
 INLINE bool can_watch_rounding(void) {
     if ((read_mxcsr(0) & ~MXCSR_FLAGS) != MXCSR_STANDARD) return false;
     const float rounded = (float)(watch_rounding() + (1 << 24) + 1);
@@ -45,6 +51,7 @@ INLINE bool can_watch_rounding(void) {
 
 #else
 #define HAS_INEXACT_FLAG 0
+#define can_watch_rounding() false
 #endif
 
 #endif

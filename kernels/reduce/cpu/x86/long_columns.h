@@ -13,7 +13,7 @@ typedef struct {
     int columns, vectors;
 } band;
 
-INLINE void sweep_band(pieces *restrict sums, keys *restrict counts, const job *restrict j,
+INLINE void sweep_band(pieces *restrict sums, keys *restrict dropped, const job *restrict j,
                        memories m, band b, bool filtered, int cut) {
     const i64 ahead = greater(j->x.middle * TYPE_BYTES(ELEMENT), PREFETCH_BYTES);
     m.x += watch_rounding();
@@ -31,7 +31,7 @@ INLINE void sweep_band(pieces *restrict sums, keys *restrict counts, const job *
             }
             if (filtered) filter_terms(j, m, places, STREAMS, LANES, true, t);
             if (filtered)
-                counts[v] +=
+                dropped[v] +=
                     (t[0].valid + t[1].valid) + (t[2].valid + t[3].valid) + SPLAT(KEY, STREAMS);
             UNROLL
             for (int k = 0; k < cut; k++) {
@@ -45,31 +45,32 @@ INLINE void sweep_band(pieces *restrict sums, keys *restrict counts, const job *
     }
 }
 
-/* `counts` are of the terms that a filter has dropped. */
-INLINE bool sum_band(pieces *sums, keys *counts, const job *j, memories m, band b, int cut) {
+/* `dropped` gets the number of terms that a filter has dropped in each column. */
+INLINE bool sum_band(pieces *sums, keys *dropped, const job *j, memories m, band b, int cut) {
     for (int v = 0; v < b.vectors; v++) {
         sums[v] = no_pieces();
-        counts[v] = SPLAT(KEY, 0);
+        dropped[v] = SPLAT(KEY, 0);
     }
     if (IS_FILTERED(j))
-        sweep_band(sums, counts, j, m, b, true, cut);
+        sweep_band(sums, dropped, j, m, b, true, cut);
     else
-        sweep_band(sums, counts, j, m, b, false, cut);
-    longs flaws = SPLAT(i64, 0);
-    for (int v = 0; v < b.vectors; v++) flaws |= flaw_of(&sums[v], cut);
-    return !has_rounded(sums) && !ANY(flaws != 0);
+        sweep_band(sums, dropped, j, m, b, false, cut);
+    longs doubts = SPLAT(i64, 0);
+    for (int v = 0; v < b.vectors; v++) doubts |= may_hide_nan(&sums[v], cut);
+    return !has_rounded(sums) && !ANY(doubts != 0);
 }
 
-/* A block takes two rows of each stream. */
-INLINE void add_band_as_usual(state *states, const job *j, const memories *m, band b) {
-    blocks pairs = blocks_across(b.first, b.columns);
+/* For a band that does not suit the short cut. A block takes two rows of each stream. */
+INLINE void add_band_in_blocks(state *states, const job *j, const memories *m, band b) {
+    block_walk pairs = walk_across(b.first, b.columns);
     pairs.sweeps = b.rows / 2;
     pairs.step = middle_step(j, 2);
     pairs.apart = middle_step(j, b.stream_rows);
     pairs.near = middle_step(j, 1);
     pairs.prefetch_bytes = greater(2 * j->x.middle * TYPE_BYTES(ELEMENT), PREFETCH_BYTES);
     add_blocks(states, j, m, &pairs);
-    const vectors rest = {along_middle(j, b.first, b.rows - 1), pairs.apart, STREAMS, b.columns, 0};
+    const vector_walk rest = {along_middle(j, b.first, b.rows - 1), pairs.apart, STREAMS, b.columns,
+                              0};
     if (b.rows % 2) add_vectors(states, j, m, &rest);
 }
 STATIC_ASSERT(STREAMS == 4 && BLOCK == 8, "a block has a pair of vectors from each stream");
@@ -81,17 +82,17 @@ OUTLINE i64 add_bands(state *restrict states, const job *j, const memories *m, c
               .vectors = (int)divide_up(t->columns, LANES)};
     pieces sums[STRIP_VECTORS];
     keys dropped[STRIP_VECTORS];
-    outlook cuts = first_outlook();
+    cut_delays delays = {0};
     for (i64 row = 0; row < b.stream_rows; row += b.rows) {
         b.first = along_middle(j, t->corner, row);
         b.rows = lesser(BAND_ROWS / STREAMS, b.stream_rows - row);
         int cut = 0;
-        TRY_CUTS(cut, &cuts, sum_band, sums, dropped, j, *m, b);
+        TRY_CUTS(cut, &delays, sum_band, sums, dropped, j, *m, b);
         if (cut) repeat_note(j, *m, NOTE_SHORT_CUT);
         for (int v = 0; cut && v < b.vectors; v++)
             state_add_parts(&states[v], b.rows * STREAMS - CONVERT(i64, dropped[v]), sums[v].of,
                             cut, FINE_CUT);
-        if (!cut) add_band_as_usual(states, j, m, b);
+        if (!cut) add_band_in_blocks(states, j, m, b);
     }
     return STREAMS * b.stream_rows;
 }

@@ -1,5 +1,6 @@
-/* What the short cuts to a sum share. They cut each term's bits into pieces, which leaves a double
- * room to add many, and add those plainly. The sums are exact if none has rounded. */
+/* What the short cuts to a sum share. They cut the bits of each term into pieces, and add each
+ * piece to a plain double, which so has room for many. The sums are exact if the inexact flag stays
+ * down. A `cut` is the number of pieces: a cut of 2 splits a float64 into 26 and 27 bits. */
 #ifndef CLR_KERNELS_REDUCE_CPU_X86_PIECES_H
 #define CLR_KERNELS_REDUCE_CPU_X86_PIECES_H
 
@@ -25,8 +26,9 @@ INLINE reals head_of(reals x, int piece, int cut) {
     return AS(f64, AS(u64, x) & ~(u64)0 << (53 - PRECISION * (piece + 1) / cut));
 }
 
-/* The first piece is not finite if the term is not. A signalling NaN may have all its payload cut
- * off, so the fine cut first makes it quiet, as widening a narrower one has done already. */
+/* The first piece is not finite if the term is not. Cutting may remove the whole payload of a
+ * signalling NaN, so the fine cut first makes it quiet, as widening a narrower NaN has done
+ * already. */
 INLINE reals piece_of(reals x, int piece, int cut) {
     if (ELEMENT == TYPE_F64 && cut == FINE_CUT) x += 0.0;
     const reals head = head_of(x, piece, cut);
@@ -45,41 +47,31 @@ INLINE pieces no_pieces(void) {
     return none;
 }
 
-/* Where the first piece is not finite, it is the true sum, and the others are of no account. But in
- * the coarse cut of float64 terms, an infinity may stand for a NaN. */
-INLINE longs flaw_of(const pieces *sums, int cut) {
+/* A first piece that is not finite is the true sum, whatever the other pieces are. But the coarse
+ * cut of a float64 NaN may leave an infinity. This finds the lanes in which that may have happened.
+ */
+INLINE longs may_hide_nan(const pieces *sums, int cut) {
     if (ELEMENT != TYPE_F64 || cut == FINE_CUT) return SPLAT(i64, 0);
     return TRUTH(size_of(sums->of[0]) == UNBOUNDED);
 }
 
-/* For how many more turns each cut is not worth another try. */
-typedef struct {
-    i64 coarse, fine;
-} outlook;
-
-INLINE outlook first_outlook(void) {
-    const i64 turns = can_watch_rounding() ? 0 : (i64)1 << 62;
-    const outlook cuts = {turns, turns};
-    return cuts;
-}
-
 /* The cut to try first in a turn, or 0. */
-INLINE int first_cut(outlook *cuts) {
-    if (--cuts->fine > 0) return 0;
-    return --cuts->coarse > 0 ? FINE_CUT : COARSE_CUT;
+INLINE int first_cut(cut_delays *delays) {
+    if (--delays->fine > 0) return 0;
+    return --delays->coarse > 0 ? FINE_CUT : COARSE_CUT;
 }
 
 /* Sets `cut` to the first for which attempt(..., cut) succeeds, or to 0. Each attempt is compiled
  * for its own cut. */
-#define TRY_CUTS(cut, cuts, attempt, ...)                                                          \
+#define TRY_CUTS(cut, delays, attempt, ...)                                                        \
     do {                                                                                           \
-        (cut) = first_cut(cuts);                                                                   \
+        (cut) = first_cut(delays);                                                                 \
         if ((cut) == COARSE_CUT && !attempt(__VA_ARGS__, COARSE_CUT)) {                            \
-            (cuts)->coarse = RETRY_TURNS;                                                          \
+            (delays)->coarse = RETRY_TURNS;                                                        \
             (cut) = FINE_CUT;                                                                      \
         }                                                                                          \
         if ((cut) == FINE_CUT && !attempt(__VA_ARGS__, FINE_CUT)) {                                \
-            (cuts)->fine = RETRY_TURNS;                                                            \
+            (delays)->fine = RETRY_TURNS;                                                          \
             (cut) = 0;                                                                             \
         }                                                                                          \
     } while (0)

@@ -1,26 +1,54 @@
-/* The short cuts to the sum of a stretch's products or squares. */
+/* The short cuts to the sum of a stretch's products or squares.
+ *
+ * Products of float32 elements are cut into pieces. Squares have exponents that spread too far for
+ * that, and float64 products too many bits. Their sums start at an anchor: a number so large that
+ * each running sum is within a factor of 2 of the one before. What an addition has taken of a
+ * product is then known exactly (Sterbenz), and one fused operation gives the rest. */
 #ifndef CLR_KERNELS_REDUCE_CPU_X86_STRETCH_DOT_H
 #define CLR_KERNELS_REDUCE_CPU_X86_STRETCH_DOT_H
 
-#include "kernels/reduce/cpu/x86/anchored.h"
 #include "kernels/reduce/cpu/x86/stretch_pieces.h"
 
-#define STRETCH_LENGTH STRETCH_ITEMS
+typedef struct {
+    cut_delays delays;
+    f64 anchor;
+} stretch_hints;
 
 typedef struct {
-    outlook cuts;
-    f64 anchor;
-} hints;
+    reals sum, rests;
+    reals taken_sizes; /* the sum of the magnitudes of what `sum` has taken */
+} anchored_chain;
 
-/* The anchor is a guess. This adds the products if no operation has rounded, or if the sums have
- * moved by at most a quarter of it, and guesses again if one has rounded.
+/* Sums the `products` of x and y, or else the squares of x. */
+INLINE void sum_anchored(anchored_chain chains[CHAINS], stretch t, bool products, reals anchor) {
+    const anchored_chain start = {anchor, REALS(0), REALS(0)};
+    UNROLL
+    for (int k = 0; k < CHAINS; k++) chains[k] = start;
+    for (i64 step = 0; step < t.steps; step++) {
+        UNROLL
+        for (int load = 0; load < STEP_LOADS; load++) {
+            anchored_chain *chain = &chains[load % CHAINS];
+            const reals x = widen(load_of(t, t.x, step, load));
+            const reals y = products ? widen(load_of(t, t.y, step, load)) : x;
+            const reals before = chain->sum, after = FUSED(x, y, before), taken = after - before;
+            chain->sum = after;
+            chain->rests += product_minus(x, y, taken);
+            chain->taken_sizes += size_of(taken);
+        }
+    }
+}
+
+/* The anchor is a guess. The stretch is added if no operation has rounded, or if the sums have
+ * moved by at most a quarter of the anchor. Whenever an operation has rounded, the guess is
+ * renewed.
  *
- * The rest of a product is at most 2^-52 of the anchor, so n of them, each rounded and then added,
- * err by less than n^2 2^-104 of it. That covers underflow, since the anchor is at least 2^-600. */
+ * The rest of a product is at most 2^-52 of the anchor, so n rests, each rounded and then added,
+ * err by less than n^2 2^-104 of the anchor. That covers underflow: the anchor is at least 2^-600.
+ */
 INLINE bool try_anchor(state *s, stretch t, bool products, f64 *anchor) {
-    anchored sums[CHAINS];
+    anchored_chain sums[CHAINS];
     const f64 guess = *anchor;
-    sum_anchored(sums, watched(t), products, REALS(0), REALS(guess));
+    sum_anchored(sums, watched(t), products, REALS(guess));
     reals parts[2 * CHAINS], moved = REALS(0);
     UNROLL
     for (int k = 0; k < CHAINS; k++) {
@@ -34,7 +62,7 @@ INLINE bool try_anchor(state *s, stretch t, bool products, f64 *anchor) {
     for (int distance = LANES / 2; distance > 0; distance /= 2)
         moved += AS(f64, SWAP_LANES(i64, AS(i64, moved), distance));
 
-    /* A power of two, so that it adds no bits of its own to data that adds exactly. */
+    /* The next anchor is a power of two, so data that adds exactly still does beside it. */
     f64 reach[LANES], next[LANES];
     STORE(f64, moved, reach);
     STORE(f64, AS(f64, AS(i64, moved * ANCHOR_ROOM) & AS(i64, UNBOUNDED)), next);
@@ -47,47 +75,29 @@ INLINE bool try_anchor(state *s, stretch t, bool products, f64 *anchor) {
         ball_add(&s->sum, parts[k]);
         ball_add(&s->sum, parts[CHAINS + k]);
     }
-    if (rounded) s->sum.error += guess * 0x1p-104 * (CHAINS * chain_terms(t) * chain_terms(t));
+    const f64 chain_terms = (f64)(t.steps * (STEP_LOADS / CHAINS));
+    if (rounded) s->sum.error += guess * 0x1p-104 * (CHAINS * chain_terms * chain_terms);
     return true;
 }
 
 STATIC_ASSERT(PRODUCT_RANGE_BITS == 600, "try_anchor() keeps to the safe range");
 
-INLINE bool is_special(const state *s) { return ANY(s->sum.high - s->sum.high != 0.0); }
-
-/* Once a factor of a row is not finite, only the products that have such a one count. Returns
- * whether that is so by now. */
-OUTLINE bool add_specials(state *s, stretch t) {
-    reals sum = REALS(0);
-    for (i64 step = 0; step < t.steps; step++) {
-        reals own = REALS(0);
-        UNROLL
-        for (int load = 0; load < STEP_LOADS; load++) {
-            const reals x = widen(load_of(t, t.x, step, load)),
-                        y = widen(load_of(t, t.y, step, load));
-            own += PICK(f64, FUSED(x, REALS(0), y - y) == 0.0, REALS(0), x * y);
-        }
-        sum += own;
-    }
-    s->sum.high += sum;
-    return is_special(s);
-}
-
-INLINE bool add_products(state *s, stretch t, bool products, f64 *anchor) {
-    const int attempts = HAS_SCALE(s) || is_special(s) ? 0 : 2;
+/* The first attempt may only find a better anchor. */
+INLINE bool add_anchored(state *s, stretch t, bool products, f64 *anchor) {
+    const int attempts = HAS_SCALE(s) ? 0 : 2;
     NO_UNROLL
     for (int attempt = 0; attempt < attempts; attempt++)
         if (try_anchor(s, t, products, anchor)) return true;
     *anchor = 0;
-    return add_specials(s, t);
+    return false;
 }
 
-INLINE bool state_add_stretch(state *s, const job *j, const memories *m, stretch t, hints *h) {
-    (void)j, (void)m;
-    if (IS_SQUARES(j)) return add_products(s, t, false, &h->anchor);
-    if (ELEMENT == TYPE_F64) return add_products(s, t, true, &h->anchor);
+INLINE bool state_add_stretch(state *s, const job *j, stretch t, stretch_hints *hints) {
+    (void)j;
+    if (IS_SQUARES(j)) return add_anchored(s, t, false, &hints->anchor);
+    if (ELEMENT == TYPE_F64) return add_anchored(s, t, true, &hints->anchor);
     pieces totals;
-    const int cut = sum_in_pieces(t, &h->cuts, &totals);
+    const int cut = sum_in_pieces(t, &hints->delays, &totals);
     for (int k = 0; k < cut; k++)
         ball_add(&s->sum, k ? where_finite(totals.of[0], totals.of[k]) : totals.of[0]);
     return cut;

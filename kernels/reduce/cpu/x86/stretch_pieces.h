@@ -2,8 +2,18 @@
 #ifndef CLR_KERNELS_REDUCE_CPU_X86_STRETCH_PIECES_H
 #define CLR_KERNELS_REDUCE_CPU_X86_STRETCH_PIECES_H
 
+#include "kernels/reduce/cpu/stretch.h"
 #include "kernels/reduce/cpu/x86/pieces.h"
-#include "kernels/reduce/cpu/x86/watched.h"
+
+#define STRETCH_LENGTH STRETCH_ITEMS
+
+/* Lowers the inexact flag, before anything is computed from the stretch that this returns. */
+INLINE stretch watched(stretch t) {
+    const i64 zero = watch_rounding();
+    t.x += zero;
+    t.y += zero;
+    return t;
+}
 
 INLINE bool sum_pieces(stretch t, pieces *totals, int cut) {
     pieces sums[CHAINS];
@@ -24,14 +34,14 @@ INLINE bool sum_pieces(stretch t, pieces *totals, int cut) {
         UNROLL
         for (int k = 1; k < CHAINS; k++) totals->of[piece] += sums[k].of[piece];
     }
-    return !has_rounded(totals) && !ANY(flaw_of(totals, cut) != 0);
+    return !has_rounded(totals) && !ANY(may_hide_nan(totals, cut) != 0);
 }
 
 /* Returns the cut that has given the `totals`, or 0. */
-INLINE int sum_in_pieces(stretch t, outlook *cuts, pieces *totals) {
+INLINE int sum_in_pieces(stretch t, cut_delays *delays, pieces *totals) {
     int cut = 0;
-    cuts->fine = 0; /* add_long_run() spaces its tries */
-    TRY_CUTS(cut, cuts, sum_pieces, t, totals);
+    delays->fine = 0; /* add_long_run() has its own delays after a failure */
+    TRY_CUTS(cut, delays, sum_pieces, t, totals);
     return cut;
 }
 

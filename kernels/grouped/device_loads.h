@@ -1,6 +1,6 @@
-/* How a device reads a tile of ELEMENT: several elements at a time. */
-#ifndef CLR_KERNELS_GROUPED_BATCHES_H
-#define CLR_KERNELS_GROUPED_BATCHES_H
+/* How a device reads a tile of ELEMENT: in bundles of LOAD_WIDTH elements. */
+#ifndef CLR_KERNELS_GROUPED_DEVICE_LOADS_H
+#define CLR_KERNELS_GROUPED_DEVICE_LOADS_H
 
 #include "kernels/grouped/loads.h"
 
@@ -44,22 +44,23 @@ INLINE void load_together(u64 *items, GLOBAL const u8 *first, int bytes) {
     }
 }
 
-/* Elements of a dense tile, with their labels. */
+/* LOAD_WIDTH elements or pairs, with their labels. */
 typedef struct {
     u64 x[LOAD_WIDTH], y[LOAD_WIDTH], labels[LOAD_WIDTH];
-} batch;
+} bundle;
 
-/* Loads element k of a batch, and returns 1; or leaves zeros if the tile has none that counts. */
-INLINE u32 load_one(batch *b, int k, const tile_job *j, tile_memory m, int fields, u32 outer,
+/* Loads element k of a bundle and returns 1. For a place that is masked out or beyond the tile, it
+ * leaves zeros and returns 0. */
+INLINE u32 load_one(bundle *b, int k, const tile_job *j, tile_memory m, int fields, u32 outer,
                     u32 inner) {
     b->x[k] = b->y[k] = 0;
     if (outer >= j->outer || inner >= j->inner || is_masked_out(j, m, outer, inner)) return 0;
-    b->x[k] = load_bits(m.x + place_in(j, TILE_X, outer, inner), ELEMENT);
-    if (fields & FIELD_PAIRS) b->y[k] = load_bits(m.y + place_in(j, TILE_Y, outer, inner), ELEMENT);
+    const pair_bits pair = load_pair(j, m, ELEMENT, fields, outer, inner);
+    b->x[k] = pair.x, b->y[k] = pair.y;
     return 1;
 }
 
-INLINE void load_batch(batch *b, const tile_job *j, tile_memory m, int fields, u32 first) {
+INLINE void load_bundle(bundle *b, const tile_job *j, tile_memory m, int fields, u32 first) {
     const int bytes = TYPE_BYTES(ELEMENT);
     UNROLL
     for (int k = 0; k < LOAD_WIDTH; k++) b->y[k] = b->labels[k] = 0;
