@@ -19,7 +19,7 @@ from clreduce import _core
 from clreduce._scans import runner
 
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
-PROGRAMS = Path(__file__).resolve().parents[1] / "csrc/run/reduce/programs.c"
+PROGRAMS = Path(__file__).resolve().parents[1] / "csrc/plan/programs.c"
 # How the names of the traversals start, for each value of CLREDUCE_TRAVERSAL.
 SHAPES = {"": "slice", "workgroup": "group"}
 

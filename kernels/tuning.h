@@ -220,7 +220,7 @@
 #define HOST_FINISH_OUTPUTS 64
 
 /* H100: the host merges the 54 KiB of a float32 sum 2 us sooner than a second launch does. */
-#define MAILED_RECORD_BYTES (56 << 10)
+#define READBACK_RECORD_BYTES (56 << 10)
 
 #define MERGE_PARTS 16           /* to a work-item in each round, where there are no teams */
 #define MERGE_PARTS_PER_MEMBER 2 /* H100: 8 and 16 are within 1% */

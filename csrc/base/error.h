@@ -21,6 +21,12 @@ typedef struct {
 clr_status clr_fail(clr_error *error, clr_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* For when malloc() fails. */
+static inline clr_status clr_no_memory(clr_error *error) {
+    (void)clr_fail(error, CLR_NO_MEMORY, "out of host memory");
+    return CLR_NO_MEMORY;
+}
+
 /* Returns a failure to the caller. Only for functions that have nothing to clean up. */
 #define CLR_TRY(call)                                                                              \
     do {                                                                                           \

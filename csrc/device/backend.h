@@ -70,12 +70,6 @@ struct dev_backend {
 
 /* ---- What backends share ---- */
 
-/* For when malloc() fails. */
-static inline clr_status dev_no_host_memory(clr_error *error) {
-    (void)clr_fail(error, CLR_NO_MEMORY, "out of host memory");
-    return CLR_NO_MEMORY;
-}
-
 typedef clr_status dev_compiler(dev_context *context, const dev_program *program, void **handle,
                                 clr_error *error);
 

@@ -39,7 +39,7 @@ void dev_buffer_release(dev_buffer *buffer) {
 
 dev_context *dev_buffer_context(const dev_buffer *buffer) { return buffer->context; }
 
-dev_memory dev_buffer_memory(const dev_buffer *buffer) { return buffer->memory; }
+dev_memory dev_buffer_memory(const dev_buffer *buffer) { return buffer ? buffer->memory : NULL; }
 
 int64_t dev_buffer_bytes(const dev_buffer *buffer) { return buffer->bytes; }
 
@@ -67,12 +67,12 @@ clr_status dev_finish(dev_stream *stream, clr_error *error) {
 
 double dev_kernel_seconds(const dev_stream *stream) { return stream->kernel_seconds; }
 
-clr_status dev_launch(dev_stream *stream, dev_kernel *kernel, int64_t groups, int group_items,
+clr_status dev_launch(dev_stream *stream, dev_kernel *kernel, int64_t groups,
                       const dev_memory *memories, int memory_count, const void *parameters,
                       size_t parameter_bytes, clr_error *error) {
     if (groups == 0) return CLR_OK;
-    return stream->backend->launch(stream, kernel, groups, group_items, memories, memory_count,
-                                   parameters, parameter_bytes, error);
+    return stream->backend->launch(stream, kernel, groups, memories, memory_count, parameters,
+                                   parameter_bytes, error);
 }
 
 clr_status dev_scratch(dev_stream *stream, int slot, int64_t bytes, dev_memory *memory,

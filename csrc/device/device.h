@@ -1,4 +1,4 @@
-/* What an engine may ask of a device, whatever its vendor. Every function here is thread-safe and
+/* What a run may ask of a device, whatever its vendor. Every function here is thread-safe and
  * may block, so none is called with Python's GIL held. */
 #ifndef CLR_DEVICE_DEVICE_H
 #define CLR_DEVICE_DEVICE_H
@@ -80,7 +80,7 @@ void dev_buffer_retain(dev_buffer *buffer);
 void dev_buffer_release(dev_buffer *buffer);
 
 dev_context *dev_buffer_context(const dev_buffer *buffer);
-dev_memory dev_buffer_memory(const dev_buffer *buffer);
+dev_memory dev_buffer_memory(const dev_buffer *buffer); /* null for null */
 int64_t dev_buffer_bytes(const dev_buffer *buffer);
 
 /* CLR_BAD_VALUE if another library made the buffer, and forbade kernels this use of it. Null, which
@@ -115,6 +115,7 @@ typedef struct {
     const char *const *source; /* static texts up to a null, identified by this address */
     char options[256];         /* macros, each as " -DNAME=value" */
     char entry[48];
+    int group_items;         /* the size of its work-groups, and the macro GROUP */
     bool flushes_subnormals; /* for tests: the driver may then treat them as zeros */
 } dev_program;
 
@@ -143,13 +144,13 @@ clr_status dev_check_kernel(dev_stream *stream, const dev_kernel *kernel, dev_tr
 
 /* Enqueues `groups` work-groups. The kernel's arguments are the `memory_count` memory objects,
  * which may be NULL, and then one struct by value. */
-clr_status dev_launch(dev_stream *stream, dev_kernel *kernel, int64_t groups, int group_items,
+clr_status dev_launch(dev_stream *stream, dev_kernel *kernel, int64_t groups,
                       const dev_memory *memories, int memory_count, const void *parameters,
                       size_t parameter_bytes, clr_error *error);
 
 /* ---- Memory ---- */
 
-enum { DEV_SCRATCH_SLOTS = 6 };
+enum { DEV_SCRATCH_SLOTS = 4 };
 
 /* Device memory of at least `bytes`, kept with the stream. Growing a slot loses its contents;
  * commands already enqueued on the old memory are unharmed. */

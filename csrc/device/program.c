@@ -5,8 +5,9 @@
 #include "device/backend.h"
 
 bool dev_same_program(const dev_program *a, const dev_program *b) {
-    return a->source == b->source && a->flushes_subnormals == b->flushes_subnormals &&
-           strcmp(a->options, b->options) == 0 && strcmp(a->entry, b->entry) == 0;
+    return a->source == b->source && a->group_items == b->group_items &&
+           a->flushes_subnormals == b->flushes_subnormals && strcmp(a->options, b->options) == 0 &&
+           strcmp(a->entry, b->entry) == 0;
 }
 
 static dev_built *find(const dev_context *context, const dev_program *program) {
@@ -18,7 +19,7 @@ static dev_built *find(const dev_context *context, const dev_program *program) {
 static clr_status add(dev_context *context, const dev_program *program, dev_compiler *compile,
                       clr_error *error) {
     dev_built *built = malloc(sizeof *built);
-    if (!built) return dev_no_host_memory(error);
+    if (!built) return clr_no_memory(error);
     *built = (dev_built){.program = *program, .next = context->programs};
     const clr_status status = compile(context, program, &built->handle, error);
     if (status == CLR_OK)
@@ -81,7 +82,7 @@ static clr_status try_program(dev_context *context, dev_built *built, dev_trial 
         return status;
     }
     char *fault = strdup(error->message), *none = NULL;
-    if (!fault) return dev_no_host_memory(error);
+    if (!fault) return clr_no_memory(error);
     if (!atomic_compare_exchange_strong(&built->fault, &none, fault)) free(fault);
     return CLR_OK;
 }

@@ -23,6 +23,11 @@ typedef struct {
     i64 start, end;
 } clr_reach;
 
+/* Two such cannot be wrapped apart. */
+INLINE bool clr_may_share_page(clr_reach a, clr_reach b) {
+    return a.start < b.end + CLR_PAGE_BYTES && b.start < a.end + CLR_PAGE_BYTES;
+}
+
 clr_reach clr_tile_reach(const clr_problem *problem, const clr_box *kept, const clr_box *reduced,
                          int operand);
 

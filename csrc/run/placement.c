@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "plan/pretend.h"
+#include "run/float_mode.h"
 
 static bool is_host(const char *device) { return device && strcasecmp(device, "host") == 0; }
 
@@ -51,21 +52,35 @@ static clr_status check_named_device(const clr_request *request, const dev_devic
                     request->device, home->name);
 }
 
-clr_status clr_place(const clr_request *request, dev_context **context, const char **reason,
-                     clr_error *error) {
-    const char *named = named_device(request);
-    *context = NULL;
-    if (request->arrays[CLR_X].at.buffer) {
-        *reason = "the array is on this device";
-        *context = dev_buffer_context(request->arrays[CLR_X].at.buffer);
+static clr_status find_context(const clr_request *request, dev_context **context,
+                               clr_error *error) {
+    const dev_buffer *buffer = request->arrays[CLR_X].at.buffer;
+    if (buffer) {
+        *context = dev_buffer_context(buffer);
         return check_named_device(request, dev_context_device(*context), error);
     }
-    *reason = request->device ? "named by device="
-              : named         ? "named by CLREDUCE_DEVICE"
-                              : "the array is in host memory";
-    if (clr_stays_on_host(request)) return CLR_OK;
-    if (!named || is_host(named)) *reason = "the default device, for vector=";
     const dev_device *device = NULL;
     CLR_TRY(clr_required_device(request->device, &request->settings, &device, error));
     return dev_context_of(device, context, error);
+}
+
+static const char *reason_for(const clr_request *request) {
+    const char *named = named_device(request);
+    if (request->arrays[CLR_X].at.buffer) return "the array is on this device";
+    if (request->vector >= 0 && (!named || is_host(named)))
+        return "the default device, for vector=";
+    if (!named) return "the array is in host memory";
+    return request->device ? "named by device=" : "named by CLREDUCE_DEVICE";
+}
+
+clr_status clr_place(const clr_request *request, dev_context **context, const char **reason,
+                     clr_error *error) {
+    *context = NULL;
+    *reason = reason_for(request);
+    if (clr_stays_on_host(request)) return CLR_OK;
+    clr_float_mode mode; /* loading a driver may change it */
+    clr_enter_standard_mode(&mode);
+    const clr_status status = find_context(request, context, error);
+    clr_restore_mode(&mode);
+    return status;
 }

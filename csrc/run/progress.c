@@ -13,6 +13,7 @@ double clr_seconds(void) {
 }
 
 static clr_status tell(clr_progress *progress, i64 done_bytes, clr_error *error) {
+    if (!progress->watcher.poll) return CLR_OK;
     progress->polled = true;
     clr_float_mode mode; /* a callback or a signal handler may change it */
     clr_enter_standard_mode(&mode);

@@ -8,7 +8,7 @@
 
 /* Work is counted in any unit, and reported as that share of `total_bytes`. */
 typedef struct {
-    clr_watcher watcher;
+    clr_watcher watcher; /* may have no function */
     i64 total_bytes, total;
     _Atomic i64 done;
     double due_seconds; /* 0 until a second tile shows that the call may be long */

@@ -3,10 +3,10 @@
 #include "kernels/tuning.h"
 #include "plan/pretend.h"
 #include "run/cores.h"
+#include "run/device_runner.h"
 #include "run/float_mode.h"
 #include "run/host_copy.h"
 #include "run/progress.h"
-#include "run/reduce/programs.h"
 
 /* In the dimensions of a transfer, CLR_X is the source and CLR_Y the target. */
 typedef struct {

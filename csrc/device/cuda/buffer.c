@@ -14,7 +14,7 @@ typedef struct {
 static clr_status new_buffer(dev_context *context, void *start, int64_t bytes, bool ours,
                              dev_buffer **made, clr_error *error) {
     cuda_buffer *buffer = malloc(sizeof *buffer);
-    if (!buffer) return dev_no_host_memory(error);
+    if (!buffer) return clr_no_memory(error);
     *buffer =
         (cuda_buffer){{.references = 1, .context = context, .memory = start, .bytes = bytes}, ours};
     *made = &buffer->base;

@@ -72,7 +72,7 @@ static clr_status add(int gpu, clr_error *error) {
     int id = 0;
     CLR_TRY(CUDA_CHECKED(error, cuDeviceGet, &id, gpu));
     cuda_context *context = malloc(sizeof *context);
-    if (!context) return dev_no_host_memory(error);
+    if (!context) return clr_no_memory(error);
     *context = (cuda_context){
         .base = {.device = &context->device, .build_lock = PTHREAD_MUTEX_INITIALIZER},
         .gpu = gpu,

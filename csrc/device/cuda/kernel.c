@@ -24,7 +24,7 @@ static clr_status find_function(dev_context *context, const dev_program *program
 clr_status cuda_kernel_create(dev_stream *stream, const dev_program *program, dev_kernel **created,
                               clr_error *error) {
     cuda_kernel *kernel = calloc(1, sizeof *kernel);
-    if (!kernel) return dev_no_host_memory(error);
+    if (!kernel) return clr_no_memory(error);
     clr_status status = cuda_enter(stream->context, error);
     if (status == CLR_OK)
         status = cuda_leave(find_function(stream->context, program, kernel, error), error);
@@ -53,10 +53,11 @@ static clr_status launch(cuda_stream *stream, void *function, unsigned groups, u
     return CLR_OK;
 }
 
-clr_status cuda_launch(dev_stream *base, dev_kernel *kernel, int64_t groups, int group_items,
+clr_status cuda_launch(dev_stream *base, dev_kernel *kernel, int64_t groups,
                        const dev_memory *memories, int memory_count, const void *parameters,
                        size_t parameter_bytes, clr_error *error) {
     cuda_stream *stream = cuda_stream_of(base);
+    const int group_items = kernel->built->program.group_items;
     _Alignas(void *) char arguments[MOST_ARGUMENT_BYTES];
     const size_t memory_bytes = (size_t)memory_count * sizeof(void *);
     size_t bytes = memory_bytes + parameter_bytes;

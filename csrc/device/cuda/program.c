@@ -41,7 +41,7 @@ static clr_status take_image(void *unit, bool is_ptx, cuda_image *image, clr_err
     CLR_TRY(is_ptx ? CUDA_CHECKED(error, nvrtcGetPTXSize, unit, &image->bytes)
                    : CUDA_CHECKED(error, nvrtcGetCUBINSize, unit, &image->bytes));
     image->start = malloc(image->bytes);
-    if (!image->start) return dev_no_host_memory(error);
+    if (!image->start) return clr_no_memory(error);
     return is_ptx ? CUDA_CHECKED(error, nvrtcGetPTX, unit, image->start)
                   : CUDA_CHECKED(error, nvrtcGetCUBIN, unit, image->start);
 }
@@ -73,11 +73,12 @@ clr_status cuda_compile(dev_context *context, const dev_program *program, void *
                         clr_error *error) {
     const cuda_target target = cuda_context_of(context)->target;
     char options[OPTIONS_BYTES];
-    (void)snprintf(options, sizeof options, "-arch=%s_%d --ftz=%s " FIXED_OPTIONS "%s",
+    (void)snprintf(options, sizeof options, "-arch=%s_%d --ftz=%s " FIXED_OPTIONS " -DGROUP=%d%s",
                    target.is_ptx ? "compute" : "sm", target.architecture,
-                   program->flushes_subnormals ? "true" : "false", program->options);
+                   program->flushes_subnormals ? "true" : "false", program->group_items,
+                   program->options);
     char *source = whole_source(program);
-    if (!source) return dev_no_host_memory(error);
+    if (!source) return clr_no_memory(error);
     const cuda_key key =
         cuda_add_to_key(cuda_add_to_key(cuda_add_to_key(0, cuda.nvrtc_version), options), source);
     cuda_image image = {0};

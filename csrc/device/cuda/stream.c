@@ -32,7 +32,7 @@ static clr_status create_handles(cuda_stream *stream, clr_error *error) {
 
 static clr_status create(dev_context *context, bool timed, dev_stream **created, clr_error *error) {
     cuda_stream *stream = calloc(1, sizeof *stream);
-    if (!stream) return dev_no_host_memory(error);
+    if (!stream) return clr_no_memory(error);
     stream->base = (dev_stream){.backend = &cuda_backend, .context = context};
     stream->timed = timed;
     clr_status status = cuda_enter(context, error);

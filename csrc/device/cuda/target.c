@@ -9,7 +9,7 @@ static clr_status find_newest_within(int limit, int *newest, clr_error *error) {
     int count = 0;
     CLR_TRY(CUDA_CHECKED(error, nvrtcGetNumSupportedArchs, &count));
     int *supported = calloc((size_t)count + 1, sizeof *supported);
-    if (!supported) return dev_no_host_memory(error);
+    if (!supported) return clr_no_memory(error);
     const clr_status status = CUDA_CHECKED(error, nvrtcGetSupportedArchs, supported);
     *newest = 0;
     for (int k = 0; k < count; k++)

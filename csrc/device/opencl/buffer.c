@@ -40,7 +40,7 @@ static clr_status surround(ocl_context *context, cl_mem memory, int64_t bytes, d
     *buffer = malloc(sizeof **buffer);
     if (!*buffer) {
         ocl_release_memory(&memory);
-        return dev_no_host_memory(error);
+        return clr_no_memory(error);
     }
     **buffer =
         (dev_buffer){.references = 1, .context = &context->base, .memory = memory, .bytes = bytes};

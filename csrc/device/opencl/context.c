@@ -19,7 +19,7 @@ static clr_status surround(cl_context handle, ocl_device *device, ocl_context **
     *context = calloc(1, sizeof **context);
     if (!*context) {
         OCL_CALL(clReleaseContext, handle);
-        return dev_no_host_memory(error);
+        return clr_no_memory(error);
     }
     (*context)->base.device = &device->about;
     (*context)->handle = handle;

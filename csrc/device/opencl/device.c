@@ -138,7 +138,7 @@ static clr_status find_or_add(cl_device_id id, ocl_device **found, clr_error *er
     if (has_tableless)
         return clr_fail(error, CLR_NO_DEVICE, "cannot use the array's device. %s", ocl_diagnosis());
     ocl_device *device = calloc(1, sizeof *device);
-    if (!device) return dev_no_host_memory(error);
+    if (!device) return clr_no_memory(error);
     clr_status status = ocl_describe(id, device, error);
     /* The handle of a sub-device could otherwise come to mean another. */
     if (status == CLR_OK) status = OCL_CHECKED(error, clRetainDevice, id);

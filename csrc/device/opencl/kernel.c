@@ -32,7 +32,7 @@ static clr_status create(ocl_context *context, const dev_program *program, dev_k
     clr_status status = OCL_CHECKED(error, clGetKernelWorkGroupInfo, handle, context->device->id,
                                     CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
     ocl_kernel *kernel = status == CLR_OK ? malloc(sizeof *kernel) : NULL;
-    if (status == CLR_OK && !kernel) status = dev_no_host_memory(error);
+    if (status == CLR_OK && !kernel) status = clr_no_memory(error);
     if (status != CLR_OK) {
         OCL_CALL(clReleaseKernel, handle);
         return status;
@@ -90,11 +90,12 @@ static clr_status enqueue_in_turn(ocl_stream *stream, const ocl_kernel *kernel, 
     return status;
 }
 
-clr_status ocl_launch(dev_stream *base, dev_kernel *launched, int64_t groups, int group_items,
+clr_status ocl_launch(dev_stream *base, dev_kernel *launched, int64_t groups,
                       const dev_memory *memories, int memory_count, const void *parameters,
                       size_t parameter_bytes, clr_error *error) {
     ocl_stream *stream = ocl_stream_of(base);
     ocl_kernel *kernel = (ocl_kernel *)launched;
+    const int group_items = launched->built->program.group_items;
     CLR_TRY(ocl_enter(error));
     /* A worker finishes compiling a kernel at its first launch. ocl_settle() separates them again.
      */

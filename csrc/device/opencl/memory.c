@@ -67,7 +67,7 @@ static clr_status make_room_for_wrap(ocl_stream *stream, clr_error *error) {
     if (stream->wrap_count < stream->wrap_capacity) return CLR_OK;
     const int capacity = 2 * stream->wrap_capacity + 8;
     ocl_wrapped *wraps = realloc(stream->wraps, (size_t)capacity * sizeof *wraps);
-    if (!wraps) return dev_no_host_memory(error);
+    if (!wraps) return clr_no_memory(error);
     stream->wraps = wraps;
     stream->wrap_capacity = capacity;
     return CLR_OK;

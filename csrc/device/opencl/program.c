@@ -21,9 +21,10 @@ static clr_status build(const ocl_device *device, const dev_program *program, cl
                         clr_error *error) {
     /* Without -w, some compilers print their count of warnings. */
     char options[2 * sizeof program->options];
-    (void)snprintf(options, sizeof options, "-cl-std=CL1.2 -w%s%s%s",
+    (void)snprintf(options, sizeof options, "-cl-std=CL1.2 -w%s%s -DGROUP=%d%s",
                    ocl_build_options(&device->about),
-                   program->flushes_subnormals ? " -cl-denorms-are-zero" : "", program->options);
+                   program->flushes_subnormals ? " -cl-denorms-are-zero" : "", program->group_items,
+                   program->options);
     clr_error cause;
     ocl_signal_guard guard;
     ocl_guard_signals(&guard);

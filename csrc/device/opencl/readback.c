@@ -7,7 +7,7 @@
 
 static const char *const ECHO_SOURCE[] = {
     "kernel void echo(global uint *box, uint step) { box[1] = box[0] + step; }", NULL};
-static const dev_program ECHO = {.source = ECHO_SOURCE, .entry = "echo"};
+static const dev_program ECHO = {.source = ECHO_SOURCE, .entry = "echo", .group_items = 1};
 
 /* OpenCL does not promise that a kernel may use a mapped buffer. So see that it does, both ways,
  * and twice, since a driver could move the buffer at its first use. */
@@ -19,7 +19,7 @@ static bool kernels_reach(ocl_stream *stream, const ocl_area *area) {
     for (uint32_t step = 1; step <= 2; step++) {
         box[0] = 1000 * step;
         box[1] = 0;
-        if (dev_launch(&stream->base, echo, 1, 1, &area->memory, 1, &step, sizeof step, &ignored) ||
+        if (dev_launch(&stream->base, echo, 1, &area->memory, 1, &step, sizeof step, &ignored) ||
             ocl_wait(stream, &ignored) || box[1] != 1001 * step) {
             return false;
         }

@@ -22,7 +22,7 @@ clr_status ocl_create_queue(const ocl_context *context, bool timed, cl_command_q
 static clr_status create(ocl_context *context, bool timed, ocl_stream **created, clr_error *error) {
     CLR_TRY(ocl_find_workers(context, error));
     ocl_stream *stream = calloc(1, sizeof *stream);
-    if (!stream) return dev_no_host_memory(error);
+    if (!stream) return clr_no_memory(error);
     const clr_status status = ocl_create_queue(context, timed, &stream->queue, error);
     if (status != CLR_OK) {
         free(stream);

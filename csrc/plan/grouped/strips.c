@@ -85,7 +85,7 @@ static i64 gathered_bytes(const clr_grouped_problem *problem, const clr_strip_pl
     clr_grouped_tile tile;
     clr_strip_at(problem, plan, 0, plan->columns, &table);
     clr_take_strip(problem, &table, &tile);
-    return tile.scratch_bytes;
+    return tile.gather.bytes;
 }
 
 bool clr_plan_strips(clr_grouped_problem *problem, bool surveyed, clr_strip_plan *plan) {

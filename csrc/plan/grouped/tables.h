@@ -2,9 +2,8 @@
 #ifndef CLR_PLAN_GROUPED_TABLES_H
 #define CLR_PLAN_GROUPED_TABLES_H
 
-#include "kernels/base/copy.h"
 #include "plan/grouped/problem.h"
-#include "plan/plan.h"
+#include "plan/tile.h"
 
 typedef struct {
     i64 groups, columns; /* the most that one table has */
@@ -53,10 +52,7 @@ typedef struct {
     tile_job job;
     i64 rows;
     int source[TILE_OPERANDS]; /* an array, CLR_NOWHERE or CLR_IN_SCRATCH */
-    int copy_count;
-    int copy_source[CLR_OPERANDS];
-    copy_job copies[CLR_OPERANDS];
-    i64 scratch_bytes;
+    clr_gather gather;
     bool needs_labels;
 } clr_grouped_tile;
 

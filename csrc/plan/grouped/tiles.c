@@ -41,8 +41,8 @@ static bool read_in_place(const tiler *t, int operand, int array, int type) {
 }
 
 static i64 reserve(clr_grouped_tile *tile, int operand, i64 bytes) {
-    const i64 start = divide_up(tile->scratch_bytes, SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT;
-    tile->scratch_bytes = start + bytes;
+    const i64 start = divide_up(tile->gather.bytes, SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT;
+    tile->gather.bytes = start + bytes;
     tile->source[operand] = CLR_IN_SCRATCH;
     return tile->job.at[operand].offset = start;
 }
@@ -66,8 +66,8 @@ static i64 extend_over(copy_job *copy, const clr_box *box, int array, bool keeps
 static copy_job *gather(const tiler *t, int operand, int array, int via, int type) {
     clr_grouped_tile *tile = t->tile;
     const clr_dtype from = t->problem->arrays[array].dtype;
-    tile->copy_source[tile->copy_count] = array;
-    copy_job *copy = &tile->copies[tile->copy_count++];
+    tile->gather.operands[tile->gather.count] = array;
+    copy_job *copy = &tile->gather.copies[tile->gather.count++];
     *copy = (copy_job){.from_offset = start_of(t, array),
                        .items = 1,
                        .refine = array == CLR_SECOND_MASK,
@@ -155,8 +155,8 @@ static void make_tile(const clr_grouped_problem *problem, bool on_host, const cl
                            .rows_inner = rows_inner,
                            .skip_nan = problem->grouping.request->skip_nan};
     tile->rows = rows.items;
-    tile->copy_count = 0;
-    tile->scratch_bytes = 0;
+    tile->gather.count = 0;
+    tile->gather.bytes = 0;
     tile->needs_labels = false;
     for (int operand = 0; operand < TILE_OPERANDS; operand++) tile->source[operand] = CLR_NOWHERE;
     place_elements(&t, TILE_X, CLR_X);
@@ -173,7 +173,7 @@ void clr_take_grouped_tile(const clr_grouped_problem *problem, const clr_target 
     const int operands = surveys ? TILE_MASK : TILE_OPERANDS;
     make_tile(problem, target->on_host, table, row,
               lesser(end - row, plan->in_place_items / columns), operands, tile);
-    if (tile->scratch_bytes > plan->tile_items * 8 && tile->rows * columns > plan->tile_items)
+    if (tile->gather.bytes > plan->tile_items * 8 && tile->rows * columns > plan->tile_items)
         make_tile(problem, target->on_host, table, row,
                   lesser(end - row, plan->tile_items / columns), operands, tile);
 }

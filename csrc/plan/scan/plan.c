@@ -1,10 +1,10 @@
 #include "plan/scan/plan.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/describe.h"
 #include "plan/pretend.h"
 #include "plan/statistics.h"
 
@@ -147,15 +147,22 @@ int clr_scan_program(const scan_job *job, int state) {
     return is_common ? SCAN_COMMON : SCAN_GENERAL;
 }
 
-void clr_scan_defines(const scan_job *job, int state, char *defines, size_t room_bytes) {
-    const int program = clr_scan_program(job, state);
+void clr_describe_scan(const clr_target *target, const scan_job *job, int state,
+                       dev_program *program) {
+    extern const char *const clr_source_scan[];
+    const int kind = clr_scan_program(job, state);
+    /* A CPU gains nothing from work-groups. */
+    const int most_items = kind == SCAN_COMMON ? SCAN_STAGING_ITEMS : SCAN_GROUP_ITEMS;
+    const i64 items = target->groups ? lesser(most_items, target->limits.max_group_items) : 1;
+    clr_describe_program(program, clr_source_scan, "scan", (int)items);
     /* A program sees only the macros that it uses, so that other jobs can share it. */
-    const char *const formats[] = {
-        [SCAN_GENERAL] = " -DSTATE=%d",
-        [SCAN_RESCALED] = " -DSTATE=%d -DPROGRAM=%d -DHAS_WINDOW=%d",
-        [SCAN_COMMON] = " -DSTATE=%d -DPROGRAM=%d -DHAS_WINDOW=%d -DELEMENT=%d -DSTATISTIC=%d"};
-    (void)snprintf(defines, room_bytes, formats[program], state, program, job->window != 0,
-                   job->type, job->statistic);
+    clr_define(program, "STATE", state);
+    if (kind == SCAN_GENERAL) return;
+    clr_define(program, "PROGRAM", kind);
+    clr_define(program, "HAS_WINDOW", job->window != 0);
+    if (kind == SCAN_RESCALED) return;
+    clr_define(program, "ELEMENT", job->type);
+    clr_define(program, "STATISTIC", job->statistic);
 }
 
 static bool uses_van_herk(const scan_job *job, int state) {

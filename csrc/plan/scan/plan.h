@@ -31,8 +31,9 @@ int clr_scan_exact_state(int state);
  * `redoes` in a fast state has a pass to make only if the answer is SCAN_RESCALED. */
 int clr_scan_program(const scan_job *job, int state);
 
-/* The macros of that program but GROUP, each as " -DNAME=value". */
-void clr_scan_defines(const scan_job *job, int state, char *defines, size_t room_bytes);
+/* That program, with its macros. */
+void clr_describe_scan(const clr_target *target, const scan_job *job, int state,
+                       dev_program *program);
 
 /* Sets the job's segment_length, and returns the levels of its pyramid. For the host, the target's
  * compute units are the threads. */

@@ -1,151 +1,122 @@
-/* Grouped reductions on a device. Data in host memory is staged, a tile at a time. */
+/* A grouped reduction on a device, table by table. A GPU may first try the fast tier on a table's
+ * columns, as a strip, and then fills the table only if some result is left unproven. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "run/grouped/programs.h"
-#include "run/reduce/engine.h"
-#include "run/reduce/programs.h"
+#include "plan/grouped/programs.h"
+#include "run/device_runner.h"
+#include "run/grouped/launches.h"
 
 typedef struct {
-    clr_grouped_launcher launcher;
     clr_grouped_run *run;
+    clr_runner *runner;
     clr_table_plan plan;
     clr_table table;
-    clr_block results; /* of a table, on their way to places apart; or the table itself */
-    i64 items_queued;
-    bool awaits_survey;
+    clr_pages downloaded; /* a table, or results on their way to places apart */
+    bool survey_is_due;   /* it was put off, since strips need none */
 } device_run;
+
+/* ---- Filling a table ---- */
 
 static clr_status stage(device_run *d, const clr_grouped_tile *tile, dev_memory *scratch) {
     void *staging = NULL;
-    CLR_TRY(dev_stage_begin(d->launcher.stream, tile->scratch_bytes, &staging, d->run->error));
-    clr_gather_grouped(d->run, tile, staging, true);
-    d->run->report.bytes_copied += tile->scratch_bytes;
-    return dev_stage_send(d->launcher.stream, tile->scratch_bytes, scratch, d->run->error);
+    CLR_TRY(clr_await_staging(d->runner, &tile->gather, &staging));
+    clr_label_on_host(d->run, tile, staging);
+    return clr_queue_staged(d->runner, tile->gather.bytes, scratch);
 }
 
 static clr_status gather(device_run *d, const clr_grouped_tile *tile, dev_memory *scratch) {
     const clr_grouped_problem *problem = &d->run->problem;
-    dev_stream *stream = d->launcher.stream;
-    if (tile->scratch_bytes == 0) return CLR_OK;
-    CLR_TRY(dev_scratch(stream, SLOT_GATHERED, tile->scratch_bytes, scratch, d->run->error));
-    for (int k = 0; k < tile->copy_count; k++) {
-        dev_memory from = dev_buffer_memory(problem->arrays[tile->copy_source[k]].at.buffer);
-        CLR_TRY(clr_copy_on_device(stream, &d->run->target.limits, &tile->copies[k], from, *scratch,
-                                   d->run->error));
-    }
+    CLR_TRY(clr_await_room(d->runner, tile->rows * d->table.columns.items, d->plan.in_place_items));
+    if (tile->gather.bytes == 0) return CLR_OK;
+    CLR_TRY(clr_queue_gather(d->runner, &tile->gather, problem->arrays, scratch));
     if (!tile->needs_labels) return CLR_OK;
     upkeep_job j = clr_labelling_job(problem, tile);
-    return clr_launch_upkeep(&d->launcher, &j, *scratch,
-                             dev_buffer_memory(problem->grouping.offsets.at.buffer));
+    return clr_queue_upkeep(d->run, &j, *scratch,
+                            dev_buffer_memory(problem->grouping.offsets.at.buffer));
 }
 
 static clr_status feed(device_run *d, const clr_grouped_tile *tile) {
     const clr_array *arrays = d->run->problem.arrays;
     dev_memory scratch = NULL;
-    /* The queue never runs far ahead, so Ctrl-C is prompt. The staging ring sees to that itself. */
-    if (arrays[CLR_X].at.buffer && d->items_queued >= d->plan.in_place_items) {
-        CLR_TRY(dev_finish(d->launcher.stream, d->run->error));
-        d->items_queued = 0;
-    }
-    d->items_queued += tile->rows * d->table.columns.items;
-    CLR_TRY(clr_poll(&d->run->progress, d->run->error));
+    CLR_TRY(clr_poll(d->runner->progress, d->runner->error));
     CLR_TRY(arrays[CLR_X].at.buffer ? gather(d, tile, &scratch) : stage(d, tile, &scratch));
     for (int k = 0; k < TILE_OPERANDS; k++) {
         const int source = tile->source[k];
-        d->launcher.memories[k] = source == CLR_IN_SCRATCH ? scratch
-                                  : source == CLR_NOWHERE
-                                      ? NULL
-                                      : dev_buffer_memory(arrays[source].at.buffer);
+        d->run->device.tile[k] = source == CLR_IN_SCRATCH ? scratch
+                                 : source == CLR_NOWHERE
+                                     ? NULL
+                                     : dev_buffer_memory(arrays[source].at.buffer);
     }
     return CLR_OK;
 }
 
-/* One ROUND_ through the rows from `row` to `end`, or with a negative one, a survey. */
+enum { SURVEY_ROUND = -1 };
+
+/* Takes the rows from `row` to `end` through one ROUND_, or the SURVEY_ROUND. */
 static clr_status read_rows(device_run *d, i64 row, i64 end, int round) {
+    const bool surveys = round == SURVEY_ROUND;
     clr_grouped_tile tile;
     for (; row < end; row += tile.rows) {
-        clr_take_grouped_tile(&d->run->problem, &d->run->target, &d->plan, &d->table, row, end,
-                              round < 0, &tile);
+        clr_take_grouped_tile(&d->run->problem, &d->runner->target, &d->plan, &d->table, row, end,
+                              surveys, &tile);
         CLR_TRY(feed(d, &tile));
-        tile.job.round = (u32)greater(round, 0);
-        CLR_TRY(round < 0 ? clr_launch_survey(&d->launcher, &tile.job)
-                          : clr_launch_add(&d->launcher, &tile.job));
-        if (round == 0) clr_advance(&d->run->progress, tile.rows * d->table.columns.items);
+        tile.job.round = surveys ? 0 : (u32)round;
+        CLR_TRY((surveys ? clr_queue_survey : clr_queue_add)(d->run, &tile.job));
+        if (round == 0) clr_advance(d->runner->progress, tile.rows * d->table.columns.items);
     }
     return CLR_OK;
 }
 
-static clr_status do_upkeep_on_table(device_run *d, int upkeep, i64 items) {
+static clr_status queue_table_upkeep(device_run *d, int upkeep, i64 items) {
     upkeep_job j = {.table = d->table.form, .items = items, .upkeep = upkeep};
-    return clr_launch_upkeep(&d->launcher, &j, d->launcher.memories[CLR_TABLE], NULL);
+    return clr_queue_upkeep(d->run, &j, d->run->device.table, NULL);
 }
 
-static clr_status make_table(device_run *d, i64 words) {
-    CLR_TRY(dev_scratch(d->launcher.stream, SLOT_TABLE, words * 8, &d->launcher.memories[CLR_TABLE],
-                        d->run->error));
-    return do_upkeep_on_table(d, UPKEEP_CLEAR, words);
+static clr_status queue_empty_table(device_run *d, i64 words) {
+    CLR_TRY(clr_scratch(d->runner, CLR_SLOT_STATES, words * 8, &d->run->device.table));
+    return queue_table_upkeep(d, UPKEEP_CLEAR, words);
 }
 
+/* A GPU finds an extreme 32 bits at a time, in a round through the rows for each. */
 static bool needs_round(const clr_grouped_run *run, int round) {
     const cell_form *form = &run->problem.form;
-    if (!run->target.groups || !(form->fields & FIELDS_OF_KEYS)) return false;
+    if (!run->runner.target.groups || !(form->fields & FIELDS_OF_KEYS)) return false;
     if (round == ROUND_KEY_LOW) return form->element != TYPE_F32;
     return form->position && (round == ROUND_POSITION_LOW || run->problem.rows.items > UINT32_MAX);
 }
 
 static clr_status fill_table(device_run *d) {
+    const table_form *table = &d->table.form;
     const i64 rows = d->run->problem.rows.items;
-    CLR_TRY(make_table(d, d->table.form.copy_step * d->table.form.copies));
-    const i64 most = clr_rows_between_carries(&d->run->target, &d->table.form);
-    for (i64 row = 0; row < rows; row += most) {
-        if (row > 0) CLR_TRY(do_upkeep_on_table(d, UPKEEP_CARRY, d->table.form.cells));
-        CLR_TRY(read_rows(d, row, lesser(row + most, rows), ROUND_KEY_HIGH));
+    const i64 most_rows = clr_rows_between_carries(&d->runner->target, table);
+    CLR_TRY(queue_empty_table(d, table->copy_step * table->copies));
+    for (i64 row = 0; row < rows; row += most_rows) {
+        if (row > 0) CLR_TRY(queue_table_upkeep(d, UPKEEP_CARRY, table->cells));
+        CLR_TRY(read_rows(d, row, lesser(row + most_rows, rows), ROUND_KEY_HIGH));
     }
     for (int round = ROUND_KEY_LOW; round < ROUNDS; round++)
         if (needs_round(d->run, round)) CLR_TRY(read_rows(d, 0, rows, round));
     return CLR_OK;
 }
 
-/* Brings one dense result of the table to its runs in host memory. */
-static clr_status download(device_run *d, const finish_job *j, dev_memory from, i64 offset_bytes,
-                           i64 item_bytes, u8 *to) {
-    const i64 bytes = j->table.cells * item_bytes, run_bytes = j->run * item_bytes;
-    d->run->report.bytes_copied += bytes;
-    dev_stream *stream = d->launcher.stream;
-    if (!j->gap) return dev_read(stream, from, offset_bytes, bytes, to, d->run->error);
-    const bool at_once = run_bytes < LEAST_DOWNLOAD_BYTES;
-    if (at_once) {
-        CLR_TRY(clr_grow(&d->results, bytes, d->run->error));
-        CLR_TRY(dev_read(stream, from, offset_bytes, bytes, d->results.start, d->run->error));
-    }
-    for (i64 done = 0; done < bytes; done += run_bytes, to += run_bytes + j->gap * item_bytes) {
-        if (at_once)
-            memcpy(to, (u8 *)d->results.start + done, (size_t)run_bytes);
-        else
-            CLR_TRY(dev_read(stream, from, offset_bytes + done, run_bytes, to, d->run->error));
-    }
-    return CLR_OK;
-}
+/* ---- Collecting its results ---- */
 
-static clr_status finish_on_host(device_run *d, finish_job *j) {
+static clr_status await_table_and_finish(device_run *d, finish_job *j) {
     const i64 bytes = j->table.copy_step * j->table.copies * 8;
-    CLR_TRY(clr_grow(&d->results, bytes, d->run->error));
-    CLR_TRY(dev_read(d->launcher.stream, d->launcher.memories[CLR_TABLE], 0, bytes,
-                     d->results.start, d->run->error));
-    d->run->report.bytes_copied += bytes;
+    CLR_TRY(clr_grow(&d->downloaded, bytes, d->runner->error));
+    CLR_TRY(clr_await_download(d->runner, d->run->device.table, 0, bytes, d->downloaded.start));
     j->span = j->table.cells;
-    d->run->report.redone += clr_finish_cells(j, d->results.start, 0);
+    d->run->report.redone += clr_finish_cells(j, d->downloaded.start, 0);
     return CLR_OK;
 }
 
-/* Where a device leaves the results of a table: in their places, or densely, to be downloaded. */
-static clr_status place_results(device_run *d, finish_job *j, dev_memory *results) {
+/* Kernels write results in their places if those are on the device, and else densely to scratch
+ * memory. */
+static clr_status aim_at_results(device_run *d, finish_job *j, dev_memory *results) {
     const clr_grouped_problem *problem = &d->run->problem;
-    if (problem->grouping.results_buffer) {
-        *results = dev_buffer_memory(problem->grouping.results_buffer);
-        return CLR_OK;
-    }
+    *results = dev_buffer_memory(problem->grouping.results_buffer);
+    if (problem->grouping.results_buffer) return CLR_OK;
     j->gap = 0;
     i64 bytes = 0;
     for (u32 k = 0; k < j->output_count; k++) {
@@ -153,106 +124,127 @@ static clr_status place_results(device_run *d, finish_job *j, dev_memory *result
         bytes +=
             divide_up(j->table.cells, 64) * 64 * clr_output_bytes(&problem->form, &j->outputs[k]);
     }
-    return dev_scratch(d->launcher.stream, SLOT_RESULTS, bytes, results, d->run->error);
+    return clr_scratch(d->runner, CLR_SLOT_RESULTS, bytes, results);
 }
 
-/* The fast tier. It sets `*marked` unless it proves all of the table's results. */
-static clr_status try_strip(device_run *d, const clr_grouped_tile *tile, const finish_job *j,
-                            dev_memory results, bool *marked) {
-    CLR_TRY(feed(d, tile));
-    strip_job strip = {.tile = tile->job, .finish = *j};
-    CLR_TRY(clr_run_strip(&d->launcher, &strip, results, marked));
-    if (!*marked) clr_advance(&d->run->progress, tile->rows * d->table.columns.items);
+/* Brings a dense output to its place in host memory: runs with gaps between them, as `j` says. */
+static clr_status await_output(device_run *d, const finish_job *j, u32 output, dev_memory from,
+                               i64 offset_bytes) {
+    const i64 item_bytes = clr_output_bytes(&d->run->problem.form, &j->outputs[output]);
+    const i64 bytes = j->table.cells * item_bytes, run_bytes = j->run * item_bytes;
+    u8 *to = clr_host_address(j->outputs[output].offset_bytes);
+    if (!j->gap) return clr_await_download(d->runner, from, offset_bytes, bytes, to);
+    const bool at_once = run_bytes < LEAST_DOWNLOAD_BYTES;
+    if (at_once) {
+        CLR_TRY(clr_grow(&d->downloaded, bytes, d->runner->error));
+        CLR_TRY(clr_await_download(d->runner, from, offset_bytes, bytes, d->downloaded.start));
+    }
+    for (i64 done = 0; done < bytes; done += run_bytes, to += run_bytes + j->gap * item_bytes) {
+        if (at_once)
+            memcpy(to, (u8 *)d->downloaded.start + done, (size_t)run_bytes);
+        else
+            CLR_TRY(clr_await_download(d->runner, from, offset_bytes + done, run_bytes, to));
+    }
     return CLR_OK;
 }
 
-static void plan_tables(device_run *d, bool surveys) {
-    clr_plan_tables(&d->run->problem, &d->run->target, surveys || d->awaits_survey, &d->plan);
-    /* With no table, only the results need room, and that of a tile holds four for each item. */
-    const i64 column_results = d->plan.groups * d->run->problem.grouping.output_count;
-    if (d->awaits_survey)
-        d->plan.columns = greater(4 * d->plan.tile_items / greater(column_results, 4), 1);
+/* Runs the fast tier on a tile of all rows. Sets `*marked` unless that proves every result. */
+static clr_status await_strip(device_run *d, const clr_grouped_tile *tile, const finish_job *j,
+                              dev_memory results, bool *marked) {
+    strip_job strip = {.tile = tile->job, .finish = *j};
+    const u64 *readback = NULL;
+    CLR_TRY(feed(d, tile));
+    CLR_TRY(clr_queue_strip(d->run, &strip, results));
+    CLR_TRY(clr_await_readback(d->runner, 0, &readback));
+    *marked = clr_read_notes(strip.note_tag, readback) >> NOTE_UNPROVEN & 1;
+    if (!*marked) clr_advance(d->runner->progress, tile->rows * d->table.columns.items);
+    return CLR_OK;
 }
 
-/* The next table starts where the one in hand does. */
+/* ---- Going through the tables ---- */
+
+/* Has the next table start where the one in hand does, to suit a changed plan. */
 static clr_status take_table_again(device_run *d) {
     d->table = (clr_table){.first_column = d->table.first_column};
     return CLR_OK;
 }
 
 static clr_status survey_late(device_run *d) {
-    d->awaits_survey = false;
+    d->survey_is_due = false;
     d->run->report.exact = true;
     CLR_TRY(clr_survey(d->run));
-    plan_tables(d, false);
+    clr_plan_tables(&d->run->problem, &d->runner->target, false, &d->plan);
+    return take_table_again(d);
+}
+
+/* A strip has all rows in one tile, and a tile of this table has only `tile_rows`. */
+static clr_status narrow_strips(device_run *d, i64 tile_rows) {
+    const i64 columns = d->table.columns.items, rows = d->run->problem.rows.items;
+    d->run->tries_strips = columns > 1;
+    if (!d->run->tries_strips && d->survey_is_due) return survey_late(d);
+    d->plan.columns = greater(columns / divide_up(rows, tile_rows), 1);
     return take_table_again(d);
 }
 
 static clr_status make_results(device_run *d) {
-    const clr_grouped_problem *problem = &d->run->problem;
+    clr_grouped_run *run = d->run;
+    const clr_grouped_problem *problem = &run->problem;
     finish_job placed;
     clr_make_finish_job(problem, &d->table, &placed);
-    if (d->run->host_finishes) {
+    if (run->host_finishes) {
         CLR_TRY(fill_table(d));
-        return finish_on_host(d, &placed);
+        return await_table_and_finish(d, &placed);
     }
     finish_job j = placed;
     dev_memory results = NULL;
     bool marked = false;
-    CLR_TRY(place_results(d, &j, &results));
-    if (d->run->tries_strips) {
-        const i64 rows = problem->rows.items;
+    CLR_TRY(aim_at_results(d, &j, &results));
+    if (run->tries_strips) {
         clr_grouped_tile tile;
-        clr_take_grouped_tile(problem, &d->run->target, &d->plan, &d->table, 0, rows, false, &tile);
-        if (tile.rows < rows) {
-            d->run->tries_strips = d->table.columns.items > 1;
-            if (!d->run->tries_strips && d->awaits_survey) return survey_late(d);
-            d->plan.columns = greater(d->table.columns.items / divide_up(rows, tile.rows), 1);
-            return take_table_again(d);
-        }
-        CLR_TRY(try_strip(d, &tile, &j, results, &marked));
+        clr_take_grouped_tile(problem, &d->runner->target, &d->plan, &d->table, 0,
+                              problem->rows.items, false, &tile);
+        if (tile.rows < problem->rows.items) return narrow_strips(d, tile.rows);
+        CLR_TRY(await_strip(d, &tile, &j, results, &marked));
     }
-    j.redoes = marked && !d->run->keeps_marks;
-    if (j.redoes && d->awaits_survey) return survey_late(d);
-    if (j.redoes || !d->run->tries_strips) {
+    j.redoes = marked && !run->keeps_marks;
+    if (j.redoes && d->survey_is_due) return survey_late(d);
+    if (j.redoes || !run->tries_strips) {
         CLR_TRY(fill_table(d));
-        CLR_TRY(clr_launch_finish(&d->launcher, &j, results));
+        CLR_TRY(clr_queue_finish(run, &j, results));
     }
     for (u32 k = 0; k < j.output_count && !problem->grouping.results_buffer; k++)
-        CLR_TRY(download(d, &placed, results, j.outputs[k].offset_bytes,
-                         clr_output_bytes(&problem->form, &j.outputs[k]),
-                         clr_host_address(placed.outputs[k].offset_bytes)));
+        CLR_TRY(await_output(d, &placed, k, results, j.outputs[k].offset_bytes));
     return CLR_OK;
 }
 
-static clr_status go_through_tables(device_run *d, extent *found) {
+static bool take_next_table(device_run *d) {
     const clr_grouped_problem *problem = &d->run->problem;
-    if (found) CLR_TRY(make_table(d, 2));
-    while (clr_next_table(problem, &d->run->target, &d->plan, problem->columns.items, &d->table))
-        CLR_TRY(found ? read_rows(d, 0, problem->rows.items, -1) : make_results(d));
-    if (found)
-        CLR_TRY(dev_read(d->launcher.stream, d->launcher.memories[CLR_TABLE], 0, 2 * sizeof *found,
-                         found, d->run->error));
-    return dev_finish(d->launcher.stream, d->run->error);
+    return clr_next_table(problem, &d->runner->target, &d->plan, problem->columns.items, &d->table);
 }
 
-/* A survey is asked for with `found`. */
-static clr_status run_in_stream(clr_grouped_run *run, extent *found) {
-    device_run d = {.launcher.run = run, .run = run};
-    d.awaits_survey = run->tries_strips && !found;
-    if (d.awaits_survey) run->report.exact = false;
-    plan_tables(&d, found != NULL);
-    CLR_TRY(dev_stream_open(run->context, run->problem.grouping.request->timed, &d.launcher.stream,
-                            run->error));
-    const clr_status status = go_through_tables(&d, found);
-    run->report.kernel_seconds += dev_kernel_seconds(d.launcher.stream);
-    dev_stream_close(d.launcher.stream);
-    free(d.results.start);
-    return status;
+clr_status clr_tabulate_on_device(clr_grouped_run *run) {
+    device_run d = {run, &run->runner, .survey_is_due = run->tries_strips};
+    clr_plan_tables(&run->problem, &run->runner.target, run->tries_strips, &d.plan);
+    if (run->tries_strips) {
+        /* A strip has no cells, so its width is bounded by its results alone. Those may number
+         * four times the elements of a gathered tile, which has room for four operands. */
+        const i64 column_results = d.plan.groups * run->problem.grouping.output_count;
+        d.plan.columns = greater(4 * d.plan.tile_items / greater(column_results, 4), 1);
+        run->report.exact = false;
+    }
+    clr_status status = CLR_OK;
+    while (status == CLR_OK && take_next_table(&d)) status = make_results(&d);
+    free(d.downloaded.start);
+    return status == CLR_OK ? clr_await_all(&run->runner) : status;
 }
 
+/* The kernels leave the two extents in the place of a table. */
 clr_status clr_survey_on_device(clr_grouped_run *run, extent found[2]) {
-    return run_in_stream(run, found);
+    device_run d = {run, .runner = &run->runner};
+    clr_plan_tables(&run->problem, &run->runner.target, true, &d.plan);
+    CLR_TRY(queue_empty_table(&d, 2));
+    while (take_next_table(&d)) CLR_TRY(read_rows(&d, 0, run->problem.rows.items, SURVEY_ROUND));
+    CLR_TRY(dev_read(run->runner.stream, run->device.table, 0, 2 * sizeof *found, found,
+                     run->runner.error));
+    return clr_await_all(&run->runner);
 }
-
-clr_status clr_tabulate_on_device(clr_grouped_run *run) { return run_in_stream(run, NULL); }

@@ -8,13 +8,12 @@
 #include "plan/pretend.h"
 #include "run/grouped/grouped.h"
 #include "run/host_copy.h"
-#include "run/reduce/engine.h"
 #include "run/threads.h"
 
 enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 typedef struct {
-    clr_block scratch;
+    clr_pages scratch;
     extent found[2];
     i64 redone;
     bool took_short_cut;
@@ -36,16 +35,13 @@ typedef struct {
     finish_job finish;
 } host_run;
 
-void clr_gather_grouped(const clr_grouped_run *run, const clr_grouped_tile *tile, u8 *scratch,
-                        bool for_device) {
+void clr_gather_grouped(const clr_grouped_run *run, const clr_grouped_tile *tile, u8 *scratch) {
+    for (int k = 0; k < tile->gather.count; k++) clr_copy_on_host(&tile->gather.copies[k], scratch);
+    clr_label_on_host(run, tile, scratch);
+}
+
+void clr_label_on_host(const clr_grouped_run *run, const clr_grouped_tile *tile, u8 *scratch) {
     const clr_grouping *grouping = &run->problem.grouping;
-    for (int k = 0; k < tile->copy_count; k++) {
-        if (for_device)
-            clr_copy_for_device(&tile->copies[k], scratch,
-                                clr_thread_count(&grouping->request->settings));
-        else
-            clr_copy_on_host(&tile->copies[k], scratch);
-    }
     if (!tile->needs_labels) return;
     upkeep_job j = clr_labelling_job(&run->problem, tile);
     j.offsets_offset_bytes = 0;
@@ -71,8 +67,8 @@ static clr_status read_rows(const host_run *h, const clr_table *table, i64 row, 
     for (; row < end; row += tile.rows) {
         clr_take_grouped_tile(&h->run->problem, &h->target, &h->plan, table, row, end, h->surveys,
                               &tile);
-        CLR_TRY(clr_grow(&own->scratch, tile.scratch_bytes, error));
-        clr_gather_grouped(h->run, &tile, own->scratch.start, false);
+        CLR_TRY(clr_grow(&own->scratch, tile.gather.bytes, error));
+        clr_gather_grouped(h->run, &tile, own->scratch.start);
         const tile_memory m = clr_locate_grouped(&tile, own->scratch.start, words);
         if (h->surveys) {
             clr_survey_tile(&tile.job, m, own->found);
@@ -132,8 +128,8 @@ static clr_status finish_task(void *context, i64 share, int worker, clr_error *e
 static clr_status share_out(host_run *h, clr_task *task, i64 shares, int threads) {
     clr_grouped_run *run = h->run;
     const clr_work work = {task, h, shares, threads, h->target.threads, &run->progress};
-    CLR_TRY(clr_share_work(&work, &run->report.threads, run->error));
-    return clr_poll(&run->progress, run->error);
+    CLR_TRY(clr_share_work(&work, &run->report.threads, run->runner.error));
+    return clr_poll(&run->progress, run->runner.error);
 }
 
 static clr_status share_upkeep(host_run *h, int upkeep, i64 items, i64 span) {
@@ -188,7 +184,6 @@ static u64 *allocate_words(i64 words) {
 static clr_status run_on_threads(clr_grouped_run *run, extent *found) {
     const clr_grouped_problem *problem = &run->problem;
     const clr_request *request = problem->grouping.request;
-    const double start = request->timed ? clr_seconds() : 0;
     host_run h = {.run = run, .target = {.on_host = true}, .surveys = found != NULL};
     h.target.threads = clr_thread_count(&request->settings);
     clr_plan_tables(problem, &h.target, h.surveys, &h.plan);
@@ -199,8 +194,8 @@ static clr_status run_on_threads(clr_grouped_run *run, extent *found) {
     const clr_status status =
         h.workers && (h.words || found)
             ? go_through_tables(&h)
-            : clr_fail(run->error, CLR_NO_MEMORY, "cannot allocate %lld bytes for the groups",
-                       (long long)words * 8);
+            : clr_fail(run->runner.error, CLR_NO_MEMORY,
+                       "cannot allocate %lld bytes for the groups", (long long)words * 8);
     for (int worker = 0; h.workers && worker < h.plan.threads; worker++) {
         for (int k = 0; found && k < 2; k++) merge_extents(&found[k], h.workers[worker].found[k]);
         if (h.workers[worker].took_short_cut) {
@@ -212,7 +207,6 @@ static clr_status run_on_threads(clr_grouped_run *run, extent *found) {
     }
     free(h.workers);
     free(h.words);
-    if (request->timed && !run->context) run->report.kernel_seconds += clr_seconds() - start;
     return status;
 }
 

@@ -5,11 +5,10 @@
 
 #include "kernels/grouped/cpu/vectors.h"
 #include "run/grouped/grouped.h"
-#include "run/reduce/engine.h"
 #include "run/threads.h"
 
 typedef struct {
-    clr_block scratch, states;
+    clr_pages scratch, states;
     i64 redone;
 } worker_state;
 
@@ -102,8 +101,8 @@ static clr_status strip_task(void *context, i64 share, int worker, clr_error *er
     for (clr_table table; column < end; column += table.columns.items) {
         clr_strip_at(problem, &s->run->strips, column, end, &table);
         clr_take_strip(problem, &table, &tile);
-        CLR_TRY(clr_grow(&own->scratch, tile.scratch_bytes, error));
-        clr_gather_grouped(s->run, &tile, own->scratch.start, false);
+        CLR_TRY(clr_grow(&own->scratch, tile.gather.bytes, error));
+        clr_gather_grouped(s->run, &tile, own->scratch.start);
         job.memory = clr_locate_grouped(&tile, own->scratch.start, NULL);
         clr_make_finish_job(problem, &table, &finish);
         own->redone += s->vectors->reduce_strip(&job);
@@ -130,13 +129,12 @@ static clr_status share_strips(strip_run *s, int limit) {
     s->group_shares = run->strips.gathers ? 1 : lesser(divide_up(cost * s->columns, items), groups);
     run->progress.total = divide_up(columns, s->columns) * s->group_shares;
     const clr_work work = {strip_task, s, run->progress.total, threads, limit, &run->progress};
-    return clr_share_work(&work, &run->report.threads, run->error);
+    return clr_share_work(&work, &run->report.threads, run->runner.error);
 }
 
 clr_status clr_reduce_in_strips(clr_grouped_run *run, const clr_grouped_vectors *vectors) {
     const clr_grouping *grouping = &run->problem.grouping;
-    const double start = grouping->request->timed ? clr_seconds() : 0;
-    const int limit = run->target.threads;
+    const int limit = run->runner.target.threads;
     const i64 listed = grouping->labels.strides_bytes ? run->problem.rows.items : 0;
     strip_run s = {.run = run, .vectors = vectors};
     s.starts = calloc((size_t)(grouping->groups + 1 + 2 * listed), sizeof *s.starts);
@@ -147,7 +145,7 @@ clr_status clr_reduce_in_strips(clr_grouped_run *run, const clr_grouped_vectors 
         list_rows(&run->problem, s.starts, s.order);
         status = share_strips(&s, limit);
     } else {
-        status = clr_fail(run->error, CLR_NO_MEMORY, "cannot allocate scratch memory");
+        status = clr_fail(run->runner.error, CLR_NO_MEMORY, "cannot allocate scratch memory");
     }
     for (int worker = 0; s.workers && worker < limit; worker++) {
         run->report.redone += s.workers[worker].redone;
@@ -159,6 +157,5 @@ clr_status clr_reduce_in_strips(clr_grouped_run *run, const clr_grouped_vectors 
     stpcpy(run->report.kernel, "host_grouped_strips");
     run->report.vector_width = s.vectors->lanes;
     run->report.exact = false;
-    if (grouping->request->timed) run->report.kernel_seconds = clr_seconds() - start;
     return status;
 }

@@ -1,21 +1,8 @@
 /* The kernels, run by one of the host's threads. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "run/host_copy.h"
 #include "run/reduce/engine.h"
-
-clr_status clr_grow(clr_block *block, i64 bytes, clr_error *error) {
-    if (block->bytes >= bytes) return CLR_OK;
-    free(block->start);
-    bytes = divide_up(bytes, CLR_PAGE_BYTES) * CLR_PAGE_BYTES;
-    block->start = aligned_alloc(CLR_PAGE_BYTES, (size_t)bytes);
-
-    block->bytes = block->start ? bytes : 0;
-    if (block->start) return CLR_OK;
-    return clr_fail(error, CLR_NO_MEMORY, "cannot allocate %lld bytes of scratch memory",
-                    (long long)bytes);
-}
 
 static i64 result_bytes(const clr_run *run, int result, i64 outputs) {
     const int type = (int)run->job.reduction.result_type[result];
@@ -29,12 +16,6 @@ i64 clr_result_start(const clr_run *run, int result) {
 
 i64 clr_result_length(const clr_run *run, int result) {
     return result_bytes(run, result, run->job.outputs);
-}
-
-unsigned clr_read_notes(u64 note_tag, const u64 *slots) {
-    unsigned notes = 0;
-    for (int note = 0; note < NOTES; note++) notes |= (unsigned)(slots[note] == note_tag) << note;
-    return notes;
 }
 
 /* Offsets count from `base`, which may be any address. */
@@ -57,7 +38,7 @@ static clr_status hand_to_sink(clr_run *run, const clr_plan *plan, const memorie
             break;
         }
         if (exact.count > 0 && !sink->take(sink->context, run->first_output + output, &exact))
-            return clr_fail(run->error, CLR_NO_MEMORY, "cannot allocate the exact states");
+            return clr_fail(run->runner.error, CLR_NO_MEMORY, "cannot allocate the exact states");
     }
     return CLR_OK;
 }
@@ -99,9 +80,9 @@ static clr_status feed(clr_run *run, const clr_plan *plan, const clr_box *kept,
     }
     clr_gather gather;
     clr_tile_gathered(run->problem, plan, kept, reduced, tile, &gather);
-    CLR_TRY(clr_grow(&run->scratch, gather.bytes, run->error));
-    for (int k = 0; k < gather.count; k++) clr_copy_on_host(&gather.copies[k], run->scratch.start);
-    run->host.x = run->host.y = run->scratch.start;
+    CLR_TRY(clr_grow(&run->gathered, gather.bytes, run->runner.error));
+    for (int k = 0; k < gather.count; k++) clr_copy_on_host(&gather.copies[k], run->gathered.start);
+    run->host.x = run->host.y = run->gathered.start;
     return CLR_OK;
 }
 
@@ -112,13 +93,13 @@ static clr_status reserve(clr_run *run, const clr_plan *plan, i64 least, i64 *pa
     run->job.records_offset_bytes = 0;
     run->host.records = (u8 *)run->few_records;
     if (bytes <= (i64)sizeof run->few_records) return CLR_OK;
-    CLR_TRY(clr_grow(&run->records, bytes, run->error));
+    CLR_TRY(clr_grow(&run->records, bytes, run->runner.error));
     run->host.records = run->records.start;
     return CLR_OK;
 }
 
 static clr_status traverse(clr_run *run, const clr_plan *plan, const clr_launch *launch) {
-    clr_report *report = run->report;
+    clr_report *report = run->runner.report;
     const bool rows = launch->traversal == TRAVERSAL_SLICE_ROWS;
     if (!report->vector_width) {
         stpcpy(report->kernel, rows ? "host_rows" : "host_columns");
@@ -157,9 +138,10 @@ static clr_status redo(clr_run *run, const clr_plan *plan, const clr_launch *lau
     run->job.features = (u32)launch->features;
     aim_at_results(run, &run->host,
                    clr_host_address(clr_result_start(run, clr_first_result(&run->job))));
-    run->report->redone += plan->kernels->redo(&run->job, &run->host);
-    run->report->notes |= clr_read_notes(run->job.note_tag, run->host_notes) & 1U << NOTE_SHORT_CUT;
+    run->runner.report->redone += plan->kernels->redo(&run->job, &run->host);
+    run->runner.report->notes |=
+        clr_read_notes(run->job.note_tag, run->host_notes) & 1U << NOTE_SHORT_CUT;
     return CLR_OK;
 }
 
-const clr_engine clr_host_engine = {feed, reserve, traverse, take_notes, merge, collect, redo};
+const clr_engine clr_host_engine = {feed, reserve, traverse, merge, take_notes, collect, redo};

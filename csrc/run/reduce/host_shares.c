@@ -5,7 +5,6 @@
 
 #include "kernels/tuning.h"
 #include "run/reduce/run.h"
-#include "run/threads.h"
 
 typedef struct {
     _Alignas(64) clr_run run;
@@ -23,7 +22,7 @@ typedef struct {
 
 static clr_run *run_of(sharing *s, int worker, clr_error *error) {
     clr_run *run = &s->workers[worker].run;
-    run->error = error;
+    run->runner.error = error;
     return run;
 }
 
@@ -47,35 +46,28 @@ static clr_status prepare_workers(sharing *s) {
     const clr_run *leader = s->leader;
     s->workers =
         aligned_alloc(_Alignof(worker_state), (size_t)s->plan->threads * sizeof(worker_state));
-    if (!s->workers)
-        return clr_fail(leader->error, CLR_NO_MEMORY, "cannot allocate scratch memory");
-    for (int k = 0; k < s->plan->threads; k++)
-        s->workers[k] = (worker_state){.run = {.engine = leader->engine,
+    if (!s->workers) return clr_no_memory(leader->runner.error);
+    for (int k = 0; k < s->plan->threads; k++) {
+        s->workers[k] = (worker_state){.run = {.runner = leader->runner,
+                                               .engine = leader->engine,
                                                .problem = leader->problem,
-                                               .target = leader->target,
                                                .results = leader->results,
-                                               .report = &s->workers[k].report,
-                                               .progress = leader->progress,
                                                .in_share = true,
                                                .on_worker = k > 0,
                                                .redoing = leader->redoing,
                                                .job = leader->job}};
+        s->workers[k].run.runner.report = &s->workers[k].report;
+    }
     return CLR_OK;
 }
 
 static clr_status share(sharing *s, clr_task *task) {
-    clr_run *run = s->leader;
-    const clr_work work = {task,
-                           s,
-                           divide_up(s->end - s->first, s->step),
-                           s->plan->threads,
-                           run->target.threads,
-                           run->progress};
-    return clr_share_work(&work, &run->report->threads, run->error);
+    const clr_runner *runner = &s->leader->runner;
+    return clr_share(runner, task, s, divide_up(s->end - s->first, s->step), s->plan->threads);
 }
 
 static void dismiss_workers(sharing *s) {
-    clr_report *report = s->leader->report;
+    clr_report *report = s->leader->runner.report;
     for (int k = 0; k < s->plan->threads; k++) {
         worker_state *worker = &s->workers[k];
         report->notes |= worker->report.notes;
@@ -128,7 +120,7 @@ clr_status clr_share_elements(clr_run *run, const clr_plan *plan, const clr_box 
     if (run->job.reduction.may_settle && kept->items == 1)
         s.first = lesser(LONE_LEAD_ITEMS, s.step);
     clr_status status =
-        clr_add_elements(run_of(&s, 0, run->error), plan, kept, 0, s.first, &settled);
+        clr_add_elements(run_of(&s, 0, run->runner.error), plan, kept, 0, s.first, &settled);
     if (status == CLR_OK && !settled) status = share(&s, add_elements);
     if (status == CLR_OK) status = take_parts(&s);
     dismiss_workers(&s);

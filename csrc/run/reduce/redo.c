@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "kernels/tuning.h"
+#include "run/device_runner.h"
 #include "run/reduce/run.h"
 
 static void take_in_hand(clr_run *run, i64 first, i64 end) {
@@ -16,7 +17,7 @@ static clr_status redo_all(clr_run *run, const clr_plan *plan, i64 first, i64 en
     run->redoing = true;
     const clr_status status = clr_reduce_outputs(run, plan, first, end);
     run->redoing = false;
-    run->report->redone += (end - first) / run->problem->recipe.terms.components;
+    run->runner.report->redone += (end - first) / run->problem->recipe.terms.components;
     return status;
 }
 
@@ -31,9 +32,10 @@ static clr_status view_result(clr_run *run, int result, u8 **values) {
     const i64 start = clr_result_start(run, result), bytes = clr_result_length(run, result);
     *values = clr_host_address(start);
     if (!run->results[result].buffer) return CLR_OK;
-    CLR_TRY(clr_grow(&run->finished, bytes, run->error));
+    CLR_TRY(clr_grow(&run->finished, bytes, run->runner.error));
     *values = run->finished.start;
-    return clr_download(run, dev_buffer_memory(run->results[result].buffer), start, bytes, *values);
+    return clr_await_download(&run->runner, dev_buffer_memory(run->results[result].buffer), start,
+                              bytes, *values);
 }
 
 /* Marks each whole output in hand that has an unproven result. */
@@ -58,17 +60,18 @@ static clr_status find_marks(clr_run *run, u8 *marks, i64 *marked) {
 /* Whether it costs less to redo some outputs one by one than to redo all. Costs are in elements. */
 static bool few_enough(const clr_run *run, i64 marked, i64 outputs) {
     const double length = (double)run->problem->layout.reduced.items;
-    const double launch = run->target.on_host
-                              ? HOST_LAUNCH_ITEMS
-                              : (double)run->target.limits.compute_units * LAUNCH_ITEMS_PER_UNIT;
+    const double launch =
+        run->runner.target.on_host
+            ? HOST_LAUNCH_ITEMS
+            : (double)run->runner.target.limits.compute_units * LAUNCH_ITEMS_PER_UNIT;
     return (double)marked * (2 * length + launch) < (double)outputs * length;
 }
 
 static clr_status redo_long(clr_run *run, const clr_plan *plan, i64 first, i64 end) {
     const int step = run->problem->recipe.terms.components;
-    CLR_TRY(clr_fetch_waiting(run));
+    CLR_TRY(clr_await_unfetched(run));
     u8 *marks = calloc((size_t)(end - first), 1);
-    if (!marks) return clr_fail(run->error, CLR_NO_MEMORY, "cannot allocate scratch memory");
+    if (!marks) return clr_no_memory(run->runner.error);
     i64 marked = 0;
     take_in_hand(run, first, end);
     clr_status status = find_marks(run, marks, &marked);
@@ -104,7 +107,7 @@ static clr_status redo_short(clr_run *run, const clr_plan *plan, i64 first, i64 
         CLR_TRY(clr_poll_caller(run));
         CLR_TRY(clr_redo_tile(run, &whole, &kept, &reduced));
     }
-    return clr_fetch_waiting(run);
+    return clr_await_unfetched(run);
 }
 
 /* A buffer of PyOpenCL's may be for writing only. */
@@ -117,7 +120,7 @@ static bool kernels_may_read_results(const clr_run *run) {
 clr_status clr_redo_unproven(clr_run *run, unsigned notes, i64 first, i64 end) {
     const i64 length = run->problem->layout.reduced.items;
     clr_plan plan;
-    clr_make_plan(run->problem, &run->target, true, &plan);
+    clr_make_plan(run->problem, &run->runner.target, true, &plan);
     if (notes >> NOTE_ODD_MODE & 1 || run->problem->request->sink)
         return redo_all(run, &plan, first, end);
     if (length == 0 || length > REDO_ALONE_ITEMS || !kernels_may_read_results(run))
@@ -126,7 +129,7 @@ clr_status clr_redo_unproven(clr_run *run, unsigned notes, i64 first, i64 end) {
 }
 
 static clr_status erase_marks(clr_run *run) {
-    if (run->stream) CLR_TRY(dev_finish(run->stream, run->error));
+    if (run->runner.stream) CLR_TRY(clr_await_all(&run->runner));
     for (int result = 0; result < PLAIN_FORMULAS; result++) {
         const int type = float_type(run, result);
         if (type == CLR_NO_TYPE) continue;
@@ -140,17 +143,17 @@ static clr_status erase_marks(clr_run *run) {
             erased = true;
         }
         if (erased && run->results[result].buffer)
-            CLR_TRY(dev_write(run->stream, values, bytes,
-                              dev_buffer_memory(run->results[result].buffer),
-                              clr_result_start(run, result), run->error));
+            CLR_TRY(clr_await_upload(&run->runner, values, bytes,
+                                     dev_buffer_memory(run->results[result].buffer),
+                                     clr_result_start(run, result)));
     }
     return CLR_OK;
 }
 
 void clr_erase_marks(clr_run *run, i64 first, i64 end) {
-    clr_error *cause = run->error, later = {0};
-    run->error = &later;
+    clr_error *cause = run->runner.error, later = {0};
+    run->runner.error = &later;
     take_in_hand(run, first, end);
     (void)erase_marks(run);
-    run->error = cause;
+    run->runner.error = cause;
 }

@@ -1,17 +1,11 @@
 #include "run/reduce/run.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "plan/shares.h"
 #include "run/cores.h"
 
 #define OPEN_NOTES (1U << NOTE_UNPROVEN | 1U << NOTE_ODD_MODE)
-
-u64 clr_new_note_tag(void) {
-    static atomic_uint_fast64_t last;
-    return atomic_fetch_add_explicit(&last, 1, memory_order_relaxed) + 1;
-}
 
 static clr_status traverse_tile(clr_run *run, const clr_plan *plan, clr_tile *tile,
                                 bool only_tile) {
@@ -43,7 +37,7 @@ static clr_status traverse_tile(clr_run *run, const clr_plan *plan, clr_tile *ti
 }
 
 clr_status clr_poll_caller(clr_run *run) {
-    return run->on_worker ? CLR_OK : clr_poll(run->progress, run->error);
+    return run->on_worker ? CLR_OK : clr_poll(run->runner.progress, run->runner.error);
 }
 
 clr_status clr_add_elements(clr_run *run, const clr_plan *plan, const clr_box *kept, i64 first,
@@ -57,10 +51,10 @@ clr_status clr_add_elements(clr_run *run, const clr_plan *plan, const clr_box *k
         CLR_TRY(run->engine->feed(run, plan, kept, &reduced, &tile));
         CLR_TRY(traverse_tile(run, plan, &tile, reduced.items == problem->layout.reduced.items));
         run->begun = true;
-        if (!run->redoing) clr_advance(run->progress, kept->items * reduced.items);
+        if (!run->redoing) clr_advance(run->runner.progress, kept->items * reduced.items);
         /* Waiting for a device holds up the next upload, so it is asked ever less often. */
         const bool asks =
-            run->target.on_host || (first + reduced.items < end && !(tiles & (tiles - 1)));
+            run->runner.target.on_host || (first + reduced.items < end && !(tiles & (tiles - 1)));
         unsigned notes = 0;
         if (run->job.reduction.may_settle && kept->items == 1 && asks)
             CLR_TRY(run->engine->take_notes(run, &notes));
@@ -96,7 +90,7 @@ clr_status clr_reduce_outputs(clr_run *run, const clr_plan *plan, i64 first, i64
         clr_take_outputs(run->problem, plan, first, end, &kept);
         run->first_output = first;
         clr_status status = reduce_box(run, plan, &kept, &notes);
-        run->report->notes |= notes;
+        run->runner.report->notes |= notes;
         if (status == CLR_OK && notes & OPEN_NOTES)
             status = clr_redo_unproven(run, notes, first, first + kept.items);
         if (status == CLR_OK) continue;
@@ -107,21 +101,30 @@ clr_status clr_reduce_outputs(clr_run *run, const clr_plan *plan, i64 first, i64
     return CLR_OK;
 }
 
-clr_status clr_execute(clr_run *run) {
-    if (run->target.on_host && clr_repays_threads(run->problem))
-        run->target.threads = clr_thread_count(&run->problem->request->settings);
-    clr_plan plan;
-    clr_make_plan(run->problem, &run->target, false, &plan);
+clr_status clr_start_engine(clr_run *run) {
+    const clr_runner *runner = &run->runner;
+    run->engine = runner->context ? &clr_device_engine : &clr_host_engine;
     run->job.reduction = run->problem->recipe.terms;
+    if (!runner->context) return CLR_OK;
+    return dev_readback(runner->stream, &run->device.readback, runner->error);
+}
+
+clr_status clr_execute(void *argument) {
+    clr_run *run = argument;
+    CLR_TRY(clr_start_engine(run));
+    if (run->runner.target.on_host && clr_repays_threads(run->problem))
+        run->runner.target.threads = clr_thread_count(run->runner.settings);
+    clr_plan plan;
+    clr_make_plan(run->problem, &run->runner.target, false, &plan);
     run->will_redo = true;
-    run->report->exact = STATE_HAS(plan.kernels->state, EXACT_TIER);
+    run->runner.report->exact = STATE_HAS(plan.kernels->state, EXACT_TIER);
     CLR_TRY(clr_reduce_outputs(run, &plan, 0, run->problem->layout.kept.items));
-    run->report->exact &= !(run->report->notes >> NOTE_SHORT_CUT & 1);
+    run->runner.report->exact &= !(run->runner.report->notes >> NOTE_SHORT_CUT & 1);
     return CLR_OK;
 }
 
 void clr_release_run(clr_run *run) {
     free(run->records.start);
-    free(run->scratch.start);
+    free(run->gathered.start);
     free(run->finished.start);
 }

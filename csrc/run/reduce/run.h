@@ -6,11 +6,11 @@
 
 /* ---- run.c ---- */
 
-/* A number that no note has held so far. */
-u64 clr_new_note_tag(void);
+/* The step that computes all outputs of a clr_run. */
+clr_step clr_execute;
 
-/* Computes all outputs. */
-clr_status clr_execute(clr_run *run);
+/* Its first part, inside a step: gives the run the engine for its runner. */
+clr_status clr_start_engine(clr_run *run);
 
 /* Computes those from `first` to `end`, on as many threads as the plan has. */
 clr_status clr_reduce_outputs(clr_run *run, const clr_plan *plan, i64 first, i64 end);

@@ -1,10 +1,10 @@
-/* What the parts of the scan engine share. */
+/* What the files that run a scan share. */
 #ifndef CLR_RUN_SCAN_ENGINE_H
 #define CLR_RUN_SCAN_ENGINE_H
 
 #include "plan/pretend.h"
 #include "plan/scan/plan.h"
-#include "run/progress.h"
+#include "run/runner.h"
 #include "run/scan/scan.h"
 
 /* The host's build of one state for one instruction set. */
@@ -16,53 +16,44 @@ typedef struct clr_scan_kernel {
     i64 (*run)(const scan_job *j, const scan_memories *m, i64 first, i64 end);
 } clr_scan_kernel;
 
-/* One scan on the host, or on the device of `stream`. */
 typedef struct {
+    clr_runner runner;
     const clr_request *request;
     clr_array out;
     scan_job job;
-    const clr_scan_kernel *kernel; /* of the tier in hand */
-    int units;                     /* threads, or compute units */
-    bool on_gpu;
-    clr_progress progress;
-    clr_report *report;
-    clr_error *error;
+    const clr_scan_kernel *kernel; /* of the pass in hand */
+    i64 marks;                     /* the sum of what that pass's items have returned */
+    bool odd_mode;                 /* the device's doubles are not to be trusted */
 
     scan_memories host;
-
-    dev_stream *stream;
-    dev_limits limits;
-    dev_memory carries, nodes, notes;
-    dev_kernel *built;
-    int group_items;
-
-    i64 marks;     /* the sum of what the tier's items have returned */
-    bool odd_mode; /* the device's doubles are not to be trusted */
+    struct {
+        dev_memory carries, nodes, notes;
+        dev_kernel *kernel;
+        int group_items;
+    } device;
 } clr_scan_run;
 
-/* ---- scan.c, trial.c ---- */
+/* ---- scan.c ---- */
 
 /* Does the run's job with one state. `jobs` like it make up the call. */
-clr_status clr_run_scan_tier(clr_scan_run *run, int state, i64 jobs);
-
-dev_trial clr_try_scan; /* the subject is the clr_scan_run that wants the program */
+clr_status clr_run_scan_pass(clr_scan_run *run, int state, i64 jobs);
 
 /* ---- carry.c ---- */
 
-/* A new array for free(), with a carry for each state of the ledger; null if out of memory. */
-scan_carry *clr_make_carries(const clr_stored_sums *ledger);
+/* A new array for free(), with a carry for each of the sums; null if out of memory. */
+scan_carry *clr_make_carries(const clr_stored_sums *sums);
 
 /* ---- host.c, device.c ---- */
 
-/* Each does the job's items, from 0 to `items`, of which each reads about `item_length` elements.
- */
+/* Each does the job's items from 0 to `items`. An item reads about `item_length` elements. */
 clr_status clr_scan_on_host(clr_scan_run *run, i64 items, i64 item_length);
 clr_status clr_scan_on_device(clr_scan_run *run, i64 items, i64 item_length);
 
-/* Before a tier's launches, and after them. */
-clr_status clr_begin_device_tier(clr_scan_run *run, i64 node_bytes);
-clr_status clr_end_device_tier(clr_scan_run *run);
+/* Before a pass's launches, and after them. */
+clr_status clr_begin_device_pass(clr_scan_run *run, i64 node_bytes);
+clr_status clr_await_device_pass(clr_scan_run *run);
 
-clr_status clr_upload_carries(clr_scan_run *run, i64 bytes);
+/* Sends so many of the host's carries. */
+clr_status clr_await_carries(clr_scan_run *run, i64 count);
 
 #endif

@@ -1,6 +1,5 @@
 /* A launch on the host's threads. */
 #include "run/scan/engine.h"
-#include "run/threads.h"
 
 typedef struct {
     clr_scan_run *run;
@@ -17,7 +16,7 @@ static clr_status do_share(void *context, i64 share, int worker, clr_error *erro
     const i64 first = share * l->share_items, end = lesser(first + l->share_items, job->end_item);
     const i64 marks = run->kernel->run(job, &run->host, first, end);
     atomic_fetch_add_explicit(&l->marks, marks, memory_order_relaxed);
-    if (!job->builds && !job->redoes) clr_advance(&run->progress, end - first);
+    if (!job->builds && !job->redoes) clr_advance(run->runner.progress, end - first);
     return CLR_OK;
 }
 
@@ -30,14 +29,9 @@ clr_status clr_scan_on_host(clr_scan_run *run, i64 items, i64 item_length) {
     run->host.took_short_cut = &l.took_short_cut;
     const i64 shares = divide_up(items, l.share_items);
     run->job.end_item = items;
-    const clr_work work = {.task = do_share,
-                           .context = &l,
-                           .shares = shares,
-                           .threads = (int)lesser(shares, run->units),
-                           .limit = run->units,
-                           .progress = &run->progress};
-    const clr_status status = clr_share_work(&work, &run->report->threads, run->error);
+    const clr_status status = clr_share(&run->runner, do_share, &l, shares,
+                                        (int)lesser(shares, run->runner.target.threads));
     run->marks += l.marks;
-    run->report->notes |= (unsigned)l.took_short_cut << NOTE_SHORT_CUT;
+    run->runner.report->notes |= (unsigned)l.took_short_cut << NOTE_SHORT_CUT;
     return status;
 }

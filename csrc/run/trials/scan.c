@@ -1,26 +1,28 @@
-/* A scan program, tried on small hard cases against the host engine. */
+/* The cases of the scan programs. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "run/scan/engine.h"
 #include "run/trials/hard_data.h"
+#include "run/trials/trial.h"
 
 /* Each flavour is a line, long enough for two levels of the shortest segments. */
 enum { LINES = CLR_FLAVOURS, LENGTH = 300, ITEMS = LINES * LENGTH, CASES = 12 };
 
-typedef struct {
-    dev_context *context;
-    const clr_scan_run *subject;
-    dev_buffer *input, *output;
-    clr_stored_sums *carry;
-    bool *agrees;
-    clr_error *error;
+/* The mask follows the elements. */
+enum { MASK_OFFSET_BYTES = 8 * ITEMS, INPUT_BYTES = 16384, RESULT_BYTES = 8 * ITEMS };
+_Static_assert(MASK_OFFSET_BYTES + ITEMS <= INPUT_BYTES, "the inputs fit");
 
+typedef struct {
+    clr_trial base;
+    const clr_scan_run *subject;
+    clr_stored_sums *carry;
+    scan_carry *carries;
+
+    /* The case in hand */
     clr_request request;
     clr_array out;
     i64 shape[2], strides[3][2];
-    _Alignas(u64) u8 elements[9 * ITEMS]; /* and then their mask */
-    _Alignas(u64) u8 expected[8 * ITEMS], found[8 * ITEMS];
+    clr_scan_run run;
 } trial;
 
 static void set_formula(clr_request *r, int formula) {
@@ -88,90 +90,58 @@ static bool wants_mask(const trial *t, int number) {
 static void make_case(trial *t, int number) {
     clr_request *r = &t->request;
     const bool columns = number % 5 == 3;
-    u8 *mask = t->elements + sizeof(u64) * ITEMS;
+    u8 *mask = t->base.inputs + MASK_OFFSET_BYTES;
     *r = (clr_request){
         .axis_count = 2, .reduced_axes = 2, .shape = t->shape, .windows.entries = LENGTH};
     r->settings.threads = 1;
     choose_scan(r, &t->out, t->subject, number);
-    r->arrays[CLR_X] = array_of(t, 0, t->elements, r->convert.type, columns);
-    t->out = array_of(t, 1, t->expected, t->out.dtype.type, columns);
+    r->arrays[CLR_X] = array_of(t, 0, t->base.inputs, r->convert.type, columns);
+    t->out = array_of(t, 1, t->base.expected, t->out.dtype.type, columns);
     if (wants_mask(t, number)) r->arrays[CLR_MASK] = array_of(t, 2, mask, TYPE_BOOL, columns);
     if (!r->windows.length && number % 8 == 4) r->windows.carry = t->carry;
     for (i64 line = 0; line < LINES; line++) {
         const clr_hard_row row = {(clr_flavour)line, r->convert.type, (u64)number, LENGTH};
         for (i64 k = 0; k < LENGTH; k++) {
             const i64 at = columns ? k * LINES + line : line * LENGTH + k;
-            store_bits(t->elements + at * TYPE_BYTES(row.type), row.type,
+            store_bits(t->base.inputs + at * TYPE_BYTES(row.type), row.type,
                        clr_hard_element(&row, k));
             mask[at] = !clr_hard_mask(&row, k);
         }
     }
 }
 
-/* A later tier is also given entries to redo, among others that it must leave. */
-static clr_status run_program(trial *t, clr_scan_run *run, bool redoes) {
-    const int type = t->out.dtype.type;
-    dev_memory input = dev_buffer_memory(t->input), output = dev_buffer_memory(t->output);
-    memcpy(t->found, t->expected, sizeof t->found);
-    for (i64 k = 0; k < ITEMS; k += redoes ? 7 : 1)
-        store_bits(t->found + k * TYPE_BYTES(type), type, UNPROVEN_BITS(type) + !redoes);
-    CLR_TRY(dev_write(run->stream, t->elements, sizeof t->elements, input, 0, t->error));
-    CLR_TRY(dev_write(run->stream, t->found, sizeof t->found, output, 0, t->error));
-    if (run->request->windows.carry) CLR_TRY(clr_upload_carries(run, LINES * sizeof(scan_carry)));
-
+static clr_status run_program(void *argument) {
+    trial *t = argument;
+    clr_scan_run *run = &t->run;
+    const int state = t->subject->kernel->state;
+    if (t->request.windows.carry) CLR_TRY(clr_await_carries(run, LINES));
     clr_scan_lines lines;
     clr_plan_scan(run->request, &run->out, &lines, &run->job);
-    run->job.redoes = redoes;
-    CLR_TRY(clr_run_scan_tier(run, t->subject->kernel->state, 1));
-    return dev_read(run->stream, output, 0, sizeof t->found, t->found, t->error);
+    run->job.redoes = t->base.marks != 0;
+    CLR_TRY(clr_run_scan_pass(run, state, 1));
+    const bool may_mark = STATE_HAS(state, FAST_TIER) && run->marks;
+    t->base.found_notes = may_mark << NOTE_UNPROVEN | run->odd_mode << NOTE_ODD_MODE;
+    return clr_await_download(&run->runner, dev_buffer_memory(t->base.buffer), INPUT_BYTES,
+                              t->base.results[0].bytes, t->base.found);
 }
 
-static clr_status compare(trial *t, const clr_scan_run *run, int number) {
-    const int type = t->out.dtype.type;
-    const bool may_mark = STATE_HAS(run->kernel->state, FAST_TIER) && run->marks;
-    for (i64 k = 0; k < ITEMS && !run->odd_mode; k++) {
-        const u64 found = load_bits(t->found + k * TYPE_BYTES(type), type);
-        if (found == load_bits(t->expected + k * TYPE_BYTES(type), type) ||
-            (may_mark && found == UNPROVEN_BITS(type)))
-            continue;
-        *t->agrees = false;
-        return clr_fail(t->error, CLR_DRIVER, "entry %d of scan %d differs from the host's", (int)k,
-                        number);
-    }
-    return CLR_OK;
-}
-
-static bool never_stop(void *context, i64 done_bytes, i64 total_bytes) {
-    (void)context, (void)done_bytes, (void)total_bytes;
-    return true;
-}
-
-static clr_status try_case(trial *t, const scan_carry *carries, int number) {
+static clr_status run_case(trial *t, int number) {
+    clr_trial *base = &t->base;
     clr_report report;
     make_case(t, number);
-    t->request.watcher.poll = never_stop;
-    CLR_TRY(clr_scan(&t->request, &t->out, &report, t->error));
+    CLR_TRY(clr_scan(&t->request, &t->out, &report, base->runner.error));
 
-    clr_request request = t->request;
-    request.arrays[CLR_X].at = (clr_location){t->input, 0};
-    request.arrays[CLR_MASK].at = (clr_location){t->input, sizeof(u64) * ITEMS};
-    clr_scan_run run = {.request = &request,
-                        .out = {{t->output, 0}, t->out.strides_bytes, t->out.dtype},
-                        .units = t->subject->units,
-                        .on_gpu = t->subject->on_gpu,
-                        .progress = {.watcher = request.watcher},
-                        .report = &report,
-                        .error = t->error,
-                        .host = {.carries = carries},
-                        .limits = t->subject->limits};
-    CLR_TRY(dev_stream_open(t->context, false, &run.stream, t->error));
-    const int state = t->subject->kernel->state;
-    const bool redoes = STATE_HAS(state, EXACT_TIER)
-                            ? number % 3 == 0
-                            : clr_scan_program(&t->subject->job, state) == SCAN_RESCALED;
-    const clr_status status = run_program(t, &run, redoes);
-    dev_stream_close(run.stream);
-    return status == CLR_OK ? compare(t, &run, number) : status;
+    /* A later pass is also given one entry in seven to redo, and must leave the others. */
+    const int state = t->subject->kernel->state, type = t->out.dtype.type;
+    base->marks = STATE_HAS(state, EXACT_TIER)
+                      ? number % 3 == 0
+                      : clr_scan_program(&t->subject->job, state) == SCAN_RESCALED;
+    base->results[0] = (clr_trial_result){type, 0, ITEMS * TYPE_BYTES(type)};
+    t->request.arrays[CLR_X].at = (clr_location){base->buffer, 0};
+    t->request.arrays[CLR_MASK].at = (clr_location){base->buffer, MASK_OFFSET_BYTES};
+    t->out.at = (clr_location){base->buffer, INPUT_BYTES};
+    t->run = (clr_scan_run){base->runner, &t->request, t->out, .host.carries = t->carries};
+    return clr_compare(base, &t->run.runner, run_program);
 }
 
 static scan_carry *make_carries(trial *t) {
@@ -184,23 +154,20 @@ static scan_carry *make_carries(trial *t) {
     return t->carry ? clr_make_carries(t->carry) : NULL;
 }
 
-clr_status clr_try_scan(dev_context *context, const dev_program *program, const void *subject,
-                        bool *agrees, clr_error *error) {
-    (void)program; /* the subject's state and limits lead to it again */
-    trial *t = calloc(1, sizeof *t);
-    if (!t) return clr_fail(error, CLR_NO_MEMORY, "cannot allocate scratch memory");
-    t->context = context, t->subject = subject, t->agrees = agrees, t->error = error;
-    t->shape[0] = LINES, t->shape[1] = LENGTH;
-    scan_carry *carries = make_carries(t);
-    clr_status status = carries ? dev_buffer_create(context, sizeof t->elements, &t->input, error)
-                                : clr_fail(error, CLR_NO_MEMORY, "cannot allocate scratch memory");
-    if (status == CLR_OK) status = dev_buffer_create(context, sizeof t->found, &t->output, error);
-    for (int number = 0; status == CLR_OK && number < CASES; number++)
-        status = try_case(t, carries, number);
-    if (t->input) dev_buffer_release(t->input);
-    if (t->output) dev_buffer_release(t->output);
+static clr_status run_cases(clr_trial *base) {
+    trial *t = (trial *)base;
+    t->subject = base->subject;
+    t->shape[0] = LINES;
+    t->shape[1] = LENGTH;
+    t->carries = make_carries(t);
+    base->name = "a scan";
+    base->sent_bytes = INPUT_BYTES + RESULT_BYTES;
+    base->result_count = 1;
+    clr_status status = t->carries ? CLR_OK : clr_no_memory(base->runner.error);
+    for (int number = 0; status == CLR_OK && number < CASES; number++) status = run_case(t, number);
     if (t->carry) clr_stored_sums_free(t->carry);
-    free(carries);
-    free(t);
+    free(t->carries);
     return status;
 }
+
+const clr_cases clr_scan_cases = {sizeof(trial), INPUT_BYTES, RESULT_BYTES, run_cases};

@@ -1,4 +1,4 @@
-#include "run/trials/cases.h"
+#include "run/trials/reduce_forms.h"
 
 #include <string.h>
 
@@ -81,11 +81,6 @@ static void ask_for(const char *name, clr_request *request) {
         (void)clr_ask_for(described[k], request);
 }
 
-static bool proceed(void *context, i64 done_bytes, i64 total_bytes) {
-    (void)context, (void)done_bytes, (void)total_bytes;
-    return true;
-}
-
 bool clr_make_case(const clr_case_shape *shape, int form, int type, clr_case *made) {
     static const double initial = 3;
     const unsigned options = REDUCTIONS[form / 2].options;
@@ -108,7 +103,6 @@ bool clr_make_case(const clr_case_shape *shape, int form, int type, clr_case *ma
         .vector = -1,
         .device = "host",
         .settings.threads = 1,
-        .watcher.poll = proceed,
     };
     ask_for(made->name, request);
     add_array(made, CLR_X, dtype, step, lead);

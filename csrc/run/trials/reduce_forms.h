@@ -1,6 +1,6 @@
 /* Small reductions of hard data, among which every program finds some that are planned for it. */
-#ifndef CLR_RUN_TRIALS_CASES_H
-#define CLR_RUN_TRIALS_CASES_H
+#ifndef CLR_RUN_TRIALS_REDUCE_FORMS_H
+#define CLR_RUN_TRIALS_REDUCE_FORMS_H
 
 #include "plan/request.h"
 #include "run/trials/hard_data.h"

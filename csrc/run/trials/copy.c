@@ -1,9 +1,8 @@
-/* The copy program, tried on random bytes with every type and every action. */
-#include <stdlib.h>
+/* The cases of the copy program: random bytes, with every type and every action. */
 #include <string.h>
 
 #include "run/trials/hard_data.h"
-#include "run/trials/trials.h"
+#include "run/trials/trial.h"
 
 static const int TYPES[] = {TYPE_F32, TYPE_U8,   TYPE_F64, TYPE_I16, TYPE_U64, TYPE_F16,
                             TYPE_I32, TYPE_BOOL, TYPE_I64, TYPE_U16, TYPE_I8,  TYPE_U32};
@@ -56,38 +55,27 @@ static void copy_plainly(const copy_job *copy, u8 *memory) {
     }
 }
 
-static clr_status copy_on_both(dev_stream *stream, const dev_program *program, int group_items,
-                               u8 *expected, u8 *found, clr_error *error) {
-    dev_kernel *kernel = NULL;
-    dev_memory memory = NULL;
-    for (int k = 0; k < ALL_BYTES; k++) expected[k] = k % 64 < 16 ? 0 : clr_scramble(k) >> 56;
-    CLR_TRY(dev_kernel_for(stream, program, &kernel, error));
-    CLR_TRY(dev_scratch(stream, 0, ALL_BYTES, &memory, error));
-    CLR_TRY(dev_write(stream, expected, ALL_BYTES, memory, 0, error));
+static clr_status copy_on_device(void *argument) {
+    const clr_trial *t = argument;
+    dev_memory memory = dev_buffer_memory(t->buffer);
     for (int number = 0; number < COPIES; number++) {
         const copy_job copy = copy_number(number);
-        const dev_memory memories[] = {memory, memory};
-        CLR_TRY(dev_launch(stream, kernel, divide_up(copy.items, group_items), group_items,
-                           memories, 2, &copy, sizeof copy, error));
-        copy_plainly(&copy, expected);
+        CLR_TRY(clr_queue_copy(&t->runner, &copy, memory, memory));
     }
-    return dev_read(stream, memory, 0, ALL_BYTES, found, error);
+    return clr_await_download(&t->runner, memory, 0, ALL_BYTES, t->found);
 }
 
-clr_status clr_try_copy(dev_context *context, const dev_program *program, const void *subject,
-                        bool *agrees, clr_error *error) {
-    u8 *expected = malloc(2 * ALL_BYTES);
-    if (!expected) return clr_fail(error, CLR_NO_MEMORY, "cannot allocate scratch memory");
-    u8 *found = expected + ALL_BYTES;
-    dev_stream *stream = NULL;
-    clr_status status = dev_stream_open(context, false, &stream, error);
-    if (status == CLR_OK)
-        status = copy_on_both(stream, program, *(const int *)subject, expected, found, error);
-    dev_stream_close(stream);
-    if (status == CLR_OK && memcmp(expected, found, ALL_BYTES) != 0) {
-        *agrees = false;
-        status = clr_fail(error, CLR_DRIVER, "a copy differs from the host's");
+static clr_status run_cases(clr_trial *t) {
+    for (int k = 0; k < ALL_BYTES; k++) t->inputs[k] = k % 64 < 16 ? 0 : clr_scramble(k) >> 56;
+    memcpy(t->expected, t->inputs, ALL_BYTES);
+    for (int number = 0; number < COPIES; number++) {
+        const copy_job copy = copy_number(number);
+        copy_plainly(&copy, t->expected);
     }
-    free(expected);
-    return status;
+    t->name = "a copy";
+    t->sent_bytes = ALL_BYTES;
+    t->results[t->result_count++] = (clr_trial_result){TYPE_U64, 0, ALL_BYTES};
+    return clr_compare(t, &t->runner, copy_on_device);
 }
+
+const clr_cases clr_copy_cases = {sizeof(clr_trial), ALL_BYTES, ALL_BYTES, run_cases};

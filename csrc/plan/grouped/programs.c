@@ -1,0 +1,219 @@
+#include "plan/grouped/programs.h"
+
+#include <string.h>
+
+#include "kernels/grouped/tuning.h"
+#include "plan/describe.h"
+
+extern const char *const clr_source_grouped_add[], *const clr_source_grouped_order[];
+extern const char *const clr_source_grouped_survey[], *const clr_source_grouped_upkeep[];
+extern const char *const clr_source_grouped_finish[], *const clr_source_grouped_strip[];
+
+#define ORDERED_NAME "workgroup_ordered"
+
+/* A sum of FEW_LIMBS has 27 digits. A correlation needs the square of that times a count, and six
+ * more digits to round it. A sum and any double need 67. */
+enum { FEW_LIMBS = 48, FEW_DIGITS = 72, SPARE_LOCAL_BYTES = 256 };
+
+/* ---- Near cells: those that a GPU's work-group keeps in local memory ---- */
+
+static int near_capacity_words(const clr_target *target) {
+    const i64 bytes = lesser(target->limits.local_bytes, MOST_NEAR_BYTES) - SPARE_LOCAL_BYTES;
+    return target->groups ? (int)greater(bytes / 8, 1) : 0;
+}
+
+static int near_cell_words(const cell_form *form) {
+    return form->words - (form->fields & FIELDS_OF_SUMS ? form->spare_limbs : 0);
+}
+
+static i64 near_capacity_cells(const clr_target *target, const cell_form *form) {
+    return near_capacity_words(target) / near_cell_words(form);
+}
+
+/* Whether every cell is to be near, reached or not. That pays only for a table that needs carries,
+ * which it then needs less often. */
+static bool stays_near(const clr_target *target, const table_form *table) {
+    return table->form.spare_limbs && table->cells <= near_capacity_cells(target, &table->form);
+}
+
+i64 clr_rows_between_carries(const clr_target *target, const table_form *table) {
+    return stays_near(target, table) ? NEAR_CARRY_ROWS : CARRY_ROWS;
+}
+
+/* One work-group can reach at most `reached` cells. */
+static void choose_near_cells(const clr_target *target, i64 reached, tile_job *j) {
+    const i64 room = near_capacity_cells(target, &j->table.form);
+    if (stays_near(target, &j->table)) reached = room;
+    j->near_words = (u32)near_cell_words(&j->table.form);
+    j->near_cells = (u32)lesser(room, lesser(reached, j->table.cells));
+    j->near_inverse = (u32)divide_up((i64)1 << 32, greater(j->near_cells, 1));
+    j->near_copies = 1;
+    while (j->near_copies < MOST_NEAR_COPIES && (i64)j->near_cells * j->near_copies * 2 <= room)
+        j->near_copies *= 2;
+}
+
+/* ---- Programs ---- */
+
+/* The ordered kernel has no near cells, so it would overflow a table whose carries rely on those.
+ */
+clr_adding clr_choose_adding(const clr_grouped_problem *problem, const clr_target *target,
+                             const tile_job *j, bool always_orders) {
+    const dev_limits *limits = &target->limits;
+    if (!target->groups) return CLR_IN_SLICES;
+    if (clr_is_anchored(problem, target)) return CLR_BY_COLUMNS;
+    const bool can_order = limits->fp64 && j->label_bytes && !j->rows_inner &&
+                           CAN_ANCHOR(j->table.form.element, j->table.form.fields) &&
+                           !stays_near(target, &j->table);
+    const bool order_pays =
+        j->inner >= LEAST_ORDERED_COLUMNS && j->outer / LEAST_ORDERED_GROUP_ROWS >= j->groups &&
+        j->groups >= (i64)limits->compute_units * LEAST_ORDERED_GROUPS_PER_UNIT &&
+        (i64)j->outer * 16 <= limits->max_allocation_bytes;
+    return can_order && (order_pays || always_orders) ? CLR_IN_ORDER : CLR_IN_STRETCHES;
+}
+
+/* A GPU sets aside the stack of every work-item that it could hold, so small numbers matter. */
+bool clr_needs_widest_numbers(const cell_form *form) {
+    for (int of = 0; of < CELL_SUMS; of++)
+        if (form->sums[of].limbs > FEW_LIMBS) return true;
+    return false;
+}
+
+/* A CPU's work-groups have one work-item. */
+static void describe(const clr_target *target, const char *const *source, const char *entry,
+                     dev_program *program) {
+    clr_describe_program(program, source, entry,
+                         target->groups ? clr_fit_group(&target->limits, 0) : 1);
+}
+
+/* For the kernels that profile() names, as in "grouped_vector_slice". */
+static void describe_named(const clr_target *target, const char *const *source, const char *name,
+                           dev_program *program) {
+    describe(target, source, target->vector ? "grouped_vector_" : "grouped_scalar_", program);
+    stpcpy(strchr(program->entry, '\0'), name);
+    clr_define_word(program, "NAME", program->entry);
+}
+
+void clr_add_program(const clr_target *target, const cell_form *form, clr_adding adding,
+                     dev_program *program) {
+    const bool unlabelled = adding == CLR_BY_COLUMNS, ordered = adding == CLR_IN_ORDER;
+    const bool fixes_fields =
+        unlabelled || ordered || form->fields == FIELDS_OF_SUM || form->fields == FIELDS_OF_MEAN;
+    const char *name = ordered ? ORDERED_NAME : target->groups ? "workgroup" : "slice";
+    describe_named(target, clr_source_grouped_add, name, program);
+    clr_define(program, "ELEMENT", form->element);
+    clr_define(program, "FIELDS", fixes_fields ? form->fields : 0);
+    clr_define(program, "VECTOR_LOADS", target->vector);
+    clr_define(program, "SHARES_TABLE", target->groups);
+    clr_define(program, "NEAR_WORDS", near_capacity_words(target));
+    /* A device without fp64 does without 64-bit atomics too, so tests can pretend to lack both. */
+    clr_define(program, "NARROW_ATOMICS", target->groups && !target->limits.fp64);
+    clr_define(program, "UNLABELLED", unlabelled);
+    clr_define(program, "ORDERED", ordered);
+}
+
+void clr_order_program(const clr_target *target, dev_program *program) {
+    describe(target, clr_source_grouped_order, "grouped_order", program);
+}
+
+void clr_survey_program(const clr_target *target, const cell_form *form, dev_program *program) {
+    describe(target, clr_source_grouped_survey, "grouped_survey", program);
+    clr_define(program, "ELEMENT", form->element);
+    clr_define(program, "VECTOR_LOADS", target->vector);
+}
+
+void clr_upkeep_program(const clr_target *target, dev_program *program) {
+    describe(target, clr_source_grouped_upkeep, "grouped_upkeep", program);
+}
+
+void clr_finish_program(const clr_target *target, bool widest_numbers, dev_program *program) {
+    describe(target, clr_source_grouped_finish, "grouped_finish", program);
+    clr_define(program, "CLR_BIG_DIGITS", widest_numbers ? CLR_WIDEST_DIGITS : FEW_DIGITS);
+}
+
+void clr_strip_program(const clr_target *target, const cell_form *form, dev_program *program) {
+    describe_named(target, clr_source_grouped_strip, "workgroup_strip", program);
+    clr_define(program, "ELEMENT", form->element);
+    clr_define(program, "FIELDS", form->fields);
+}
+
+bool clr_is_survey_program(const dev_program *program) {
+    return program->source == clr_source_grouped_survey;
+}
+
+bool clr_is_strip_program(const dev_program *program) {
+    return program->source == clr_source_grouped_strip;
+}
+
+bool clr_needs_ordered_rows(const dev_program *program) {
+    return program->source == clr_source_grouped_order || strstr(program->entry, ORDERED_NAME);
+}
+
+/* ---- Sharing out ---- */
+
+static i64 groups_to_fill(const clr_target *target) {
+    return (i64)target->limits.compute_units * GROUPED_GROUPS_PER_UNIT;
+}
+
+/* Each work-group takes a stretch of the elements: whole rounds of wide loads. */
+i64 clr_share_survey(const clr_target *target, int group_items, tile_job *j) {
+    const i64 items = (i64)j->outer * j->inner, round = (i64)group_items * LOAD_WIDTH;
+    const i64 least = (i64)group_items * GROUPED_ITEMS_PER_MEMBER;
+    const i64 wanted = greater(divide_up(items, groups_to_fill(target)), least);
+    j->span = (u32)(divide_up(wanted, round) * round);
+    return divide_up(items, j->span);
+}
+
+static i64 share_in_stretches(const clr_target *target, int group_items, tile_job *j) {
+    const i64 groups = clr_share_survey(target, group_items, j);
+    const i64 columns_reached = j->span / j->inner + 2;
+    const bool columns_apart = j->rows_inner && j->group_step == 1;
+    choose_near_cells(target, columns_apart ? columns_reached * j->groups : j->table.cells, j);
+    return groups;
+}
+
+static i64 share_in_slices(tile_job *j) {
+    const i64 rows = j->rows_inner ? j->inner : j->outer;
+    j->span = (u32)divide_up(rows, (i64)j->table.copies * LOAD_WIDTH) * LOAD_WIDTH;
+    return j->table.copies;
+}
+
+static i64 share_by_columns(const clr_target *target, int group_items, tile_job *j) {
+    const i64 rows = j->rows_inner ? j->inner : j->outer;
+    const i64 columns = j->rows_inner ? j->outer : j->inner;
+    const i64 members = groups_to_fill(target) * group_items;
+    const i64 wanted = lesser(members / columns, divide_up(rows, LEAST_ANCHORED_ROWS));
+    j->span = (u32)greater(wanted, divide_up(rows, ANCHORED_TERMS - LOAD_WIDTH));
+    const i64 reached = j->rows_inner ? group_items / j->span + 2 : columns;
+    choose_near_cells(target, j->rows_inner || columns < group_items ? reached : 0, j);
+    return divide_up(columns * j->span, group_items);
+}
+
+static i64 share_in_order(int group_items, tile_job *j) {
+    _Static_assert(ORDERED_PLACES_PER_MEMBER <= ANCHORED_TERMS, "a run needs one deposit");
+    j->span = ORDERED_PLACES_PER_MEMBER;
+    return divide_up(divide_up(ORDER_PLACES(j->outer, j->groups), j->span) * j->inner, group_items);
+}
+
+i64 clr_share_add(const clr_target *target, clr_adding adding, int group_items, tile_job *j) {
+    if (adding == CLR_IN_SLICES) return share_in_slices(j);
+    if (adding == CLR_IN_STRETCHES) return share_in_stretches(target, group_items, j);
+    if (adding == CLR_BY_COLUMNS) return share_by_columns(target, group_items, j);
+    return share_in_order(group_items, j);
+}
+
+/* A GPU's neighbouring work-items take neighbouring items, and a CPU's each take a long run. */
+static i64 span_of(const clr_target *target, i64 items) {
+    return target->groups ? 1 : divide_up(items, groups_to_fill(target));
+}
+
+i64 clr_share_upkeep(const clr_target *target, int group_items, upkeep_job *j) {
+    j->span = span_of(target, j->items);
+    if (j->upkeep == UPKEEP_LABEL) j->span = greater(j->span, LOAD_WIDTH); /* to share a search */
+    return divide_up(j->items, j->span * group_items);
+}
+
+i64 clr_share_finish(const clr_target *target, int group_items, finish_job *j) {
+    const i64 members = (i64)target->limits.compute_units * FINISH_ITEMS_PER_UNIT;
+    j->span = (u32)greater(span_of(target, j->table.cells), j->table.cells / members);
+    return divide_up(j->table.cells, (i64)j->span * group_items);
+}

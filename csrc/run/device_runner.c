@@ -1,0 +1,112 @@
+#include "run/device_runner.h"
+
+#include "plan/describe.h"
+#include "run/cores.h"
+#include "run/host_copy.h"
+#include "run/trials/trial.h"
+
+extern const char *const clr_source_copy[];
+
+STATIC_ASSERT((int)CLR_SLOTS == DEV_SCRATCH_SLOTS, "a stream has these slots");
+STATIC_ASSERT(REDONE_SLOT < CLR_NOTES_BYTES / sizeof(u64), "the notes fit");
+
+clr_status clr_find_kernel(const clr_runner *runner, dev_program *program, const clr_cases *cases,
+                           const void *subject, dev_kernel **kernel) {
+    CLR_TRY(dev_kernel_for(runner->stream, program, kernel, runner->error));
+    while (program->group_items > 1 && dev_kernel_group_limit(*kernel) < program->group_items) {
+        program->group_items /= 2;
+        CLR_TRY(dev_kernel_for(runner->stream, program, kernel, runner->error));
+    }
+    return clr_try_kernel(runner, *kernel, cases, subject);
+}
+
+clr_status clr_scratch(const clr_runner *runner, clr_slot slot, i64 bytes, dev_memory *memory) {
+    return dev_scratch(runner->stream, (int)slot, bytes, memory, runner->error);
+}
+
+clr_status clr_queue_copy(const clr_runner *runner, const copy_job *copy, dev_memory from,
+                          dev_memory to) {
+    dev_program program;
+    dev_kernel *kernel = NULL;
+    clr_describe_program(&program, clr_source_copy, "copy",
+                         clr_fit_group(&runner->target.limits, 0));
+    CLR_TRY(clr_find_kernel(runner, &program, &clr_copy_cases, NULL, &kernel));
+    const dev_memory memories[] = {from, to};
+    return CLR_QUEUE_LAUNCH(runner, kernel, divide_up(copy->items, program.group_items), memories,
+                            copy);
+}
+
+clr_status clr_copy_on_device(dev_stream *stream, const dev_limits *limits, const copy_job *copy,
+                              dev_memory from, dev_memory to, clr_error *error) {
+    const clr_runner runner = {.error = error, .target.limits = *limits, .stream = stream};
+    return clr_queue_copy(&runner, copy, from, to);
+}
+
+clr_status clr_queue_gather(const clr_runner *runner, const clr_gather *gather,
+                            const clr_array *arrays, dev_memory *memory) {
+    CLR_TRY(clr_scratch(runner, CLR_SLOT_OPERANDS, gather->bytes, memory));
+    for (int k = 0; k < gather->count; k++) {
+        dev_memory from = dev_buffer_memory(arrays[gather->operands[k]].at.buffer);
+        CLR_TRY(clr_queue_copy(runner, &gather->copies[k], from, *memory));
+    }
+    return CLR_OK;
+}
+
+/* A device that shares memory has no need of the stream's pinned buffers: it reads the runner's own
+ * pages in place. */
+clr_status clr_await_staging(clr_runner *runner, const clr_gather *gather, void **address) {
+    if (runner->target.limits.shares_memory) {
+        if (runner->staging.start) CLR_TRY(clr_await_all(runner));
+        CLR_TRY(clr_grow(&runner->staging, gather->bytes, runner->error));
+        *address = runner->staging.start;
+    } else {
+        CLR_TRY(dev_stage_begin(runner->stream, gather->bytes, address, runner->error));
+    }
+    const int limit = clr_thread_count(runner->settings);
+    for (int k = 0; k < gather->count; k++) {
+        const int used = clr_copy_for_device(&gather->copies[k], *address, limit);
+        runner->report->threads = (int)greater(runner->report->threads, used);
+    }
+    return CLR_OK;
+}
+
+clr_status clr_queue_staged(const clr_runner *runner, i64 bytes, dev_memory *memory) {
+    if (runner->target.limits.shares_memory) {
+        i64 lead_bytes = 0; /* none, at the start of a page */
+        return dev_wrap(runner->stream, runner->staging.start, bytes, false, memory, &lead_bytes,
+                        runner->error);
+    }
+    runner->report->bytes_copied += bytes;
+    return dev_stage_send(runner->stream, bytes, memory, runner->error);
+}
+
+clr_status clr_await_all(clr_runner *runner) {
+    runner->items_queued = 0;
+    return dev_finish(runner->stream, runner->error);
+}
+
+clr_status clr_await_room(clr_runner *runner, i64 items, i64 most_items) {
+    if (runner->items_queued > 0 && runner->items_queued + items > most_items)
+        CLR_TRY(clr_await_all(runner));
+    runner->items_queued += items;
+    return CLR_OK;
+}
+
+clr_status clr_await_readback(clr_runner *runner, i64 more_bytes, const u64 **readback) {
+    runner->items_queued = 0;
+    runner->report->bytes_copied += more_bytes;
+    return dev_readback_read(runner->stream, CLR_NOTES_BYTES + more_bytes, (const void **)readback,
+                             runner->error);
+}
+
+clr_status clr_await_download(const clr_runner *runner, dev_memory from, i64 offset_bytes,
+                              i64 bytes, void *to) {
+    runner->report->bytes_copied += bytes;
+    return dev_read(runner->stream, from, offset_bytes, bytes, to, runner->error);
+}
+
+clr_status clr_await_upload(const clr_runner *runner, const void *from, i64 bytes, dev_memory to,
+                            i64 offset_bytes) {
+    runner->report->bytes_copied += bytes;
+    return dev_write(runner->stream, from, bytes, to, offset_bytes, runner->error);
+}

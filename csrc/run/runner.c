@@ -1,0 +1,90 @@
+#include "run/runner.h"
+
+#include <stdlib.h>
+
+#include "run/float_mode.h"
+#include "run/placement.h"
+
+clr_status clr_grow(clr_pages *pages, i64 bytes, clr_error *error) {
+    if (pages->bytes >= bytes) return CLR_OK;
+    free(pages->start);
+    bytes = divide_up(bytes, CLR_PAGE_BYTES) * CLR_PAGE_BYTES;
+    pages->start = aligned_alloc(CLR_PAGE_BYTES, (size_t)bytes);
+    pages->bytes = pages->start ? bytes : 0;
+    if (pages->start) return CLR_OK;
+    return clr_fail(error, CLR_NO_MEMORY, "cannot allocate %lld bytes of scratch memory",
+                    (long long)bytes);
+}
+
+/* A broadcast array can have more bytes than any memory. */
+static i64 saturated_product(i64 a, i64 b) {
+    i64 product = 0;
+    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX / 2 : lesser(product, INT64_MAX / 2);
+}
+
+clr_status clr_start_runner(clr_runner *runner, const clr_request *request, dev_context *context) {
+    const dev_device *device = context ? dev_context_device(context) : NULL;
+    runner->context = context;
+    runner->target = clr_target_for(request, device);
+    runner->settings = &request->settings;
+    runner->timed = request->timed;
+    *runner->report = (clr_report){.device = device, .kernel = "host"};
+
+    i64 items = 1, item_bytes = clr_dtype_bytes(request->arrays[CLR_X].dtype);
+    for (int axis = 0; axis < request->axis_count; axis++)
+        items = saturated_product(items, request->shape[axis]);
+    if (request->arrays[CLR_Y].strides_bytes)
+        item_bytes += clr_dtype_bytes(request->arrays[CLR_Y].dtype);
+    *runner->progress = (clr_progress){.watcher = request->watcher,
+                                       .total_bytes = saturated_product(items, item_bytes),
+                                       .total = items};
+
+    for (int k = 0; context && k < CLR_ARRAYS; k++)
+        CLR_TRY(dev_buffer_allows(request->arrays[k].at.buffer, DEV_READS, runner->error));
+    return CLR_OK;
+}
+
+static clr_status run_on_host(clr_runner *runner, clr_step *step, void *run) {
+    const double start = runner->timed ? clr_seconds() : 0;
+    const clr_status status = step(run);
+    if (runner->timed) runner->report->kernel_seconds += clr_seconds() - start;
+    return status;
+}
+
+static clr_status run_on_device(clr_runner *runner, clr_step *step, void *run) {
+    CLR_TRY(dev_stream_open(runner->context, runner->timed, &runner->stream, runner->error));
+    const clr_status status = step(run);
+    runner->report->kernel_seconds += dev_kernel_seconds(runner->stream);
+    dev_stream_close(runner->stream);
+    free(runner->staging.start);
+    runner->stream = NULL;
+    runner->items_queued = 0;
+    runner->staging = (clr_pages){0};
+    return status;
+}
+
+clr_status clr_run_step(clr_runner *runner, clr_step *step, void *run) {
+    clr_float_mode mode;
+    clr_enter_standard_mode(&mode);
+    const clr_status status = (runner->context ? run_on_device : run_on_host)(runner, step, run);
+    clr_restore_mode(&mode);
+    return status;
+}
+
+clr_status clr_share(const clr_runner *runner, clr_task *task, void *context, i64 shares,
+                     int threads) {
+    const clr_work work = {
+        task, context, shares, threads, runner->target.threads, runner->progress};
+    return clr_share_work(&work, &runner->report->threads, runner->error);
+}
+
+u64 clr_new_note_tag(void) {
+    static atomic_uint_fast64_t last;
+    return atomic_fetch_add_explicit(&last, 1, memory_order_relaxed) + 1;
+}
+
+unsigned clr_read_notes(u64 note_tag, const u64 *notes) {
+    unsigned made = 0;
+    for (int note = 0; note < NOTES; note++) made |= (unsigned)(notes[note] == note_tag) << note;
+    return made;
+}
