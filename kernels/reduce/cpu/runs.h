@@ -6,8 +6,7 @@
 #include "kernels/reduce/state/state.h"
 
 /* A device builds only the way to load a block that its launch needs. The host has blocks for
- * dense tiles only, since it gathers most other tiles, and none for the states that picks/ serves.
- */
+ * dense tiles only, since it gathers most others, and none for the states that picks/ serves. */
 #if ON_DEVICE
 #define TAKES_BLOCKS(j) true
 #define BLOCKS_ARE_DENSE IS_DENSE(0)

@@ -19,9 +19,8 @@ typedef struct {
 /* The winners of some neighbouring outputs. `elements` and `numbers` have the elements' width. */
 typedef struct {
     _Alignas(64) u8 elements[8 * PICK_OUTPUTS];
-    u8 numbers[8 *
-               PICK_OUTPUTS];    /* 0 for no winner. In columns, the winner's row, counted from 1 */
-    i64 positions[PICK_OUTPUTS]; /* in rows */
+    u8 numbers[8 * PICK_OUTPUTS]; /* 0 for no winner. In columns, its row, counted from 1 */
+    i64 positions[PICK_OUTPUTS];  /* in rows */
 } clr_winners;
 
 /* Some rows of neighbouring columns. Offsets and steps are in items. */

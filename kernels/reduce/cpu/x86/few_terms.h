@@ -114,8 +114,7 @@ INLINE bool sum_batch(pieces *sums, memories m, output_batch b, int cut) {
     return !has_rounded(sums) && !ANY(doubts != 0);
 }
 
-/* Adds and finishes the batch's outputs, which start at `output`. False if the data does not suit.
- */
+/* Adds and finishes the batch's outputs, from `output` on. False if the data does not suit. */
 OUTLINE bool leave_batch(const job *restrict j, const memories *m, output_batch b, u32 output,
                          cut_delays *delays) {
     if (b.outputs < LANES) return false;
