@@ -1,13 +1,24 @@
-/* A chunk is the steps along a line whose elements are loaded at once. */
+/* A chunk is the steps along a line whose elements are loaded at once. Its length, and what else a
+ * build of the kernels has, follow from STATE, LANES and PROGRAM. */
 #ifndef CLR_KERNELS_SCAN_CHUNK_H
 #define CLR_KERNELS_SCAN_CHUNK_H
 
 #include "kernels/scan/job.h"
 
+/* scan.cl describes the programs. The host's builds are all general. */
+#ifndef PROGRAM
+#define PROGRAM SCAN_GENERAL
+#endif
+#define IS_COMMON (PROGRAM == SCAN_COMMON)
+#define IS_RESCALED (PROGRAM == SCAN_RESCALED)
+
+/* Which builds have scales.h, and which have long_terms.h. */
+#define HAS_SCALE (STATE_HAS(STATE, FAST_TIER) && (LANES > 1 || IS_RESCALED))
+#define TAKES_LONG_TERMS (STATE_HAS(STATE, FAST_TIER) && !IS_COMMON)
+
 /* The sides of a window. */
 enum { ENTERING, LEAVING };
 
-/* A device goes through whole chunks, so that they can stay in registers. */
 #if STATE_HAS(STATE, EXACT_TIER)
 #define CHUNK 1
 #elif ON_DEVICE
@@ -16,28 +27,24 @@ enum { ENTERING, LEAVING };
 #define CHUNK SCAN_HOST_CHUNK
 #endif
 
-/* See scan.cl. */
-#ifndef PROGRAM
-#define PROGRAM SCAN_GENERAL
-#endif
-#define IS_COMMON (PROGRAM == SCAN_COMMON)
-#define IS_RESCALED (PROGRAM == SCAN_RESCALED)
-
-/* Which builds of the fast tier have scales.h, and which long_terms.h and the room for those. */
-#define HAS_SCALE (STATE_HAS(STATE, FAST_TIER) && (LANES > 1 || IS_RESCALED))
-#define TAKES_LONG_TERMS (STATE_HAS(STATE, FAST_TIER) && !IS_COMMON)
+/* The rows of an array of terms. A long term has a second row. */
 #define CHUNK_ROOM (TAKES_LONG_TERMS ? 2 * CHUNK : CHUNK)
 
+/* The steps to go through, where `count` are wanted. A device always goes through the whole chunk:
+ * loops of a constant length can be unrolled, which keeps their arrays in registers. */
 #if ON_DEVICE
 #define CHUNK_PART(count) CHUNK
 #else
 #define CHUNK_PART(count) (count)
 #endif
+
+#define EACH_LANE for (int lane = 0; lane < LANES; lane++)
+
 #define EACH_STEP(count)                                                                           \
     UNROLL_ON_GPU                                                                                  \
     for (int k = 0; k < CHUNK_PART(count); k++)
 
-/* For steps that take terms. With a scale, one copy of their code is long enough. */
+/* For steps that call state_take(). With a scale, its code is too long to repeat. */
 #if IS_RESCALED
 #define UNROLL_TAKING NO_UNROLL
 #else

@@ -1,12 +1,12 @@
-/* The body of a scan kernel, for the STATE and the LANES that are defined. */
+/* The body of a scan kernel, for the STATE and the LANES that are defined.
+ *
+ * Each of the three traversals below defines scan_segments(item, steps). That makes the entries of
+ * so many steps, or the segment's node if the job `builds`. It has one call of gather() for both
+ * purposes, since each call is a long copy of code. */
 #ifndef CLR_KERNELS_SCAN_ITEMS_H
 #define CLR_KERNELS_SCAN_ITEMS_H
 
-#include "kernels/scan/pyramid.h"
-
-#if IS_RESCALED && !HAS_WINDOW
-#include "kernels/scan/marks.h"
-#endif
+#include "kernels/scan/gather.h"
 
 #if STATE_HAS(STATE, EXACT_TIER)
 #include "kernels/scan/exact_redo.h"
@@ -16,23 +16,30 @@
 #include "kernels/scan/slide.h"
 #endif
 
+#if STATE_HAS(STATE, WRAPS) && !ON_DEVICE
+#include "kernels/scan/cpu/dense_host.h"
+#else
+#define scan_densely(item, steps) false
+#endif
+
 /* Does an item in each lane. The fast tier returns whether it may have left an entry unproven, and
- * the exact tier how many such entries it made. */
+ * the exact tier how many such entries it has made. */
 INLINE i64 scan_items(const scan_job *j, const scan_memories *m, i64 first_item) {
-    scan_place p;
-    scan_range line;
-    locate(&p, j, first_item);
+    scan_item item;
+    item.job = j;
+    item.memories = m;
+    locate(&item, j, first_item);
     const i64 span = j->segment_length << (j->builds ? SCAN_FAN_BITS * j->levels : 0);
-    i64 steps = 0;
+    i64 steps = j->builds ? span : 0;
     EACH_LANE {
-        line.first[lane] = p.segment[lane] * span;
-        line.end[lane] = j->length;
-        steps = greater(steps, lesser(span, j->lead + j->entries - line.first[lane]));
+        item.ahead.first[lane] = item.segment[lane] * span;
+        item.ahead.end[lane] = j->length;
+        steps = greater(steps, lesser(span, j->lead + j->entries - item.ahead.first[lane]));
     }
 #if IS_RESCALED && !HAS_WINDOW
-    if (!j->builds && next_due(j, m, &p, &line, 0, steps) >= steps) return 0;
+    if (!j->builds && next_due(&item, 0, steps) >= steps) return 0;
 #endif
-    return scan_segments(j, m, &p, &line, j->builds ? span : steps);
+    return scan_densely(&item, steps) ? 0 : scan_segments(&item, steps);
 }
 
 #endif

@@ -1,12 +1,13 @@
-/* What the host tells a scan kernel.
+/* What the host tells a scan kernel. items.h is where the kernel starts.
  *
- * A scan has an entry for each position of each line of an array: a statistic of the window of
- * elements that ends there. A running sum is a window that never lets go.
+ * A line is the elements along the scanned axis, for one place in the other axes. A scan has an
+ * entry for each position of each line: a statistic of the window of elements that ends there. A
+ * running sum is a window from which nothing leaves.
  *
- * Lines are cut into segments, and an item of work is one segment of one line. It gathers the state
- * of the window that ends just before it, and then slides. So that gathering is quick for any
- * window, earlier launches build a pyramid of states: a node of level 0 stands for a segment, and
- * one of each higher level for SCAN_FAN nodes of the level below. */
+ * Lines are cut into segments, and an item of work is one segment of one line. An item gathers the
+ * state of the window that ends just before its segment, and then slides along the segment. So that
+ * gathering is quick for any window, earlier launches build a pyramid of states: a node of level 0
+ * stands for a segment, and a node of a higher level for SCAN_FAN nodes of the level below. */
 #ifndef CLR_KERNELS_SCAN_JOB_H
 #define CLR_KERNELS_SCAN_JOB_H
 
@@ -19,8 +20,9 @@
 #define SCAN_DIMENSIONS 6
 #define SCAN_SUM_LIMBS LIMBS_FOR(TERM_BITS(TYPE_F64))
 
-/* What has a place for each line. A carry's is its index, and the others count bytes. The partner
- * is the way from a component of a complex element to the other one, where that matters. */
+/* The offsets that each line has. The carry's is an index, and the others count bytes. The partner
+ * is the distance from one component of a complex element to the other if NaNs are skipped, since
+ * a NaN in either makes both missing. Otherwise it is 0. */
 enum { SCAN_X, SCAN_OUT, SCAN_MASK, SCAN_CARRY, SCAN_PARTNER, SCAN_ARRAYS };
 
 /* The kinds of a device's PROGRAM: see scan.cl. */
@@ -28,7 +30,7 @@ enum { SCAN_X, SCAN_OUT, SCAN_MASK, SCAN_CARRY, SCAN_PARTNER, SCAN_ARRAYS };
 #define SCAN_COMMON 1
 #define SCAN_RESCALED 2
 
-/* Only the first items tell of a short cut, since a note may have to cross a bus. */
+/* Only the first items note a short cut, since a note may have to cross a bus. */
 #define SCAN_NOTED_ITEMS 256
 
 /* The exact sum of all that came before a line, in the form of each state. */
@@ -45,8 +47,8 @@ typedef struct {
     i64 stride[SCAN_DIMENSIONS][SCAN_ARRAYS];
     i64 offset[SCAN_ARRAYS], step[SCAN_ARRAYS]; /* the step is along a line */
     i64 lines;
-    i64 across; /* neighbouring items take so many lines, as if those lay closer than segments */
-    i64 length;
+    i64 across;        /* so many lines, one after the other, go to neighbouring items */
+    i64 length;        /* of a line */
     i64 lead, entries; /* the window of entry k ends at element lead + k, which need not exist */
     i64 window;        /* or 0 for a running sum */
     i64 min_count;
@@ -63,9 +65,9 @@ typedef struct {
     i32 redoes; /* only the entries that hold UNPROVEN_BITS */
 
     i32 dimensions;
-    i32 statistic; /* a FORMULA_ */
-    i32 type, via_type, result_type;
-    i32 swapped;
+    i32 statistic;                   /* a FORMULA_ */
+    i32 type, via_type, result_type; /* elements are first converted to via_type */
+    i32 swapped;                     /* elements are in the other byte order */
     i32 plain; /* elements are aligned, native, stay in their type, and have no partner */
     i32 masked, carries, skip_nan;
     i32 wide; /* loads and stores may take 16 bytes */
@@ -81,29 +83,28 @@ typedef struct {
     GLOBAL u8 *out;
 #if ON_DEVICE
     bool *took_short_cut;
-    local struct scan_stage *stage; /* see stage.h */
+    local struct scan_stage *stage; /* see gpu/shared_stages.h */
 #else
     _Atomic bool *took_short_cut;
 #endif
 } scan_memories;
 
-/* Only these jobs scale. Other terms are usual, and other entries are not worth the code. */
+/* Whether the job's states may have a scale. Other elements never need one, and narrower results of
+ * float64 elements are too rare to be worth the code. */
 INLINE bool may_scale(const scan_job *j) {
     return j->via_type == TYPE_F64 && j->result_type == TYPE_F64;
 }
 
-#if !ON_DEVICE
-/* Whether a running sum of integers suits dense_host.h. */
+/* Whether a running sum of integers suits cpu/dense_host.h. */
 INLINE bool runs_densely(const scan_job *j) {
     return j->plain && !j->masked && !TYPE_IS_FLOAT(j->type) && TYPE_BYTES(j->result_type) == 8 &&
            j->lead == 0 && j->entries == j->length && j->step[SCAN_X] == TYPE_BYTES(j->type) &&
            j->step[SCAN_OUT] == 8;
 }
-#endif
 
 INLINE i64 nodes_of_line(i64 leaves, int level) { return leaves >> (SCAN_FAN_BITS * level); }
 
-/* Those of all levels below this one. */
+/* A line's nodes in all levels below this one. */
 INLINE i64 nodes_below(i64 leaves, int level) {
     i64 nodes = 0;
     for (int below = 0; below < level; below++) nodes += nodes_of_line(leaves, below);

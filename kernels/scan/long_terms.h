@@ -1,12 +1,13 @@
-/* The 64-bit integers that no double holds, each taken as two doubles. */
+/* A long term is a 64-bit integer that no double holds. The fast tier takes it as two doubles: the
+ * rounded integer, and its rest. */
 #ifndef CLR_KERNELS_SCAN_LONG_TERMS_H
 #define CLR_KERNELS_SCAN_LONG_TERMS_H
 
 #include "kernels/scan/doubles.h"
 #include "kernels/scan/fields_fast.h"
 
-/* The term of a 64-bit integer is infinite if no double holds it. The integer itself then
- * lies CHUNK steps further on. */
+/* In an array of terms, a long term stands as an infinity in row k, and has its integer in row
+ * CHUNK + k. */
 INLINE ulongs long_term(ulongs x, u64 sign) {
     const long_integers parts = from_long_integers(x, sign);
     return AS(u64, PICK(f64, parts.rest == 0.0, parts.rounded, UNBOUNDED));
@@ -20,7 +21,7 @@ INLINE u64 sign_of_long_terms(const scan_job *j) {
     return j->type == TYPE_I64 ? SIGN_BIT(TYPE_I64) : 0;
 }
 
-/* `x` are the `terms`, with something finite for those that are missing. */
+/* The values of one row of `terms`. `x` is that row, with anything finite for missing terms. */
 INLINE long_integers long_values(const scan_job *j, const scan_term *terms, reals x) {
     const long_integers all =
         from_long_integers(LOAD(u64, terms + (i64)CHUNK * LANES), sign_of_long_terms(j));
@@ -29,7 +30,7 @@ INLINE long_integers long_values(const scan_job *j, const scan_term *terms, real
     return own;
 }
 
-/* For a sample that tells where the elements lie. */
+/* For the sample from which a variance chooses its centre. */
 INLINE void round_long_terms(scan_term (*terms)[LANES], const scan_job *j, int count) {
     if (!has_long_terms(j)) return;
     UNROLL_ON_GPU
@@ -38,8 +39,9 @@ INLINE void round_long_terms(scan_term (*terms)[LANES], const scan_job *j, int c
               terms[k]);
 }
 
-/* Takes the rests, and returns the rounded integers. The centre is an integer too, so taking it off
- * leaves a rest below 2^12, whose products with these rests are exact. */
+/* Adds the rests to the state, and returns the rounded integers for state_take() to add. The centre
+ * is an integer too, so what subtracting it rounds off is below 2^12, and its products with the
+ * rests are exact. A term with a rest ends a run of equal terms. */
 INLINE reals take_rests(scan_state *s, const scan_job *j, const scan_term *terms, reals x,
                         int sign) {
     const long_integers value = long_values(j, terms, x);

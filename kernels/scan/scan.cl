@@ -5,36 +5,33 @@
  *   SCAN_GENERAL    serves every job of its STATE.
  *   SCAN_COMMON     takes short cuts and shares loads, for one STATISTIC of plain, unmasked
  *                   elements that have the results' type, ELEMENT.
- *   SCAN_RESCALED   is a second pass over the segments that still have unproven entries. Its states
- *                   have a scale, and never subtract, so a huge term leaves no error behind. */
+ *   SCAN_RESCALED   is a second pass of the fast tier, over the segments that have unproven
+ * entries. Only its states have a scale, which would cost the others registers. They never
+ *                   subtract, so a huge term leaves no error behind. */
 #define LANES 1
 #define CLR_BIG_DIGITS CLR_WIDE_DIGITS
 #include "kernels/scan/items.h"
 
-/* Tells the compiler what the defines say of the job. */
+/* Tells the compiler what the macros say of the job. */
 INLINE void specialise(scan_job *j) {
 #if IS_COMMON
     j->type = j->via_type = j->result_type = ELEMENT;
     j->statistic = STATISTIC;
     j->plain = 1;
     j->swapped = j->masked = 0;
-#if HAS_WINDOW
-    j->skip_nan = 1;
-    j->carries = 0;
-#else
-    j->window = 0;
-#endif
 #elif IS_RESCALED && !HAS_WINDOW
     j->via_type = j->result_type = TYPE_F64;
     j->statistic = FORMULA_SUM;
-    j->window = 0;
-#elif IS_RESCALED && HAS_WINDOW
-    j->skip_nan = 1;
-    j->carries = 0;
+#endif
+#if PROGRAM != SCAN_GENERAL
+    if (HAS_WINDOW)
+        j->skip_nan = 1, j->carries = 0;
+    else
+        j->window = 0;
 #endif
 }
 
-/* The fast tier makes `notes`. The exact tier counts there the entries that it redoes. */
+/* The fast tier writes its `notes`. The exact tier counts there the entries that it redoes. */
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 scan(GLOBAL const u8 *x, GLOBAL const u8 *mask, GLOBAL const u8 *carries, GLOBAL u64 *nodes,
      GLOBAL u8 *out, GLOBAL u64 *notes, const scan_job given) {

@@ -2,16 +2,17 @@
  * is empty when they are all zero. Each kind provides:
  *
  *   scan_term                            an element as the state takes it
- *   term_of(bits, type)
- *   missing_term(j)
+ *   term_of(bits, type)                  the term of an element
+ *   missing_term(j)                      a term that changes no entry
  *   state_take(s, j, terms, sign)        a term for each lane enters (1) or leaves (-1)
  *   state_merge(s, later)                appends the elements of another state
  *   state_carry(s, carries)              starts each lane from its carry
- *   state_tidy(s)                        is due after each chunk
- *   state_finish(s, j)                   the entries' bits; in the fast tier, or UNPROVEN_BITS */
+ *   state_tidy(s)                        must follow each chunk of terms
+ *   state_finish(s, j)                   each lane's entry, or UNPROVEN_BITS in the fast tier */
 #ifndef CLR_KERNELS_SCAN_STATE_H
 #define CLR_KERNELS_SCAN_STATE_H
 
+#include "kernels/scan/chunk.h"
 #include "kernels/scan/terms.h"
 
 #if STATE_HAS(STATE, FAST_TIER)
@@ -24,12 +25,7 @@
 #include "kernels/scan/state_extreme.h"
 #endif
 
-#if STATE_HAS(STATE, FAST_TIER) && (LANES > 1 || IS_COMMON)
-#include "kernels/scan/short_cuts.h"
-#else
-#define take_short_cut(s, j, m, entering, leaving, bits, count) false
-#endif
-
+/* A node of the pyramid is the words of one lane. */
 #define NODE_WORDS ((int)(sizeof(scan_state) / (LANES * sizeof(u64))))
 
 typedef union {

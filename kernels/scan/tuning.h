@@ -9,44 +9,40 @@
 #define SCAN_HOST_CHUNK 32
 #define SCAN_DEVICE_CHUNK 8
 
-/* The entries for which van_herk.h keeps states on the stack. A GPU sets that aside for every
- * work-item that it could hold, so larger states are fewer. H100: 16 to 128 are mostly within a
- * third. */
-#define SCAN_HOST_STACKED 480
-#define SCAN_DEVICE_STACKED(state) (STATE_HAS(state, SPREADS) ? 64 : 128)
+/* The states that van_herk.h keeps on the stack. A GPU sets that memory aside for every work-item
+ * that it could hold, so it gets fewer of the larger states. H100: 16 to 128 are mostly within a
+ * third of each other. */
+#define SCAN_HOST_SUFFIXES 480
+#define SCAN_DEVICE_SUFFIXES(state) (STATE_HAS(state, SPREADS) ? 64 : 128)
 
 /* Usual lengths of a segment. A longer one spreads the cost of gathering; a shorter one forgets a
- * rounding error sooner. A CPU's is no power of two, or its lanes would share a set of the cache.
- */
+ * rounding error sooner. With a power of two, a CPU's lanes would share one set of the cache. */
 #define SCAN_CPU_SEGMENT 2080
 #define SCAN_GPU_SEGMENT 512 /* H100, 2^26 float32: cumsum takes a tenth longer with 256 */
 #define SCAN_LEAST_SEGMENT 32
 
-/* The steps that the host may gather anew for each entry that it makes. */
+/* For each entry that the host makes, renew_host.h may gather so many steps anew. */
 #define SCAN_RENEWAL_CREDIT 4
-
-/* One that proves nothing also uses up the credit of those just before it that did not either, up
- * to so many. Windows that cancel then stop paying for it, and one vain try costs spikes nothing.
- */
-#define SCAN_VAIN_RENEWALS 16
 
 /* The items that keep a core or a GPU's compute unit busy. */
 #define SCAN_CPU_ITEMS_PER_UNIT 32
 #define SCAN_GPU_ITEMS_PER_UNIT 1024
 
-/* With enough lines, a running sum reads them once, as one segment each, up to this length. */
+/* A running sum of enough lines, up to this length, makes each line one segment. It then needs no
+ * pyramid, and reads the data only once. */
 #define SCAN_WHOLE_LINE (1 << 16)
 
-/* Dense lines of integers fill no lanes. Up to the first number of elements, one thread reads them
- * once in the time that two take to read them twice. */
+/* For dense_host.h. Up to SCAN_DENSE_ALONE elements, lines stay whole: one thread reads them once
+ * in the time that two threads take to read them twice. */
 #define SCAN_DENSE_ALONE (1 << 18)
 #define SCAN_DENSE_SEGMENT (1 << 14)
 
+/* The size of a work-group, in a common program and in the others. */
+#define SCAN_STAGING_ITEMS 32
 #define SCAN_GROUP_ITEMS 128
 
-/* The work-items that share their loads, and what each gets at a time. From the last number on,
- * the elements of a line are too far apart for that. */
-#define SCAN_STAGING_ITEMS 32
+/* For shared_stages.h: a work-item's part of a stage, and the step from which the elements of a
+ * line lie too far apart for the group to move them together. */
 #define SCAN_STAGE_BYTES 128
 #define SCAN_LONG_STEP_BYTES 64
 STATIC_ASSERT(SCAN_LEAST_SEGMENT % (SCAN_STAGE_BYTES / 4) == 0, "a segment has whole stages");

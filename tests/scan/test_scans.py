@@ -182,6 +182,11 @@ def series_for_anchors():
     }
 
 
+def meets_specials(kind, name):
+    """The short cut turns down infinities, and NaNs that are not skipped."""
+    return kind == "infinities" or (kind, name) == ("gaps", "cumsum")
+
+
 @pytest.mark.parametrize("isa", ["avx2", "avx512"])
 @pytest.mark.parametrize("kind", series_for_anchors())
 def test_the_short_cut_on_anchors(kind, isa, pretend):
@@ -193,7 +198,7 @@ def test_the_short_cut_on_anchors(kind, isa, pretend):
             path = check(HOST, name, x, *arguments).path
             # Variances of three nearby float32 values have a tie in nearly every chunk.
             ties = name in ("move_var", "move_std") and arguments[0] == 3 and kind == "offset"
-            assert path == "short cut" or ties, (name, arguments, x.dtype)
+            assert path == "short cut" or ties or meets_specials(kind, name), (name, arguments)
 
 
 @pytest.mark.parametrize("engine", DEVICE_ENGINES, ids=str)
@@ -205,7 +210,7 @@ def test_a_device_takes_the_short_cut_for_plain_floats(kind, engine):
         path = check(engine, name, x, *arguments).path
         # Float32 values have no centre, so a short window far from zero cancels too much.
         cancels = name in ("move_var", "move_std") and x.dtype == "f4" and kind == "offset"
-        assert path == "short cut" or cancels, (name, arguments, x.dtype)
+        assert path == "short cut" or cancels or meets_specials(kind, name), (name, arguments)
 
 
 @pytest.mark.parametrize("engine", [e for e in ENGINES if e.groups and e.vector], ids=str)

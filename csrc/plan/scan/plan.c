@@ -8,7 +8,9 @@
 #include "plan/pretend.h"
 #include "plan/statistics.h"
 
-/* A broadcast axis counts as the outermost. */
+/* ---- Lines ---- */
+
+/* Dimensions are sorted by this. A broadcast axis counts as the outermost. */
 static i64 pitch(const i64 *stride) { return stride[SCAN_X] ? llabs(stride[SCAN_X]) : INT64_MAX; }
 
 static void insert(clr_scan_lines *lines, i64 extent, const i64 *stride) {
@@ -22,6 +24,7 @@ static void insert(clr_scan_lines *lines, i64 extent, const i64 *stride) {
     memcpy(lines->stride[d], stride, sizeof lines->stride[d]);
 }
 
+/* Makes one dimension of any two that continue each other in every array. */
 static void join_neighbours(clr_scan_lines *lines) {
     int last = 0;
     for (int d = 1; d < lines->count; d++) {
@@ -79,7 +82,7 @@ static bool is_aligned(const clr_request *request) {
     return bits % TYPE_BYTES(request->arrays[CLR_X].dtype.type) == 0;
 }
 
-/* The elements' own type, if converting them would change no entry. */
+/* The type to convert the elements to: their own, if `via_type` would change no entry. */
 static int via_type_of(int type, int via_type, int result_type) {
     const bool widens = TYPE_IS_FLOAT(via_type) && TYPE_BYTES(via_type) > TYPE_BYTES(type);
     const bool wraps = !TYPE_IS_FLOAT(via_type) && via_type == result_type && via_type != TYPE_BOOL;
@@ -124,6 +127,8 @@ void clr_plan_scan(const clr_request *request, const clr_array *out, clr_scan_li
     }
 }
 
+/* ---- Passes ---- */
+
 int clr_scan_exact_state(int state) {
     return STATE_HAS(state, SPREADS) ? STATE_EXACT_MOMENTS : STATE_EXACT_SUM;
 }
@@ -165,13 +170,15 @@ void clr_describe_scan(const clr_target *target, const scan_job *job, int state,
     clr_define(program, "STATISTIC", job->statistic);
 }
 
+/* ---- Segments ---- */
+
 static bool uses_van_herk(const scan_job *job, int state) {
     return state == STATE_RANGE || (job->window && clr_scan_program(job, state) == SCAN_RESCALED);
 }
 
-/* Gathering a window is to cost a fraction of sliding it. Longer windows have the pyramid. */
-static i64 host_segment(i64 window) {
-    return SCAN_CPU_SEGMENT * (window > SCAN_CPU_SEGMENT ? 1 : 1 + window / (SCAN_CPU_SEGMENT / 6));
+static i64 longest_segment(const clr_target *target, const scan_job *job, int state) {
+    if (!uses_van_herk(job, state)) return target->groups ? SCAN_GPU_SEGMENT : SCAN_CPU_SEGMENT;
+    return target->on_host ? SCAN_HOST_SUFFIXES : SCAN_DEVICE_SUFFIXES(state);
 }
 
 static i64 usual_segment(const clr_target *target, clr_scan_form form, const scan_job *job) {
@@ -185,18 +192,14 @@ static i64 usual_segment(const clr_target *target, clr_scan_form form, const sca
         return reach;
     if (state == STATE_WRAP_SUM && target->on_host && runs_densely(job))
         return job->lines * reach <= SCAN_DENSE_ALONE ? reach : lesser(reach, SCAN_DENSE_SEGMENT);
-    const i64 most = uses_van_herk(job, form.state)
-                         ? (!target->on_host ? SCAN_DEVICE_STACKED(state) : SCAN_HOST_STACKED)
-                     : target->groups   ? SCAN_GPU_SEGMENT
-                     : !target->on_host ? SCAN_CPU_SEGMENT
-                                        : host_segment(job->window);
+    const i64 most = longest_segment(target, job, state);
     /* Segments of equal length keep all lanes busy, and a small problem needs only fill those. */
-    const i64 wanted = divide_up(!target->on_host ? items : form.lanes, job->lines);
+    const i64 wanted = divide_up(target->on_host ? form.lanes : items, job->lines);
     return divide_up(reach, greater(divide_up(reach, most), wanted));
 }
 
 /* An item gathers, element by element, what whole segments leave over of its window. Of the lengths
- * from `least` to twice that, this is the one that leaves the least. */
+ * from `least` to twice that, this returns the one that leaves the fewest elements over. */
 static i64 fitted_segment(i64 least, i64 window) {
     i64 best = least;
     for (i64 length = least; length < 2 * least; length += SCAN_LEAST_SEGMENT)
@@ -205,10 +208,10 @@ static i64 fitted_segment(i64 least, i64 window) {
 }
 
 int clr_plan_segments(const clr_target *target, clr_scan_form form, scan_job *job) {
+    /* The most elements that an item gathers. If they outnumber a segment's, it needs a pyramid. */
     const i64 held = job->window ? job->window : job->lead + job->entries - 1;
-    const i64 room = !target->on_host
-                         ? lesser(SCAN_LEAF_BYTES, target->limits.max_allocation_bytes / 2)
-                         : SCAN_LEAF_BYTES;
+    i64 room = SCAN_LEAF_BYTES;
+    if (!target->on_host) room = lesser(room, target->limits.max_allocation_bytes / 2);
     i64 length = usual_segment(target, form, job);
     if (held > length) {
         const i64 most_leaves = greater(room / form.node_bytes, 1);
@@ -219,7 +222,8 @@ int clr_plan_segments(const clr_target *target, clr_scan_form form, scan_job *jo
     if (target->groups && !uses_van_herk(job, form.state) && job->window > job->segment_length)
         job->segment_length = fitted_segment(job->segment_length, job->window);
     /* The first windows of a line have gaps, which would slow every work-group that has one. H100,
-     * rows of 8192 with a window of 1000: a moving mean takes 675 us so, and 1071 otherwise. */
+     * rows of 8192 with a window of 1000: a moving mean takes 675 us if the first segments of all
+     * lines come together, and 1071 otherwise. */
     if (target->groups && job->window && job->lines >= SCAN_STAGING_ITEMS) job->across = job->lines;
 
     int levels = 0;

@@ -3,7 +3,7 @@
 
 #include "run/scan/engine.h"
 
-/* Rounds `rest` to a double, and leaves in it what that lacks. After an overflow it stays. */
+/* Rounds `rest` to a double, and subtracts that double from it, unless it is infinite. */
 static u64 take_double(clr_big *rest) {
     const u64 bits = clr_big_round(rest, NULL, false, TYPE_F64);
     const number n = decode(bits, TYPE_F64);
@@ -25,16 +25,16 @@ static void set_limbs(scan_carry *carry, const clr_big *sum) {
         carry->limbs[k] = (sum->negative ? -1 : 1) * (i64)(u32)(both >> shift);
     }
 }
-STATIC_ASSERT(32 * SCAN_SUM_LIMBS >= TERM_BITS(TYPE_F64) + 63, "any ledger's sum fits in limbs");
+STATIC_ASSERT(32 * SCAN_SUM_LIMBS >= TERM_BITS(TYPE_F64) + 63, "any stored sum fits in limbs");
 
-scan_carry *clr_make_carries(const clr_stored_sums *ledger) {
-    const clr_stored_sums_form *form = clr_stored_sums_form_of(ledger);
+scan_carry *clr_make_carries(const clr_stored_sums *sums) {
+    const clr_stored_sums_form *form = clr_stored_sums_form_of(sums);
     const i64 count = form->outputs * form->components;
     scan_carry *carries = calloc((size_t)count, sizeof *carries);
     for (i64 index = 0; carries && index < count; index++) {
         scan_carry *carry = &carries[index];
         clr_exact total;
-        clr_stored_sums_get(ledger, index, &total);
+        clr_stored_sums_get(sums, index, &total);
         carry->specials = total.specials;
         carry->wrapped = clr_big_wrap(&total.sum);
         set_limbs(carry, &total.sum);

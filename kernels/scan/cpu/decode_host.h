@@ -3,17 +3,18 @@
 #ifndef CLR_KERNELS_SCAN_CPU_DECODE_HOST_H
 #define CLR_KERNELS_SCAN_CPU_DECODE_HOST_H
 
-#include "kernels/scan/chunk.h"
 #include "kernels/scan/doubles.h"
 #include "kernels/scan/state.h"
 
 /* Replaces each step's `x` with the expression. */
 #define MAP_STEPS(expression)                                                                      \
-    NO_UNROLL                                                                                      \
-    for (int k = 0; k < count; k++) {                                                              \
-        const ulongs x = LOAD(u64, steps[k]);                                                      \
-        STORE(u64, expression, steps[k]);                                                          \
-    }
+    do {                                                                                           \
+        NO_UNROLL                                                                                  \
+        for (int k = 0; k < count; k++) {                                                          \
+            const ulongs x = LOAD(u64, steps[k]);                                                  \
+            STORE(u64, expression, steps[k]);                                                      \
+        }                                                                                          \
+    } while (0)
 
 INLINE ulongs swap_bytes(ulongs x, int bytes) {
     typedef u8 octets __attribute__((vector_size(8 * LANES)));
@@ -27,36 +28,40 @@ INLINE ulongs swap_bytes(ulongs x, int bytes) {
     return (ulongs)swapped >> (64 - 8 * bytes);
 }
 
-OUTLINE void swap_steps(u64 (*steps)[LANES], int count, int bytes){MAP_STEPS(swap_bytes(x, bytes))}
+OUTLINE void swap_steps(u64 (*steps)[LANES], int count, int bytes) {
+    MAP_STEPS(swap_bytes(x, bytes));
+}
 
+/* Only the fast tier's terms are doubles. Extremes compare floats in their own type. */
 INLINE void decode_floats(u64 (*steps)[LANES], int count, int type) {
     if (!STATE_HAS(STATE, FAST_TIER) || type == TYPE_F64) return;
     if (type == TYPE_F16) {
-        MAP_STEPS(AS(u64, from_float16(x)))
+        MAP_STEPS(AS(u64, from_float16(x)));
     } else {
         const int shift = type == TYPE_BF16 ? 16 : 0;
-        MAP_STEPS(AS(u64, CONVERT(f64, AS(f32, CONVERT(u32, x << shift)))))
+        MAP_STEPS(AS(u64, CONVERT(f64, AS(f32, CONVERT(u32, x << shift)))));
     }
 }
 
+/* Unless it `rounds`, a 64-bit integer becomes a long term. */
 INLINE void decode_integers(u64 (*steps)[LANES], int count, int type, bool rounds) {
     const u64 sign = TYPE_IS_SIGNED_INTEGER(type) ? SIGN_BIT(type) : 0;
-    if (type == TYPE_BOOL) MAP_STEPS((x + 255) >> 8)
+    if (type == TYPE_BOOL) MAP_STEPS((x + 255) >> 8);
     if (STATE_HAS(STATE, WRAPS)) {
-        if (sign) MAP_STEPS((x ^ sign) - sign)
+        if (sign) MAP_STEPS((x ^ sign) - sign);
     } else if (TYPE_BYTES(type) < 8) {
-        MAP_STEPS(AS(u64, from_short_integers(x, sign)))
+        MAP_STEPS(AS(u64, from_short_integers(x, sign)));
     } else if (rounds) {
-        MAP_STEPS(AS(u64, from_long_integers(x, sign).rounded))
+        MAP_STEPS(AS(u64, from_long_integers(x, sign).rounded));
     } else {
 #if STATE_HAS(STATE, FAST_TIER)
         memcpy(steps + CHUNK, steps, sizeof *steps * (size_t)count);
-        MAP_STEPS(long_term(x, sign))
+        MAP_STEPS(long_term(x, sign));
 #endif
     }
 }
 
-OUTLINE void decode_steps(u64 (*steps)[LANES], int count, const scan_job *j) {
+INLINE void decode_steps(u64 (*steps)[LANES], int count, const scan_job *j) {
     if (j->swapped) swap_steps(steps, count, TYPE_BYTES(j->type));
     if (TYPE_IS_FLOAT(j->type))
         decode_floats(steps, count, j->type);

@@ -1,9 +1,9 @@
-/* A short cut for running sums of integers along dense lines. A step is one addition, so turning
- * the lines into lanes would take longer than going along each. */
+/* A short cut for running sums of integers along dense lines. A step is one addition, so going
+ * along each line is quicker than transposing the lines into lanes. */
 #ifndef CLR_KERNELS_SCAN_CPU_DENSE_HOST_H
 #define CLR_KERNELS_SCAN_CPU_DENSE_HOST_H
 
-#include "kernels/scan/place.h"
+#include "kernels/scan/gather.h"
 
 INLINE u64 run_along(u64 sum, const u8 *x, u64 *out, i64 out_step, i64 count, int type) {
 #pragma GCC unroll 2
@@ -25,22 +25,31 @@ INLINE u64 run_along_any(u64 sum, const u8 *x, u64 *out, i64 out_step, i64 count
     }
 }
 
-/* Takes up to `steps` elements in each lane, and makes their entries unless the job builds. */
-OUTLINE void run_densely(scan_state *s, const scan_job *j, const scan_memories *m,
-                         const scan_place *p, const scan_range *line, i64 steps) {
-    u64 sums[LANES], unused, *before = NULL;
-    STORE(u64, s->sum, sums);
+/* Does what scan_segments() does, or returns false. Higher levels of the pyramid read only nodes,
+ * and have nothing to gain. */
+INLINE bool scan_densely(const scan_item *item, i64 steps) {
+    const scan_job *j = item->job;
+    if (!runs_densely(j) || (j->builds && j->levels)) return false;
+    scan_state s;
+    const scan_range before = held_range(item, 0);
+    begin(&s, item, &item->ahead);
+    if (!j->builds && j->segments > 1) gather(&s, item, &before);
+    u64 sums[LANES], unused, *last_out = NULL;
+    STORE(u64, s.sum, sums);
     NO_UNROLL
     EACH_LANE {
-        const i64 first = line->first[lane];
-        u64 *out = j->builds ? &unused : (u64 *)(m->out + p->at[SCAN_OUT][lane]) + first;
-        if (!j->builds && out == before) break; /* The lane repeats the last item. */
-        sums[lane] = run_along_any(sums[lane], m->x + p->at[SCAN_X][lane] + first * j->step[SCAN_X],
-                                   out, !j->builds, lesser(steps, j->length - first), j->type);
-        before = out;
+        const i64 first = item->ahead.first[lane], count = lesser(steps, j->length - first);
+        const u8 *x = item->memories->x + item->at[SCAN_X][lane] + first * j->step[SCAN_X];
+        u64 *out =
+            j->builds ? &unused : (u64 *)(item->memories->out + item->at[SCAN_OUT][lane]) + first;
+        if (!j->builds && out == last_out) break; /* The other lanes repeat the last item. */
+        sums[lane] = run_along_any(sums[lane], x, out, !j->builds, count, j->type);
+        last_out = out;
     }
-    s->sum = LOAD(u64, sums);
-    if (!*m->took_short_cut) *m->took_short_cut = true;
+    s.sum = LOAD(u64, sums);
+    if (j->builds) store_node(&s, item);
+    note_short_cut(item);
+    return true;
 }
 
 #endif

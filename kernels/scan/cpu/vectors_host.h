@@ -1,14 +1,12 @@
-/* The host's loads and stores of whole vectors. Neighbouring columns are vectors as they lie. Dense
- * lines are turned, a square at a time. */
+/* The host's loads and stores of whole vectors, each of which is one step of all lanes.
+ *
+ * Where the lanes' lines are neighbours in memory, as columns are, a step is a vector as it lies.
+ * Dense lines are transposed, LANES steps at a time. Any other layout goes lane by lane. */
 #ifndef CLR_KERNELS_SCAN_CPU_VECTORS_HOST_H
 #define CLR_KERNELS_SCAN_CPU_VECTORS_HOST_H
 
 #include "kernels/scan/cpu/decode_host.h"
-#include "kernels/scan/place.h"
-
-/* The two types that become terms as they are loaded. Others are decoded in a second step. */
-#define NARROW_TYPE (STATE_HAS(STATE, WRAPS) ? TYPE_I32 : TYPE_F32)
-#define WIDE_TYPE (STATE_HAS(STATE, WRAPS) ? TYPE_I64 : TYPE_F64)
+#include "kernels/scan/item.h"
 
 INLINE void transpose(ulongs *square) {
     UNROLL
@@ -24,70 +22,166 @@ INLINE void transpose(ulongs *square) {
     }
 }
 
-/* The steps `from` to `to` of a chunk lie inside the lines. */
+/* The part of a chunk that lies inside the lines: in each lane, the steps `from` to `to`. */
 typedef struct {
-    longs positions, from, to;
-    bool alike; /* in all lanes */
-    struct {
-        int from, to;
-    } steps; /* all of the chunk's, unless they are */
-} extent;
+    longs from, to;
+    longs positions;  /* in the line, of step `from` */
+    bool alike;       /* all lanes have the same steps */
+    int first, count; /* those steps; or all of the chunk's, if lanes differ */
+} inside;
 
-INLINE extent extent_of(longs positions, int count, longs end) {
+INLINE inside inside_of(longs positions, int count, longs end) {
     const longs none = SPLAT(i64, 0), all = SPLAT(i64, count);
     const longs from = LEAST(i64, GREATEST(i64, -positions, none), all);
     const longs to = LEAST(i64, GREATEST(i64, end - positions, from), all);
     const bool alike = !ANY((from != from[0]) | (to != to[0]));
-    return (extent){
-        positions, from, to, alike, {alike ? (int)from[0] : 0, alike ? (int)to[0] : count}};
+    const int first = alike ? (int)from[0] : 0, last = alike ? (int)to[0] : count;
+    return (inside){from, to, positions + from, alike, first, last - first};
 }
 
-/* What term_of() makes of each. */
-INLINE ulongs load_terms(const u8 *at, int type) {
-    if (type == WIDE_TYPE) return LOAD(u64, at);
-    if (STATE_HAS(STATE, FAST_TIER)) return AS(u64, CONVERT(f64, LOAD(f32, at)));
-    if (STATE_HAS(STATE, WRAPS)) return AS(u64, CONVERT(i64, LOAD(i32, at)));
-    return CONVERT(u64, LOAD(u32, at));
+INLINE bool are_neighbours(longs at, int bytes) {
+    return !ANY(at != at[0] + LANE_NUMBERS(i64) * bytes);
 }
 
-INLINE void store_entries(u8 *at, ulongs bits, int bytes) {
+/* ---- Loads ---- */
+
+/* Elements of any alignment come in the low bytes of their lanes, for decode_steps() to make terms
+ * of. Their `type` is the unsigned one of their width. But TYPE_F32 stands for the usual elements
+ * of the fast tier, which become doubles at once. */
+INLINE u64 load_one(const u8 *at, int type) {
+    u64 bits = 0;
+    memcpy(&bits, at, TYPE_BYTES(type)); /* Hosts are little-endian. */
+    return type == TYPE_F32 ? term_of(bits, type) : bits;
+}
+
+INLINE ulongs load_neighbours(const u8 *at, int type) {
+    return type == TYPE_F32   ? AS(u64, CONVERT(f64, LOAD(f32, at)))
+           : type == TYPE_U64 ? AS(u64, LOAD(u64, at))
+           : type == TYPE_U32 ? CONVERT(u64, LOAD(u32, at))
+           : type == TYPE_U16 ? CONVERT(u64, LOAD(u16, at))
+                              : CONVERT(u64, LOAD(u8, at));
+}
+
+/* `type` is a constant. */
+INLINE void load_typed(u64 (*raw)[LANES], const u8 *base, longs lines, i64 step, int type,
+                       const inside *in) {
+    const longs starts = lines + in->positions * step;
+    i64 at[LANES];
+    STORE(i64, starts, at);
+    if (!in->alike) {
+        NO_UNROLL
+        EACH_LANE {
+            const u8 *next = base + at[lane];
+            for (i64 k = in->from[lane]; k < in->to[lane]; k++, next += step)
+                raw[k][lane] = load_one(next, type);
+        }
+        return;
+    }
+    const int bytes = TYPE_BYTES(type), count = in->count;
+    raw += in->first;
+    int k = 0;
+    for (const bool abreast = are_neighbours(starts, bytes); abreast && k < count; k++) {
+        PREFETCH(base + at[0] + k * step + 64, 2); /* for the next items */
+        STORE(u64, load_neighbours(base + at[0] + k * step, type), raw[k]);
+    }
+    for (; step == bytes && k + LANES <= count; k += LANES) {
+        ulongs square[LANES];
+        UNROLL
+        EACH_LANE {
+            PREFETCH(base + at[lane] + k * step + SCAN_PREFETCH_BYTES, 1);
+            square[lane] = load_neighbours(base + at[lane] + k * step, type);
+        }
+        transpose(square);
+        UNROLL
+        EACH_LANE STORE(u64, square[lane], raw[k + lane]);
+    }
+    for (; k < count; k++) {
+        UNROLL
+        EACH_LANE raw[k][lane] = load_one(base + at[lane] + k * step, type);
+    }
+}
+
+/* `lines` has the start of each lane's line. Steps outside the lines are left as they are. */
+OUTLINE void load_raw(u64 (*raw)[LANES], const u8 *base, longs lines, i64 step, int bytes,
+                      const inside *in) {
+    switch (bytes) {
+    case 8: load_typed(raw, base, lines, step, TYPE_U64, in); break;
+    case 4: load_typed(raw, base, lines, step, TYPE_U32, in); break;
+    case 2: load_typed(raw, base, lines, step, TYPE_U16, in); break;
+    default: load_typed(raw, base, lines, step, TYPE_U8, in); break;
+    }
+}
+
+/* Makes a term missing where `raw`, without its `ignored` bits, is above `most`. */
+INLINE void hide_terms(scan_term (*terms)[LANES], const scan_job *j, u64 (*raw)[LANES],
+                       const inside *in, u64 ignored, u64 most) {
+    NO_UNROLL
+    for (int k = in->first; k < in->first + in->count; k++) {
+        const longs hidden = AS(i64, LOAD(u64, raw[k]) & ~ignored) > (i64)most;
+        STORE(u64, PICK(u64, hidden, SPLAT(u64, missing_term(j)), LOAD(u64, terms[k])), terms[k]);
+    }
+}
+
+/* Hides the terms that are masked, and those whose partner is NaN. */
+OUTLINE void hide_missing(scan_term (*terms)[LANES], const scan_item *item, const inside *in) {
+    const scan_job *j = item->job;
+    const scan_memories *m = item->memories;
+    u64 raw[CHUNK][LANES];
+    if (!in->alike) memset(raw, 0, sizeof raw);
+    if (j->masked) {
+        load_raw(raw, m->mask, LOAD(i64, item->at[SCAN_MASK]), j->step[SCAN_MASK], 1, in);
+        hide_terms(terms, j, raw, in, 0, 0);
+    }
+    if (j->offset[SCAN_PARTNER]) {
+        const longs lines = LOAD(i64, item->at[SCAN_X]) + LOAD(i64, item->at[SCAN_PARTNER]);
+        load_raw(raw, m->x, lines, j->step[SCAN_X], TYPE_BYTES(j->type), in);
+        if (j->swapped) swap_steps(raw + in->first, in->count, TYPE_BYTES(j->type));
+        hide_terms(terms, j, raw, in, SIGN_BIT(j->type), INFINITY_BITS(j->type));
+    }
+}
+
+/* Does what fetch() does, or returns false for a conversion that decode_steps() lacks. */
+INLINE bool fetch_vectors(scan_term (*terms)[LANES], const scan_item *item, const scan_range *range,
+                          i64 shift, int count) {
+    const scan_job *j = item->job;
+    if (j->via_type != j->type && j->via_type != TYPE_F64) return false;
+    const inside in = inside_of(LOAD(i64, range->first) + shift, count, LOAD(i64, range->end));
+    const ulongs missing = SPLAT(u64, missing_term(j));
+    if (in.count < count || !in.alike)
+        for (int k = 0; k < count; k++) STORE(u64, missing, terms[k]);
+    if (in.count == 0) return true;
+    const longs lines = LOAD(i64, item->at[SCAN_X]);
+    if (STATE_HAS(STATE, FAST_TIER) && j->type == TYPE_F32 && !j->swapped) {
+        load_typed(terms, item->memories->x, lines, j->step[SCAN_X], TYPE_F32, &in);
+    } else {
+        load_raw(terms, item->memories->x, lines, j->step[SCAN_X], TYPE_BYTES(j->type), &in);
+        decode_steps(terms + in.first, in.count, j);
+    }
+    for (int k = 0; !in.alike && k < count; k++)
+        STORE(u64, PICK(u64, (in.from <= k) & (in.to > k), LOAD(u64, terms[k]), missing), terms[k]);
+    if (j->masked || j->offset[SCAN_PARTNER]) hide_missing(terms, item, &in);
+    return true;
+}
+
+/* ---- Stores ---- */
+
+INLINE void store_neighbours(u8 *at, ulongs bits, int bytes) {
     if (bytes == 8)
         STORE(u64, bits, at);
     else
         STORE(u32, CONVERT(u32, bits), at);
 }
 
-INLINE void load_vectors(scan_term (*terms)[LANES], const u8 *x, const i64 *at, i64 step,
-                         bool abreast, int count, int type) {
+/* The reverse of load_typed(), for lanes that are alike. */
+INLINE void store_alike(u64 (*bits)[LANES], u8 *base, longs starts, i64 step, int count,
+                        int bytes) {
+    const int type = bytes == 8 ? TYPE_U64 : TYPE_U32;
+    i64 at[LANES];
+    STORE(i64, starts, at);
     int k = 0;
-    for (; abreast && k < count; k++) {
-        PREFETCH(x + at[0] + k * step + 64, 2); /* for the next items */
-        STORE(u64, load_terms(x + at[0] + k * step, type), terms[k]);
-    }
-    for (; step == TYPE_BYTES(type) && k + LANES <= count; k += LANES) {
-        ulongs square[LANES];
-        UNROLL
-        EACH_LANE {
-            PREFETCH(x + at[lane] + k * step + SCAN_PREFETCH_BYTES, 1);
-            square[lane] = load_terms(x + at[lane] + k * step, type);
-        }
-        transpose(square);
-        UNROLL
-        EACH_LANE STORE(u64, square[lane], terms[k + lane]);
-    }
-    for (; k < count; k++) {
-        UNROLL
-        EACH_LANE terms[k][lane] = term_of(load_bits(x + at[lane] + k * step, type), type);
-    }
-}
-
-INLINE void store_vectors(u64 (*bits)[LANES], u8 *out, const i64 *at, i64 step, bool abreast,
-                          int count, int type) {
-    const int bytes = TYPE_BYTES(type);
-    int k = 0;
-    for (; abreast && k < count; k++) {
-        PREFETCH(out + at[0] + k * step + 64, 2);
-        store_entries(out + at[0] + k * step, LOAD(u64, bits[k]), bytes);
+    for (const bool abreast = are_neighbours(starts, bytes); abreast && k < count; k++) {
+        PREFETCH(base + at[0] + k * step + 64, 2);
+        store_neighbours(base + at[0] + k * step, LOAD(u64, bits[k]), bytes);
     }
     for (; step == bytes && k + LANES <= count; k += LANES) {
         ulongs square[LANES];
@@ -96,154 +190,29 @@ INLINE void store_vectors(u64 (*bits)[LANES], u8 *out, const i64 *at, i64 step, 
         transpose(square);
         UNROLL
         EACH_LANE {
-            PREFETCH(out + at[lane] + k * step + SCAN_PREFETCH_BYTES, 1);
-            store_entries(out + at[lane] + k * step, square[lane], bytes);
+            PREFETCH(base + at[lane] + k * step + SCAN_PREFETCH_BYTES, 1);
+            store_neighbours(base + at[lane] + k * step, square[lane], bytes);
         }
     }
     for (; k < count; k++) {
         UNROLL
-        EACH_LANE store_bits(out + at[lane] + k * step, type, bits[k][lane]);
+        EACH_LANE store_bits(base + at[lane] + k * step, type, bits[k][lane]);
     }
 }
 
-INLINE u64 load_unaligned(const u8 *at, int bytes) {
-    typedef u16 loose16 __attribute__((aligned(1)));
-    typedef u32 loose32 __attribute__((aligned(1)));
-    typedef u64 loose64 __attribute__((aligned(1)));
-    return bytes == 8   ? *(const loose64 *)at
-           : bytes == 4 ? *(const loose32 *)at
-           : bytes == 2 ? *(const loose16 *)at
-                        : *at;
-}
-
-INLINE void load_items(u64 (*items)[LANES], const u8 *base, const i64 *at, i64 step, bool abreast,
-                       int k, int count, int type) {
-    NO_UNROLL
-    for (; k < count; k++) {
-        const u8 *first = base + at[0] + k * step;
-        ulongs each = {0};
-        if (abreast) {
-            PREFETCH(first + 64, 2);
-            each = type == TYPE_U8    ? CONVERT(u64, LOAD(u8, first))
-                   : type == TYPE_U16 ? CONVERT(u64, LOAD(u16, first))
-                   : type == TYPE_U32 ? CONVERT(u64, LOAD(u32, first))
-                                      : AS(u64, LOAD(u64, first));
-        } else {
-            UNROLL
-            EACH_LANE each[lane] = load_unaligned(base + at[lane] + k * step, TYPE_BYTES(type));
-        }
-        STORE(u64, each, items[k]);
-    }
-}
-
-/* Items of any width and alignment, each into the low bytes of its lane. `lines` has the start of
- * each lane's line. What lies outside the lines is left as it is. */
-OUTLINE void load_any(u64 (*items)[LANES], const u8 *base, longs lines, i64 step, int bytes,
-                      const extent *e) {
-    i64 at[LANES];
-    STORE(i64, lines + (e->positions + e->from) * step, at);
-    if (!e->alike) {
-        NO_UNROLL
-        EACH_LANE {
-            const u8 *next = base + at[lane];
-            for (i64 k = e->from[lane]; k < e->to[lane]; k++, next += step)
-                items[k][lane] = load_unaligned(next, bytes);
-        }
-        return;
-    }
-    items += e->steps.from;
-    const int count = e->steps.to - e->steps.from;
-    const bool abreast = !ANY(LOAD(i64, at) != at[0] + LANE_NUMBERS(i64) * bytes);
-    int k = 0;
-    while (step == bytes && bytes < 8 && (count - k) * bytes >= 8) { /* a word has several */
-        ulongs words = {0};
-        UNROLL
-        EACH_LANE words[lane] = load_unaligned(base + at[lane] + k * step, 8);
-        NO_UNROLL
-        for (int shift = 0; shift < 64; shift += 8 * bytes)
-            STORE(u64, words >> shift & (~(u64)0 >> (64 - 8 * bytes)), items[k++]);
-    }
-    switch (bytes) {
-    case 8: load_items(items, base, at, step, abreast, k, count, TYPE_U64); break;
-    case 4: load_items(items, base, at, step, abreast, k, count, TYPE_U32); break;
-    case 2: load_items(items, base, at, step, abreast, k, count, TYPE_U16); break;
-    default: load_items(items, base, at, step, abreast, k, count, TYPE_U8); break;
-    }
-}
-
-/* Makes missing the terms whose item in the mask or the partner, less its `ignored` bits, is above
- * `most`. */
-INLINE void hide_terms(scan_term (*terms)[LANES], const scan_job *j, u64 (*items)[LANES],
-                       const extent *e, u64 ignored, u64 most) {
-    NO_UNROLL
-    for (int k = e->steps.from; k < e->steps.to; k++) {
-        const longs hidden = AS(i64, LOAD(u64, items[k]) & ~ignored) > (i64)most;
-        STORE(u64, PICK(u64, hidden, SPLAT(u64, missing_term(j)), LOAD(u64, terms[k])), terms[k]);
-    }
-}
-
-OUTLINE void hide_missing(scan_term (*terms)[LANES], const scan_job *j, const scan_memories *m,
-                          const scan_place *p, const extent *e) {
-    u64 items[CHUNK][LANES];
-    const int bytes = TYPE_BYTES(j->type);
-    if (!e->alike) memset(items, 0, sizeof items);
-    if (j->masked) {
-        load_any(items, m->mask, LOAD(i64, p->at[SCAN_MASK]), j->step[SCAN_MASK], 1, e);
-        hide_terms(terms, j, items, e, 0, 0);
-    }
-    if (j->offset[SCAN_PARTNER]) {
-        const longs lines = LOAD(i64, p->at[SCAN_X]) + LOAD(i64, p->at[SCAN_PARTNER]);
-        load_any(items, m->x, lines, j->step[SCAN_X], bytes, e);
-        if (j->swapped) swap_steps(items + e->steps.from, e->steps.to - e->steps.from, bytes);
-        hide_terms(terms, j, items, e, SIGN_BIT(j->type), INFINITY_BITS(j->type));
-    }
-}
-
-/* These do what fetch() and deliver() do, or return false. */
-
-INLINE bool fetch_vectors(scan_term (*terms)[LANES], const scan_job *j, const scan_memories *m,
-                          const scan_place *p, const scan_range *range, i64 shift, int count) {
-    if (j->via_type != j->type && j->via_type != TYPE_F64) return false;
-    const extent e = extent_of(LOAD(i64, range->first) + shift, count, LOAD(i64, range->end));
-    const i64 step = j->step[SCAN_X];
-    const ulongs missing = SPLAT(u64, missing_term(j));
-    const int steps = e.steps.to - e.steps.from;
-    if (steps < count || !e.alike)
-        for (int k = 0; k < count; k++) STORE(u64, missing, terms[k]);
-    if (steps == 0) return true;
-    if (e.alike && j->plain && (j->type == NARROW_TYPE || j->type == WIDE_TYPE)) {
-        i64 at[LANES];
-        STORE(i64, LOAD(i64, p->at[SCAN_X]) + (e.positions + e.from) * step, at);
-        scan_term(*first)[LANES] = terms + e.steps.from;
-        if (j->type == WIDE_TYPE)
-            load_vectors(first, m->x, at, step, p->abreast[SCAN_X], steps, WIDE_TYPE);
-        else
-            load_vectors(first, m->x, at, step, p->abreast[SCAN_X], steps, NARROW_TYPE);
-    } else {
-        load_any(terms, m->x, LOAD(i64, p->at[SCAN_X]), step, TYPE_BYTES(j->type), &e);
-        decode_steps(terms + e.steps.from, steps, j);
-        for (int k = 0; !e.alike && k < count; k++)
-            STORE(u64, PICK(u64, (e.from <= k) & (e.to > k), LOAD(u64, terms[k]), missing),
-                  terms[k]);
-    }
-    if (j->masked || j->offset[SCAN_PARTNER]) hide_missing(terms, j, m, p, &e);
-    return true;
-}
-
-INLINE bool deliver_vectors(u64 (*bits)[LANES], const scan_job *j, const scan_memories *m,
-                            const scan_place *p, const scan_range *range, i64 shift, int count) {
+/* Does what deliver() does, or returns false for narrow entries and for lanes that end apart. */
+INLINE bool deliver_vectors(u64 (*bits)[LANES], const scan_item *item, i64 done, int count) {
+    const scan_job *j = item->job;
     const i64 step = j->step[SCAN_OUT];
     const int bytes = TYPE_BYTES(j->result_type);
-    const extent e =
-        extent_of(LOAD(i64, range->first) + (shift - j->lead), count, SPLAT(i64, j->entries));
-    if (bytes < 4 || !e.alike) return false;
-    const int steps = e.steps.to - e.steps.from;
-    i64 at[LANES];
-    STORE(i64, LOAD(i64, p->at[SCAN_OUT]) + (e.positions + e.from) * step, at);
+    const longs entries = LOAD(i64, item->ahead.first) + (done - j->lead);
+    const inside in = inside_of(entries, count, SPLAT(i64, j->entries));
+    if (bytes < 4 || !in.alike) return false;
+    const longs starts = LOAD(i64, item->at[SCAN_OUT]) + in.positions * step;
     if (bytes == 8)
-        store_vectors(bits + e.steps.from, m->out, at, step, p->abreast[SCAN_OUT], steps, TYPE_U64);
+        store_alike(bits + in.first, item->memories->out, starts, step, in.count, 8);
     else
-        store_vectors(bits + e.steps.from, m->out, at, step, p->abreast[SCAN_OUT], steps, TYPE_U32);
+        store_alike(bits + in.first, item->memories->out, starts, step, in.count, 4);
     return true;
 }
 

@@ -1,32 +1,14 @@
-/* How a work-group shares its loads and stores, in the programs of one ELEMENT.
+/* How a work-group of a common program shares its loads and stores.
  *
- * Work-items that each read their own segment would touch as many cache lines in every load. So
- * they go through their segments in stages, of a cache line each. Together they bring a stage into
- * local memory, line by line; then each takes its chunks from there, and leaves its entries in
- * their place. Elsewhere a segment is one stage, and its chunks come straight from memory. */
-#ifndef CLR_KERNELS_SCAN_GPU_STAGE_H
-#define CLR_KERNELS_SCAN_GPU_STAGE_H
+ * If each work-item read its own segment, every load would touch one cache line for each work-item,
+ * and use a few bytes of each. So a stage is one cache line of every segment. The group brings a
+ * stage into local memory, with neighbouring work-items on neighbouring elements. Then each
+ * work-item takes its own chunks from there, and leaves its entries in their place. */
+#ifndef CLR_KERNELS_SCAN_GPU_SHARED_STAGES_H
+#define CLR_KERNELS_SCAN_GPU_SHARED_STAGES_H
 
-#include "kernels/scan/access.h"
-
-/* All work-items of a group go through as many stages. */
-#define EACH_STAGE(start, m, steps)                                                                \
-    for (i64 start = 0, all = most_of_group(m, steps); (start) < all; (start) += STAGE_STEPS)
-
-#define EACH_CHUNK(done, start, steps)                                                             \
-    for (i64 done = (start); (done) < lesser(steps, (start) + STAGE_STEPS); (done) += CHUNK)
-
-#if !IS_COMMON
-
-#define STAGE_STEPS ((i64)1 << 62)
-#define most_of_group(m, steps) (steps)
-#define load_stage(j, m, p, range, start, left, sides) ((void)0)
-#define store_stage(j, m, p, range, start) ((void)0)
-#define fetch_chunk(terms, side, j, m, p, range, done, count)                                      \
-    fetch(terms, j, m, p, range, (side) == LEAVING ? (done) - (j)->window : (done), count)
-#define deliver_chunk deliver
-
-#else
+#include "kernels/scan/bounds.h"
+#include "kernels/scan/state.h"
 
 #define STAGE_STEPS (SCAN_STAGE_BYTES / TYPE_BYTES(ELEMENT))
 
@@ -36,8 +18,8 @@ typedef u32 staged;
 typedef u64 staged;
 #endif
 
-/* A work-item's part of a stage starts `at` bytes into an array, which has the steps `from` to
- * `to` of it. */
+/* One work-item's part of a stage starts `at` bytes into an array. Only its steps `from` to `to`
+ * lie inside the line. */
 typedef struct __attribute__((aligned(16))) {
     i64 at;
     i32 from, to;
@@ -45,30 +27,31 @@ typedef struct __attribute__((aligned(16))) {
 
 typedef struct scan_stage {
     stage_part loaded[1 + HAS_WINDOW][GROUP], stored[GROUP];
-    staged items[1 + HAS_WINDOW][GROUP]
-                [STAGE_STEPS + 1]; /* the odd length spreads them over the banks */
+    /* The odd length spreads the parts over the banks of local memory. */
+    staged values[1 + HAS_WINDOW][GROUP][STAGE_STEPS + 1];
     u32 stages;
 } scan_stage;
 
-INLINE i64 most_of_group(const scan_memories *m, i64 steps) {
+/* The most steps that any work-item of the group has, in whole stages. */
+INLINE i64 most_of_group(const scan_item *item, i64 steps) {
+    local scan_stage *stage = item->memories->stage;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (get_local_id(0) == 0) m->stage->stages = 0;
+    if (get_local_id(0) == 0) stage->stages = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    atomic_max(&m->stage->stages, (u32)divide_up(steps, STAGE_STEPS));
+    atomic_max(&stage->stages, (u32)divide_up(steps, STAGE_STEPS));
     barrier(CLK_LOCAL_MEM_FENCE);
-    return (i64)m->stage->stages * STAGE_STEPS;
+    return (i64)stage->stages * STAGE_STEPS;
 }
 
-INLINE stage_part part_at(const scan_job *j, const scan_place *p, int array, i64 position,
-                          i64 end) {
-    const stage_part part = {p->at[array][0] + position * j->step[array],
-                             (i32)lesser(greater(-position, 0), STAGE_STEPS),
-                             (i32)lesser(greater(end - position, 0), STAGE_STEPS)};
+INLINE stage_part part_at(const scan_item *item, int array, i64 position, i64 end) {
+    const stage_part part = {item->at[array][0] + position * item->job->step[array],
+                             steps_before(0, position, STAGE_STEPS),
+                             steps_before(end, position, STAGE_STEPS)};
     return part;
 }
 
-/* How a stage is moved. Where steps are long, it is the lines that are neighbours, and a work-item
- * moves its own part. */
+/* How a stage is moved: the group moves each part together, an element or 16 bytes to a work-item.
+ * But where steps are long, the lines are the neighbours, and each work-item moves its own part. */
 enum { MOVE_OWN, MOVE_SINGLY, MOVE_WIDELY };
 
 #define WIDE_STEPS (16 / TYPE_BYTES(ELEMENT))
@@ -85,12 +68,13 @@ INLINE int way_to_move(const scan_job *j, int array, GLOBAL const u8 *memory,
     return j->wide && step == TYPE_BYTES(ELEMENT) && aligned ? MOVE_WIDELY : MOVE_SINGLY;
 }
 
-/* Some steps of one part, which a work-item moves together. */
+/* What a work-item moves at once: `steps` steps, from `step` on, of the part of work-item `owner`.
+ */
 typedef struct {
-    int member, step, steps;
-    int from, to; /* of the piece's steps, as of a part's */
+    int owner, step, steps;
+    int from, to; /* inside the line, counted from `step` */
     i64 at;
-    bool is_wide;
+    bool is_wide; /* one aligned access moves it */
 } stage_piece;
 
 #define EACH_PIECE(k, way)                                                                         \
@@ -102,15 +86,16 @@ typedef struct {
     for (int i = 0; i < WIDE_STEPS; i++)                                                           \
         if (i < (piece).steps)
 
-/* The piece that a work-item moves after k steps. `way` is a constant. */
+/* The piece that a work-item moves once it has moved k steps. `way` is a constant. `own_bytes`
+ * follows the work-item's own part from call to call, which saves a multiplication. */
 INLINE stage_piece piece_after(int k, int way, local const stage_part *parts, i64 step_bytes,
                                i64 *own_bytes) {
     const u32 steps = way == MOVE_WIDELY ? WIDE_STEPS : 1, id = (u32)get_local_id(0) % GROUP;
     const u32 number = k * GROUP + id * steps;
-    const int member = (int)(way == MOVE_OWN ? id : number / STAGE_STEPS);
+    const int owner = (int)(way == MOVE_OWN ? id : number / STAGE_STEPS);
     const int step = way == MOVE_OWN ? k : (int)(number % STAGE_STEPS);
-    const stage_part part = parts[member];
-    const stage_piece piece = {member,
+    const stage_part part = parts[owner];
+    const stage_piece piece = {owner,
                                step,
                                (int)steps,
                                part.from - step,
@@ -122,14 +107,14 @@ INLINE stage_piece piece_after(int k, int way, local const stage_part *parts, i6
     return piece;
 }
 
-/* All loads come first, so that they overlap. */
+/* All loads come before the first store to local memory, so that they overlap. */
 INLINE void load_pieces(const scan_job *j, const scan_memories *m, int side, int way) {
     const staged missing = j->skip_nan ? (staged)NAN_BITS(ELEMENT) : 0;
+    local const stage_part *parts = m->stage->loaded[side];
     staged found[STAGE_STEPS + WIDE_STEPS];
-    i64 own_bytes = m->stage->loaded[side][get_local_id(0)].at;
+    i64 own_bytes = parts[get_local_id(0)].at;
     EACH_PIECE(k, way) {
-        const stage_piece piece =
-            piece_after(k, way, m->stage->loaded[side], j->step[SCAN_X], &own_bytes);
+        const stage_piece piece = piece_after(k, way, parts, j->step[SCAN_X], &own_bytes);
         GLOBAL const staged *first = (GLOBAL const staged *)(m->x + piece.at);
         if (piece.is_wide) {
             const wide_piece all = *(GLOBAL const wide_piece *)first;
@@ -139,27 +124,29 @@ INLINE void load_pieces(const scan_job *j, const scan_memories *m, int side, int
         }
     }
     EACH_PIECE(k, way) {
-        const stage_piece piece = piece_after(k, way, m->stage->loaded[side], 0, &own_bytes);
-        EACH_OF(i, piece) m->stage->items[side][piece.member][piece.step + i] = found[k + i];
+        const stage_piece piece = piece_after(k, way, parts, 0, &own_bytes);
+        EACH_OF(i, piece) m->stage->values[side][piece.owner][piece.step + i] = found[k + i];
     }
 }
 
 /* Each work-item asks for one cache line of the next stage, if it has steps `left` for that. */
 INLINE void prefetch_next(const scan_job *j, const scan_memories *m, local const stage_part *parts,
                           int way, i64 left) {
-    const int id = (int)get_local_id(0),
-              step = way == MOVE_OWN ? id % STAGE_STEPS : STAGE_STEPS - 1;
+    const int id = (int)get_local_id(0);
+    const int step = way == MOVE_OWN ? id % STAGE_STEPS : STAGE_STEPS - 1;
     if (left > STAGE_STEPS)
         PREFETCH(m->x + parts[id].at + (STAGE_STEPS + step) * j->step[SCAN_X], 2);
 }
 
-/* Brings what fetch() would find from `start` on, and with two `sides` what leaves meanwhile. */
-INLINE void load_stage(const scan_job *j, const scan_memories *m, const scan_place *p,
-                       const scan_range *range, i64 start, i64 left, int sides) {
+/* Brings the elements of `range` from step `start` on, and with two `sides` those that leave. */
+INLINE void load_stage(const scan_item *item, const scan_range *range, i64 start, i64 left,
+                       int sides) {
+    const scan_job *j = item->job;
+    const scan_memories *m = item->memories;
     for (int side = 0; side < sides; side++)
         m->stage->loaded[side][get_local_id(0)] =
-            part_at(j, p, SCAN_X, range->first[0] + start - side * j->window, range->end[0]);
-    barrier(CLK_LOCAL_MEM_FENCE); /* and the last stage is done with */
+            part_at(item, SCAN_X, range->first[0] + start - lag_of(j, side), range->end[0]);
+    barrier(CLK_LOCAL_MEM_FENCE); /* It also ends all use of the last stage. */
     NO_UNROLL
     for (int side = 0; side < sides; side++) {
         const int way = way_to_move(j, SCAN_X, m->x, m->stage->loaded[side]);
@@ -180,7 +167,7 @@ INLINE void store_pieces(const scan_job *j, const scan_memories *m, int way) {
             piece_after(k, way, m->stage->stored, j->step[SCAN_OUT], &own_bytes);
         GLOBAL staged *first = (GLOBAL staged *)(m->out + piece.at);
         wide_piece all;
-        EACH_OF(i, piece) all.at[i] = m->stage->items[ENTERING][piece.member][piece.step + i];
+        EACH_OF(i, piece) all.at[i] = m->stage->values[ENTERING][piece.owner][piece.step + i];
         if (piece.is_wide) {
             *(GLOBAL wide_piece *)first = all;
         } else {
@@ -191,10 +178,11 @@ INLINE void store_pieces(const scan_job *j, const scan_memories *m, int way) {
     }
 }
 
-INLINE void store_stage(const scan_job *j, const scan_memories *m, const scan_place *p,
-                        const scan_range *range, i64 start) {
+INLINE void store_stage(const scan_item *item, i64 start) {
+    const scan_job *j = item->job;
+    const scan_memories *m = item->memories;
     m->stage->stored[get_local_id(0)] =
-        part_at(j, p, SCAN_OUT, range->first[0] + start - j->lead, j->entries);
+        part_at(item, SCAN_OUT, item->ahead.first[0] + start - j->lead, j->entries);
     barrier(CLK_LOCAL_MEM_FENCE);
     switch (way_to_move(j, SCAN_OUT, m->out, m->stage->stored)) {
     case MOVE_OWN: store_pieces(j, m, MOVE_OWN); break;
@@ -203,21 +191,19 @@ INLINE void store_stage(const scan_job *j, const scan_memories *m, const scan_pl
     }
 }
 
-INLINE local staged *own_steps(const scan_memories *m, int side, i64 done) {
-    return m->stage->items[side * HAS_WINDOW][get_local_id(0)] + (u32)done % STAGE_STEPS;
+/* The work-item's own chunk that starts at step `done`. */
+INLINE local staged *own_chunk(const scan_item *item, int side, i64 done) {
+    local scan_stage *stage = item->memories->stage;
+    return stage->values[side * HAS_WINDOW][get_local_id(0)] + (u32)done % STAGE_STEPS;
 }
 
-INLINE void fetch_chunk(scan_term (*terms)[LANES], int side, const scan_job *j,
-                        const scan_memories *m, const scan_place *p, const scan_range *range,
-                        i64 done, int count) {
-    EACH_STEP(count) terms[k][0] = term_of(own_steps(m, side, done)[k], ELEMENT);
+INLINE void fetch_chunk(scan_term (*terms)[LANES], int side, const scan_item *item,
+                        const scan_range *range, i64 done, int count) {
+    EACH_STEP(count) terms[k][0] = term_of(own_chunk(item, side, done)[k], ELEMENT);
 }
 
-INLINE void deliver_chunk(u64 (*bits)[LANES], const scan_job *j, const scan_memories *m,
-                          const scan_place *p, const scan_range *range, i64 done, int count) {
-    EACH_STEP(count) own_steps(m, ENTERING, done)[k] = (staged)bits[k][0];
+INLINE void deliver_chunk(u64 (*bits)[LANES], const scan_item *item, i64 done, int count) {
+    EACH_STEP(count) own_chunk(item, ENTERING, done)[k] = (staged)bits[k][0];
 }
-
-#endif
 
 #endif

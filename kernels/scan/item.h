@@ -1,0 +1,81 @@
+/* An item of work is one segment of one line. Each lane has an item of its own. */
+#ifndef CLR_KERNELS_SCAN_ITEM_H
+#define CLR_KERNELS_SCAN_ITEM_H
+
+#include "kernels/base/lanes.h"
+#include "kernels/scan/chunk.h"
+
+/* For each lane, the positions from `first` up to `end` in its line. */
+typedef struct {
+    i64 first[LANES], end[LANES];
+} scan_range;
+
+typedef struct {
+    const scan_job *job;
+    const scan_memories *memories;
+    i64 outer[LANES], inner[LANES], segment[LANES]; /* see scan_job */
+    i64 at[SCAN_ARRAYS][LANES];                     /* where the line starts */
+    scan_range ahead;                               /* from the segment's start to the line's end */
+} scan_item;
+
+/* How many of `count` steps from `position` on lie before `end`. */
+INLINE int steps_before(i64 end, i64 position, int count) {
+    return (int)lesser(greater(end - position, 0), count);
+}
+
+/* Divides `*rest`, and returns the remainder. It avoids the slow division of 64 bits. */
+INLINE i64 take_digit(i64 *rest, i64 base) {
+    const i64 all = *rest;
+    if (base == 1) return 0;
+    *rest = all < base ? 0 : all >> 32 ? all / base : (i64)((u32)all / (u32)base);
+    return all - *rest * base;
+}
+
+/* Locates the other lanes without dividing, if they have the lines that follow the first lane's in
+ * the innermost dimension. That is usual where lines are short. */
+INLINE bool follow_first_lane(scan_item *item, const scan_job *j, i64 first_item) {
+    const bool across = j->across > 1;
+    i64 line = item->outer[0] * j->across + item->inner[0];
+    if (first_item + LANES > j->end_item || (!across && j->segments > 1) ||
+        take_digit(&line, j->extent[0]) + LANES > j->extent[0])
+        return false;
+    const longs lanes = LANE_NUMBERS(i64);
+    STORE(i64, item->inner[0] + lanes * (i64)across, item->inner);
+    STORE(i64, item->outer[0] + lanes * (i64)!across, item->outer);
+    STORE(i64, SPLAT(i64, item->segment[0]), item->segment);
+    for (int a = 0; a < SCAN_ARRAYS; a++)
+        STORE(i64, item->at[a][0] + lanes * j->stride[0][a], item->at[a]);
+    return true;
+}
+
+/* Finds the line and the segment of each lane. Lanes past the launch's last item repeat that item.
+ */
+OUTLINE void locate(scan_item *item, const scan_job *j, i64 first_item) {
+    NO_UNROLL
+    EACH_LANE {
+        if (lane == 1 && follow_first_lane(item, j, first_item)) return;
+        i64 rest = lesser(first_item + lane, j->end_item - 1), at[SCAN_ARRAYS];
+        item->inner[lane] = take_digit(&rest, j->across);
+        item->segment[lane] = j->first_segment + take_digit(&rest, j->segments);
+        item->outer[lane] = rest;
+        rest = rest * j->across + item->inner[lane];
+        UNROLL
+        for (int a = 0; a < SCAN_ARRAYS; a++) at[a] = j->offset[a];
+        UNROLL_ON_GPU
+        for (int d = 0; d < SCAN_DIMENSIONS; d++) {
+            if (d >= j->dimensions) break;
+            const i64 index = take_digit(&rest, j->extent[d]);
+            UNROLL
+            for (int a = 0; a < SCAN_ARRAYS; a++) at[a] += index * j->stride[d][a];
+        }
+        UNROLL
+        for (int a = 0; a < SCAN_ARRAYS; a++) item->at[a][lane] = at[a];
+    }
+}
+
+/* The host's threads share the flag, so it is written only once. */
+INLINE void note_short_cut(const scan_item *item) {
+    if (!*item->memories->took_short_cut) *item->memories->took_short_cut = true;
+}
+
+#endif
