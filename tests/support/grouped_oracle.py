@@ -1,12 +1,14 @@
 """The oracle for groups, weights and pairs: the plain one on each group, and exact fractions."""
 
 import math
+import operator
 from fractions import Fraction
 
 import numpy as np
 import oracle
 
 
+@oracle.remembered
 def by_groups(name, a, labels, axis=None, size=None, *, where=True, weights=None, **options):
     """Entry g is the plain call on the elements whose label is g."""
     a, labels = np.asarray(a), np.asarray(labels)
@@ -41,22 +43,36 @@ def _pairs(x, y, axis, where, skips_nan):
     return [(a[k].tolist(), b[k].tolist()) for a, b, k in zip(x, y, keep, strict=True)], shape
 
 
+def _integers(xs):
+    """Finite numbers as integers over one denominator."""
+    ratios = [x.as_integer_ratio() for x in xs]
+    bottom = max((own for _, own in ratios), default=1)  # They are powers of two.
+    return [top * (bottom // own) for top, own in ratios], bottom
+
+
+def _sum(xs):
+    tops, bottom = _integers(xs)
+    return Fraction(sum(tops), bottom)
+
+
 def _dot(xs, ys):
-    return sum(Fraction(x) * Fraction(y) for x, y in zip(xs, ys, strict=True))
+    (xs, x_bottom), (ys, y_bottom) = _integers(xs), _integers(ys)
+    return Fraction(sum(map(operator.mul, xs, ys)), x_bottom * y_bottom)
 
 
 def _weighted(xs, ws, dtype, divides, initial):
     xs, ws = ([*xs, initial], [*ws, 1]) if initial else (xs, ws)
     special = sum(x * w for x, w in zip(xs, ws, strict=True) if not math.isfinite(x * 0 + w * 0))
     if not divides:
-        return special or oracle._finish(_dot(xs, ws), 0, dtype)
-    if not all(map(math.isfinite, ws)) or not (total := sum(map(Fraction, ws))):
+        return special or oracle._finish(*_dot(xs, ws).as_integer_ratio(), 0, dtype)
+    if not all(map(math.isfinite, ws)) or not (total := _sum(ws)):
         return math.nan
     if special:
         return special if total > 0 else -special
     return oracle.rounded(_dot(xs, ws) / total, dtype)
 
 
+@oracle.remembered
 def weighted(name, a, weights, axis=None, *, where=True, dtype=None, initial=0):
     common, base = np.result_type(a, weights), name.removeprefix("nan")
     dtype = np.dtype(dtype or oracle._result_dtype(base, common))
@@ -74,9 +90,10 @@ def weighted(name, a, weights, axis=None, *, where=True, dtype=None, initial=0):
 
 
 def _comoment(xs, ys):
-    return len(xs) * _dot(xs, ys) - sum(map(Fraction, xs)) * sum(map(Fraction, ys))
+    return len(xs) * _dot(xs, ys) - _sum(xs) * _sum(ys)
 
 
+@oracle.remembered
 def of_pairs(name, x, y, axis=None, *, where=True, skipna=False, ddof=1):
     dtype = oracle._result_dtype("var", np.result_type(x, y))
 

@@ -3,44 +3,75 @@
 `reduce` and `vecdot` give the expected result of a call, and `assert_same` compares bit for bit.
 """
 
+import functools
+import hashlib
 import math
+import pickle
 from fractions import Fraction
-from types import SimpleNamespace
 
 import numpy as np
 
-_BFLOAT16 = SimpleNamespace(nmant=7, minexp=-126, maxexp=128)
+
+def remembered(function):
+    """Computes once for equal arguments, arrays included: each engine asks for the same values."""
+    results = {}
+
+    @functools.wraps(function)
+    def recall(*arguments, **keywords):
+        key = hashlib.sha256(pickle.dumps((arguments, keywords), 5)).digest()
+        if key not in results:
+            results[key] = function(*arguments, **keywords)
+        return results[key].copy()
+
+    return recall
+
+
+@functools.cache
+def _format(dtype):
+    """The bits of a fraction, the least normal exponent, and the exponent that overflows."""
+    if np.dtype(dtype).name == "bfloat16":
+        return 7, -126, 128
+    info = np.finfo(dtype)
+    return info.nmant, info.minexp, info.maxexp
 
 
 def rounded(value, dtype, root=False):
     """The float of `dtype` nearest to a Fraction, or to its square root; ties go to even."""
-    if not value:
+    return quotient(value.numerator, value.denominator, dtype, root)
+
+
+def quotient(numerator, bottom, dtype, root=False):
+    """As `rounded`, of two integers. `bottom` is positive. Reducing a Fraction would be slower."""
+    if not numerator:
         return 0.0
-    info = _BFLOAT16 if np.dtype(dtype).name == "bfloat16" else np.finfo(dtype)
-    top, bottom = abs(value.numerator), value.denominator
+    top, (nmant, minexp, maxexp) = abs(numerator), _format(dtype)
     # Scale so that the integer part has some bits more than the result, and note any remainder.
     power = 2 if root else 1
-    shift = info.nmant + 5 - (top.bit_length() - bottom.bit_length()) // power
+    shift = nmant + 5 - (top.bit_length() - bottom.bit_length()) // power
     whole, inexact = divmod(top << max(power * shift, 0), bottom << max(-power * shift, 0))
     if root:
         square, whole = whole, math.isqrt(whole)
         inexact = inexact or whole * whole != square
-    exponent = max(whole.bit_length() - 1 - shift, info.minexp) - info.nmant
+    exponent = max(whole.bit_length() - 1 - shift, minexp) - nmant
     mantissa, rest = divmod(whole, 1 << (exponent + shift))
     half = 1 << (exponent + shift - 1)
     mantissa += rest > half or (rest == half and bool(inexact or mantissa % 2))
-    overflows = mantissa.bit_length() + exponent > info.maxexp
+    overflows = mantissa.bit_length() + exponent > maxexp
     magnitude = math.inf if overflows else math.ldexp(mantissa, exponent)
-    return -magnitude if value < 0 else magnitude
+    return -magnitude if numerator < 0 else magnitude
 
 
-@np.errstate(invalid="ignore")  # Signalling NaNs are data like any other.
 def reduce(name, a, axis=None, *, keepdims=False, where=True, ddof=0, dtype=None, initial=None):
     """What the function `name` returns; norms are "norm1", "norm2" and "norminf".
 
     `dtype` is what the exact value is rounded to: the elements are not converted to it.
     """
-    a = np.asarray(a)
+    return _reduce(name, np.asarray(a), axis, keepdims, np.asarray(where), ddof, dtype, initial)
+
+
+@remembered
+@np.errstate(invalid="ignore")  # Signalling NaNs are data like any other.
+def _reduce(name, a, axis, keepdims, where, ddof, dtype, initial):
     a = a.astype(a.dtype.newbyteorder("="))
     base = name.removeprefix("nan")
     dtype = np.dtype(_result_dtype(base, a.dtype) if dtype is None else dtype)
@@ -71,6 +102,7 @@ def reduce(name, a, axis=None, *, keepdims=False, where=True, ddof=0, dtype=None
     return np.array(values, dtype).reshape(shape)[()]
 
 
+@remembered
 @np.errstate(invalid="ignore")
 def vecdot(x, y, axis=-1, *, conjugate=True, dtype=None):
     """The sums of products over `axis` (None for all) of two arrays, broadcast first."""
@@ -132,97 +164,104 @@ def _components(rows):
 
 
 def _integers(rows):
-    """Python integers, and the unit that makes them the finite elements. The others become 0."""
+    """The finite elements as Python integers over one denominator. The others become 0."""
     if rows.dtype.kind != "f":
         return rows.astype(np.uint8 if rows.dtype == bool else rows.dtype).astype(object), 1
     digits = np.finfo(rows.dtype).nmant + 1
     fractions, exponents = np.frexp(np.where(np.isfinite(rows), rows, 0).astype(np.float64))
     mantissas = np.ldexp(fractions, digits).astype(np.int64).astype(object)
     least = int(exponents.min(initial=0))
-    return mantissas << (exponents - least).astype(object), Fraction(2) ** (least - digits)
+    return mantissas << (exponents - least).astype(object), 1 << (digits - least)
 
 
-def _totals(integers, unit):
-    return [sum(row) * Fraction(unit) for row in integers.tolist()]
+def _totals(integers):
+    return list(map(sum, integers.tolist()))
 
 
 def _specials(rows):
     """For each row, the sum of its non-finite terms: 0, an infinity or NaN."""
     up, down = (rows == np.inf).any(axis=1), (rows == -np.inf).any(axis=1)
-    return np.select([np.isnan(rows).any(axis=1) | up & down, up, down], [np.nan, np.inf, -np.inf])
+    nan = np.isnan(rows).any(axis=1) | up & down
+    return np.where(nan, np.nan, np.where(up, np.inf, np.where(down, -np.inf, 0))).tolist()
 
 
-def _finish(total, special, dtype, root=False):
+def _finish(top, bottom, special, dtype, root=False):
     if dtype.kind in "fcV":  # The last is bfloat16's.
-        return special or rounded(total, dtype, root)
+        return special or quotient(top, bottom, dtype, root)
     if dtype.kind == "b":
-        return total != 0
-    least = int(np.iinfo(dtype).min)
-    return (int(total) - least) % (1 << 8 * dtype.itemsize) + least
+        return top != 0
+    values = 1 << 8 * dtype.itemsize
+    least = -values // 2 if dtype.kind == "i" else 0
+    return (top // bottom - least) % values + least
 
 
 def _sums(rows, keep, dtype, initial, divide):
     counts = keep.sum(axis=1).tolist() if divide else [1] * len(rows)
     parts = []
     for index, part in enumerate(_components(np.where(keep, rows, rows.dtype.type(0)))):
-        totals, specials = _totals(*_integers(part)), _specials(part)
+        (integers, bottom), specials = _integers(part), _specials(part)
+        totals = _totals(integers)
         if initial is not None:
             term = _components(initial.reshape(1, 1))[index]
-            totals = [total + _totals(*_integers(term))[0] for total in totals]
-            specials = _specials(np.column_stack([specials, np.repeat(_specials(term), len(rows))]))
+            top, own = _integers(term)
+            totals, bottom = [total * own + top.item() * bottom for total in totals], bottom * own
+            specials = _specials(np.column_stack([specials, _specials(term) * len(rows)]))
         states = zip(totals, specials, counts, strict=True)
-        parts.append([_finish(t / n, s, dtype) if n else math.nan for t, s, n in states])
+        parts.append([_finish(t, bottom * n, s, dtype) if n else math.nan for t, s, n in states])
     return parts[0] if len(parts) == 1 else list(map(complex, *parts))
 
 
 def _variances(rows, keep, dtype, ddof, skips_nan, root):
     counts = keep.sum(axis=1).tolist()
     rows = np.where(keep, rows, rows.dtype.type(0))
+    parts, bottom = _integers(np.stack(_components(rows)))
     scatters = [0] * len(rows)  # The sums of the squared deviations, times the counts.
-    for integers, unit in map(_integers, _components(rows)):
-        sums, squares = _totals(integers, unit), _totals(integers * integers, unit * unit)
-        states = zip(scatters, counts, sums, squares, strict=True)
+    for integers in parts:
+        states = zip(scatters, counts, _totals(integers), _totals(integers * integers), strict=True)
         scatters = [scatter + n * q - s * s for scatter, n, s, q in states]
+    ddof_top, ddof_bottom = Fraction(ddof).as_integer_ratio()
 
     def variance(scatter, count, finite):
-        freedom = count - Fraction(ddof)
+        freedom = count * ddof_bottom - ddof_top
         if not (finite and count):
             return math.nan
         if freedom <= 0:
             return math.inf if scatter and not skips_nan else math.nan
-        return rounded(scatter / (count * freedom), dtype, root)
+        return quotient(scatter * ddof_bottom, bottom * bottom * count * freedom, dtype, root)
 
-    return list(map(variance, scatters, counts, np.isfinite(rows).all(axis=1)))
+    return list(map(variance, scatters, counts, np.isfinite(rows).all(axis=1).tolist()))
 
 
 def _extreme(name, values):
-    if not values or any(value != value for value in values):
+    if not values or any(map(math.isnan, values)):
         return math.nan
-    return (min if name == "min" else max)(values, key=lambda v: (v, math.copysign(1, v)))
+    best = min if name == "min" else max
+    return best(values) or best((v for v in values if v == 0), key=lambda v: math.copysign(1, v))
 
 
 def _position(name, row, keep):
     indices, values = np.flatnonzero(keep), row[keep].tolist()
-    nans = [at for at, value in enumerate(values) if value != value]
-    return indices[nans[0] if nans else values.index((min if name == "argmin" else max)(values))]
+    if True in (nans := list(map(math.isnan, values))):
+        return indices[nans.index(True)]
+    return indices[values.index((min if name == "argmin" else max)(values))]
 
 
 def _norms(name, rows, dtype):
     rows = np.hstack(_components(rows))
-    integers, unit = _integers(rows)
+    integers, bottom = _integers(rows)
     if name == "norm2":
-        totals = _totals(integers * integers, unit * unit)
+        totals, bottom = _totals(integers * integers), bottom * bottom
     elif name == "norm1":
-        totals = _totals(abs(integers), unit)
+        totals = _totals(abs(integers))
     else:
-        totals = [max(row, default=0) * Fraction(unit) for row in abs(integers).tolist()]
+        totals = [max(row, default=0) for row in abs(integers).tolist()]
     states = zip(totals, _specials(np.abs(rows)), strict=True)
-    return [_finish(total, special, dtype, root=name == "norm2") for total, special in states]
+    return [_finish(top, bottom, special, dtype, root=name == "norm2") for top, special in states]
 
 
 def _dots(x, y, dtype):
-    (x_integers, x_unit), (y_integers, y_unit) = _integers(x), _integers(y)
+    (x_integers, x_bottom), (y_integers, y_bottom) = _integers(x), _integers(y)
     with np.errstate(all="ignore"):
         specials = _specials(np.where(np.isfinite(x) & np.isfinite(y), 0, x * y))
-    states = zip(_totals(x_integers * y_integers, x_unit * y_unit), specials, strict=True)
-    return [_finish(total, special, dtype) for total, special in states]
+    states = zip(_totals(x_integers * y_integers), specials, strict=True)
+    return [_finish(top, x_bottom * y_bottom, special, dtype) for top, special in states]

@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from fractions import Fraction
 
 import numpy as np
 import oracle
@@ -12,39 +11,38 @@ import clreduce
 RUNNING = ["cumsum", "nancumsum"]
 MOVING = ["move_sum", "move_mean", "move_var", "move_std", "move_min", "move_max"]
 
-_UNIT = 2**1074
-
-
-def _units(x):
-    """A finite number as a whole number of the least subnormals."""
-    top, bottom = x.as_integer_ratio()
-    return top * (_UNIT // bottom)
-
 
 class _Window:
-    def __init__(self):
+    """Some of the numbers of a line. The sums count in the least unit that the line needs."""
+
+    def __init__(self, line):
+        self.bottom = max((x.as_integer_ratio()[1] for x in line if math.isfinite(x)), default=1)
         self.count = self.sum = self.squares = 0
         self.specials = {"nan": 0, "inf": 0, "-inf": 0}
+        self.special = 0  # their sum
 
     def take(self, x, sign):
         self.count += sign
         if math.isfinite(x):
-            units = _units(x)
+            top, bottom = x.as_integer_ratio()
+            units = top * (self.bottom // bottom)
             self.sum += sign * units
             self.squares += sign * units * units
         else:
             self.specials[repr(x)] += sign
+            self.special = sum(float(name) for name, count in self.specials.items() if count)
 
     def value(self, statistic, dtype, ddof=0):
-        special = sum(float(name) for name, count in self.specials.items() if count)
         if statistic in ("sum", "mean"):
-            divisor = _UNIT * (self.count if statistic == "mean" else 1)
-            value = special or oracle.rounded(Fraction(self.sum, divisor), dtype)
+            divisor = self.bottom * (self.count if statistic == "mean" else 1)
+            value = self.special or oracle.quotient(self.sum, divisor, dtype)
             return value if value == value else math.nan
-        if special or self.count <= ddof:
+        if self.special or self.count <= ddof:
             return math.nan
-        spread = Fraction(self.count * self.squares - self.sum**2, self.count * _UNIT**2)
-        return oracle.rounded(spread / (self.count - Fraction(ddof)), dtype, statistic == "std")
+        ddof_top, ddof_bottom = ddof.as_integer_ratio()
+        scatter = (self.count * self.squares - self.sum**2) * ddof_bottom
+        divisor = self.count * self.bottom**2 * (self.count * ddof_bottom - ddof_top)
+        return oracle.quotient(scatter, divisor, dtype, statistic == "std")
 
 
 def _each_line(function, a, axis, dtype):
@@ -69,7 +67,7 @@ def running(name, a, axis=None, dtype=None):
         return result
 
     def sums(line):
-        window = _Window()
+        window = _Window(line)
         return [window.take(x, 1) or window.value("sum", dtype) for x in line]
 
     return _each_line(sums, a, axis, dtype)
@@ -80,7 +78,7 @@ def moving(name, a, window, min_count=None, axis=-1, *, ddof=0, center=False, dt
     dtype = np.dtype(dtype or (a.dtype if a.dtype.kind == "f" else float)).newbyteorder("=")
 
     def entries(line):
-        state, held = _Window(), deque([math.nan] * window)
+        state, held = _Window(line), deque([math.nan] * window)
         for x in line + [math.nan] * ahead:
             held.append(x)
             for term, sign in [(x, 1), (held.popleft(), -1)]:
@@ -89,14 +87,14 @@ def moving(name, a, window, min_count=None, axis=-1, *, ddof=0, center=False, dt
             if state.count < (min_count or window):
                 yield math.nan
             elif statistic in ("min", "max"):
-                ordered = ((x, math.copysign(1, x)) for x in held if x == x)
-                yield float((min if statistic == "min" else max)(ordered)[0])
+                yield float(oracle._extreme(statistic, [x for x in held if x == x]))
             else:
                 yield state.value(statistic, dtype, ddof)
 
     return _each_line(lambda line: list(entries(line))[ahead:], a, axis, dtype)
 
 
+@oracle.remembered
 def expected(name, a, *arguments, **keywords):
     return (moving if name in MOVING else running)(name, a, *arguments, **keywords)
 
