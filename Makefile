@@ -11,7 +11,10 @@ TIDIED := $(filter-out %/host_kernels.c %/convert.c,$(filter csrc/%.c,$(C_SOURCE
 	build/generated/picks_RANGE_F32_avx2.c build/generated/picks_RANGE_I8_avx2.c \
 	build/generated/reduce_ARG_F32_avx2.c build/generated/convert_plain.c
 
-.PHONY: build demo test notebook lint format clean driver
+# The tests start Python hundreds of times, and it should not compile the package each time.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: build demo test notebook lint lint-python lint-c format clean driver
 .DELETE_ON_ERROR:
 
 build: $(VENV)/.extension
@@ -19,18 +22,25 @@ build: $(VENV)/.extension
 demo: driver
 	$(BIN)/python examples/article.py
 
+# Each worker starts on its own part of the suite, so two seldom build one kernel or ask the
+# oracles for the same values.
 test: driver $(VENV)/.extra-test
-	$(BIN)/python -m pytest -n auto $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 notebook: driver $(VENV)/.extra-dev
 	PATH="$(abspath $(BIN)):$$PATH" jupyter execute examples/tour.ipynb --output ../build/tour
 
 lint: build $(VENV)/.extra-dev
 	@scripts/need clang-format clang-tidy
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint-python lint-c
+
+lint-python:
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest clreduce._core
+
+lint-c:
 	@echo clang-format && clang-format --dry-run --Werror $(C_SOURCES)
 	@echo clang-tidy && ls $(TIDIED) | xargs -P $$(nproc) -n 1 clang-tidy --quiet -p build \
 		--extra-arg=-fno-caret-diagnostics

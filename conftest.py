@@ -15,6 +15,9 @@ import pytest
 ROOT = Path(__file__).resolve().parent
 BUILT_IN_PLACE = (ROOT / "clreduce" / f"_core{EXTENSION_SUFFIXES[0]}").exists()
 
+# No test needs OpenBLAS's threads, which spin for a while in each of hundreds of subprocesses.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 others = [entry for entry in sys.path if Path(entry).resolve() != ROOT]
 sys.path[:] = [str(ROOT), *others] if BUILT_IN_PLACE else [*others, str(ROOT)]
 importlib.import_module("clreduce")

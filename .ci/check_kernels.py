@@ -131,7 +131,7 @@ def check_family(shape, loads):
         "merge",
         "redo",
         "copy",
-        *(f"grouped_{name}" for name in ("survey", "chores", "finish")),
+        *(f"grouped_{name}" for name in ("survey", "upkeep", "finish")),
         f"grouped_{loads}_{shape or 'slice'}",
         *(["grouped_order", f"grouped_{loads}_{shape}_ordered"] if shape else []),
         *([f"grouped_{loads}_{shape}_strip"] if shape else []),

@@ -1,6 +1,7 @@
 """Fixtures for the whole suite. Without an OpenCL device, it fails."""
 
 import contextlib
+import gc
 import importlib
 import pkgutil
 
@@ -46,6 +47,12 @@ def pytest_collection_modifyitems(config, items):
     left_out = [item for item in items if not _is_tested(item)]
     config.hook.pytest_deselected(items=left_out)
     items[:] = filter(_is_tested, items)
+
+
+def pytest_collection_finish():
+    """The libraries and the thousands of tests stay to the end, so the collector can skip them."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def _is_tested(item):

@@ -54,6 +54,7 @@ CASES = [
     Case("i8", "columns"),
     Case("c8", "rows"),
     Case("c8", "line"),
+    Case("c8", "whole", skipna=True),
 ]
 
 # Each takes a matrix with a problem in each row.

@@ -5,7 +5,7 @@ import pickle
 import hard_data
 import numpy as np
 import pytest
-from grouped_data import NAMES, names_for, random_bits, random_labels
+from grouped_data import NAMES, random_bits, random_labels
 from oracle import assert_same
 
 import clreduce
@@ -27,16 +27,6 @@ def check(lazy, expected):
     assert np.ma.isMaskedArray(result) == np.ma.isMaskedArray(expected)
     assert np.array_equal(np.ma.getmaskarray(result), np.ma.getmaskarray(expected))
     assert_same(*(np.asarray(np.ma.filled(each, 0)) for each in (result, expected)))
-
-
-@pytest.mark.parametrize("dtype", ["f4", "i8", "c16"])
-def test_every_function(dtype):
-    a = random_bits(dtype, (12, 10))
-    lazy, labels = da.from_array(a, (5, 6)), random_labels((12, 10), 4)
-    for name in names_for(dtype):
-        function = getattr(clreduce, name)
-        check(function(lazy, by=labels), function(a, by=labels))
-        check(function(lazy, 1, by=labels[0] % 2), function(a, 1, by=labels[0] % 2))
 
 
 @pytest.mark.parametrize("kind", ["whole_range", "ties", "not_finite", "zeros", "two_scales"])

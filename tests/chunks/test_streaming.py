@@ -60,12 +60,19 @@ def test_to_device_goes_through_staging_buffers(device, pretend):
             assert np.array_equal(d.numpy(), source)
 
 
+@pytest.fixture(scope="module")
+def large_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("streaming") / "large"
+    np.memmap(path, np.float32, "w+", shape=(1 << 14, 1 << 14))[::4097, ::4097] = 1.5
+    yield path
+    path.unlink()
+
+
 # The file is sparse, and its pages are the system's to drop: only anonymous memory counts.
 LARGE_FILE = """
 import re, sys, threading, numpy as np, clreduce
 path, place, axis = sys.argv[1], sys.argv[2], eval(sys.argv[3])
-a = np.memmap(path, np.float32, "w+", shape=(1 << 14, 1 << 14))
-a[::4097, ::4097] = 1.5
+a = np.memmap(path, np.float32, "r+", shape=(1 << 14, 1 << 14))
 discrete = {"shares_memory": False} if place == "discrete" else {}
 clreduce._core.pretend({"max_allocation_bytes": 128 << 20, **discrete})
 device = "host" if place == "host" else None
@@ -89,12 +96,9 @@ print(result.sum(), np.count_nonzero(result), max(samples) - samples[0], len(sam
 
 @pytest.mark.parametrize("place", ["host", "device", "discrete"])
 @pytest.mark.parametrize("axis", [None, 0, 1])
-def test_memory_stays_bounded_on_a_large_file(tmp_path, place, axis):
-    command = [sys.executable, "-c", LARGE_FILE, str(tmp_path / "large"), place, str(axis)]
-    try:
-        total, nonzero, grown_bytes, samples = subprocess.check_output(command, timeout=300).split()
-    finally:
-        (tmp_path / "large").unlink(missing_ok=True)
+def test_memory_stays_bounded_on_a_large_file(large_file, place, axis):
+    command = [sys.executable, "-c", LARGE_FILE, large_file, place, str(axis)]
+    total, nonzero, grown_bytes, samples = subprocess.check_output(command, timeout=300).split()
     assert (float(total), int(nonzero)) == (24, 1 if axis is None else 4)
     assert int(samples) > 1
     assert int(grown_bytes) < 256 << 20

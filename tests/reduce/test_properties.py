@@ -1,5 +1,7 @@
 """Seeded searches over shapes, strides, axes and bit patterns."""
 
+import functools
+
 import numpy as np
 import oracle
 import pytest
@@ -13,6 +15,13 @@ from oracle import assert_same
 pytestmark = pytest.mark.filterwarnings("ignore:(Mean of empty|Degrees of freedom|All-NaN)")
 
 
+# Hypothesis takes longer to check a new strategy than to draw from it.
+@functools.cache
+def few_of(dtype):
+    return st.lists(hnp.from_dtype(dtype), min_size=1, max_size=5)
+
+
+@functools.cache
 def dtypes_for(engine):
     return st.sampled_from([dtype for dtype in DTYPES if engine.tests(dtype)])
 
@@ -26,7 +35,7 @@ def arrays(draw, dtype, shape=None):
     if dtype.kind != "b" and draw(st.booleans()):
         a = rng.integers(0, 256, (*shape, dtype.itemsize), np.uint8).view(dtype)[..., 0]
     else:
-        few = np.array(draw(st.lists(hnp.from_dtype(dtype), min_size=1, max_size=5)), dtype)
+        few = np.array(draw(few_of(dtype)), dtype)
         a = rng.choice(np.concatenate([few, -few]) if dtype.kind in "fc" else few, shape)
     return LAYOUTS[draw(st.sampled_from(list(LAYOUTS)))](a)
 

@@ -1,12 +1,13 @@
 """A driver's threads do not survive a fork, so a child that called it would hang."""
 
+import importlib.util
 import multiprocessing
 import os
 import threading
 
 import numpy as np
 import pytest
-from isolation import alone, in_forked_child, python
+from isolation import alone, in_forked_child
 
 import clreduce
 
@@ -61,7 +62,7 @@ def test_a_child_cannot_use_a_device_array_but_can_drop_it(device):
     assert clreduce.sum(arrays[0]) == 10
 
 
-@pytest.mark.skipif(python("-c", "import pyopencl")[0], reason="needs PyOpenCL")
+@pytest.mark.skipif(not importlib.util.find_spec("pyopencl"), reason="needs PyOpenCL")
 @alone
 def test_a_child_of_a_user_of_pyopencl():
     import pyopencl
