@@ -48,8 +48,7 @@ INLINE bool follow_first_lane(scan_item *item, const scan_job *j, i64 first_item
     return true;
 }
 
-/* Finds the line and the segment of each lane. Lanes past the launch's last item repeat that item.
- */
+/* Finds each lane's line and segment. Lanes past the launch's last item repeat that item. */
 OUTLINE void locate(scan_item *item, const scan_job *j, i64 first_item) {
     NO_UNROLL
     EACH_LANE {

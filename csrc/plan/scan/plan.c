@@ -1,7 +1,6 @@
 #include "plan/scan/plan.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "plan/describe.h"
@@ -10,69 +9,62 @@
 
 /* ---- Lines ---- */
 
-/* Dimensions are sorted by this. A broadcast axis counts as the outermost. */
-static i64 pitch(const i64 *stride) { return stride[SCAN_X] ? llabs(stride[SCAN_X]) : INT64_MAX; }
+/* Here the strides of a clr_dimension are those of a scan's arrays. */
+STATIC_ASSERT((int)SCAN_X == CLR_X && (int)SCAN_ARRAYS <= CLR_OPERANDS, "layout.h can order them");
 
-static void insert(clr_scan_lines *lines, i64 extent, const i64 *stride) {
-    if (extent == 1) return;
-    int d = lines->count++;
-    for (; d > 0 && pitch(lines->stride[d - 1]) > pitch(stride); d--) {
-        lines->extent[d] = lines->extent[d - 1];
-        memcpy(lines->stride[d], lines->stride[d - 1], sizeof lines->stride[d]);
-    }
-    lines->extent[d] = extent;
-    memcpy(lines->stride[d], stride, sizeof lines->stride[d]);
+static clr_dimension dimension_of(const clr_request *request, const clr_array *out, int axis,
+                                  i64 carry_stride) {
+    const i64 *mask = request->arrays[CLR_MASK].strides_bytes;
+    return (clr_dimension){request->shape[axis],
+                           {[SCAN_X] = request->arrays[CLR_X].strides_bytes[axis],
+                            [SCAN_OUT] = out->strides_bytes[axis],
+                            [SCAN_MASK] = mask ? mask[axis] : 0,
+                            [SCAN_CARRY] = carry_stride}};
 }
 
-/* Makes one dimension of any two that continue each other in every array. */
-static void join_neighbours(clr_scan_lines *lines) {
-    int last = 0;
-    for (int d = 1; d < lines->count; d++) {
-        bool follows = true;
-        for (int a = 0; a < SCAN_ARRAYS; a++)
-            follows &= lines->stride[d][a] == lines->stride[last][a] * lines->extent[last];
-        if (follows) {
-            lines->extent[last] *= lines->extent[d];
-            continue;
-        }
-        lines->extent[++last] = lines->extent[d];
-        memmove(lines->stride[last], lines->stride[d], sizeof lines->stride[d]);
-    }
-    if (lines->count) lines->count = last + 1;
-}
-
-static void strides_of(const clr_request *request, const clr_array *out, int axis, i64 carry,
-                       i64 *stride) {
-    stride[SCAN_X] = request->arrays[CLR_X].strides_bytes[axis];
-    stride[SCAN_OUT] = out->strides_bytes[axis];
-    stride[SCAN_MASK] =
-        request->arrays[CLR_MASK].strides_bytes ? request->arrays[CLR_MASK].strides_bytes[axis] : 0;
-    stride[SCAN_CARRY] = request->windows.carry ? carry : 0;
-    stride[SCAN_PARTNER] = 0;
-}
-
-/* The components of complex numbers are lines of their own. */
-static void find_lines(const clr_request *request, const clr_array *out, clr_scan_lines *lines,
-                       scan_job *job) {
-    i64 stride[SCAN_ARRAYS], carry = 1;
-    lines->count = 0;
-    if (request->arrays[CLR_X].dtype.is_complex) {
-        job->offset[SCAN_PARTNER] = request->skip_nan ? TYPE_BYTES(job->type) : 0;
-        const i64 components[SCAN_ARRAYS] = {[SCAN_X] = TYPE_BYTES(job->type),
-                                             [SCAN_OUT] = TYPE_BYTES(job->result_type),
-                                             [SCAN_CARRY] = request->windows.carry != NULL,
-                                             [SCAN_PARTNER] = -2 * job->offset[SCAN_PARTNER]};
-        insert(lines, 2, components);
-        carry = 2;
-    }
+/* All axes but the scanned one, in the order of x in memory. The components of complex numbers are
+ * lines of their own. Carries lie in C order. */
+static void find_lines(const clr_request *request, const clr_array *out, const scan_job *job,
+                       clr_dimensions *lines) {
+    clr_dimension sorted[CLR_MAX_AXES];
+    sorted[0] = (clr_dimension){1 + out->dtype.is_complex,
+                                {[SCAN_X] = TYPE_BYTES(job->type),
+                                 [SCAN_OUT] = TYPE_BYTES(job->result_type),
+                                 [SCAN_CARRY] = job->carries,
+                                 [SCAN_PARTNER] = -2 * job->offset[SCAN_PARTNER]}};
+    i64 carry_stride = job->carries * sorted[0].extent;
+    int count = 1;
     for (int axis = request->axis_count - 1; axis >= 0; axis--) {
         if (axis == clr_scan_axis(request)) continue;
-        strides_of(request, out, axis, carry, stride);
-        insert(lines, request->shape[axis], stride);
-        carry *= request->shape[axis];
+        const clr_dimension next = dimension_of(request, out, axis, carry_stride);
+        carry_stride *= next.extent;
+        int d = count++;
+        for (; d > 0 && clr_pitch(&sorted[d - 1]) > clr_pitch(&next); d--)
+            sorted[d] = sorted[d - 1];
+        sorted[d] = next;
     }
-    join_neighbours(lines);
-    strides_of(request, out, clr_scan_axis(request), 0, job->step);
+    lines->count = 0;
+    for (int d = 0; d < count; d++) clr_append_dimension(lines, &sorted[d]);
+}
+
+/* Gives the job as many lines as its dimensions can describe, from `first_line` on. */
+static void take_lines(const clr_request *request, const clr_array *out, i64 first_line,
+                       scan_job *job) {
+    const clr_dimension along = dimension_of(request, out, clr_scan_axis(request), 0);
+    clr_dimensions lines;
+    clr_box box;
+    find_lines(request, out, job, &lines);
+    clr_take_box(&lines, first_line, (clr_box_limits){INT64_MAX, SCAN_DIMENSIONS, INT64_MAX}, &box);
+    memcpy(job->step, along.stride, sizeof job->step);
+    for (int a = 0; a < SCAN_ARRAYS; a++) job->offset[a] += box.offset[a];
+    job->dimensions = box.count;
+    job->lines = job->across = 1;
+    for (int d = 0; d < box.count; d++) {
+        job->extent[d] = box.at[d].extent;
+        memcpy(job->stride[d], box.at[d].stride, sizeof job->stride[d]);
+        job->lines *= box.at[d].extent;
+        if (clr_pitch(&box.at[d]) < clr_pitch(&along)) job->across = job->lines;
+    }
 }
 
 static bool is_aligned(const clr_request *request) {
@@ -89,12 +81,10 @@ static int via_type_of(int type, int via_type, int result_type) {
     return widens || wraps ? type : via_type;
 }
 
-void clr_plan_scan(const clr_request *request, const clr_array *out, clr_scan_lines *lines,
+void clr_plan_scan(const clr_request *request, const clr_array *out, i64 first_line,
                    scan_job *job) {
     const int type = request->arrays[CLR_X].dtype.type, result_type = out->dtype.type;
-    *job = (scan_job){.lines = 1,
-                      .across = 1,
-                      .length = request->shape[clr_scan_axis(request)],
+    *job = (scan_job){.length = request->shape[clr_scan_axis(request)],
                       .lead = request->windows.lead,
                       .entries = request->windows.entries,
                       .window = request->windows.length,
@@ -115,16 +105,10 @@ void clr_plan_scan(const clr_request *request, const clr_array *out, clr_scan_li
         job->offset[SCAN_OUT] = out->at.offset_bytes;
         job->offset[SCAN_MASK] = request->arrays[CLR_MASK].at.offset_bytes;
     }
-    find_lines(request, out, lines, job);
+    if (out->dtype.is_complex && request->skip_nan) job->offset[SCAN_PARTNER] = TYPE_BYTES(type);
     job->plain =
         is_aligned(request) && !job->swapped && job->via_type == type && !job->offset[SCAN_PARTNER];
-    job->dimensions = (int)lesser(lines->count, SCAN_DIMENSIONS);
-    for (int d = 0; d < job->dimensions; d++) {
-        job->extent[d] = lines->extent[d];
-        memcpy(job->stride[d], lines->stride[d], sizeof job->stride[d]);
-        job->lines *= lines->extent[d];
-        if (pitch(lines->stride[d]) < pitch(job->step)) job->across = job->lines;
-    }
+    take_lines(request, out, first_line, job);
 }
 
 /* ---- Passes ---- */

@@ -5,13 +5,6 @@
 #include "kernels/scan/job.h"
 #include "plan/plan.h"
 
-/* The lines of a request, innermost first. A job takes SCAN_DIMENSIONS of these dimensions. */
-typedef struct {
-    int count;
-    i64 extent[CLR_MAX_AXES + 1];
-    i64 stride[CLR_MAX_AXES + 1][SCAN_ARRAYS];
-} clr_scan_lines;
-
 /* What planning has to know of a pass's kernel. */
 typedef struct {
     int state;
@@ -19,9 +12,9 @@ typedef struct {
     int node_bytes; /* of one state in the pyramid */
 } clr_scan_form;
 
-/* Fills in all of the job that does not depend on the pass. */
-void clr_plan_scan(const clr_request *request, const clr_array *out, clr_scan_lines *lines,
-                   scan_job *job);
+/* Fills in all of the job that does not depend on the pass. A job has all lines, unless they take
+ * more than SCAN_DIMENSIONS dimensions: then the next one starts job->lines after `first_line`. */
+void clr_plan_scan(const clr_request *request, const clr_array *out, i64 first_line, scan_job *job);
 
 /* The state that runs first, and the one that a fast state falls back on. */
 int clr_scan_state(const scan_job *job, bool fp64);

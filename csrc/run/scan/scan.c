@@ -68,31 +68,21 @@ static clr_status run_job(clr_scan_run *run, i64 jobs) {
     return CLR_OK;
 }
 
-/* One job for each place in the dimensions that a job has no room for. */
-static clr_status run_jobs(clr_scan_run *run) {
-    const clr_request *request = run->request;
-    clr_scan_lines lines;
-    clr_plan_scan(request, &run->out, &lines, &run->job);
-    i64 jobs = 1, start[SCAN_ARRAYS];
-    memcpy(start, run->job.offset, sizeof start);
-    for (int d = SCAN_DIMENSIONS; d < lines.count; d++) jobs *= lines.extent[d];
-    for (i64 number = 0; number < jobs; number++) {
-        memcpy(run->job.offset, start, sizeof start);
-        i64 rest = number;
-        for (int d = SCAN_DIMENSIONS; d < lines.count; rest /= lines.extent[d++])
-            for (int a = 0; a < SCAN_ARRAYS; a++)
-                run->job.offset[a] += rest % lines.extent[d] * lines.stride[d][a];
-        CLR_TRY(run_job(run, jobs));
-    }
-    return CLR_OK;
-}
-
 /* One for each line, or two if the elements are complex. */
 static i64 count_states(const clr_request *request) {
     i64 lines = 1;
     for (int axis = 0; axis < request->axis_count; axis++)
         if (axis != clr_scan_axis(request)) lines *= request->shape[axis];
     return lines << request->arrays[CLR_X].dtype.is_complex;
+}
+
+static clr_status run_jobs(clr_scan_run *run) {
+    const i64 lines = count_states(run->request);
+    for (i64 line = 0; line < lines; line += run->job.lines) {
+        clr_plan_scan(run->request, &run->out, line, &run->job);
+        CLR_TRY(run_job(run, lines / run->job.lines));
+    }
+    return CLR_OK;
 }
 
 static clr_status run_on_host(void *argument) {

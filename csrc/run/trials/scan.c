@@ -115,8 +115,7 @@ static clr_status run_program(void *argument) {
     clr_scan_run *run = &t->run;
     const int state = t->subject->kernel->state;
     if (t->request.windows.carry) CLR_TRY(clr_await_carries(run, LINES));
-    clr_scan_lines lines;
-    clr_plan_scan(run->request, &run->out, &lines, &run->job);
+    clr_plan_scan(run->request, &run->out, 0, &run->job);
     run->job.redoes = t->base.marks != 0;
     CLR_TRY(clr_run_scan_pass(run, state, 1));
     const bool may_mark = STATE_HAS(state, FAST_TIER) && run->marks;

@@ -17,15 +17,9 @@
     } while (0)
 
 INLINE ulongs swap_bytes(ulongs x, int bytes) {
-    typedef u8 octets __attribute__((vector_size(8 * LANES)));
-    octets swapped = (octets)x;
-#ifdef __clang__
-    for (int k = 0; k < 8 * LANES; k++) swapped[k] = ((octets)x)[k ^ 7];
-#else
-    const ulongs order = 0x0001020304050607U + AS(u64, LANE_NUMBERS(i64)) * 0x0808080808080808U;
-    swapped = __builtin_shuffle(swapped, (octets)order);
-#endif
-    return (ulongs)swapped >> (64 - 8 * bytes);
+    x = (x & 0x00ff00ff00ff00ffU) << 8 | (x >> 8 & 0x00ff00ff00ff00ffU);
+    x = (x & 0x0000ffff0000ffffU) << 16 | (x >> 16 & 0x0000ffff0000ffffU);
+    return (x << 32 | x >> 32) >> (64 - 8 * bytes);
 }
 
 OUTLINE void swap_steps(u64 (*steps)[LANES], int count, int bytes) {

@@ -68,8 +68,7 @@ INLINE int way_to_move(const scan_job *j, int array, GLOBAL const u8 *memory,
     return j->wide && step == TYPE_BYTES(ELEMENT) && aligned ? MOVE_WIDELY : MOVE_SINGLY;
 }
 
-/* What a work-item moves at once: `steps` steps, from `step` on, of the part of work-item `owner`.
- */
+/* What a work-item moves at once: `steps` steps of the part of `owner`, from `step` on. */
 typedef struct {
     int owner, step, steps;
     int from, to; /* inside the line, counted from `step` */
