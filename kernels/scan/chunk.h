@@ -8,6 +8,7 @@
 /* scan.cl describes the programs. The host's builds are all general. */
 #ifndef PROGRAM
 #define PROGRAM SCAN_GENERAL
+#define HAS_WINDOW 0 /* unused: a general program asks the job */
 #endif
 #define IS_COMMON (PROGRAM == SCAN_COMMON)
 #define IS_RESCALED (PROGRAM == SCAN_RESCALED)
