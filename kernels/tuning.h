@@ -249,9 +249,6 @@
 #define COPY_THREADS 12
 #define COPY_SHARE_BYTES (1 << 20)
 
-/* The start of a run that is fetched ahead. The processor's own prefetcher then takes over. */
-#define COPY_PREFETCH_BYTES 1024
-
 /* The cache lines that one run of a transposing copy reads: half of the first cache. */
 #define COPY_CACHED_BYTES (16 << 10)
 

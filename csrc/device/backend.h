@@ -19,7 +19,8 @@ typedef struct dev_built {
 
 struct dev_context {
     const dev_device *device;
-    pthread_mutex_t build_lock;
+    pthread_mutex_t build_lock, pool_lock;
+    dev_stream *idle_streams;
     _Atomic(dev_built *) programs; /* only grows, so it is read without the lock */
     _Atomic(dev_buffer *) spare;   /* the last temporary buffer to be released, or null */
     bool may_end;                  /* and so keeps no spare, which would hold it for ever */
@@ -38,7 +39,9 @@ struct dev_stream {
     const dev_backend *backend;
     dev_context *context;
     dev_kernel *kernels; /* latest use first */
+    bool timed;
     double kernel_seconds;
+    dev_stream *next_idle;
 };
 
 struct dev_kernel {
@@ -49,7 +52,7 @@ struct dev_kernel {
 
 /* Each function does what its namesake in device.h promises. */
 struct dev_backend {
-    typeof(dev_context_of) *context_of;
+    typeof(dev_context_of) *context_of; /* null if no device of the backend is listed */
     typeof(dev_buffer_create) *buffer_create;
     typeof(dev_buffer_release) *buffer_destroy; /* once its last reference has gone */
     typeof(dev_stream_open) *stream_open;
@@ -58,7 +61,7 @@ struct dev_backend {
     typeof(dev_kernel_for) *kernel_create; /* for a stream that has none for the program */
     typeof(dev_launch) *launch;
     typeof(dev_scratch) *scratch;
-    typeof(dev_wrap) *wrap;
+    typeof(dev_wrap) *wrap; /* null if none shares memory */
     typeof(dev_read) *read;
     typeof(dev_write) *write;
     typeof(dev_readback) *readback;
@@ -68,13 +71,19 @@ struct dev_backend {
     typeof(dev_stage_send_to) *stage_send_to;
 };
 
-/* ---- What backends share ---- */
+/* ---- What backends share. These take locks, so they are for use inside the backend's gate. ----
+ */
+
+/* A stream from the context's pool, or null. */
+dev_stream *dev_take_idle(dev_context *context, bool timed);
+
+/* Returns the stream that has to be destroyed to make room for this one, or null. */
+dev_stream *dev_make_idle(dev_stream *stream);
 
 typedef clr_status dev_compiler(dev_context *context, const dev_program *program, void **handle,
                                 clr_error *error);
 
-/* The context's build of `program`, made by `compile` unless it has one. Takes a lock, so a backend
- * calls it only once it knows that the process is no forked child. */
+/* The context's build of `program`, made by `compile` unless it has one. */
 clr_status dev_build_once(dev_context *context, const dev_program *program, dev_compiler *compile,
                           dev_built **built, clr_error *error);
 

@@ -57,6 +57,8 @@ clr_status dev_stream_open(dev_context *context, bool timed, dev_stream **stream
     return CLR_OK;
 }
 
+dev_context *dev_stream_context(const dev_stream *stream) { return stream->context; }
+
 void dev_stream_close(dev_stream *stream) {
     if (stream) stream->backend->stream_close(stream);
 }
@@ -80,9 +82,11 @@ clr_status dev_scratch(dev_stream *stream, int slot, int64_t bytes, dev_memory *
     return stream->backend->scratch(stream, slot, bytes, memory, error);
 }
 
-clr_status dev_wrap(dev_stream *stream, const void *address, int64_t bytes, bool writable,
-                    dev_memory *memory, int64_t *offset_bytes, clr_error *error) {
-    return stream->backend->wrap(stream, address, bytes, writable, memory, offset_bytes, error);
+clr_status dev_wrap(dev_stream *stream, const void *address, int64_t bytes, dev_memory *memory,
+                    int64_t *offset_bytes, clr_error *error) {
+    if (!stream->backend->wrap)
+        return clr_fail(error, CLR_DRIVER, "the device does not read host memory in place");
+    return stream->backend->wrap(stream, address, bytes, memory, offset_bytes, error);
 }
 
 clr_status dev_read(dev_stream *stream, dev_memory from, int64_t offset_bytes, int64_t bytes,

@@ -57,7 +57,8 @@ typedef struct dev_context dev_context;
 /* A memory object as kernels take it. */
 typedef struct dev_memory_object *dev_memory;
 
-/* Our own context on `device`: made at first use, and kept as long as the process. */
+/* Our own context on a device that dev_find() knows: made at first use, and kept as long as the
+ * process. */
 clr_status dev_context_of(const dev_device *device, dev_context **context, clr_error *error);
 
 const dev_device *dev_context_device(const dev_context *context);
@@ -98,6 +99,8 @@ typedef struct dev_stream dev_stream;
 /* With `timed`, the stream adds up the run time of its kernels. */
 clr_status dev_stream_open(dev_context *context, bool timed, dev_stream **stream, clr_error *error);
 
+dev_context *dev_stream_context(const dev_stream *stream);
+
 /* Waits for all that was enqueued, after a failure too, and returns the stream to its pool. The
  * device then touches no memory of the caller's. */
 void dev_stream_close(dev_stream *stream);
@@ -130,17 +133,15 @@ clr_status dev_kernel_for(dev_stream *stream, const dev_program *program, dev_ke
 /* The largest work-group that the built kernel can run with. */
 int dev_kernel_group_limit(const dev_kernel *kernel);
 
-/* Runs `program` on small hard cases, in untimed streams of its own, and compares with the host. If
- * an answer differs, it clears `*agrees`, and fails with a message that says which. */
-typedef clr_status dev_trial(dev_context *context, const dev_program *program, const void *subject,
-                             bool *agrees, clr_error *error);
+/* No program is trusted until it has passed a trial, and the context keeps the verdict. Threads
+ * that meet a new program at once each try it, so that none has a lock to wait for. */
+bool dev_awaits_trial(const dev_stream *stream, const dev_kernel *kernel);
 
-/* Call before a launch: no program is trusted until it has passed `trial`, which is given
- * `subject`. The context keeps the verdict, so a program that has failed is CLR_DRIVER from then
- * on. A trial that ends in any other error gives no verdict. A trial's own launches are let
- * through. */
-clr_status dev_check_kernel(dev_stream *stream, const dev_kernel *kernel, dev_trial *trial,
-                            const void *subject, clr_error *error);
+/* `fault` says which answer was wrong, or is null if none was. */
+clr_status dev_record_verdict(const dev_kernel *kernel, const char *fault, clr_error *error);
+
+/* Call before a launch. CLR_DRIVER, naming the driver, if the program has failed its trial. */
+clr_status dev_check_kernel(const dev_stream *stream, const dev_kernel *kernel, clr_error *error);
 
 /* Enqueues `groups` work-groups. The kernel's arguments are the `memory_count` memory objects,
  * which may be NULL, and then one struct by value. */
@@ -157,11 +158,12 @@ enum { DEV_SCRATCH_SLOTS = 4 };
 clr_status dev_scratch(dev_stream *stream, int slot, int64_t bytes, dev_memory *memory,
                        clr_error *error);
 
-/* Lets a device that shares memory use `bytes` at `address` in place until the next dev_finish(),
- * which also makes what kernels wrote there visible. The data starts `*offset_bytes` into
- * `*memory`, since drivers want an aligned start. Two wraps are never given overlapping bytes. */
-clr_status dev_wrap(dev_stream *stream, const void *address, int64_t bytes, bool writable,
-                    dev_memory *memory, int64_t *offset_bytes, clr_error *error);
+/* Lets a device that shares memory read `bytes` at `address` in place, until the next dev_finish().
+ * The data starts `*offset_bytes` into `*memory`, since drivers want an aligned start. The wraps
+ * that a stream has at one time must not overlap. */
+enum { DEV_MOST_WRAPS = 2 };
+clr_status dev_wrap(dev_stream *stream, const void *address, int64_t bytes, dev_memory *memory,
+                    int64_t *offset_bytes, clr_error *error);
 
 /* Blocking copies. */
 clr_status dev_read(dev_stream *stream, dev_memory from, int64_t offset_bytes, int64_t bytes,

@@ -68,31 +68,25 @@ clr_status dev_kernel_for(dev_stream *stream, const dev_program *program, dev_ke
 
 int dev_kernel_group_limit(const dev_kernel *kernel) { return kernel->group_limit; }
 
-static _Thread_local bool in_trial;
+bool dev_awaits_trial(const dev_stream *stream, const dev_kernel *kernel) {
+    return !kernel->built->passed && !kernel->built->fault &&
+           !stream->context->device->is_simulated;
+}
 
-/* Threads that meet a new program at once each try it, so that none has a lock to wait for. */
-static clr_status try_program(dev_context *context, dev_built *built, dev_trial *trial,
-                              const void *subject, clr_error *error) {
-    bool agrees = true;
-    in_trial = true;
-    const clr_status status = trial(context, &built->program, subject, &agrees, error);
-    in_trial = false;
-    if (agrees) {
-        if (status == CLR_OK) built->passed = true;
-        return status;
+clr_status dev_record_verdict(const dev_kernel *kernel, const char *fault, clr_error *error) {
+    if (!fault) {
+        kernel->built->passed = true;
+        return CLR_OK;
     }
-    char *fault = strdup(error->message), *none = NULL;
-    if (!fault) return clr_no_memory(error);
-    if (!atomic_compare_exchange_strong(&built->fault, &none, fault)) free(fault);
+    char *copy = strdup(fault), *none = NULL;
+    if (!copy) return clr_no_memory(error);
+    if (!atomic_compare_exchange_strong(&kernel->built->fault, &none, copy)) free(copy);
     return CLR_OK;
 }
 
-clr_status dev_check_kernel(dev_stream *stream, const dev_kernel *kernel, dev_trial *trial,
-                            const void *subject, clr_error *error) {
-    dev_built *built = kernel->built;
+clr_status dev_check_kernel(const dev_stream *stream, const dev_kernel *kernel, clr_error *error) {
+    const dev_built *built = kernel->built;
     const dev_device *device = stream->context->device;
-    if (!built->passed && !built->fault && !in_trial && !device->is_simulated)
-        CLR_TRY(try_program(stream->context, built, trial, subject, error));
     if (!built->fault) return CLR_OK;
     return clr_fail(error, CLR_DRIVER,
                     "the driver %s %s computes wrong results on %s: %s. Update the driver, remove "

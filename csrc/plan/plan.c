@@ -51,6 +51,12 @@ static i64 result_bytes(const clr_problem *problem) {
     return bytes;
 }
 
+/* A stream keeps its staging buffers, and for a device that shares memory all of them take the
+ * host's. Such a device has no link to keep busy, so small tiles do. */
+static i64 stage_bytes(const clr_target *target) {
+    return target->limits.shares_memory ? STAGE_BYTES / 4 : STAGE_BYTES;
+}
+
 static i64 choose_tile_items(const clr_problem *problem, const clr_plan *plan) {
     const clr_target *target = plan->target;
     const bool exact = STATE_HAS(plan->kernels->state, EXACT_TIER);
@@ -70,7 +76,7 @@ static i64 choose_tile_items(const clr_problem *problem, const clr_plan *plan) {
                         ? HOST_GATHER_COLUMN_BYTES
                         : HOST_GATHER_BYTES;
         if (!target->on_host)
-            bytes = lesser(plan->feed == CLR_STAGED ? STAGE_BYTES : DEVICE_GATHER_BYTES,
+            bytes = lesser(plan->feed == CLR_STAGED ? stage_bytes(target) : DEVICE_GATHER_BYTES,
                            target->limits.max_allocation_bytes / 2);
         items = lesser(items, bytes / item_bytes);
     }

@@ -1,8 +1,5 @@
 #include "plan/tile.h"
 
-/* Each part of the scratch memory starts on a multiple of this, which suits any load. */
-#define SCRATCH_ALIGNMENT 128
-
 static i64 offset_of(const clr_problem *problem, const clr_box *kept, const clr_box *reduced,
                      int operand) {
     return problem->layout.offset[operand] + kept->offset[operand] + reduced->offset[operand];
@@ -108,8 +105,8 @@ static copy_job *add_copy(const gatherer *g, int operand, int action, int type, 
     return copy;
 }
 
-static i64 reserve(clr_gather *gather, i64 bytes) {
-    const i64 start = divide_up(gather->bytes, SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT;
+i64 clr_reserve(clr_gather *gather, i64 bytes) {
+    const i64 start = divide_up(gather->bytes, 128) * 128;
     gather->bytes = start + bytes;
     return start;
 }
@@ -153,14 +150,14 @@ void clr_tile_gathered(const clr_problem *problem, const clr_plan *plan, const c
                         gather};
     gather->count = 0;
     gather->bytes = 0;
-    add_copy(&g, CLR_X, recipe->x_action, element, reserve(gather, items * item_bytes));
+    add_copy(&g, CLR_X, recipe->x_action, element, clr_reserve(gather, items * item_bytes));
     if (problem->request->arrays[CLR_Y].strides_bytes) {
-        const i64 offset = reserve(gather, items * item_bytes);
+        const i64 offset = clr_reserve(gather, items * item_bytes);
         add_copy(&g, CLR_Y, recipe->y_action, element, offset);
         tile->y_offset = offset / item_bytes;
     }
     if (tile->masked) {
-        const i64 offset = reserve(gather, items);
+        const i64 offset = clr_reserve(gather, items);
         gather_masks(&g, offset);
         tile->mask_offset_bytes = offset - tile->y_offset;
     }

@@ -23,11 +23,6 @@ typedef struct {
     i64 start, end;
 } clr_reach;
 
-/* Two such cannot be wrapped apart. */
-INLINE bool clr_may_share_page(clr_reach a, clr_reach b) {
-    return a.start < b.end + CLR_PAGE_BYTES && b.start < a.end + CLR_PAGE_BYTES;
-}
-
 clr_reach clr_tile_reach(const clr_problem *problem, const clr_box *kept, const clr_box *reduced,
                          int operand);
 
@@ -42,6 +37,9 @@ typedef struct {
     int operands[CLR_ARRAYS + 1];
     copy_job copies[CLR_ARRAYS + 1];
 } clr_gather;
+
+/* Adds a part to the scratch memory, aligned for any load, and returns its offset. */
+i64 clr_reserve(clr_gather *gather, i64 bytes);
 
 void clr_tile_gathered(const clr_problem *problem, const clr_plan *plan, const clr_box *kept,
                        const clr_box *reduced, clr_tile *tile, clr_gather *gather);

@@ -17,7 +17,7 @@ clr_status clr_find_kernel(const clr_runner *runner, dev_program *program, const
         program->group_items /= 2;
         CLR_TRY(dev_kernel_for(runner->stream, program, kernel, runner->error));
     }
-    return clr_try_kernel(runner, *kernel, cases, subject);
+    return clr_try_kernel(runner, program, *kernel, cases, subject);
 }
 
 clr_status clr_scratch(const clr_runner *runner, clr_slot slot, i64 bytes, dev_memory *memory) {
@@ -38,7 +38,10 @@ clr_status clr_queue_copy(const clr_runner *runner, const copy_job *copy, dev_me
 
 clr_status clr_copy_on_device(dev_stream *stream, const dev_limits *limits, const copy_job *copy,
                               dev_memory from, dev_memory to, clr_error *error) {
-    const clr_runner runner = {.error = error, .target.limits = *limits, .stream = stream};
+    const clr_runner runner = {.error = error,
+                               .context = dev_stream_context(stream),
+                               .target.limits = *limits,
+                               .stream = stream};
     return clr_queue_copy(&runner, copy, from, to);
 }
 
@@ -52,16 +55,8 @@ clr_status clr_queue_gather(const clr_runner *runner, const clr_gather *gather,
     return CLR_OK;
 }
 
-/* A device that shares memory has no need of the stream's pinned buffers: it reads the runner's own
- * pages in place. */
-clr_status clr_await_staging(clr_runner *runner, const clr_gather *gather, void **address) {
-    if (runner->target.limits.shares_memory) {
-        if (runner->staging.start) CLR_TRY(clr_await_all(runner));
-        CLR_TRY(clr_grow(&runner->staging, gather->bytes, runner->error));
-        *address = runner->staging.start;
-    } else {
-        CLR_TRY(dev_stage_begin(runner->stream, gather->bytes, address, runner->error));
-    }
+clr_status clr_await_staging(const clr_runner *runner, const clr_gather *gather, void **address) {
+    CLR_TRY(dev_stage_begin(runner->stream, gather->bytes, address, runner->error));
     const int limit = clr_thread_count(runner->settings);
     for (int k = 0; k < gather->count; k++) {
         const int used = clr_copy_for_device(&gather->copies[k], *address, limit);
@@ -71,11 +66,6 @@ clr_status clr_await_staging(clr_runner *runner, const clr_gather *gather, void 
 }
 
 clr_status clr_queue_staged(const clr_runner *runner, i64 bytes, dev_memory *memory) {
-    if (runner->target.limits.shares_memory) {
-        i64 lead_bytes = 0; /* none, at the start of a page */
-        return dev_wrap(runner->stream, runner->staging.start, bytes, false, memory, &lead_bytes,
-                        runner->error);
-    }
     runner->report->bytes_copied += bytes;
     return dev_stage_send(runner->stream, bytes, memory, runner->error);
 }

@@ -58,7 +58,7 @@ clr_status clr_await_room(clr_runner *runner, i64 items, i64 most_items);
 
 /* Waits for a free staging buffer, which bounds the queue as well, and gathers a tile of host
  * arrays there. The caller may add to it at `*address`. */
-clr_status clr_await_staging(clr_runner *runner, const clr_gather *gather, void **address);
+clr_status clr_await_staging(const clr_runner *runner, const clr_gather *gather, void **address);
 
 /* The readback starts with the notes. A few records or results may follow. */
 enum { CLR_NOTES_BYTES = 128, CLR_READBACK_ROOM_BYTES = DEV_READBACK_BYTES - CLR_NOTES_BYTES };

@@ -142,13 +142,6 @@ static void copy_run(const copy_task *task, const u8 *from, u8 *to, i64 count, i
     }
 }
 
-/* Rows that lie apart are too short for the processor to see what comes next. */
-static void prefetch_run(const copy_job *c, i64 from, i64 count) {
-    const i64 bytes = count * c->from_stride[0];
-    if (c->from_stride[0] > 64 || c->from_stride[1] <= bytes) return;
-    for (i64 at = 0; at < lesser(bytes, COPY_PREFETCH_BYTES); at += 64) PREFETCH(from + at, 2);
-}
-
 static void copy_range(const copy_task *task, i64 position, i64 end) {
     const copy_job *c = &task->job;
     while (position < end) {
@@ -165,7 +158,6 @@ static void copy_range(const copy_task *task, i64 position, i64 end) {
         /* Whole runs follow each other without a division. */
         do {
             const i64 count = lesser(c->extent[0] - place[0], end - position);
-            prefetch_run(c, from + 2 * c->from_stride[1], count);
             copy_run(task, clr_host_address(from), task->to + to, count, twist);
             position += count;
             from += c->from_stride[1];

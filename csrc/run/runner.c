@@ -56,10 +56,8 @@ static clr_status run_on_device(clr_runner *runner, clr_step *step, void *run) {
     const clr_status status = step(run);
     runner->report->kernel_seconds += dev_kernel_seconds(runner->stream);
     dev_stream_close(runner->stream);
-    free(runner->staging.start);
     runner->stream = NULL;
     runner->items_queued = 0;
-    runner->staging = (clr_pages){0};
     return status;
 }
 

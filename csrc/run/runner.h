@@ -27,7 +27,6 @@ typedef struct {
     /* During a step on a device: see device_runner.h. */
     dev_stream *stream;
     i64 items_queued; /* since the last wait */
-    clr_pages staging;
 } clr_runner;
 
 /* Completes a runner that has its first three fields, and clears its progress and its report. The

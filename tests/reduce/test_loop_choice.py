@@ -208,7 +208,7 @@ def test_bytes_copied_are_those_that_cross_to_or_from_the_device(device, pretend
         pretend(shares_memory=shares_memory)
         with clreduce.profile() as runs:
             clreduce.sum(a, 0, device=device)
-        assert runs[0].bytes_copied == result_bytes + a.nbytes * (not shares_memory)
+        assert runs[0].bytes_copied == result_bytes + a.nbytes  # No device reads it in place.
 
 
 @pytest.mark.parametrize("engine", GPU_SHAPED, ids=str)

@@ -19,9 +19,6 @@ typedef struct cuda_context {
     int gpu;
     cuda_target target;
     void *handle;
-    pthread_mutex_t pool_lock;
-    struct cuda_stream *idle_streams;
-    int idle_count;
     struct cuda_context *next;
 } cuda_context;
 
@@ -31,16 +28,14 @@ typedef struct {
     int64_t bytes;
 } cuda_area;
 
-typedef struct cuda_stream {
+typedef struct {
     dev_stream base;
     void *handle;
-    bool busy;   /* it may have work pending */
-    bool failed; /* so it is not lent again */
-    bool timed;
+    bool busy;       /* it may have work pending */
+    bool failed;     /* so it is not lent again */
     void *events[2]; /* before and after a timed launch */
     cuda_area scratch[DEV_SCRATCH_SLOTS], staged;
     cuda_area readback, staging; /* pinned */
-    struct cuda_stream *next_idle;
 } cuda_stream;
 
 extern const dev_backend cuda_backend;
@@ -81,7 +76,6 @@ clr_status cuda_stream_leave(cuda_stream *stream, clr_status status, clr_error *
 /* ---- memory.c ---- */
 
 typeof(dev_scratch) cuda_scratch;
-typeof(dev_wrap) cuda_wrap;
 typeof(dev_read) cuda_read;
 typeof(dev_write) cuda_write;
 typeof(dev_readback) cuda_readback;

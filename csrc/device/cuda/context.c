@@ -6,14 +6,7 @@
 
 static _Atomic(cuda_context *) contexts; /* only grows, so it is read without the lock */
 
-static clr_status context_of(const dev_device *device, dev_context **context, clr_error *error) {
-    (void)error;
-    *context = (dev_context *)((const char *)device - offsetof(cuda_context, device));
-    return CLR_OK;
-}
-
 const dev_backend cuda_backend = {
-    .context_of = context_of,
     .buffer_create = cuda_buffer_create,
     .buffer_destroy = cuda_buffer_destroy,
     .stream_open = cuda_stream_open,
@@ -22,7 +15,6 @@ const dev_backend cuda_backend = {
     .kernel_create = cuda_kernel_create,
     .launch = cuda_launch,
     .scratch = cuda_scratch,
-    .wrap = cuda_wrap,
     .read = cuda_read,
     .write = cuda_write,
     .readback = cuda_readback,
@@ -73,11 +65,11 @@ static clr_status add(int gpu, clr_error *error) {
     CLR_TRY(CUDA_CHECKED(error, cuDeviceGet, &id, gpu));
     cuda_context *context = malloc(sizeof *context);
     if (!context) return clr_no_memory(error);
-    *context = (cuda_context){
-        .base = {.device = &context->device, .build_lock = PTHREAD_MUTEX_INITIALIZER},
-        .gpu = gpu,
-        .pool_lock = PTHREAD_MUTEX_INITIALIZER,
-        .next = contexts};
+    *context = (cuda_context){.base = {.device = &context->device,
+                                       .build_lock = PTHREAD_MUTEX_INITIALIZER,
+                                       .pool_lock = PTHREAD_MUTEX_INITIALIZER},
+                              .gpu = gpu,
+                              .next = contexts};
     clr_status status = describe(context, id, error);
     if (status == CLR_OK)
         status = CUDA_CHECKED(error, cuDevicePrimaryCtxRetain, &context->handle, id);

@@ -39,11 +39,11 @@ clr_status cuda_kernel_create(dev_stream *stream, const dev_program *program, de
 static clr_status launch(cuda_stream *stream, void *function, unsigned groups, unsigned items,
                          void **extra, clr_error *error) {
     stream->busy = true;
-    if (stream->timed)
+    if (stream->base.timed)
         CLR_TRY(CUDA_CHECKED(error, cuEventRecord, stream->events[0], stream->handle));
     CLR_TRY(CUDA_CHECKED(error, cuLaunchKernel, function, groups, 1, 1, items, 1, 1, 0,
                          stream->handle, NULL, extra));
-    if (!stream->timed) return CLR_OK;
+    if (!stream->base.timed) return CLR_OK;
     float milliseconds = 0;
     CLR_TRY(CUDA_CHECKED(error, cuEventRecord, stream->events[1], stream->handle));
     CLR_TRY(cuda_wait(stream, error));

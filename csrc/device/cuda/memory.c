@@ -50,14 +50,6 @@ clr_status cuda_scratch(dev_stream *base, int slot, int64_t bytes, dev_memory *m
     return CLR_OK;
 }
 
-/* NOLINTBEGIN(readability-non-const-parameter,misc-unused-parameters): the table's signature */
-clr_status cuda_wrap(dev_stream *stream, const void *address, int64_t bytes, bool writable,
-                     dev_memory *memory, int64_t *offset_bytes, clr_error *error) {
-    (void)stream, (void)address, (void)bytes, (void)writable, (void)memory, (void)offset_bytes;
-    return clr_fail(error, CLR_DRIVER, "a CUDA device does not read host memory in place");
-}
-/* NOLINTEND(readability-non-const-parameter,misc-unused-parameters) */
-
 clr_status cuda_read(dev_stream *base, dev_memory from, int64_t offset_bytes, int64_t bytes,
                      void *to, clr_error *error) {
     cuda_stream *stream = cuda_stream_of(base);

@@ -3,8 +3,6 @@
 
 #include "device/cuda/backend.h"
 
-enum { MOST_IDLE_STREAMS = 8 }; /* of a GPU */
-
 static void destroy(cuda_stream *stream) {
     clr_error ignored;
     if (cuda_enter(stream->base.context, &ignored) == CLR_OK) {
@@ -33,8 +31,7 @@ static clr_status create_handles(cuda_stream *stream, clr_error *error) {
 static clr_status create(dev_context *context, bool timed, dev_stream **created, clr_error *error) {
     cuda_stream *stream = calloc(1, sizeof *stream);
     if (!stream) return clr_no_memory(error);
-    stream->base = (dev_stream){.backend = &cuda_backend, .context = context};
-    stream->timed = timed;
+    stream->base = (dev_stream){.backend = &cuda_backend, .context = context, .timed = timed};
     clr_status status = cuda_enter(context, error);
     if (status == CLR_OK) status = cuda_leave(create_handles(stream, error), error);
     if (status == CLR_OK)
@@ -44,43 +41,23 @@ static clr_status create(dev_context *context, bool timed, dev_stream **created,
     return status;
 }
 
-clr_status cuda_stream_open(dev_context *base, bool timed, dev_stream **opened, clr_error *error) {
-    cuda_context *context = cuda_context_of(base);
+clr_status cuda_stream_open(dev_context *context, bool timed, dev_stream **opened,
+                            clr_error *error) {
     CLR_TRY(dev_enter(&cuda_gate, error));
-    pthread_mutex_lock(&context->pool_lock);
-    cuda_stream *stream = context->idle_streams;
-    if (stream) {
-        context->idle_streams = stream->next_idle;
-        context->idle_count--;
-    }
-    pthread_mutex_unlock(&context->pool_lock);
+    *opened = dev_take_idle(context, timed);
     dev_leave(&cuda_gate);
-    if (!stream) return create(base, timed, opened, error);
-    stream->timed = timed;
-    *opened = &stream->base;
-    return CLR_OK;
-}
-
-static bool make_idle(cuda_stream *stream) {
-    cuda_context *context = cuda_context_of(stream->base.context);
-    if (!dev_enter_to_release(&cuda_gate)) return false;
-    pthread_mutex_lock(&context->pool_lock);
-    const bool has_room = context->idle_count < MOST_IDLE_STREAMS;
-    if (has_room) {
-        stream->next_idle = context->idle_streams;
-        context->idle_streams = stream;
-        context->idle_count++;
-    }
-    pthread_mutex_unlock(&context->pool_lock);
-    dev_leave(&cuda_gate);
-    return has_room;
+    return *opened ? CLR_OK : create(context, timed, opened, error);
 }
 
 void cuda_stream_close(dev_stream *base) {
-    cuda_stream *stream = cuda_stream_of(base);
     clr_error ignored;
-    if (stream->failed || cuda_finish(base, &ignored) != CLR_OK || !make_idle(stream))
-        destroy(stream);
+    dev_stream *surplus = base;
+    const bool is_sound = !cuda_stream_of(base)->failed && cuda_finish(base, &ignored) == CLR_OK;
+    if (is_sound && dev_enter_to_release(&cuda_gate)) {
+        surplus = dev_make_idle(base);
+        dev_leave(&cuda_gate);
+    }
+    if (surplus) destroy(cuda_stream_of(surplus));
 }
 
 clr_status cuda_wait(cuda_stream *stream, clr_error *error) {

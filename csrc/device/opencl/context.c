@@ -25,6 +25,7 @@ static clr_status surround(cl_context handle, ocl_device *device, ocl_context **
     (*context)->handle = handle;
     (*context)->device = device;
     pthread_mutex_init(&(*context)->base.build_lock, NULL);
+    pthread_mutex_init(&(*context)->base.pool_lock, NULL);
     return CLR_OK;
 }
 
@@ -35,6 +36,7 @@ static void destroy(ocl_context *context) {
     dev_drop_programs(&context->base, release_program);
     OCL_CALL(clReleaseContext, context->handle);
     pthread_mutex_destroy(&context->base.build_lock);
+    pthread_mutex_destroy(&context->base.pool_lock);
     free(context);
 }
 

@@ -12,7 +12,6 @@ struct ocl_context {
     ocl_device *device;
     int users;         /* of an adopted one, which alone may_end: its buffers and open streams */
     ocl_context *next; /* among the adopted, latest use first */
-    ocl_stream *idle_streams; /* latest use first */
 };
 
 static inline ocl_context *ocl_context_of(dev_context *base) { return (ocl_context *)base; }

@@ -128,7 +128,7 @@ clr_status ocl_review_launches(ocl_stream *stream, clr_error *error) {
     for (; stream->launch_count > 0; stream->launch_count--) {
         cl_event *launch = &stream->launches[stream->launch_count - 1];
         CLR_TRY(ocl_await(*launch, error));
-        if (stream->timed) CLR_TRY(count_time(stream, *launch, error));
+        if (stream->base.timed) CLR_TRY(count_time(stream, *launch, error));
         ocl_release_event(launch);
     }
     return CLR_OK;

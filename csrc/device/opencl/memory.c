@@ -1,6 +1,4 @@
 /* The memory that a stream keeps or borrows, and blocking copies. */
-#include <stdlib.h>
-
 #include "device/opencl/quirks.h"
 #include "device/opencl/stream_parts.h"
 
@@ -63,55 +61,23 @@ clr_status ocl_scratch(dev_stream *base, int slot, int64_t bytes, dev_memory *me
     return ocl_stream_leave(stream, status);
 }
 
-static clr_status make_room_for_wrap(ocl_stream *stream, clr_error *error) {
-    if (stream->wrap_count < stream->wrap_capacity) return CLR_OK;
-    const int capacity = 2 * stream->wrap_capacity + 8;
-    ocl_wrapped *wraps = realloc(stream->wraps, (size_t)capacity * sizeof *wraps);
-    if (!wraps) return clr_no_memory(error);
-    stream->wraps = wraps;
-    stream->wrap_capacity = capacity;
-    return CLR_OK;
-}
-
-clr_status ocl_wrap(dev_stream *base, const void *address, int64_t bytes, bool writable,
-                    dev_memory *memory, int64_t *offset_bytes, clr_error *error) {
+clr_status ocl_wrap(dev_stream *base, const void *address, int64_t bytes, dev_memory *memory,
+                    int64_t *offset_bytes, clr_error *error) {
     ocl_stream *stream = ocl_stream_of(base);
+    if (stream->wrap_count == DEV_MOST_WRAPS) return clr_fail(error, CLR_DRIVER, "too many wraps");
     /* These flags let the pages be read-only. */
-    const cl_ulong access = writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
-    const size_t head_bytes = (uintptr_t)address % stream->context->device->alignment_bytes;
-    *offset_bytes = (int64_t)head_bytes;
-    const int64_t size_bytes = ocl_size_to_wrap(*offset_bytes + bytes, writable);
-    CLR_TRY(make_room_for_wrap(stream, error));
+    const cl_ulong flags = CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
+    *offset_bytes = (int64_t)((uintptr_t)address % stream->context->device->alignment_bytes);
     CLR_TRY(ocl_enter(error));
     const clr_status status =
-        ocl_create_memory(stream->context, CL_MEM_USE_HOST_PTR | access, size_bytes,
-                          (char *)address - head_bytes, memory, error);
-    if (status == CLR_OK) {
-        stream->wraps[stream->wrap_count++] =
-            (ocl_wrapped){*memory, head_bytes, writable ? (size_t)bytes : 0};
-    }
+        ocl_create_memory(stream->context, flags, ocl_size_to_wrap(*offset_bytes + bytes),
+                          (char *)address - *offset_bytes, memory, error);
+    if (status == CLR_OK) stream->wraps[stream->wrap_count++] = *memory;
     return ocl_stream_leave(stream, status);
 }
 
-/* A driver may work on a copy of wrapped memory. Mapping brings the original up to date. */
-clr_status ocl_show_wraps(ocl_stream *stream, clr_error *error) {
-    for (int i = 0; i < stream->wrap_count; i++) {
-        ocl_wrapped *wrap = &stream->wraps[i];
-        if (wrap->unseen_bytes == 0) continue;
-        cl_command_queue queue = ocl_busy_queue(stream);
-        cl_int code = CL_SUCCESS;
-        void *address = OCL_CALL(clEnqueueMapBuffer, queue, wrap->memory, CL_FALSE, CL_MAP_READ,
-                                 wrap->offset_bytes, wrap->unseen_bytes, 0, NULL, NULL, &code);
-        CLR_TRY(ocl_check(code, "clEnqueueMapBuffer", error));
-        CLR_TRY(OCL_CHECKED(error, clEnqueueUnmapMemObject, queue, wrap->memory, address, 0, NULL,
-                            NULL));
-        wrap->unseen_bytes = 0;
-    }
-    return CLR_OK;
-}
-
 void ocl_end_wraps(ocl_stream *stream) {
-    while (stream->wrap_count > 0) ocl_release_memory(&stream->wraps[--stream->wrap_count].memory);
+    while (stream->wrap_count > 0) ocl_release_memory(&stream->wraps[--stream->wrap_count]);
 }
 
 clr_status ocl_read(dev_stream *base, dev_memory from, int64_t offset_bytes, int64_t bytes,

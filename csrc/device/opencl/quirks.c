@@ -88,11 +88,8 @@ bool ocl_is_simulated(const dev_device *device) {
     return strcmp(device->platform, "Oclgrind") == 0;
 }
 
-/* Intel's GPUs copy host memory unless its size, like its address, is a multiple of 64. Only CPU
- * devices write in place, and what follows a result is not ours to expose. */
-int64_t ocl_size_to_wrap(int64_t bytes, bool writable) {
-    return writable ? bytes : (bytes + 63) / 64 * 64;
-}
+/* Intel's GPUs copy host memory unless its size, like its address, is a multiple of 64. */
+int64_t ocl_size_to_wrap(int64_t bytes) { return (bytes + 63) / 64 * 64; }
 
 bool ocl_finish_reports_failures(const dev_device *device) { return is_nvidia(device); }
 

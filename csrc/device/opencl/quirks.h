@@ -28,7 +28,7 @@ const char *ocl_build_options(const dev_device *device);
 bool ocl_is_simulated(const dev_device *device);
 
 /* The size of a buffer over `bytes` of host memory that start aligned. It ends in the same page. */
-int64_t ocl_size_to_wrap(int64_t bytes, bool writable);
+int64_t ocl_size_to_wrap(int64_t bytes);
 
 /* For dev_limits. Intel's CPU runtime goes through SPIR, and so does not. */
 bool ocl_takes_assembly(const dev_device *device);

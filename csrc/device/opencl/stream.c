@@ -5,10 +5,7 @@
 #include "device/opencl/stream_parts.h"
 #include "device/opencl/workers.h"
 
-/* Per context. A stream that has staged large tiles holds 96 MiB on each side. */
-enum { MAX_IDLE_STREAMS = 8 };
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* of `alive` and every pool */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* of `alive` */
 static ocl_stream *alive;
 
 clr_status ocl_create_queue(const ocl_context *context, bool timed, cl_command_queue *queue,
@@ -28,9 +25,8 @@ static clr_status create(ocl_context *context, bool timed, ocl_stream **created,
         free(stream);
         return status;
     }
-    stream->base = (dev_stream){.backend = &ocl_backend, .context = &context->base};
+    stream->base = (dev_stream){.backend = &ocl_backend, .context = &context->base, .timed = timed};
     stream->context = context;
-    stream->timed = timed;
     stream->takes_turns = ocl_needs_turns(&context->device->about);
     stream->reviewed = timed || !ocl_finish_reports_failures(&context->device->about);
     pthread_mutex_lock(&lock);
@@ -61,44 +57,20 @@ static void destroy(ocl_stream *stream) {
     ocl_drain(stream);
     if (stream->copy_queue) OCL_CALL(clReleaseCommandQueue, stream->copy_queue);
     OCL_CALL(clReleaseCommandQueue, stream->queue);
-    free(stream->wraps);
     free(stream);
 }
 
-static ocl_stream *take_idle(ocl_context *context, bool timed) {
-    pthread_mutex_lock(&lock);
-    ocl_stream **link = &context->idle_streams;
-    while (*link && (*link)->timed != timed) link = &(*link)->next_idle;
-    ocl_stream *stream = *link;
-    if (stream) *link = stream->next_idle;
-    pthread_mutex_unlock(&lock);
-    return stream;
-}
-
-static void make_idle(ocl_stream *stream) {
-    pthread_mutex_lock(&lock);
-    ocl_stream **link = &stream->context->idle_streams;
-    stream->next_idle = *link;
-    *link = stream;
-    for (int kept = 0; *link && kept < MAX_IDLE_STREAMS; kept++) link = &(*link)->next_idle;
-    ocl_stream *surplus = *link;
-    *link = NULL;
-    pthread_mutex_unlock(&lock);
-    if (surplus) destroy(surplus);
-}
-
 void ocl_drop_streams(ocl_context *context) {
-    while (context->idle_streams) {
-        ocl_stream *stream = context->idle_streams;
-        context->idle_streams = stream->next_idle;
-        destroy(stream);
+    for (dev_stream *stream = context->base.idle_streams, *next = NULL; stream; stream = next) {
+        next = stream->next_idle;
+        destroy(ocl_stream_of(stream));
     }
 }
 
 clr_status ocl_stream_open(dev_context *base, bool timed, dev_stream **opened, clr_error *error) {
     ocl_context *context = ocl_context_of(base);
     CLR_TRY(ocl_enter(error));
-    ocl_stream *stream = take_idle(context, timed);
+    ocl_stream *stream = ocl_stream_of(dev_take_idle(base, timed));
     const clr_status status = stream ? CLR_OK : create(context, timed, &stream, error);
     if (stream) ocl_context_retain(context);
     *opened = (dev_stream *)stream;
@@ -110,11 +82,9 @@ void ocl_stream_close(dev_stream *base) {
     ocl_stream *stream = ocl_stream_of(base);
     ocl_context *context = stream->context;
     clr_error ignored;
-    if (!stream->failed && ocl_settle(stream, &ignored) == CLR_OK) {
-        make_idle(stream);
-    } else {
-        destroy(stream);
-    }
+    const bool is_sound = !stream->failed && ocl_settle(stream, &ignored) == CLR_OK;
+    dev_stream *surplus = is_sound ? dev_make_idle(base) : base;
+    if (surplus) destroy(ocl_stream_of(surplus));
     ocl_context_release(context);
     ocl_leave();
 }
@@ -137,7 +107,6 @@ void ocl_drain(ocl_stream *stream) {
 }
 
 clr_status ocl_settle(ocl_stream *stream, clr_error *error) {
-    CLR_TRY(ocl_show_wraps(stream, error));
     CLR_TRY(ocl_wait(stream, error));
     ocl_separate_workers(stream->context->device);
     ocl_end_wraps(stream);

@@ -12,13 +12,6 @@ typedef struct {
     void *address;
 } ocl_area;
 
-/* The caller's memory, in use by the device. */
-typedef struct {
-    cl_mem memory;
-    size_t offset_bytes;
-    size_t unseen_bytes; /* that kernels may write, and the host has yet to be shown */
-} ocl_wrapped;
-
 typedef struct {
     ocl_area pinned;
     ocl_area device;
@@ -34,19 +27,16 @@ struct ocl_stream {
     cl_command_queue queue;
     bool busy;   /* a command may not have finished */
     bool failed; /* its state is unknown, so it will not be lent again */
-    ocl_stream *next_idle;
     ocl_stream *next_alive;
 
     bool takes_turns; /* its kernels never run beside those of another such stream */
-    bool timed;
-    bool reviewed; /* each launch has an event, for its time or to learn of its failure */
+    bool reviewed;    /* each launch has an event, for its time or to learn of its failure */
     cl_event launches[OCL_MAX_UNREVIEWED]; /* not yet reviewed */
     int launch_count;
 
     ocl_area scratch[DEV_SCRATCH_SLOTS];
-    ocl_wrapped *wraps;
+    cl_mem wraps[DEV_MOST_WRAPS];
     int wrap_count;
-    int wrap_capacity;
 
     ocl_area readback;      /* pinned if kernels write straight to the host */
     ocl_area readback_copy; /* otherwise it is read into this */
@@ -96,7 +86,6 @@ clr_status ocl_grow_on_device(ocl_stream *stream, ocl_area *area, int64_t bytes,
 clr_status ocl_grow_pinned(ocl_stream *stream, ocl_area *area, int64_t bytes, clr_error *error);
 clr_status ocl_map_area(ocl_stream *stream, ocl_area *area, clr_error *error);
 void ocl_drop_area(ocl_stream *stream, ocl_area *area);
-clr_status ocl_show_wraps(ocl_stream *stream, clr_error *error);
 void ocl_end_wraps(ocl_stream *stream);
 
 /* staging.c */

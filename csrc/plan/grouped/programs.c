@@ -6,8 +6,7 @@
 #include "plan/describe.h"
 
 extern const char *const clr_source_grouped_add[], *const clr_source_grouped_order[];
-extern const char *const clr_source_grouped_survey[], *const clr_source_grouped_upkeep[];
-extern const char *const clr_source_grouped_finish[], *const clr_source_grouped_strip[];
+extern const char *const clr_source_grouped_upkeep[], *const clr_source_grouped_finish[];
 
 #define ORDERED_NAME "workgroup_ordered"
 
@@ -134,14 +133,6 @@ void clr_strip_program(const clr_target *target, const cell_form *form, dev_prog
     describe_named(target, clr_source_grouped_strip, "workgroup_strip", program);
     clr_define(program, "ELEMENT", form->element);
     clr_define(program, "FIELDS", form->fields);
-}
-
-bool clr_is_survey_program(const dev_program *program) {
-    return program->source == clr_source_grouped_survey;
-}
-
-bool clr_is_strip_program(const dev_program *program) {
-    return program->source == clr_source_grouped_strip;
 }
 
 bool clr_needs_ordered_rows(const dev_program *program) {

@@ -32,8 +32,7 @@ void clr_finish_program(const clr_target *target, bool widest_numbers, dev_progr
 void clr_strip_program(const clr_target *target, const cell_form *form, dev_program *program);
 
 /* For trials, whose cases have to reach the program. */
-bool clr_is_survey_program(const dev_program *program);
-bool clr_is_strip_program(const dev_program *program);
+extern const char *const clr_source_grouped_survey[], *const clr_source_grouped_strip[];
 bool clr_needs_ordered_rows(const dev_program *program);
 
 /* Each sets the fields of the job that share out the work, and returns the number of work-groups.

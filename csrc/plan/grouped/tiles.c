@@ -1,8 +1,6 @@
 /* Where the kernels find the operands of a tile. */
 #include "plan/grouped/tables.h"
 
-enum { SCRATCH_ALIGNMENT = 128 }; /* suits any load */
-
 typedef struct {
     const clr_grouped_problem *problem;
     const clr_box *inner, *outer;
@@ -41,10 +39,8 @@ static bool read_in_place(const tiler *t, int operand, int array, int type) {
 }
 
 static i64 reserve(clr_grouped_tile *tile, int operand, i64 bytes) {
-    const i64 start = divide_up(tile->gather.bytes, SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT;
-    tile->gather.bytes = start + bytes;
     tile->source[operand] = CLR_IN_SCRATCH;
-    return tile->job.at[operand].offset = start;
+    return tile->job.at[operand].offset = clr_reserve(&tile->gather, bytes);
 }
 
 /* Adds a box to a copy, unless the array only repeats there. Returns the box's stride. */

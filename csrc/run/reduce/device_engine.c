@@ -10,7 +10,7 @@
 static clr_status wrap(const clr_run *run, clr_reach reach, dev_memory *memory, i64 *shift_bytes) {
     i64 lead_bytes = 0;
     CLR_TRY(dev_wrap(run->runner.stream, clr_host_address(reach.start), reach.end - reach.start,
-                     false, memory, &lead_bytes, run->runner.error));
+                     memory, &lead_bytes, run->runner.error));
     *shift_bytes = reach.start - lead_bytes;
     return CLR_OK;
 }
@@ -29,10 +29,10 @@ static clr_status feed_in_place(clr_run *run, const clr_box *kept, const clr_box
 
     clr_reach x = clr_tile_reach(run->problem, kept, reduced, CLR_X);
     const clr_reach y = clr_tile_reach(run->problem, kept, reduced, second);
-    const bool one_wrap = two && clr_may_share_page(x, y);
+    /* Operands that may share a page cannot be wrapped apart. */
+    const bool one_wrap =
+        two && x.start < y.end + CLR_PAGE_BYTES && y.start < x.end + CLR_PAGE_BYTES;
     if (one_wrap) x = (clr_reach){lesser(x.start, y.start), greater(x.end, y.end)};
-    run->wrapped[0] = x;
-    run->wrapped[1] = two ? y : x;
     i64 shift_bytes = 0;
     CLR_TRY(wrap(run, x, &run->device.x, &shift_bytes));
     tile->x_offset -= shift_bytes / clr_item_bytes(run->problem, CLR_X);
@@ -92,7 +92,7 @@ static clr_status queue(clr_run *run, const dev_program *program, clr_reduce_sub
         return clr_fail(runner->error, CLR_DRIVER, "%s cannot run in groups of %d", program->entry,
                         program->group_items);
     }
-    CLR_TRY(clr_try_kernel(runner, kernel, &clr_reduce_cases, &subject));
+    CLR_TRY(clr_try_kernel(runner, program, kernel, &clr_reduce_cases, &subject));
     if (run->job.finish) CLR_TRY(clr_aim_at_results(run));
     const dev_memory arguments[] = {run->device.x, run->device.y, run->device.records,
                                     run->device.results, run->device.readback};

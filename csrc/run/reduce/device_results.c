@@ -1,34 +1,23 @@
-/* Results take the quickest route from a device: they are written in place if kernels can reach
- * that, else to the readback if they fit, else to scratch memory. */
+/* Results take the quickest route from a device: they are written in place if that is on the
+ * device, else to the readback if they fit, else to scratch memory. */
 #include <string.h>
 
 #include "run/device_runner.h"
 #include "run/reduce/engine.h"
 
-/* A CPU device can write a large result in place, and share the page faults among its cores. */
-static bool can_wrap_result(const clr_run *run, clr_reach result) {
-    const dev_limits *limits = &run->runner.target.limits;
-    return limits->kind == DEV_CPU && limits->shares_memory &&
-           !clr_may_share_page(result, run->wrapped[0]) &&
-           !clr_may_share_page(result, run->wrapped[1]);
-}
-
 static clr_status choose_route(clr_run *run, bool kernel_reads_results) {
     const clr_runner *runner = &run->runner;
     i64 *offsets = run->job.result_offset_bytes, bytes = CLR_NOTES_BYTES;
-    int last = 0, count = 0;
     for (int result = 0; result < PLAIN_FORMULAS; result++) {
         if (run->job.reduction.result_type[result] < 0) continue;
         offsets[result] = bytes;
         bytes += divide_up(clr_result_length(run, result), 64) * 64;
-        last = result;
-        count++;
     }
-    const i64 start = clr_result_start(run, last), length = clr_result_length(run, last);
-    run->results_route = CLR_TO_PLACE;
     if (runner->target.results_on_device) {
-        run->device.results = dev_buffer_memory(run->results[last].buffer);
-        offsets[last] = start;
+        const int only = clr_first_result(&run->job);
+        run->results_route = CLR_TO_PLACE;
+        run->device.results = dev_buffer_memory(run->results[only].buffer);
+        offsets[only] = clr_result_start(run, only);
         return CLR_OK;
     }
     if (!kernel_reads_results && bytes <= DEV_READBACK_BYTES) {
@@ -36,10 +25,6 @@ static clr_status choose_route(clr_run *run, bool kernel_reads_results) {
         run->device.results = run->device.readback;
         return CLR_OK;
     }
-    if (!kernel_reads_results && count == 1 &&
-        can_wrap_result(run, (clr_reach){start, start + length}))
-        return dev_wrap(runner->stream, clr_host_address(start), length, true, &run->device.results,
-                        &offsets[last], runner->error);
     run->results_route = CLR_TO_SCRATCH;
     return clr_scratch(runner, CLR_SLOT_RESULTS, bytes, &run->device.results);
 }
@@ -79,7 +64,7 @@ static clr_status await_readback(clr_run *run, i64 more_bytes, const u8 **start,
     *start = (const u8 *)readback;
     *notes = clr_read_notes(run->job.note_tag, readback);
     memcpy(&run->redone_so_far, readback + REDONE_SLOT, sizeof(u32));
-    run->device.x = run->device.y = run->device.results = NULL; /* their wraps have ended */
+    run->device.x = run->device.y = run->device.results = NULL; /* not to be used again */
     return CLR_OK;
 }
 

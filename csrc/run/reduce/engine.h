@@ -36,7 +36,6 @@ typedef struct clr_run {
     struct {
         dev_memory x, y, records, results, readback;
     } device;
-    clr_reach wrapped[2]; /* the host memory under x and y */
     enum { CLR_TO_PLACE, CLR_TO_READBACK, CLR_TO_SCRATCH } results_route;
     bool will_redo; /* so results with marks may stay in scratch memory for the exact tier */
     struct {

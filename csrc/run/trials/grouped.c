@@ -168,9 +168,9 @@ static void list_results(trial *t) {
 static clr_status run_cases(clr_trial *base) {
     trial *t = (trial *)base;
     t->wanted = base->subject;
-    t->only_surveys = clr_is_survey_program(base->program);
+    t->only_surveys = base->program->source == clr_source_grouped_survey;
     t->orders_rows = clr_needs_ordered_rows(base->program);
-    t->tries_strips = clr_is_strip_program(base->program);
+    t->tries_strips = base->program->source == clr_source_grouped_strip;
     base->name = "a result by groups";
     base->sent_bytes = t->only_surveys ? sizeof(case_data) : 0;
     for (t->number = 0; t->number < CASES; t->number++) {

@@ -38,77 +38,62 @@ static bool case_agrees(const clr_trial *t) {
            ((t->found_notes ^ t->expected_notes) & CALLERS_NOTES) == 0;
 }
 
-typedef struct {
-    clr_trial *trial;
-    const clr_runner *runner;
-    clr_step *step;
-} comparison;
-
 static clr_status send_and_run(void *argument) {
-    const comparison *c = argument;
-    clr_trial *t = c->trial;
-    CLR_TRY(clr_await_upload(c->runner, t->inputs, t->sent_bytes, dev_buffer_memory(t->buffer), 0));
-    return c->step(t);
+    clr_trial *t = argument;
+    dev_memory memory = dev_buffer_memory(t->buffer);
+    CLR_TRY(clr_await_upload(t->step_runner, t->inputs, t->sent_bytes, memory, 0));
+    return t->step(t);
 }
 
 clr_status clr_compare(clr_trial *t, clr_runner *runner, clr_step *step) {
-    t->comparisons++;
+    t->step = step;
+    t->step_runner = runner;
     t->found_notes = 0;
     for (int k = 0; k < t->result_count; k++) prepare_result(t, t->results[k]);
-    CLR_TRY(clr_run_step(runner, send_and_run, &(comparison){t, runner, step}));
-    *t->agrees = case_agrees(t);
-    if (*t->agrees) return CLR_OK;
+    CLR_TRY(clr_run_step(runner, send_and_run, t));
+    t->differs = !case_agrees(t);
+    if (!t->differs) return CLR_OK;
     return clr_fail(runner->error, CLR_DRIVER, "%s of a test array differs from the host's",
                     t->name);
 }
 
-/* What a call hands to its trial. */
-typedef struct {
-    const clr_runner *runner;
-    const clr_cases *cases;
-    const void *subject;
-} applicant;
+/* A trial's own launches are let through. */
+static _Thread_local bool in_trial;
 
-static clr_status run_cases(clr_trial *t, const clr_cases *cases) {
+/* A trial that fails for any reason but a wrong answer gives no verdict. */
+static clr_status judge(clr_trial *t, const clr_cases *cases, const dev_kernel *kernel) {
     clr_error *error = t->runner.error;
     CLR_TRY(dev_buffer_create(t->runner.context, cases->input_bytes + cases->result_bytes,
                               &t->buffer, error));
-    CLR_TRY(cases->run(t));
-    if (t->comparisons > 0) return CLR_OK;
+    in_trial = true;
+    const clr_status status = cases->run(t);
+    in_trial = false;
+    dev_buffer_release(t->buffer);
+    if (t->differs) return dev_record_verdict(kernel, error->message, error);
+    if (status != CLR_OK) return status;
+    if (t->step) return dev_record_verdict(kernel, NULL, error);
     return clr_fail(error, CLR_DRIVER, "clreduce has no test for its kernel %s%s",
                     t->program->entry, t->program->options);
 }
 
-static clr_status hold_trial(dev_context *context, const dev_program *program, const void *argument,
-                             bool *agrees, clr_error *error) {
+clr_status clr_try_kernel(const clr_runner *runner, const dev_program *program,
+                          const dev_kernel *kernel, const clr_cases *cases, const void *subject) {
+    if (in_trial || !dev_awaits_trial(runner->stream, kernel))
+        return dev_check_kernel(runner->stream, kernel, runner->error);
+
     static const clr_settings one_thread = {.threads = 1};
-    const applicant *a = argument;
-    const clr_cases *cases = a->cases;
-    clr_pages memory = {0};
-    CLR_TRY(clr_grow(&memory, cases->input_bytes + 2 * cases->result_bytes, error));
+    const i64 pages = divide_up(cases->input_bytes + 2 * cases->result_bytes, CLR_PAGE_BYTES);
     clr_trial *t = calloc(1, cases->trial_bytes);
-    clr_status status = CLR_OK;
-    if (t) {
-        t->program = program;
-        t->subject = a->subject;
-        t->runner = (clr_runner){&t->progress, &t->report,        error,
-                                 context,      a->runner->target, .settings = &one_thread};
-        t->inputs = memory.start;
-        t->found = t->inputs + cases->input_bytes;
+    u8 *memory = aligned_alloc(CLR_PAGE_BYTES, (size_t)pages * CLR_PAGE_BYTES);
+    clr_status status = t && memory ? CLR_OK : clr_no_memory(runner->error);
+    if (status == CLR_OK) {
+        *t = (clr_trial){program, subject, .inputs = memory, .found = memory + cases->input_bytes};
         t->expected = t->found + cases->result_bytes;
-        t->agrees = agrees;
-        status = run_cases(t, cases);
-        dev_buffer_release(t->buffer);
-    } else {
-        status = clr_no_memory(error);
+        t->runner = (clr_runner){&t->progress,    &t->report,     runner->error,
+                                 runner->context, runner->target, .settings = &one_thread};
+        status = judge(t, cases, kernel);
     }
     free(t);
-    free(memory.start);
-    return status;
-}
-
-clr_status clr_try_kernel(const clr_runner *runner, const dev_kernel *kernel,
-                          const clr_cases *cases, const void *subject) {
-    const applicant a = {runner, cases, subject};
-    return dev_check_kernel(runner->stream, kernel, hold_trial, &a, runner->error);
+    free(memory);
+    return status == CLR_OK ? dev_check_kernel(runner->stream, kernel, runner->error) : status;
 }

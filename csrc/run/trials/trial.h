@@ -34,8 +34,9 @@ typedef struct {
     /* The harness's own. */
     clr_progress progress;
     clr_report report;
-    bool *agrees;
-    int comparisons;
+    clr_step *step; /* of the latest comparison */
+    const clr_runner *step_runner;
+    bool differs;
 } clr_trial;
 
 struct clr_cases {
@@ -50,8 +51,8 @@ struct clr_cases {
 clr_status clr_compare(clr_trial *t, clr_runner *runner, clr_step *step);
 
 /* Call before a launch. Runs the cases unless the context has a verdict: see dev_check_kernel(). */
-clr_status clr_try_kernel(const clr_runner *runner, const dev_kernel *kernel,
-                          const clr_cases *cases, const void *subject);
+clr_status clr_try_kernel(const clr_runner *runner, const dev_program *program,
+                          const dev_kernel *kernel, const clr_cases *cases, const void *subject);
 
 /* The subject of a plain reduction's cases. Only a traversal has a launch. */
 typedef struct {
