@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-typedef float f32;
-typedef double f64;
+#define LANES 1
+#include "kernels/base/half.h"
 
 /* Element `k` of the run of `t` at `start`. */
 #define AT(t, start, k)                                                                            \
@@ -62,19 +62,6 @@ static void move(u8 *to, i64 to_step, const u8 *from, i64 from_step, i64 count, 
     }
 }
 
-/* Moves the fields into a float's. A subnormal is then 2^-14 less than the next binade up. */
-INLINE u32 widen_half(u32 bits) {
-    const u32 size = (bits & 0x7fff) << 13;
-    union {
-        u32 bits;
-        f32 value;
-    } small = {size + (113 << 23)};
-    small.value -= 0x1p-14F;
-    const u32 large = size + (size >= 31 << 23 ? 224U << 23 : 112U << 23),
-              is_small = -(size < 1 << 23);
-    return (small.bits & is_small) | (large & ~is_small) | (bits & 0x8000) << 16;
-}
-
 #define CAST(from_type, from_t, to_type, to_t, expression)                                         \
     case (from_type)*TYPE_NUMBERS + (to_type):                                                     \
         for (i64 k = 0; k < count; k++) {                                                          \
@@ -127,7 +114,7 @@ static bool cast_at_once(u8 *restrict to, int to_type, const u8 *restrict from, 
         CAST(TYPE_U16, u16, TYPE_I32, i32, x)
         CAST(TYPE_I16, i16, TYPE_I32, i32, x)
         CAST(TYPE_I8, i8, TYPE_I16, i16, x)
-        CAST(TYPE_F16, u16, TYPE_F32, u32, widen_half(x))
+        CAST(TYPE_F16, u16, TYPE_F32, f32, widen_halves(x))
         CAST(TYPE_BF16, u16, TYPE_F32, u32, (u32)x << 16)
         CAST(TYPE_F32, f32, TYPE_F64, f64, x)
         CAST(TYPE_F64, f64, TYPE_F32, f32, x)

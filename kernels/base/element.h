@@ -2,7 +2,7 @@
 #ifndef CLR_KERNELS_BASE_ELEMENT_H
 #define CLR_KERNELS_BASE_ELEMENT_H
 
-#include "kernels/base/lanes.h"
+#include "kernels/base/half.h"
 #include "kernels/base/number.h"
 
 #if TYPE_BYTES(ELEMENT) == 1
@@ -50,7 +50,7 @@ INLINE ITEM item_of(STORED_ITEM bits) {
 #if TYPE_BYTES(STORED) > TYPE_BYTES(ELEMENT)
     return (STORED_ITEM)(bits << TYPE_IS_FLOAT(STORED)) != 0;
 #elif STORED == TYPE_F16
-    return AS(u32, vload_half(0, (const half *)&bits));
+    return AS(u32, widen_halves(bits));
 #elif STORED == TYPE_BF16
     return (u32)bits << 16;
 #else

@@ -97,6 +97,7 @@ typedef float f32;
 #define TRUTH(c) (-(c))
 #define ANY(c) (c)
 #define LANE_NUMBERS(t) ((t)0)
+#define FIRST_LANE(v) (v)
 #define LOAD(t, p) (*(p))
 #define STORE(t, v, p) (*(p) = (v))
 #endif

@@ -18,7 +18,6 @@ typedef double f64;
 #if LANES == 1
 
 #define VECTOR(t) t
-#define FIRST_LANE(v) (v)
 #define AS(t, v)                                                                                   \
     __extension__({                                                                                \
         const __auto_type as_from = (v);                                                           \

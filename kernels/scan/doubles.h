@@ -22,12 +22,4 @@ INLINE long_integers from_long_integers(ulongs x, u64 sign) {
     return parts;
 }
 
-/* A subnormal gets a leading one, which is then taken off. */
-INLINE reals from_float16(ulongs x) {
-    const longs size = AS(i64, x & 0x7fff), is_small = TRUTH(size < 0x400);
-    const longs bias = (TRUTH(size > 0x7bff) & (2047 - 31 - 1008)) + 1008 - is_small;
-    const reals value = AS(f64, (size + (bias << 10)) << 42);
-    return AS(f64, AS(u64, value - PICK(f64, is_small, REALS(0x1p-14), REALS(0))) | x >> 15 << 63);
-}
-
 #endif

@@ -4,6 +4,7 @@
 #ifndef CLR_KERNELS_SCAN_STATE_FAST_H
 #define CLR_KERNELS_SCAN_STATE_FAST_H
 
+#include "kernels/base/half.h"
 #include "kernels/scan/fields_fast.h"
 #include "kernels/scan/terms.h"
 #if TAKES_LONG_TERMS
@@ -16,13 +17,11 @@
 /* An integer that no double may hold stands as an infinity: see long_terms.h. */
 INLINE scan_term term_of(u64 bits, int type) {
     if (type == TYPE_F64) return bits;
-    if (type == TYPE_F16 && (bits & INFINITY_BITS(type)) % INFINITY_BITS(type) == 0)
-        return convert_bits(bits, type, TYPE_F64); /* it is not a normal number */
-    if (type == TYPE_F16) return bits >> 15 << 63 | ((bits & 0x7fff) + ((1023 - 15) << 10)) << 42;
-    const union {
+    union {
         u32 bits;
         f32 value;
     } single = {(u32)(type == TYPE_BF16 ? bits << 16 : bits)};
+    if (type == TYPE_F16) single.value = FIRST_LANE(widen_halves(SPLAT(u16, bits)));
     const u64 whole = integer_value(bits, type), limit = (u64)1 << 53;
     if (type == TYPE_U64 ? whole > limit : type == TYPE_I64 && whole + limit > 2 * limit)
         return INFINITY_BITS(TYPE_F64);

@@ -10,21 +10,8 @@ INLINE reals widen(items x) {
     return AS(f64, x);
 #elif ELEMENT == TYPE_F32
     return CONVERT(f64, AS(f32, x));
-#elif ELEMENT == TYPE_F16 && ON_DEVICE && LANES == 1
-    return vload_half(0, (const half *)&x);
-#elif ELEMENT == TYPE_F16 && ON_DEVICE
-    return CONVERT(f64, PASTE(vload_half, LANES)(0, (const half *)&x));
-#elif ELEMENT == TYPE_F16 && defined __F16C__ && !defined __clang__
-    VECTOR(f32) floats;
-    __asm__("vcvtph2ps %1, %0" : "=v"(floats) : "vm"(x));
-    return CONVERT(f64, floats);
 #elif ELEMENT == TYPE_F16
-    /* Moves the fields into a float's. A subnormal is then 2^-14 less than the next binade up. */
-    const VECTOR(i32) bits = CONVERT(i32, CONVERT(i16, x)), size = (bits & 0x7fff) << 13;
-    const VECTOR(i32) subnormal = AS(i32, AS(f32, size + (113 << 23)) - 0x1p-14F);
-    const VECTOR(i32) bias = PICK(i32, size >= 31 << 23, SPLAT(i32, 224), SPLAT(i32, 112));
-    const VECTOR(i32) wide = PICK(i32, size < 1 << 23, subnormal, size + (bias << 23));
-    return CONVERT(f64, AS(f32, wide | (bits & ~0x7fffffff)));
+    return CONVERT(f64, widen_halves(x));
 #elif TYPE_IS_SIGNED_INTEGER(ELEMENT)
     return CONVERT(f64, CONVERT(KEY, x));
 #else

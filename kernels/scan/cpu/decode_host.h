@@ -3,6 +3,7 @@
 #ifndef CLR_KERNELS_SCAN_CPU_DECODE_HOST_H
 #define CLR_KERNELS_SCAN_CPU_DECODE_HOST_H
 
+#include "kernels/base/half.h"
 #include "kernels/scan/doubles.h"
 #include "kernels/scan/state.h"
 
@@ -30,7 +31,7 @@ OUTLINE void swap_steps(u64 (*steps)[LANES], int count, int bytes) {
 INLINE void decode_floats(u64 (*steps)[LANES], int count, int type) {
     if (!STATE_HAS(STATE, FAST_TIER) || type == TYPE_F64) return;
     if (type == TYPE_F16) {
-        MAP_STEPS(AS(u64, from_float16(x)));
+        MAP_STEPS(AS(u64, CONVERT(f64, widen_halves(CONVERT(u16, CONVERT(u32, x))))));
     } else {
         const int shift = type == TYPE_BF16 ? 16 : 0;
         MAP_STEPS(AS(u64, CONVERT(f64, AS(f32, CONVERT(u32, x << shift)))));
