@@ -3,6 +3,7 @@
  * which are added plane by plane. The loops have no branches, so that they become vectors. */
 #include <string.h>
 
+#include "kernels/base/order.h"
 #include "state/stored_sums_planes.h"
 
 typedef struct {
@@ -116,15 +117,14 @@ INLINE void decode_elements(block *b, bool skip_nan) {
 
 /* ---- Extremes ---- */
 
-/* Keys are the bits at the top of a word, changed so that they are ordered as signed integers. */
+/* Elements are compared at the top of a word, and the order is reversed to find the least. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 #define DEFINE_PICK(name, t, word, key_t)                                                          \
     INLINE void name(const block *restrict b, const t *from, t *to, bool least, bool skip_nan) {   \
         const int type = b->to->form.type, spare = 8 * (int)(sizeof(word) - sizeof(t));            \
-        const word sign = (word)SIGN_BIT(type) << spare, size = sign - 1;                          \
-        const word order = TYPE_IS_FLOAT(type) ? size : 0;                                         \
+        const word size = GREATEST_OF(key_t);                                                      \
         const word limit = TYPE_IS_FLOAT(type) ? (word)INFINITY_BITS(type) << spare : size;        \
-        const word flip = (order || TYPE_IS_SIGNED_INTEGER(type) ? 0 : sign) ^ -(word)least;       \
+        const key_t turn = -(key_t)least;                                                          \
         const word nan = (word)NAN_BITS(type) << spare, skips = -(word)skip_nan;                   \
         t picked[BLOCK_STATES];                                                                    \
         EACH_STATE(k) {                                                                            \
@@ -132,8 +132,8 @@ INLINE void decode_elements(block *b, bool skip_nan) {
             const word old = (word)from[k] << spare;                                               \
             const word is_nan = -(word)((x & size) > limit);                                       \
             const word was_nan = -(word)((old & size) > limit);                                    \
-            const word beats = -(word)((key_t)(x ^ flip ^ (order & -(word)(x >= sign))) >          \
-                                       (key_t)(old ^ flip ^ (order & -(word)(old >= sign))));      \
+            const word beats = -(word)((ORDER_KEYS(key_t, (key_t)x, type) ^ turn) >                \
+                                       (ORDER_KEYS(key_t, (key_t)old, type) ^ turn));              \
             const word take = (word)(i32)b->keep[k] & ((is_nan & ~skips) | (was_nan & skips) |     \
                                                        (~is_nan & ~was_nan & beats));              \
             picked[k] = (t)(((take & ((is_nan & nan) | (~is_nan & x))) | (~take & old)) >> spare); \

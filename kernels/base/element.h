@@ -4,6 +4,7 @@
 
 #include "kernels/base/half.h"
 #include "kernels/base/number.h"
+#include "kernels/base/order.h"
 
 #if TYPE_BYTES(ELEMENT) == 1
 #define ITEM u8
@@ -102,18 +103,10 @@ INLINE keys nan_lanes(items x) {
 #endif
 }
 
-/* Signed integers in the order of the elements, with -0.0 below +0.0 and NaNs beyond the
- * infinities. Applied to keys, it gives the elements back. */
+/* Applied to keys, it gives the elements back. A bool is any byte, and its key is 0 or 1. */
 INLINE keys order_keys(keys bits) {
-#if TYPE_IS_FLOAT(ELEMENT)
-    return bits ^ ((bits >> (8 * TYPE_BYTES(ELEMENT) - 1)) & SPLAT(KEY, KEY_MAX));
-#elif ELEMENT == TYPE_BOOL
-    return -TRUTH(bits != SPLAT(KEY, 0));
-#elif TYPE_IS_SIGNED_INTEGER(ELEMENT)
-    return bits;
-#else
-    return bits ^ SPLAT(KEY, KEY_MIN);
-#endif
+    return ELEMENT == TYPE_BOOL ? (keys)-TRUTH(bits != SPLAT(KEY, 0))
+                                : (keys)ORDER_KEYS(KEY, bits, ELEMENT);
 }
 
 /* Integer elements, modulo 2^64. */

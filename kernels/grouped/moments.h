@@ -3,20 +3,19 @@
 #ifndef CLR_KERNELS_GROUPED_MOMENTS_H
 #define CLR_KERNELS_GROUPED_MOMENTS_H
 
+#include "kernels/base/order.h"
 #include "kernels/grouped/job.h"
 #include "kernels/stats/formulas.h"
 
 typedef struct {
     ball_view view;        /* its specials are the sums of the terms that are not finite */
-    longs greatest, least; /* the greatest ordered() element, and the same of its reverse */
+    longs greatest, least; /* the greatest order key, and the same of its reverse */
 } moments;
-
-/* Between a double's bits and an integer in the order of the doubles, either way. */
-INLINE longs ordered(longs bits) { return bits ^ AS(i64, AS(u64, (longs)TRUTH(bits < 0)) >> 1); }
 
 /* The type holds every element. */
 INLINE ulongs extreme_bits(const moments *s, bool least, int type) {
-    const reals x = AS(f64, ordered(least ? ~s->least : s->greatest));
+    const longs key = least ? ~s->least : s->greatest;
+    const reals x = AS(f64, ORDER_KEYS(i64, key, TYPE_F64));
     const longs is_empty = s->view.count == 0.0;
     if (!TYPE_IS_FLOAT(type)) return integer_of(kept(x, NOT(is_empty)));
     return PICK(u64, is_empty | (x != x), SPLAT(u64, NAN_BITS(type)), narrow(x, type));

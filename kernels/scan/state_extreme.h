@@ -3,6 +3,7 @@
 #ifndef CLR_KERNELS_SCAN_STATE_EXTREME_H
 #define CLR_KERNELS_SCAN_STATE_EXTREME_H
 
+#include "kernels/base/order.h"
 #include "kernels/scan/terms.h"
 
 typedef u64 scan_term; /* the bits of a float of the result's type */
@@ -25,15 +26,9 @@ INLINE scan_term term_of(u64 bits, int type) {
 
 INLINE scan_term missing_term(const scan_job *j) { return NAN_BITS(j->result_type); }
 
-/* Ranks and floats turn into each other by flipping these bits, and the magnitude of a negative. */
+/* A rank is an order key with these bits flipped: unsigned, and reversed for a minimum. */
 INLINE u64 rank_flips(const scan_job *j) {
-    const u64 sign = SIGN_BIT(j->result_type);
-    return j->statistic == FORMULA_MAX ? sign : sign - 1;
-}
-
-INLINE ulongs flip_negatives(ulongs bits, int type) {
-    const ulongs magnitudes = SPLAT(u64, SIGN_BIT(type) - 1);
-    return bits ^ PICK(u64, (bits & SIGN_BIT(type)) == 0, SPLAT(u64, 0), magnitudes);
+    return j->statistic == FORMULA_MAX ? SIGN_BIT(TYPE_I64) : ~SIGN_BIT(TYPE_I64);
 }
 
 INLINE void state_merge(scan_state *s, const scan_state *later) {
@@ -47,15 +42,16 @@ INLINE void state_take(scan_state *s, const scan_job *j, const scan_term *terms,
     const ulongs bits = LOAD(u64, terms);
     const longs size = AS(i64, bits & (SIGN_BIT(type) - 1));
     const longs absent = TRUTH(size > (i64)INFINITY_BITS(type));
-    const scan_state one = {(flip_negatives(bits, type) ^ rank_flips(j)) & ~AS(u64, absent),
-                            absent + 1};
+    const longs top = AS(i64, bits << SPARE_BITS(type)), key = ORDER_KEYS(i64, top, TYPE_F64);
+    const scan_state one = {(AS(u64, key) ^ rank_flips(j)) & ~AS(u64, absent), absent + 1};
     state_merge(s, &one);
 }
 
 INLINE void state_tidy(scan_state *s) { (void)s; }
 
 INLINE ulongs state_finish(const scan_state *s, const scan_job *j) {
-    const ulongs bits = flip_negatives(s->rank ^ rank_flips(j), j->result_type);
+    const longs key = AS(i64, s->rank ^ rank_flips(j)), top = ORDER_KEYS(i64, key, TYPE_F64);
+    const ulongs bits = AS(u64, top) >> SPARE_BITS(j->result_type);
     return PICK(u64, s->count < j->min_count, SPLAT(u64, NAN_BITS(j->result_type)), bits);
 }
 

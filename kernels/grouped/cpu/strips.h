@@ -76,7 +76,7 @@ INLINE void add_extremes(moments *s, const block *b) {
     longs greatest = s->greatest, least = s->least;
     EACH_ROW(b) {
         const reals x = b->terms[0][row];
-        const longs key = ordered(AS(i64, x)), keeps = b->keeps[row];
+        const longs key = ORDER_KEYS(i64, AS(i64, x), TYPE_F64), keeps = b->keeps[row];
         const longs up = PICK(i64, keeps, PICK(i64, x != x, last, key), first);
         const longs down = PICK(i64, keeps, PICK(i64, x != x, last, ~key), first);
         greatest = GREATEST(i64, greatest, up);

@@ -20,10 +20,9 @@ INLINE void state_init(state *s) {
  * to seek the least element. */
 INLINE keys rank_of(const terms *t, keys turn) {
 #if TYPE_IS_FLOAT(ELEMENT)
-    const keys sign = (CONVERT(KEY, t->x) >> (8 * TYPE_BYTES(ELEMENT) - 1)) ^ turn;
-    const keys size = magnitudes_of(t->x);
-    const keys rank = PICK(KEY, size > SPLAT(KEY, INFINITY_BITS(ELEMENT)), SPLAT(KEY, KEY_MAX),
-                           (size ^ sign) - sign);
+    const keys turned = CONVERT(KEY, t->x) ^ (turn & SPLAT(KEY, KEY_MIN));
+    const keys rank = PICK(KEY, nan_lanes(t->x) != 0, SPLAT(KEY, KEY_MAX),
+                           order_keys(turned) - (turned >> (8 * TYPE_BYTES(ELEMENT) - 1)));
 #else
     const keys rank = order_keys(CONVERT(KEY, t->x)) ^ turn;
 #endif

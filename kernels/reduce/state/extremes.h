@@ -41,11 +41,8 @@ INLINE void wide_range_add(wide_range *r, const terms *block, int n) {
 /* Whether a is beyond b, as the `result` sees it. Both have the `type`, and NaN wins. */
 INLINE bool is_beyond(u64 a, u64 b, int type, int result) {
     if (is_nan_bits(a, type) || is_nan_bits(b, type)) return is_nan_bits(a, type);
-    const u64 sign = TYPE_IS_UNSIGNED(type) ? 0 : SIGN_BIT(type),
-              flip = TYPE_IS_FLOAT(type) ? sign - 1 : 0;
-    a ^= sign | (a & sign ? flip : 0);
-    b ^= sign | (b & sign ? flip : 0);
-    return result == FORMULA_MIN ? a < b : a > b;
+    return result == FORMULA_MIN ? order_key(a, type) < order_key(b, type)
+                                 : order_key(a, type) > order_key(b, type);
 }
 
 /* One lane's FORMULA_MIN, FORMULA_MAX or FORMULA_PEAK. */
