@@ -108,6 +108,7 @@ INLINE void ball_allow_drops(ball *b, longs dropped, int range_bits) {
 }
 STATIC_ASSERT(2 * BLOCK <= 16, "a block drops less than 2^5 times the foot of the safe range");
 
+/* Multiplies by 2^by, and leaves the parts that are then below the safe range to the error. */
 OUTLINE void ball_shift(ball *b, longs by, int range_bits) {
     longs dropped = SPLAT(i64, 0);
     b->high = shifted(b->high, by, range_bits, &dropped);
@@ -149,6 +150,28 @@ INLINE longs scale_for(longs top, int range_bits) {
     const longs above = GREATEST(i64, top - range_bits + (SCALE_STEP - 1), zero) & -SCALE_STEP;
     const longs below = LEAST(i64, top + range_bits / 3, zero) & -SCALE_STEP;
     return PICK(i64, top > LEAST_TOP, GREATEST(i64, above + below, least), zero);
+}
+
+/* Brings a sum to a scale that is `by` less. Lanes that keep their scale keep all their parts. */
+OUTLINE void rescale(ball *sum, longs by, int range_bits) {
+    ball moved = *sum;
+    ball_shift(&moved, by, range_bits);
+    sum->high = PICK(f64, by == 0, sum->high, moved.high);
+    sum->low = PICK(f64, by == 0, sum->low, moved.low);
+    sum->error = PICK(f64, by == 0, sum->error, moved.error);
+}
+
+/* Gives a sum the scale that suits both it and terms with exponents up to `top`. */
+INLINE void fit_scale(ball *sum, longs *scale, longs top, int range_bits) {
+    const longs fitted = scale_for(GREATEST(i64, ball_exponent(sum) + *scale, top), range_bits);
+    if (ANY(fitted != *scale)) rescale(sum, *scale - fitted, range_bits);
+    *scale = fitted;
+}
+
+OUTLINE void share_scale(ball *a, longs *a_scale, ball *b, longs *b_scale, int range_bits) {
+    fit_scale(a, a_scale, ball_exponent(b) + *b_scale, range_bits);
+    rescale(b, *b_scale - *a_scale, range_bits);
+    *b_scale = *a_scale;
 }
 
 /* Brings elements into a safe range. A scale that was fitted to them lies between -1000 and 1000.

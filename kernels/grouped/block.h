@@ -50,8 +50,8 @@ INLINE void set_scales(ball_view *v, int fields, const longs *tops) {
     UNROLL_ON_GPU
     for (int of = 0; of < CELL_SUMS; of++) {
         if (!(fields & FIELD_SUM(of))) continue;
-        ball_shift(&v->sums[of], scale_of_sum(by, of),
-                   of <= OF_Y ? FACTOR_RANGE_BITS : PRODUCT_RANGE_BITS);
+        rescale(&v->sums[of], scale_of_sum(by, of),
+                of <= OF_Y ? FACTOR_RANGE_BITS : PRODUCT_RANGE_BITS);
         v->sums[of].error += kept(UNBOUNDED, shifts & is_centred);
     }
 }

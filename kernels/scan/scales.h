@@ -1,6 +1,6 @@
 /* The float64 terms whose sums or squares leave the range of a double.
  *
- * For those, each lane of a state has a scale, as in base/scale.h. It rises as larger terms enter,
+ * For those, each lane of a state has a scale, as in arith/scale.h. It rises as larger terms enter,
  * and falls only when the state is empty, as it is when the window is gathered anew. The centre and
  * the run stay in plain units. */
 #ifndef CLR_KERNELS_SCAN_SCALES_H
@@ -30,26 +30,17 @@ INLINE longs is_empty(const scan_state *s) {
     return TRUTH(held == 0.0);
 }
 
-/* Lanes that keep their scale keep their balls too, however small the parts. */
-OUTLINE void shift_ball(ball *b, longs by, int range_bits) {
-    ball moved = *b;
-    ball_shift(&moved, by, range_bits);
-    b->high = PICK(f64, by == 0, b->high, moved.high);
-    b->low = PICK(f64, by == 0, b->low, moved.low);
-    b->error = PICK(f64, by == 0, b->error, moved.error);
-}
-
 INLINE void set_scale(scan_state *s, longs scale) {
     const longs by = s->scale - scale;
     s->scale = scale;
     if (!ANY(by & ~is_empty(s))) return;
 #if STATE_HAS(STATE, SPREADS)
-    shift_ball(&s->squares, by + by, 2 * SCAN_RANGE_BITS);
+    rescale(&s->squares, by + by, 2 * SCAN_RANGE_BITS);
 #else
     s->sum.error += kept(rest_size(s), by != 0);
     s->rest = kept(s->rest, by == 0);
 #endif
-    shift_ball(&s->sum, by, SCAN_RANGE_BITS);
+    rescale(&s->sum, by, SCAN_RANGE_BITS);
 }
 
 /* Returns the finite terms `x` in the state's units, with those that drop as zeros. It scales

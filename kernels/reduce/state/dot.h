@@ -21,24 +21,16 @@ INLINE void state_init(state *s) {
 
 #if IS_SCALED
 
-INLINE longs state_exponent(const state *s) { return ball_exponent(&s->sum) + s->scale; }
-
-INLINE void rescale(state *s, longs top) {
-    const longs scale = scale_for(top, PRODUCT_RANGE_BITS);
-    if (ANY(scale != s->scale)) ball_shift(&s->sum, s->scale - scale, PRODUCT_RANGE_BITS);
-    s->scale = scale;
-}
-
 /* Multiplies the mantissas, one of them scaled by the exponent of the product. If either is not
  * finite, their product is the true one as it stands. */
 OUTLINE void add_unusual(state *s, const reals *x, const reals *y, int n) {
-    longs exponents[2 * BLOCK], top = state_exponent(s), dropped = SPLAT(i64, 0);
+    longs exponents[2 * BLOCK], top = SPLAT(i64, NO_EXPONENT), dropped = SPLAT(i64, 0);
     NO_UNROLL
     for (int k = 0; k < n; k++) {
         exponents[k] = exponent_of(x[k]) + exponent_of(y[k]);
         top = GREATEST(i64, top, exponents[k]);
     }
-    rescale(s, top);
+    fit_scale(&s->sum, &s->scale, top, PRODUCT_RANGE_BITS);
     ball sum = s->sum;
     NO_UNROLL
     for (int k = 0; k < n; k++) {
@@ -50,14 +42,8 @@ OUTLINE void add_unusual(state *s, const reals *x, const reals *y, int n) {
     s->sum = sum;
 }
 
-OUTLINE void share_scale(state *a, state *b) {
-    const longs top = GREATEST(i64, state_exponent(a), state_exponent(b));
-    rescale(a, top);
-    rescale(b, top);
-}
-
 OUTLINE void fit_scale_to_squares(state *s, sizes found) {
-    rescale(s, GREATEST(i64, state_exponent(s), 2 * top_exponent(found)));
+    fit_scale(&s->sum, &s->scale, 2 * top_exponent(found), PRODUCT_RANGE_BITS);
     ball_allow_drops(&s->sum, drops_any(found, s->scale >> 1, FACTOR_RANGE_BITS),
                      PRODUCT_RANGE_BITS);
 }
@@ -122,7 +108,7 @@ INLINE void state_add(state *s, const terms *block, int n, const job *j) {
 
 INLINE void state_merge(state *s, const state *other) {
     state term = *other;
-    SHARE_SCALE(s, &term, s->scale, term.scale);
+    SHARE_SCALE(s, &term, PRODUCT_RANGE_BITS);
     ball_merge(&s->sum, term.sum);
 }
 

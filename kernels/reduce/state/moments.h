@@ -63,30 +63,23 @@ INLINE longs state_exponent(const state *s) {
     return (held_exponent(s->head) >> 1) + s->total.scale;
 }
 
-OUTLINE void rescale(state *s, longs scale) {
-    const longs by = s->total.scale - scale;
+/* Gives the state the scale for elements with exponents up to `top`. */
+OUTLINE void scale_moments(state *s, longs top) {
+    const longs by = s->total.scale - scale_for(top, FACTOR_RANGE_BITS);
+    if (!ANY(by != 0)) return;
     longs dropped = SPLAT(i64, 0);
-    s->total.scale = scale;
+    s->total.scale -= by;
     s->head = shifted(s->head, 2 * by, PRODUCT_RANGE_BITS, &dropped);
-    ball_shift(&s->total.sum, by, FACTOR_RANGE_BITS);
-    ball_shift(&s->squares, 2 * by, PRODUCT_RANGE_BITS);
+    rescale(&s->total.sum, by, FACTOR_RANGE_BITS);
+    rescale(&s->squares, 2 * by, PRODUCT_RANGE_BITS);
     ball_allow_drops(&s->squares, dropped, PRODUCT_RANGE_BITS);
 }
 
-OUTLINE void fit_scale(state *s, sizes found) {
-    const longs scale =
-        scale_for(GREATEST(i64, state_exponent(s), top_exponent(found)), FACTOR_RANGE_BITS);
-    if (ANY(scale != s->total.scale)) rescale(s, scale);
-    const longs dropped = drops_any(found, scale, FACTOR_RANGE_BITS);
+OUTLINE void fit_scale_to_terms(state *s, sizes found) {
+    scale_moments(s, GREATEST(i64, state_exponent(s), top_exponent(found)));
+    const longs dropped = drops_any(found, s->total.scale, FACTOR_RANGE_BITS);
     ball_allow_drops(&s->total.sum, dropped, FACTOR_RANGE_BITS);
     ball_allow_drops(&s->squares, dropped, PRODUCT_RANGE_BITS);
-}
-
-OUTLINE void share_scale(state *a, state *b) {
-    const longs scale =
-        scale_for(GREATEST(i64, state_exponent(a), state_exponent(b)), FACTOR_RANGE_BITS);
-    if (ANY(scale != a->total.scale)) rescale(a, scale);
-    if (ANY(scale != b->total.scale)) rescale(b, scale);
 }
 
 #elif TYPE_BYTES(ELEMENT) == 8
@@ -156,7 +149,7 @@ INLINE void state_add(state *s, const terms *block, int n, const job *j) {
     sizes found = sizes_of(x, n);
     s->finest = LEAST(f64, found.least, s->finest);
     if (!are_usual(found, s->total.scale, FACTOR_RANGE_BITS)) {
-        fit_scale(s, found);
+        fit_scale_to_terms(s, found);
         scale_block(x, n, &found, s->total.scale, FACTOR_RANGE_BITS);
     }
     total_add_usual(&s->total, x, n, found);
@@ -182,9 +175,19 @@ INLINE void state_add(state *s, const terms *block, int n, const job *j) {
 #endif
 }
 
+INLINE void match_scales(state *a, state *b) {
+    (void)a, (void)b;
+#if IS_SCALED
+    if (!ANY(a->total.scale != b->total.scale)) return;
+    const longs top = GREATEST(i64, state_exponent(a), state_exponent(b));
+    scale_moments(a, top);
+    scale_moments(b, top);
+#endif
+}
+
 INLINE void state_merge(state *s, const state *other) {
     state term = *other;
-    SHARE_SCALE(s, &term, s->total.scale, term.total.scale);
+    match_scales(s, &term);
     total_merge(&s->total, &term.total);
     wide_range_merge(&s->range, &term.range);
     ball_merge(&s->squares, term.squares);

@@ -11,13 +11,14 @@
 #if IS_SCALED
 #define SCALE_OF(s) ((s)->scale)
 #define HAS_SCALE(s) ANY((s)->scale != 0)
-/* The state defines share_scale(), which gives two of them the scale that suits both. */
-#define SHARE_SCALE(a, b, a_scale, b_scale)                                                        \
-    if (ANY((a_scale) != (b_scale))) share_scale(a, b)
+/* For two states that each have a `sum` and a `scale`. */
+#define SHARE_SCALE(a, b, range_bits)                                                              \
+    if (ANY((a)->scale != (b)->scale))                                                             \
+    share_scale(&(a)->sum, &(a)->scale, &(b)->sum, &(b)->scale, range_bits)
 #else
 #define SCALE_OF(s) SPLAT(i64, 0)
 #define HAS_SCALE(s) false
-#define SHARE_SCALE(a, b, a_scale, b_scale) (void)0
+#define SHARE_SCALE(a, b, range_bits) (void)0
 #endif
 
 INLINE longs unproven_lanes(ulongs bits, int type) {

@@ -9,26 +9,10 @@ typedef total state;
 INLINE void state_init(state *s) { total_init(s); }
 
 #if IS_SCALED
-
-INLINE void rescale(state *s, longs scale) {
-    if (ANY(scale != s->scale)) ball_shift(&s->sum, s->scale - scale, SUM_RANGE_BITS);
-    s->scale = scale;
-}
-
-INLINE longs state_exponent(const state *s) { return ball_exponent(&s->sum) + s->scale; }
-
-OUTLINE void fit_scale(state *s, sizes found) {
-    rescale(s, scale_for(GREATEST(i64, state_exponent(s), top_exponent(found)), SUM_RANGE_BITS));
+OUTLINE void fit_scale_to_terms(state *s, sizes found) {
+    fit_scale(&s->sum, &s->scale, top_exponent(found), SUM_RANGE_BITS);
     ball_allow_drops(&s->sum, drops_any(found, s->scale, SUM_RANGE_BITS), SUM_RANGE_BITS);
 }
-
-OUTLINE void share_scale(state *a, state *b) {
-    const longs scale =
-        scale_for(GREATEST(i64, state_exponent(a), state_exponent(b)), SUM_RANGE_BITS);
-    rescale(a, scale);
-    rescale(b, scale);
-}
-
 #endif
 
 /* Adds doubles, and leaves the count. Beside narrower elements there is room for any one. */
@@ -36,7 +20,7 @@ INLINE void add_reals(state *s, reals *x, int n) {
 #if IS_SCALED
     sizes found = sizes_of(x, n);
     if (!are_usual(found, s->scale, SUM_RANGE_BITS)) {
-        fit_scale(s, found);
+        fit_scale_to_terms(s, found);
         scale_block(x, n, &found, s->scale, SUM_RANGE_BITS);
     }
     total_add_usual(s, x, n, found);
@@ -60,7 +44,7 @@ INLINE void state_add(state *s, const terms *block, int n, const job *j) {
 
 INLINE void state_merge(state *s, const state *other) {
     state term = *other;
-    SHARE_SCALE(s, &term, s->scale, term.scale);
+    SHARE_SCALE(s, &term, SUM_RANGE_BITS);
     total_merge(s, &term);
 }
 

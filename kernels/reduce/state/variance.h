@@ -226,7 +226,7 @@ INLINE void state_finish(const state *s, outlet out) {
 
 INLINE void state_finish_pair(const state *real, const state *imaginary, outlet out) {
     state a = *real, b = *imaginary;
-    SHARE_SCALE(&a, &b, a.total.scale, b.total.scale);
+    match_scales(&a, &b);
     finish_variance(&a, &b, 2, out);
 }
 
