@@ -41,8 +41,8 @@ INLINE ulongs prove_vector(const clr_stored_sums *stored, i64 first, formula_cal
     v.sums[OF_X] =
         (ball){AS(f64, AS(u64, size.high) ^ sign), AS(f64, AS(u64, size.low) ^ sign), size.error};
     if (!takes_one_sum(call.formula)) v.sums[OF_XX] = read_field(&stored->fields[SQUARES], first);
-    call.of = OF_X;
-    const enclosure e = enclose(&v, FIELDS_OF_VAR, call);
+    call.fields = FIELDS_OF_VAR, call.of = OF_X; /* as they were, but now constants */
+    const enclosure e = apply_formula(&v, call);
     const longs is_usual =
         ((flags & ~NEGATIVE_SUM) == 0) & (e.special == 0.0) & (v.count < POWER_OF_TWO(COUNT_BITS));
     return PICK(u64, is_usual, ball_round(e.value, call.type),

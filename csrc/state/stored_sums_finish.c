@@ -34,7 +34,7 @@ static u64 finish_exactly(const clr_stored_sums *stored, i64 index, int componen
         v.sums[OF_X + k] = &states[k].sum;
         v.sums[OF_XX + k] = &states[k].squares;
     }
-    const u64 bits = exact_result(&v, FIELDS_OF_VAR | (components == 2 ? FIELD_YY : 0), call);
+    const u64 bits = apply_formula(&v, call);
     *notes |= v.notes;
     return bits;
 }
@@ -42,10 +42,11 @@ static u64 finish_exactly(const clr_stored_sums *stored, i64 index, int componen
 void clr_stored_sums_finish(const clr_stored_sums *stored, int64_t first, int64_t end,
                             clr_stored_sums_results *results) {
     const int type = results->type;
-    formula_call call = {results->result, OF_X, type, results->skip_nan, 0};
+    formula_call call = {FIELDS_OF_VAR, results->result, OF_X, type, results->skip_nan, 0};
     __builtin_memcpy(&call.ddof, &results->ddof, sizeof call.ddof);
     const int values = takes_one_sum(call.formula) ? stored->form.components : 1;
     const int components = stored->form.components / values;
+    if (components == 2) call.fields |= FIELD_YY;
     const clr_stored_kernel *kernel =
         clr_find_build(clr_stored_builds, CLR_ANY, CLR_ANY)->kernel_set;
     const bool tries_balls = components == 1 && suits_balls(stored, call);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/stats/variance.h"
+
 enum { SAVED_FINITE, SAVED_NAN, SAVED_POSITIVE_INFINITY, SAVED_NEGATIVE_INFINITY, SAVED_KINDS };
 
 static const unsigned specials_of_kind[SAVED_KINDS] = {0, SPECIAL_NAN, SPECIAL_POSITIVE_INFINITY,
@@ -150,15 +152,12 @@ static clr_status read_number(clr_stored_sums_reader *reader, int64_t count, ter
     return CLR_OK;
 }
 
-static bool has_negative_variance(const clr_exact *state) {
-    clr_big count;
-    clr_big spread;
-    clr_big square;
-    clr_big_set(&count, false, (uint64_t)state->count, 0);
-    clr_big_multiply(&spread, &count, &state->squares);
-    clr_big_multiply(&square, &state->sum, &state->sum);
-    clr_big_subtract(&spread, &square);
-    return spread.negative;
+static bool has_negative_variance(clr_exact *state) {
+    const exact_view v = {.count = state->count,
+                          .sums = {[OF_X] = &state->sum, [OF_XX] = &state->squares}};
+    clr_big comoment;
+    find_comoment(&comoment, &v, OF_X, OF_X, OF_XX);
+    return comoment.negative;
 }
 
 static clr_status read_state(clr_stored_sums_reader *reader, const clr_stored_sums_form *form,

@@ -56,8 +56,9 @@ APART u64 from_sums(full_cell c, const output_form *out) {
     }
     if (out->has_initial && formula == FORMULA_SUM)
         add_to_view(&v, out->of, out->initial, out->type);
-    const formula_call call = {formula, out->of, out->type, c.job->skip_nan != 0, c.job->ddof};
-    return exact_result(&v, fields, call);
+    const formula_call call = {fields,     formula, out->of, out->type, c.job->skip_nan != 0,
+                               c.job->ddof};
+    return apply_formula(&v, call);
 }
 
 /* The usual sum of floats, which has fewer than 127 bits, needs no big number. Nor does its mean in

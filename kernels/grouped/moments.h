@@ -28,8 +28,9 @@ INLINE ulongs prove(const moments *s, const finish_job *j, const output_form *ou
     if (out->formula == FORMULA_MIN || out->formula == FORMULA_MAX)
         return extreme_bits(s, out->formula == FORMULA_MIN, type);
     const ball_view *v = &s->view;
-    const formula_call call = {out->formula, out->of, type, j->skip_nan != 0, j->ddof};
-    const enclosure e = enclose(v, j->table.form.fields, call);
+    const formula_call call = {j->table.form.fields, out->formula, out->of, type,
+                               j->skip_nan != 0,     j->ddof};
+    const enclosure e = apply_formula(v, call);
     if (!TYPE_IS_FLOAT(type)) {
         const ball whole = e.value;
         *unproven |=

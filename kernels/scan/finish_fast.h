@@ -23,11 +23,6 @@ INLINE reals freedom(const scan_state *s, const scan_job *j) {
     return s->count - AS(f64, SPLAT(u64, j->ddof));
 }
 
-INLINE ulongs from_counts(const scan_state *s, const scan_job *j, ulongs nan) {
-    const ulongs bits = PICK(u64, s->run >= s->count, SPLAT(u64, 0), UNDECIDED);
-    return PICK(u64, freedom(s, j) > 0.0, bits, nan);
-}
-
 /* Rounding, here and up to the root, errs by less than 14 * 2^-53 of the two products' sizes. */
 INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
     const reals sum = s->sum.high + s->sum.low, square = sum * sum;
@@ -41,8 +36,8 @@ INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
     return round_between(root ? ROOT(least) : least, root ? ROOT(most) : most, j->result_type);
 }
 
-/* With a ddof of 0, the deviation of two elements is half their distance. That is often a tie, which no root would
- * prove. Twice the last, less their sum, is the distance. */
+/* With a ddof of 0, the deviation of two elements is half their distance. That is often a tie,
+ * which no root would prove. Twice the last, less their sum, is the distance. */
 INLINE void enclose_pairs(ball *deviation, const scan_state *s, const scan_job *j) {
     const longs pair = TRUTH(s->count == 2.0);
     if (j->ddof << 1 != 0 || !ANY(pair != 0)) return;
@@ -64,11 +59,6 @@ INLINE void enclose_pairs(ball *deviation, const scan_state *s, const scan_job *
 }
 
 #else
-
-INLINE ulongs from_counts(const scan_state *s, const scan_job *j, ulongs nan) {
-    (void)s, (void)j, (void)nan;
-    return UNDECIDED;
-}
 
 INLINE ball whole_sum(const scan_state *s) {
     if (!ANY(s->rest != 0.0)) return s->sum;
@@ -95,7 +85,8 @@ INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
 /* For the entries that counts do not decide. The centre stays off the sums: no variance needs it.
  */
 INLINE enclosure enclose_entry(const scan_state *s, const scan_job *j) {
-    const formula_call call = {j->statistic, OF_X, j->result_type, true, j->ddof};
+    const int fields = STATE_HAS(STATE, SPREADS) ? FIELDS_OF_VAR : FIELDS_OF_MEAN;
+    const formula_call call = {fields, j->statistic, OF_X, j->result_type, true, j->ddof};
     ball_view v = {0};
     v.count = s->count;
 #if HAS_SCALE
@@ -104,12 +95,12 @@ INLINE enclosure enclose_entry(const scan_state *s, const scan_job *j) {
 #if STATE_HAS(STATE, SPREADS)
     v.sums[OF_X] = s->sum;
     v.sums[OF_XX] = s->squares;
-    enclosure e = enclose(&v, FIELDS_OF_VAR, call);
+    enclosure e = apply_formula(&v, call);
     if (j->statistic == FORMULA_STD) enclose_pairs(&e.value, s, j);
     return e;
 #else
     v.sums[OF_X] = whole_sum(s);
-    return enclose(&v, FIELDS_OF_MEAN, call);
+    return apply_formula(&v, call);
 #endif
 }
 
@@ -128,7 +119,11 @@ INLINE ulongs with_specials(const scan_state *s, const scan_job *j, ulongs bits)
 INLINE ulongs state_finish(const scan_state *s, const scan_job *j) {
     const int type = j->result_type;
     const ulongs nan = SPLAT(u64, NAN_BITS(type));
-    ulongs bits = from_counts(s, j, nan);
+    ulongs bits = UNDECIDED;
+#if STATE_HAS(STATE, SPREADS)
+    bits = PICK(u64, s->run >= s->count, SPLAT(u64, 0), bits);
+    bits = PICK(u64, freedom(s, j) > 0.0, bits, nan);
+#endif
     if (ANY(s->rising + s->falling != 0.0)) bits = with_specials(s, j, bits);
     bits = PICK(u64, s->count < (f64)j->min_count, nan, bits);
     if (type != TYPE_F64) {

@@ -107,8 +107,9 @@ OUTLINE u64 state_finish(const scan_state *s, const scan_job *j) {
     clr_big squares;
     limbs_export(v.sums[OF_XX] = &squares, s->squares, s->squares_used, 2 * SCAN_UNIT);
 #endif
-    const formula_call call = {j->statistic, OF_X, j->result_type, true, j->ddof};
-    return exact_result(&v, STATE_HAS(STATE, SPREADS) ? FIELDS_OF_VAR : FIELDS_OF_MEAN, call);
+    const int fields = STATE_HAS(STATE, SPREADS) ? FIELDS_OF_VAR : FIELDS_OF_MEAN;
+    const formula_call call = {fields, j->statistic, OF_X, j->result_type, true, j->ddof};
+    return apply_formula(&v, call);
 }
 
 #endif

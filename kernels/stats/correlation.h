@@ -3,12 +3,13 @@
 #ifndef CLR_KERNELS_STATS_CORRELATION_H
 #define CLR_KERNELS_STATS_CORRELATION_H
 
-#include "kernels/stats/comoment.h"
+#include "kernels/stats/variance.h"
 
 #if SEES_BALLS
 
 /* The scales cancel. The product of the roots may underflow. */
-INLINE enclosure enclose_correlation(const ball_view *v) {
+INLINE enclosure formula_correlation(const ball_view *v, formula_call call) {
+    (void)call;
     ball xy, roots[2];
     reals special = nan_if_special(v);
     UNROLL_ON_GPU
@@ -27,7 +28,8 @@ INLINE enclosure enclose_correlation(const ball_view *v) {
 #else
 
 /* As the root of xy^2 / (xx * yy), with the sign of xy. */
-APART u64 exact_correlation(const exact_view *v, int type) {
+APART u64 formula_correlation(const exact_view *v, formula_call call) {
+    const int type = call.type;
     if (specials_of_elements(v)) return NAN_BITS(type);
     clr_big first, second, divisor;
     find_comoment(&first, v, OF_X, OF_X, OF_XX);

@@ -7,15 +7,16 @@
 
 #if SEES_BALLS
 
-INLINE enclosure enclose_mean(const ball_view *v, int fields, int of) {
-    enclosure e = enclose_sum(v, fields, of);
+INLINE enclosure formula_mean(const ball_view *v, formula_call call) {
+    enclosure e = formula_sum(v, call);
     e.value = ball_divide(e.value, v->count);
     e.special += nan_where(v->count == 0.0);
     return e;
 }
 
 /* An infinite result takes its sign from the weights, so it is in doubt while their sign is. */
-INLINE enclosure enclose_weighted_mean(const ball_view *v) {
+INLINE enclosure formula_weighted_mean(const ball_view *v, formula_call call) {
+    (void)call;
     const ball weights = v->sums[OF_Y];
     const reals special = v->specials[OF_XY];
     enclosure e = {ball_quotient(v->sums[OF_XY], weights), v->scales[0],
@@ -27,18 +28,19 @@ INLINE enclosure enclose_weighted_mean(const ball_view *v) {
 
 #else
 
-APART u64 exact_mean(exact_view *v, int of, int type) {
+APART u64 formula_mean(exact_view *v, formula_call call) {
     if (v->count == 0) {
         v->notes |= 1U << NOTE_EMPTY;
-        return NAN_BITS(type);
+        return NAN_BITS(call.type);
     }
-    if (v->specials[of]) return special_bits((int)v->specials[of], type);
+    if (v->specials[call.of]) return formula_sum(v, call);
     clr_big count;
     clr_big_set(&count, false, (u64)v->count, 0);
-    return clr_big_round(v->sums[of], &count, false, type);
+    return clr_big_round(v->sums[call.of], &count, false, call.type);
 }
 
-INLINE u64 exact_weighted_mean(const exact_view *v, int type) {
+INLINE u64 formula_weighted_mean(const exact_view *v, formula_call call) {
+    const int type = call.type;
     const clr_big *weights = v->sums[OF_Y];
     if (v->specials[OF_Y] || weights->count == 0) return NAN_BITS(type);
     if (!v->specials[OF_XY]) return clr_big_round(v->sums[OF_XY], weights, false, type);

@@ -8,9 +8,9 @@
 #if SEES_BALLS
 
 /* The components of a complex element have one scale. */
-INLINE enclosure enclose_norm(const ball_view *v, bool is_complex) {
+INLINE enclosure formula_root(const ball_view *v, formula_call call) {
     enclosure e = {v->sums[OF_XX], v->scales[0], v->specials[OF_XX]};
-    if (is_complex) {
+    if (call.fields & FIELD_YY) {
         ball_merge(&e.value, v->sums[OF_YY]);
         e.special += v->specials[OF_YY];
     }
@@ -20,13 +20,14 @@ INLINE enclosure enclose_norm(const ball_view *v, bool is_complex) {
 
 #else
 
-APART u64 exact_norm(const exact_view *v, bool is_complex, int type) {
+APART u64 formula_root(const exact_view *v, formula_call call) {
     const unsigned specials = specials_of_elements(v);
-    if (specials) return specials & SPECIAL_NAN ? NAN_BITS(type) : INFINITY_BITS(type);
-    if (!is_complex) return clr_big_round(v->sums[OF_XX], 0, true, type);
-    clr_big squares = *v->sums[OF_XX];
-    clr_big_add(&squares, v->sums[OF_YY]);
-    return clr_big_round(&squares, 0, true, type);
+    if (specials) return specials & SPECIAL_NAN ? NAN_BITS(call.type) : INFINITY_BITS(call.type);
+    clr_big squares;
+    clr_big_set(&squares, false, 0, 0);
+    clr_big_add(&squares, v->sums[OF_XX]);
+    if (call.fields & FIELD_YY) clr_big_add(&squares, v->sums[OF_YY]);
+    return clr_big_round(&squares, 0, true, call.type);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* One of the sums itself, and whether it is zero. */
+/* The count, one of the sums, and whether that sum is zero. */
 #ifndef CLR_KERNELS_STATS_SUM_H
 #define CLR_KERNELS_STATS_SUM_H
 
@@ -6,19 +6,20 @@
 
 #if SEES_BALLS
 
-INLINE enclosure enclose_sum(const ball_view *v, int fields, int of) {
+INLINE enclosure formula_count(const ball_view *v) { return enclosure_of(v->count, REALS(0)); }
+
+INLINE enclosure formula_sum(const ball_view *v, formula_call call) {
+    const int of = call.of;
     enclosure e = {v->sums[of], scale_of_sum(v->scales, of), v->specials[of]};
-    if (fields & FIELDS_OF_PRODUCTS && of <= OF_Y && ANY(v->centres[of] != 0.0))
+    if (call.fields & FIELDS_OF_PRODUCTS && of <= OF_Y && ANY(v->centres[of] != 0.0))
         ball_add_product(&e.value, v->count, v->centres[of]);
     return e;
 }
 
-INLINE enclosure enclose_is_zero(const ball_view *v, int of) {
-    const longs is_zero = is_exactly_zero(v->sums[of]);
-    const reals truth = kept(REALS(1), is_zero & (size_of(v->specials[of]) < UNBOUNDED));
-    enclosure e = {ball_of(truth), SPLAT(i64, 0), REALS(0)};
-    e.value.error = kept(UNBOUNDED, NOT(is_zero | is_clear_of_zero(v->sums[of])));
-    return e;
+INLINE enclosure formula_is_zero(const ball_view *v, formula_call call) {
+    const longs is_zero = is_exactly_zero(v->sums[call.of]);
+    return enclosure_of(kept(REALS(1), is_zero & (size_of(v->specials[call.of]) < UNBOUNDED)),
+                        kept(UNBOUNDED, NOT(is_zero | is_clear_of_zero(v->sums[call.of]))));
 }
 
 #else
@@ -32,15 +33,18 @@ APART void add_to_view(exact_view *v, int of, u64 bits, int type) {
     v->specials[of] |= (unsigned)n.special;
 }
 
+INLINE u64 formula_count(const exact_view *v) { return (u64)v->count; }
+
 /* In an integer type, the sum wraps. */
-INLINE u64 exact_sum(const exact_view *v, int of, int type) {
+INLINE u64 formula_sum(const exact_view *v, formula_call call) {
+    const int of = call.of, type = call.type;
     if (!TYPE_IS_FLOAT(type)) return convert_bits(clr_big_wrap(v->sums[of]), TYPE_U64, type);
     if (v->specials[of]) return special_bits((int)v->specials[of], type);
     return clr_big_round(v->sums[of], 0, false, type);
 }
 
-INLINE u64 exact_is_zero(const exact_view *v, int of) {
-    return !v->specials[of] && v->sums[of]->count == 0;
+INLINE u64 formula_is_zero(const exact_view *v, formula_call call) {
+    return !v->specials[call.of] && v->sums[call.of]->count == 0;
 }
 
 #endif

@@ -1,14 +1,28 @@
 /* The variance and the covariance are a comoment over n * (n - ddof), and the deviation is the root
  * of the variance. For complex elements, the comoments of both components add up.
  *
+ * The comoment of a and b is n * sum(ab) - sum(a) * sum(b), which centres do not change. The
+ * arguments `a`, `b` and `ab` are the OF_ of those three sums.
+ *
  * If n - ddof is not positive, the result is NumPy's: NaN with `skip_nan`, and otherwise the
  * comoment over zero. */
 #ifndef CLR_KERNELS_STATS_VARIANCE_H
 #define CLR_KERNELS_STATS_VARIANCE_H
 
-#include "kernels/stats/comoment.h"
+#include "kernels/stats/views.h"
 
 #if SEES_BALLS
+
+INLINE ball ball_comoment(const ball_view *v, int a, int b, int ab) {
+    ball comoment = ball_times(v->sums[ab], v->count);
+    ball_merge(&comoment, ball_negated(ball_multiply(v->sums[a], v->sums[b])));
+    return comoment;
+}
+
+/* One copy of the code, for all but the variance of real elements. */
+OUTLINE void find_comoment(ball *comoment, const ball_view *v, int a, int b, int ab) {
+    *comoment = ball_comoment(v, a, b, ab);
+}
 
 /* n * (n - ddof), which is high + low to within 2^-104 of it. If positive, it is at least 2^-53. */
 typedef struct {
@@ -45,18 +59,13 @@ INLINE ball divide_comoment(ball comoment, variance_divisor d) {
 }
 
 /* The components of a complex element have one scale. The exact tier divides by zero. */
-INLINE enclosure enclose_variance(const ball_view *v, formula_call call, bool is_complex,
-                                  bool is_covariance) {
-    ball comoment, other;
-    if (is_covariance) {
-        find_comoment(&other, v, OF_X, OF_Y, OF_XY);
-        comoment = other;
-    } else {
-        comoment = ball_comoment(v, OF_X, OF_X, OF_XX);
-        if (is_complex) {
-            find_comoment(&other, v, OF_Y, OF_Y, OF_YY);
-            ball_merge(&comoment, other);
-        }
+INLINE enclosure formula_variance(const ball_view *v, formula_call call) {
+    const bool is_covariance = asks_for(call, FORMULA_COVARIANCE, FIELD_XY);
+    ball comoment = is_covariance ? ball_of(REALS(0)) : ball_comoment(v, OF_X, OF_X, OF_XX);
+    if (is_covariance || call.fields & FIELD_YY) {
+        ball with_y;
+        find_comoment(&with_y, v, is_covariance ? OF_X : OF_Y, OF_Y, is_covariance ? OF_XY : OF_YY);
+        ball_merge(&comoment, with_y);
     }
     const variance_divisor d = divisor_of(v->count, call.ddof);
     const longs is_nan =
@@ -72,6 +81,14 @@ INLINE enclosure enclose_variance(const ball_view *v, formula_call call, bool is
 
 #else
 
+APART void find_comoment(clr_big *comoment, const exact_view *v, int a, int b, int ab) {
+    clr_big term;
+    clr_big_set(&term, false, (u64)v->count, 0);
+    clr_big_multiply(comoment, &term, v->sums[ab]);
+    clr_big_multiply(&term, v->sums[a], v->sums[b]);
+    clr_big_subtract(comoment, &term);
+}
+
 /* Returns whether n - ddof is positive. */
 APART bool find_divisor(clr_big *divisor, i64 n, u64 ddof) {
     const number less = decode(ddof, TYPE_F64);
@@ -83,11 +100,12 @@ APART bool find_divisor(clr_big *divisor, i64 n, u64 ddof) {
     return freedom.count > 0 && !freedom.negative;
 }
 
-APART u64 exact_variance(exact_view *v, formula_call call, bool is_complex, bool is_covariance) {
+APART u64 formula_variance(exact_view *v, formula_call call) {
+    const bool is_covariance = call.formula == FORMULA_COVARIANCE;
     const int type = call.type;
     clr_big comoment, divisor;
     find_comoment(&comoment, v, OF_X, is_covariance ? OF_Y : OF_X, is_covariance ? OF_XY : OF_XX);
-    if (is_complex && !is_covariance) {
+    if (call.fields & FIELD_YY && !is_covariance) {
         clr_big *imaginary = &divisor; /* which spares the stack a number */
         find_comoment(imaginary, v, OF_Y, OF_Y, OF_YY);
         clr_big_add(&comoment, imaginary);

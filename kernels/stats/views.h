@@ -4,7 +4,7 @@
  * finish, each fills in a view and calls formulas.h. A program has one of the views: the fast tier
  * sees balls, with a lane for each output, and the exact tier sees big numbers.
  *
- * A view is indexed by the OF_ of table.h, and only the `fields` that the layout has are filled in.
+ * A view is indexed by the OF_ of table.h, and only the fields that the layout has are filled in.
  * Complex elements are pairs, with the imaginary part as y. */
 #ifndef CLR_KERNELS_STATS_VIEWS_H
 #define CLR_KERNELS_STATS_VIEWS_H
@@ -22,12 +22,19 @@
 
 /* One result that is wanted. */
 typedef struct {
+    int fields; /* that the view has */
     int formula;
     int of; /* which sum, for a formula that takes one */
     int type;
     bool skip_nan;
     u64 ddof; /* a finite double's bits */
 } formula_call;
+
+/* Most layouts have constant fields, so a program gets only the formulas that its state can give.
+ */
+INLINE bool asks_for(formula_call call, int formula, int needs) {
+    return (call.fields & needs) == needs && call.formula == formula;
+}
 
 INLINE bool takes_one_sum(int formula) {
     return formula == FORMULA_SUM || formula == FORMULA_MEAN || formula == FORMULA_IS_ZERO;
@@ -62,6 +69,27 @@ typedef struct {
     reals special;
 } enclosure;
 
+typedef const ball_view any_view;
+typedef enclosure outcome;
+
+INLINE enclosure enclosure_of(reals x, reals error) {
+    const enclosure e = {{x, REALS(0), error}, SPLAT(i64, 0), REALS(0)};
+    return e;
+}
+
+#define NO_OUTCOME(type) enclosure_of(REALS(0), UNBOUNDED)
+
+/* The bits in a float type, or UNPROVEN_BITS. `is_scaled` says whether some lane has a scale. */
+INLINE ulongs round_enclosure(enclosure e, bool is_scaled, int type) {
+    ulongs bits =
+        RARELY(is_scaled) ? round_scaled(e.value, e.scale, type) : ball_round(e.value, type);
+    if (!ANY(e.special - e.special != 0.0)) return bits;
+    const ulongs infinity = SPLAT(u64, INFINITY_BITS(type));
+    bits = PICK(u64, e.special == UNBOUNDED, infinity, bits);
+    bits = PICK(u64, e.special == -UNBOUNDED, infinity | SIGN_BIT(type), bits);
+    return PICK(u64, e.special != e.special, SPLAT(u64, NAN_BITS(type)), bits);
+}
+
 INLINE longs scale_of_sum(const longs *scales, int of) {
     longs scale = SPLAT(i64, 0);
     UNROLL
@@ -88,6 +116,11 @@ typedef struct {
     clr_big *sums[CELL_SUMS];     /* without meaning, if some term is not finite */
     unsigned notes;               /* gains the bits 1 << NOTE_ that apply */
 } exact_view;
+
+typedef exact_view any_view;
+typedef u64 outcome; /* the result's bits */
+
+#define NO_OUTCOME(type) NAN_BITS(type)
 
 /* Keeps the big numbers of the formulas that are not asked for off the stack. */
 #define APART static __attribute__((noinline, unused))

@@ -175,9 +175,10 @@ INLINE void deliver_exact(exact_view *v, int fields, outlet out) {
     const reduction_terms *r = &out.job->reduction;
     for (int result = 0; result < PLAIN_FORMULAS; result++) {
         if (!wants(out, result) || (result >= FORMULA_MIN && result <= FORMULA_PEAK)) continue;
-        const formula_call call = {result, HAS_SUM ? OF_X : OF_XY, result_type(out, result),
-                                   r->skip_nan != 0, r->ddof};
-        deliver_lane(out, result, 0, exact_result(v, fields, call));
+        const formula_call call = {
+            fields,           result, HAS_SUM ? OF_X : OF_XY, result_type(out, result),
+            r->skip_nan != 0, r->ddof};
+        deliver_lane(out, result, 0, apply_formula(v, call));
     }
     if (v->count == 0) make_note(out, NOTE_EMPTY);
     if (v->notes >> NOTE_NO_DOF & 1) make_note(out, NOTE_NO_DOF);
