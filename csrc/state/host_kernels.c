@@ -14,53 +14,64 @@
 #include "kernels/stats/formulas.h"
 #include "state/stored_sums_planes.h"
 
-INLINE reals read_plane(const magnitudes *held, int plane, i64 first) {
-    const longs digits = CONVERT(i64, LOAD(u32, block_digits(held, plane, first)));
-    return real_of(digits) * POWER_OF_TWO(32 * (plane + LOWEST_PLACE));
-}
+enum { BLOCK_VECTORS = BLOCK_STATES / LANES };
 
 /* From the top, so that what has been added is zero or exceeds the next digit, and three operations
  * find the rest. */
-INLINE ball read_field(const magnitudes *held, i64 first) {
-    ball b = ball_of(REALS(0));
-    for (int plane = held->high - 1, low = held->low; plane >= low; plane--) {
-        const reals term = read_plane(held, plane, first), sum = b.high + term;
-        ball_add_low(&b, term - (sum - b.high));
-        b.high = sum;
+static void read_field(ball *to, const magnitudes *held, i64 first, int vectors) {
+    for (int k = 0; k < vectors; k++) to[k] = ball_of(REALS(0));
+    for (int plane = held->high - 1; plane >= held->low; plane--) {
+        const u32 *digits = block_digits(held, plane, first);
+        const reals unit = POWER_OF_TWO(32 * (plane + LOWEST_PLACE));
+        for (int k = 0; k < vectors; k++, digits += LANES) {
+            const reals term = real_of(CONVERT(i64, LOAD(u32, digits))) * unit;
+            const reals sum = to[k].high + term;
+            ball_add_low(&to[k], term - (sum - to[k].high));
+            to[k].high = sum;
+        }
     }
-    return b;
 }
 
 /* Results that are not finite are left to big numbers, which also make the notes. */
-INLINE ulongs prove_vector(const clr_stored_sums *stored, i64 first, formula_call call) {
-    const longs flags = CONVERT(i64, LOAD(u8, stored->flags + first));
-    const ulongs sign = AS(u64, flags & NEGATIVE_SUM) * (SIGN_BIT(TYPE_F64) / NEGATIVE_SUM);
-    const ball size = read_field(&stored->fields[SUMS], first);
-    ball_view v = {.count = read_plane(&stored->fields[COUNTS], UNITS_PLANE, first) +
-                            read_plane(&stored->fields[COUNTS], UNITS_PLANE + 1, first)};
-    v.sums[OF_X] =
-        (ball){AS(f64, AS(u64, size.high) ^ sign), AS(f64, AS(u64, size.low) ^ sign), size.error};
-    if (!takes_one_sum(call.formula)) v.sums[OF_XX] = read_field(&stored->fields[SQUARES], first);
+INLINE ball enclose_vector(const u8 *flag_bytes, reals count, ball size, ball squares,
+                           formula_call call) {
+    const longs flags = CONVERT(i64, LOAD(u8, flag_bytes));
+    const reals sign = PICK(f64, (flags & NEGATIVE_SUM) == 0, REALS(1), REALS(-1));
+    const ball_view v = {
+        .count = count,
+        .sums = {[OF_X] = {size.high * sign, size.low * sign, size.error}, [OF_XX] = squares}};
     call.fields = FIELDS_OF_VAR, call.of = OF_X; /* as they were, but now constants */
-    const enclosure e = apply_formula(&v, call);
-    const longs is_usual =
-        ((flags & ~NEGATIVE_SUM) == 0) & (e.special == 0.0) & (v.count < POWER_OF_TWO(COUNT_BITS));
-    return PICK(u64, is_usual, ball_round(e.value, call.type),
-                SPLAT(u64, UNPROVEN_BITS(call.type)));
+    enclosure e = apply_formula(&v, call);
+    const longs is_unusual =
+        ((flags & ~NEGATIVE_SUM) != 0) | (e.special != 0.0) | (count >= POWER_OF_TWO(COUNT_BITS));
+    e.value.error += kept(UNBOUNDED, is_unusual);
+    return e.value;
 }
 
-static i64 prove(const clr_stored_sums *stored, i64 first, i64 end, formula_call call, u8 *values) {
-    for (; first + LANES <= end; first += LANES) {
-        const ulongs bits = prove_vector(stored, first, call);
+/* Each step has a loop of its own, so that the processor works on several vectors at once. */
+static bool prove(const clr_stored_sums *stored, i64 first, int vectors, formula_call call,
+                  u8 *values) {
+    ball counts[BLOCK_VECTORS], sums[BLOCK_VECTORS], squares[BLOCK_VECTORS];
+    read_field(counts, &stored->fields[COUNTS], first, vectors);
+    read_field(sums, &stored->fields[SUMS], first, vectors);
+    const ball *second = takes_one_sum(call.formula) ? sums : squares; /* then it is not used */
+    if (second == squares) read_field(squares, &stored->fields[SQUARES], first, vectors);
+    for (i64 k = 0; k < vectors; k++)
+        sums[k] = enclose_vector(stored->flags + first + k * LANES, counts[k].high, sums[k],
+                                 second[k], call);
+
+    longs unproven = SPLAT(i64, 0);
+    for (int k = 0; k < vectors; k++, first += LANES) {
+        const ulongs bits = ball_round(sums[k], call.type);
         if (call.type == TYPE_F64)
             STORE(u64, bits, (u64 *)values + first);
         else if (call.type == TYPE_F32)
             STORE(u32, CONVERT(u32, bits), (u32 *)values + first);
         else
             STORE(u16, CONVERT(u16, bits), (u16 *)values + first);
-        if (ANY(bits == UNPROVEN_BITS(call.type))) break;
+        unproven |= bits == UNPROVEN_BITS(call.type);
     }
-    return first;
+    return !ANY(unproven);
 }
 
 extern const clr_stored_kernel KERNEL_SET;

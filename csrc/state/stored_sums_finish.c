@@ -50,13 +50,15 @@ void clr_stored_sums_finish(const clr_stored_sums *stored, int64_t first, int64_
     const clr_stored_kernel *kernel =
         clr_find_build(clr_stored_builds, CLR_ANY, CLR_ANY)->kernel_set;
     const bool tries_balls = components == 1 && suits_balls(stored, call);
-    for (i64 index = first * values; index < end * values;) {
-        if (tries_balls) index = kernel->prove(stored, index, end * values, call, results->values);
-        /* That has stopped at a vector of values that has marks, or is not whole. */
-        const bool is_marked = tries_balls && index + kernel->lanes <= end * values;
-        for (const i64 stop = lesser(index + kernel->lanes, end * values); index < stop; index++) {
+    for (i64 start = first * values; start < end * values; start += BLOCK_STATES) {
+        const i64 stop = lesser(start + BLOCK_STATES, end * values);
+        const int vectors = tries_balls ? (int)(stop - start) / kernel->lanes : 0;
+        const i64 untried = start + (i64)vectors * kernel->lanes;
+        const bool proven =
+            !vectors || kernel->prove(stored, start, vectors, call, results->values);
+        for (i64 index = proven ? untried : start; index < stop; index++) {
             u8 *value = (u8 *)results->values + index * TYPE_BYTES(type);
-            if (is_marked && load_bits(value, type) != UNPROVEN_BITS(type)) continue;
+            if (index < untried && load_bits(value, type) != UNPROVEN_BITS(type)) continue;
             store_bits(value, type,
                        finish_exactly(stored, index, components, call, &results->notes));
             results->unproven++;

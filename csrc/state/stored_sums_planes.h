@@ -52,12 +52,12 @@ INLINE const u32 *block_digits(const magnitudes *held, int plane, i64 first) {
     return digits ? digits + first : zeros;
 }
 
-/* A build of host_kernels.c. `prove` writes the values of the states from `first` on, `lanes` at a
- * time, and returns where it has stopped: at a vector in which it has left UNPROVEN_BITS, or at the
- * states before `end` that fill no vector. */
+/* A build of host_kernels.c. `prove` writes the values of up to a block of states, in whole vectors
+ * of `lanes`. It returns false if some are UNPROVEN_BITS. */
 typedef struct clr_stored_kernel {
     int lanes;
-    i64 (*prove)(const clr_stored_sums *stored, i64 first, i64 end, formula_call call, u8 *values);
+    bool (*prove)(const clr_stored_sums *stored, i64 first, int vectors, formula_call call,
+                  u8 *values);
 } clr_stored_kernel;
 
 /* Of the block `b`. */
