@@ -5,6 +5,11 @@
 
 #include "kernels/reduce/state/merge.h"
 
+#define CAN_CONDENSE (!ON_DEVICE && TYPE_IS_FLOAT(ELEMENT))
+#if CAN_CONDENSE
+#include "kernels/reduce/cpu/condensed_host.h"
+#endif
+
 /* A bit for each result that can be unproven. */
 INLINE u32 float_results(const job *j) {
     u32 results = 0;
@@ -34,8 +39,11 @@ OUTLINE void add_all_elements(state *s, const job *j, const memories *m, u32 own
     const bool rows = j->outputs == j->outer;
     const u32 outer = rows ? owner : owner / j->inner, left = rows ? 0 : owner % j->inner;
     state_init(s);
-#ifdef CONDENSE_OUTPUT /* the host's short cut */
-    if (CONDENSE_OUTPUT(s, j, m, owner)) return;
+#if CAN_CONDENSE
+    if (condenses(j)) {
+        condense(s, j, m, owner, false);
+        return;
+    }
 #endif
     for (u32 middle = 0; middle < j->middle; middle++) {
         for (u32 inner = left; inner < (rows ? j->inner : left + 1); inner++) {

@@ -31,7 +31,7 @@
 #define pick_in_columns(j, m) false
 #endif
 #if STATE_HAS(STATE, EXACT_TIER) && TYPE_IS_FLOAT(ELEMENT)
-#include "kernels/reduce/cpu/condensed.h"
+#include "kernels/reduce/cpu/condensed_host.h"
 #else
 #define condense_outputs(j, m) false
 #endif

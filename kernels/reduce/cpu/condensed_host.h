@@ -1,8 +1,8 @@
 /* The host's traversal for long outputs of floats in the exact tier. The vector code of
  * grouped/cpu/condense.h sums each run of elements into a few integers, if most of the elements
  * have exponents near each other. Only the other elements, the outliers, are added singly. */
-#ifndef CLR_KERNELS_REDUCE_CPU_CONDENSED_H
-#define CLR_KERNELS_REDUCE_CPU_CONDENSED_H
+#ifndef CLR_KERNELS_REDUCE_CPU_CONDENSED_HOST_H
+#define CLR_KERNELS_REDUCE_CPU_CONDENSED_HOST_H
 
 #include "kernels/grouped/cpu/vectors.h"
 #include "kernels/reduce/cpu/runs.h"
@@ -123,8 +123,5 @@ static bool condense_outputs(const job *j, const memories *m) {
     }
     return true;
 }
-
-/* For reduce/redo.h. */
-#define CONDENSE_OUTPUT(s, j, m, output) (condenses(j) && (condense(s, j, m, output, false), true))
 
 #endif
