@@ -19,7 +19,7 @@ INLINE ball ball_comoment(const ball_view *v, int a, int b, int ab) {
     return comoment;
 }
 
-/* One copy of the code, for all but the variance of real elements. */
+/* One copy of the code, for all but the variance of x. */
 OUTLINE void find_comoment(ball *comoment, const ball_view *v, int a, int b, int ab) {
     *comoment = ball_comoment(v, a, b, ab);
 }

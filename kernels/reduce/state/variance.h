@@ -1,5 +1,5 @@
-/* The plain variance's own finish. The formula in kernels/stats takes 5.5 ns an output where this
- * takes 2.4, and has no room for a third double. The spread is n * sum(x^2) - sum(x)^2.
+/* The plain variance's own finish. It was measured at 2.4 ns an output against 5.5 for the general
+ * formula, whose balls have no third double. The spread is n * sum(x^2) - sum(x)^2.
  *
  * A rough spread proves most results. Where it does not, a close one is taken, which is exact
  * unless the elements lie some 25 binades apart. Ties are common then: half the distance of two
@@ -7,8 +7,7 @@
  * boundary beside it.
  *
  * No product here underflows. The parts of a sum are multiples of the last place at the foot of the
- * safe range, but for those of a short cut, which has allowed for that in the error of the squares.
- */
+ * safe range. */
 #ifndef CLR_KERNELS_REDUCE_STATE_VARIANCE_H
 #define CLR_KERNELS_REDUCE_STATE_VARIANCE_H
 

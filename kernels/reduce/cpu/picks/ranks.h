@@ -63,7 +63,7 @@ INLINE keys load_keeps(const ranking *o, const i8 *mask, i64 at, bool filtered) 
 INLINE keys ranks_of(const ranking *o, items flipped, bool indexed) {
     if (!TYPE_IS_FLOAT(ELEMENT)) return AS(KEY, flipped);
     const items sign = AS(ITEM, AS(KEY, flipped) >> SIGN_SHIFT);
-    const items ordered = flipped ^ (sign & KEY_MAX);
+    const items ordered = AS(ITEM, order_keys(AS(KEY, flipped)));
     if (!indexed) return AS(KEY, ordered + o->bias);
     const keys ranks = AS(KEY, ordered - sign + o->bias);
     return LEAST(KEY, ranks, SPLAT(KEY, o->nan));
