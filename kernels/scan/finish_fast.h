@@ -37,7 +37,7 @@ INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
 }
 
 /* With a ddof of 0, the deviation of two elements is half their distance. That is often a tie,
- * which no root would prove. Twice the last, less their sum, is the distance. */
+ * which no root would prove. Twice the last element, less the sum, is the distance. */
 INLINE void enclose_pairs(ball *deviation, const scan_state *s, const scan_job *j) {
     const longs pair = TRUTH(s->count == 2.0);
     if (j->ddof << 1 != 0 || !ANY(pair != 0)) return;
@@ -82,17 +82,18 @@ INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
 
 #endif
 
-/* For the entries that counts do not decide. The centre stays off the sums: no variance needs it.
- */
+/* For the entries that counts do not decide. A state with squares has centred sums, and so gives
+ * only variances; the compiler sees that in the choice of the formula. */
 INLINE enclosure enclose_entry(const scan_state *s, const scan_job *j) {
-    const int fields = STATE_HAS(STATE, SPREADS) ? FIELDS_OF_VAR : FIELDS_OF_MEAN;
-    const formula_call call = {fields, j->statistic, OF_X, j->result_type, true, j->ddof};
+    formula_call call = {FIELDS_OF_MEAN, j->statistic, OF_X, j->result_type, true, j->ddof};
     ball_view v = {0};
     v.count = s->count;
 #if HAS_SCALE
     v.scales[0] = s->scale;
 #endif
 #if STATE_HAS(STATE, SPREADS)
+    call.fields = FIELDS_OF_VAR;
+    call.formula = j->statistic == FORMULA_STD ? FORMULA_STD : FORMULA_VAR;
     v.sums[OF_X] = s->sum;
     v.sums[OF_XX] = s->squares;
     enclosure e = apply_formula(&v, call);
