@@ -101,11 +101,11 @@ clr_status dev_stream_open(dev_context *context, bool timed, dev_stream **stream
 
 dev_context *dev_stream_context(const dev_stream *stream);
 
-/* Waits for all that was enqueued, after a failure too, and returns the stream to its pool. The
+/* Waits for all that was queued, after a failure too, and returns the stream to its pool. The
  * device then touches no memory of the caller's. */
 void dev_stream_close(dev_stream *stream);
 
-/* Waits for all that was enqueued, and ends every dev_wrap(). */
+/* Waits for all that was queued, and ends every dev_wrap(). */
 clr_status dev_finish(dev_stream *stream, clr_error *error);
 
 /* The run time of the kernels that a timed stream has finished since it was opened. */
@@ -135,7 +135,7 @@ int dev_kernel_group_limit(const dev_kernel *kernel);
 
 /* No program is trusted until it has passed a trial, and the context keeps the verdict. Threads
  * that meet a new program at once each try it, so that none has a lock to wait for. */
-bool dev_awaits_trial(const dev_stream *stream, const dev_kernel *kernel);
+bool dev_needs_trial(const dev_stream *stream, const dev_kernel *kernel);
 
 /* `fault` says which answer was wrong, or is null if none was. */
 clr_status dev_record_verdict(const dev_kernel *kernel, const char *fault, clr_error *error);
@@ -143,7 +143,7 @@ clr_status dev_record_verdict(const dev_kernel *kernel, const char *fault, clr_e
 /* Call before a launch. CLR_DRIVER, naming the driver, if the program has failed its trial. */
 clr_status dev_check_kernel(const dev_stream *stream, const dev_kernel *kernel, clr_error *error);
 
-/* Enqueues `groups` work-groups. The kernel's arguments are the `memory_count` memory objects,
+/* Queues `groups` work-groups. The kernel's arguments are the `memory_count` memory objects,
  * which may be NULL, and then one struct by value. */
 clr_status dev_launch(dev_stream *stream, dev_kernel *kernel, int64_t groups,
                       const dev_memory *memories, int memory_count, const void *parameters,
@@ -154,7 +154,7 @@ clr_status dev_launch(dev_stream *stream, dev_kernel *kernel, int64_t groups,
 enum { DEV_SCRATCH_SLOTS = 4 };
 
 /* Device memory of at least `bytes`, kept with the stream. Growing a slot loses its contents;
- * commands already enqueued on the old memory are unharmed. */
+ * commands already queued on the old memory are unharmed. */
 clr_status dev_scratch(dev_stream *stream, int slot, int64_t bytes, dev_memory *memory,
                        clr_error *error);
 
@@ -165,7 +165,7 @@ enum { DEV_MOST_WRAPS = 2 };
 clr_status dev_wrap(dev_stream *stream, const void *address, int64_t bytes, dev_memory *memory,
                     int64_t *offset_bytes, clr_error *error);
 
-/* Blocking copies. */
+/* Each waits until the host's memory may be used again. */
 clr_status dev_read(dev_stream *stream, dev_memory from, int64_t offset_bytes, int64_t bytes,
                     void *to, clr_error *error);
 clr_status dev_write(dev_stream *stream, const void *from, int64_t bytes, dev_memory to,

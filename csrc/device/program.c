@@ -68,7 +68,7 @@ clr_status dev_kernel_for(dev_stream *stream, const dev_program *program, dev_ke
 
 int dev_kernel_group_limit(const dev_kernel *kernel) { return kernel->group_limit; }
 
-bool dev_awaits_trial(const dev_stream *stream, const dev_kernel *kernel) {
+bool dev_needs_trial(const dev_stream *stream, const dev_kernel *kernel) {
     return !kernel->built->passed && !kernel->built->fault &&
            !stream->context->device->is_simulated;
 }

@@ -14,6 +14,23 @@ extern const char *const clr_source_grouped_upkeep[], *const clr_source_grouped_
  * more digits to round it. A sum and any double need 67. */
 enum { FEW_LIMBS = 48, FEW_DIGITS = 72, SPARE_LOCAL_BYTES = 256 };
 
+/* A strip has no cells, so only its results bound its width. Those may number four times the
+ * elements of a gathered tile, which has room for four operands. */
+void clr_plan_device_tables(const clr_grouped_problem *problem, const clr_target *target,
+                            bool for_strips, clr_table_plan *plan) {
+    clr_plan_tables(problem, target, for_strips, plan);
+    const i64 column_results = plan->groups * problem->grouping.output_count;
+    if (for_strips) plan->columns = greater(4 * plan->tile_items / greater(column_results, 4), 1);
+}
+
+/* A GPU finds an extreme 32 bits at a time, in a round through the rows for each. */
+bool clr_needs_round(const clr_grouped_problem *problem, const clr_target *target, int round) {
+    const cell_form *form = &problem->form;
+    if (!target->groups || !(form->fields & FIELDS_OF_KEYS)) return false;
+    if (round == ROUND_KEY_LOW) return form->element != TYPE_F32;
+    return form->position && (round == ROUND_POSITION_LOW || problem->rows.items > UINT32_MAX);
+}
+
 /* ---- Near cells: those that a GPU's work-group keeps in local memory ---- */
 
 static int near_capacity_words(const clr_target *target) {

@@ -17,6 +17,13 @@ typedef enum {
 clr_adding clr_choose_adding(const clr_grouped_problem *problem, const clr_target *target,
                              const tile_job *j, bool always_orders);
 
+/* With `for_strips`, the tables are wider than cells could be, since they may never be filled. */
+void clr_plan_device_tables(const clr_grouped_problem *problem, const clr_target *target,
+                            bool for_strips, clr_table_plan *plan);
+
+/* Whether a ROUND_ after the first has to go through the rows. */
+bool clr_needs_round(const clr_grouped_problem *problem, const clr_target *target, int round);
+
 /* The rows that the table can take between carries. */
 i64 clr_rows_between_carries(const clr_target *target, const table_form *table);
 

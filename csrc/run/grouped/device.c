@@ -78,14 +78,6 @@ static clr_status queue_empty_table(device_run *d, i64 words) {
     return queue_table_upkeep(d, UPKEEP_CLEAR, words);
 }
 
-/* A GPU finds an extreme 32 bits at a time, in a round through the rows for each. */
-static bool needs_round(const clr_grouped_run *run, int round) {
-    const cell_form *form = &run->problem.form;
-    if (!run->runner.target.groups || !(form->fields & FIELDS_OF_KEYS)) return false;
-    if (round == ROUND_KEY_LOW) return form->element != TYPE_F32;
-    return form->position && (round == ROUND_POSITION_LOW || run->problem.rows.items > UINT32_MAX);
-}
-
 static clr_status fill_table(device_run *d) {
     const table_form *table = &d->table.form;
     const i64 rows = d->run->problem.rows.items;
@@ -96,7 +88,8 @@ static clr_status fill_table(device_run *d) {
         CLR_TRY(read_rows(d, row, lesser(row + most_rows, rows), ROUND_KEY_HIGH));
     }
     for (int round = ROUND_KEY_LOW; round < ROUNDS; round++)
-        if (needs_round(d->run, round)) CLR_TRY(read_rows(d, 0, rows, round));
+        if (clr_needs_round(&d->run->problem, &d->runner->target, round))
+            CLR_TRY(read_rows(d, 0, rows, round));
     return CLR_OK;
 }
 
@@ -224,14 +217,8 @@ static bool take_next_table(device_run *d) {
 
 clr_status clr_tabulate_on_device(clr_grouped_run *run) {
     device_run d = {run, &run->runner, .survey_is_due = run->tries_strips};
-    clr_plan_tables(&run->problem, &run->runner.target, run->tries_strips, &d.plan);
-    if (run->tries_strips) {
-        /* A strip has no cells, so its width is bounded by its results alone. Those may number
-         * four times the elements of a gathered tile, which has room for four operands. */
-        const i64 column_results = d.plan.groups * run->problem.grouping.output_count;
-        d.plan.columns = greater(4 * d.plan.tile_items / greater(column_results, 4), 1);
-        run->report.exact = false;
-    }
+    clr_plan_device_tables(&run->problem, &run->runner.target, run->tries_strips, &d.plan);
+    run->report.exact = !run->tries_strips;
     clr_status status = CLR_OK;
     while (status == CLR_OK && take_next_table(&d)) status = make_results(&d);
     free(d.downloaded.start);

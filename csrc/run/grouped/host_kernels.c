@@ -1,14 +1,8 @@
 /* setup.py compiles this file once for each instruction set, with KERNEL_SET defined. */
 #include "kernels/grouped/cpu/vectors.h"
 
-/* Lanes have to be spelt as a number. */
-#if REGISTER_BYTES == 64
-#define LANES 8
-#elif REGISTER_BYTES == 32
-#define LANES 4
-#else
-#define LANES 2
-#endif
+#define WANTED_LANES (REGISTER_BYTES / 8)
+#include "run/choose_lanes.h"
 
 #include "kernels/grouped/cpu/batches.h"
 #include "kernels/grouped/cpu/cells.h"

@@ -18,13 +18,13 @@ i64 clr_result_length(const clr_run *run, int result) {
     return result_bytes(run, result, run->job.outputs);
 }
 
-/* Offsets count from `base`, which may be any address. */
-static void aim_at_results(clr_run *run, memories *m, u8 *base) {
-    m->results = base;
+/* The job's offsets count from the first result. */
+static void aim_at_results(clr_run *run, memories *m) {
+    const i64 base = clr_result_start(run, clr_first_result(&run->job));
+    m->results = clr_host_address(base);
     for (int result = 0; result < PLAIN_FORMULAS; result++)
         if (run->job.reduction.result_type[result] >= 0)
-            run->job.result_offset_bytes[result] =
-                clr_result_start(run, result) - (i64)(uintptr_t)base;
+            run->job.result_offset_bytes[result] = clr_result_start(run, result) - base;
 }
 
 /* Stops at the first output on which the fast tier has only a bound. */
@@ -60,8 +60,7 @@ clr_status clr_finish_on_host(clr_run *run, const clr_plan *plan, const void *re
     j->finish = true;
     if (run->problem->request->sink) return hand_to_sink(run, plan, &m, notes);
 
-    const int result = clr_first_result(j);
-    aim_at_results(run, &m, clr_host_address(clr_result_start(run, result)));
+    aim_at_results(run, &m);
     if (instead) m.results = instead;
     plan->kernels->merge(j, &m);
     *notes |= clr_read_notes(j->note_tag, slots);
@@ -107,9 +106,7 @@ static clr_status traverse(clr_run *run, const clr_plan *plan, const clr_launch 
     }
     run->host.notes = run->host_notes;
     run->job.features = (u32)launch->features;
-    if (run->job.finish)
-        aim_at_results(run, &run->host,
-                       clr_host_address(clr_result_start(run, clr_first_result(&run->job))));
+    if (run->job.finish) aim_at_results(run, &run->host);
     (rows ? plan->kernels->rows : plan->kernels->columns)(&run->job, &run->host);
     return CLR_OK;
 }
@@ -136,8 +133,7 @@ static clr_status collect(clr_run *run, const clr_plan *plan, i64 parts, unsigne
 static clr_status redo(clr_run *run, const clr_plan *plan, const clr_launch *launch) {
     run->host.notes = run->host_notes;
     run->job.features = (u32)launch->features;
-    aim_at_results(run, &run->host,
-                   clr_host_address(clr_result_start(run, clr_first_result(&run->job))));
+    aim_at_results(run, &run->host);
     run->runner.report->redone += plan->kernels->redo(&run->job, &run->host);
     run->runner.report->notes |=
         clr_read_notes(run->job.note_tag, run->host_notes) & 1U << NOTE_SHORT_CUT;

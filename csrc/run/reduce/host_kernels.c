@@ -2,22 +2,8 @@
  * specialisations.txt and each instruction set, with STATE, ELEMENT and KERNEL_SET defined. */
 #include "plan/kernel_set.h"
 
-/* Lanes have to be spelt as a number. */
-#ifdef FOR_SIZE
-#define LANES 1
-#elif SLICE_LANES(STATE, ELEMENT, REGISTER_BYTES) >= 32
-#define LANES 32
-#elif SLICE_LANES(STATE, ELEMENT, REGISTER_BYTES) == 16
-#define LANES 16
-#elif SLICE_LANES(STATE, ELEMENT, REGISTER_BYTES) == 8
-#define LANES 8
-#elif SLICE_LANES(STATE, ELEMENT, REGISTER_BYTES) == 4
-#define LANES 4
-#elif SLICE_LANES(STATE, ELEMENT, REGISTER_BYTES) == 2
-#define LANES 2
-#else
-#define LANES 1
-#endif
+#define WANTED_LANES SLICE_LANES(STATE, ELEMENT, REGISTER_BYTES)
+#include "run/choose_lanes.h"
 
 #include "kernels/reduce/cpu/slices.h"
 #include "kernels/reduce/state/merge.h"

@@ -1,4 +1,4 @@
-/* The core's front door.
+/* Plain reductions, over some axes.
  *
  * A floating-point result is the exact mathematical value, rounded once to nearest, ties to even.
  * So it has the same bits whatever the engine, kernel, layout or tiling. Integer sums wrap. */

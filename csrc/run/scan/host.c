@@ -29,8 +29,8 @@ clr_status clr_scan_on_host(clr_scan_run *run, i64 items, i64 item_length) {
     run->host.took_short_cut = &l.took_short_cut;
     const i64 shares = divide_up(items, l.share_items);
     run->job.end_item = items;
-    const clr_status status = clr_share(&run->runner, do_share, &l, shares,
-                                        (int)lesser(shares, run->runner.target.threads));
+    const clr_status status =
+        clr_share(&run->runner, do_share, &l, shares, run->runner.target.threads);
     run->marks += l.marks;
     run->runner.report->notes |= (unsigned)l.took_short_cut << NOTE_SHORT_CUT;
     return status;

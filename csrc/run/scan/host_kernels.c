@@ -2,16 +2,9 @@
  * instruction set, with STATE and KERNEL_SET defined. */
 #include "run/scan/engine.h"
 
-/* Lanes have to be spelt as a number. SSE2 cannot compare lanes of 64 bits. */
-#if STATE_HAS(STATE, EXACT_TIER) || defined FOR_SIZE
-#define LANES 1
-#elif REGISTER_BYTES == 64
-#define LANES 8
-#elif REGISTER_BYTES == 32
-#define LANES 4
-#else
-#define LANES 2
-#endif
+/* SSE2 cannot compare lanes of 64 bits, so x86-64 has its baseline built for size. */
+#define WANTED_LANES (STATE_HAS(STATE, EXACT_TIER) ? 1 : REGISTER_BYTES / 8)
+#include "run/choose_lanes.h"
 
 #include "kernels/scan/items.h"
 

@@ -49,22 +49,20 @@ clr_status clr_run_scan_pass(clr_scan_run *run, int state, i64 jobs) {
 }
 
 static clr_status run_job(clr_scan_run *run, i64 jobs) {
-    const int state =
-        clr_scan_state(&run->job, !run->runner.context || run->runner.target.limits.fp64);
+    const clr_target *target = &run->runner.target;
+    clr_report *report = run->runner.report;
+    const int state = clr_scan_state(&run->job, target->on_host || target->limits.fp64);
     run->job.redoes = false;
     CLR_TRY(clr_run_scan_pass(run, state, jobs));
-    run->runner.report->exact = STATE_HAS(state, EXACT_TIER) || run->odd_mode;
-    run->runner.report->vector_width = !run->runner.context ? run->kernel->lanes
-                                       : run->job.wide      ? 4
-                                                            : 1;
-    run->job.redoes = true;
-    if (run->marks && !run->odd_mode && run->runner.context &&
-        clr_scan_program(&run->job, state) == SCAN_RESCALED)
+    report->exact = STATE_HAS(state, EXACT_TIER) || run->odd_mode;
+    report->vector_width = target->on_host ? run->kernel->lanes : run->job.wide ? 4 : 1;
+    run->job.redoes = !run->odd_mode;
+    if (run->marks && !target->on_host && clr_scan_program(&run->job, state) == SCAN_RESCALED)
         CLR_TRY(clr_run_scan_pass(run, state, jobs));
     if (!run->marks && !run->odd_mode) return CLR_OK;
-    run->job.redoes = !run->odd_mode;
+    run->job.redoes = !run->odd_mode; /* which the rescaled pass may have found */
     CLR_TRY(clr_run_scan_pass(run, clr_scan_exact_state(state), jobs));
-    run->runner.report->redone += run->marks;
+    report->redone += run->marks;
     return CLR_OK;
 }
 

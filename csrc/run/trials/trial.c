@@ -78,7 +78,7 @@ static clr_status judge(clr_trial *t, const clr_cases *cases, const dev_kernel *
 
 clr_status clr_try_kernel(const clr_runner *runner, const dev_program *program,
                           const dev_kernel *kernel, const clr_cases *cases, const void *subject) {
-    if (in_trial || !dev_awaits_trial(runner->stream, kernel))
+    if (in_trial || !dev_needs_trial(runner->stream, kernel))
         return dev_check_kernel(runner->stream, kernel, runner->error);
 
     static const clr_settings one_thread = {.threads = 1};
