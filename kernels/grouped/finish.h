@@ -151,6 +151,8 @@ INLINE void finish_cells(const finish_job *j, GLOBAL u64 *table, GLOBAL u8 *resu
             GLOBAL u8 *first = results + out->offset_bytes;
             if (out->formula == FORMULA_CELL) {
                 carry_cell(t, words);
+                /* Without pairs, only some loops flag an infinite x times their stand-in for y. */
+                if (!(t->form.fields & FIELD_PAIRS)) words[0] &= (1 << SPECIALS_SHIFT(OF_Y)) - 1;
                 for (int w = 0; w < t->form.words; w++)
                     ((GLOBAL u64 *)first)[place * t->form.words + w] = word_of(c, w);
             } else {

@@ -29,6 +29,12 @@ def check(lazy, expected):
     assert_same(*(np.asarray(np.ma.filled(each, 0)) for each in (result, expected)))
 
 
+def test_a_device_makes_the_cells_of_blocks(device):
+    a, labels = hard_data.rows_of("not_finite", "f8", 2, 30), random_labels(30, 3)
+    lazy = clreduce.sum(da.from_array(a, (1, 20)), axis=1, by=labels, device=device)
+    check(lazy, clreduce.sum(a, axis=1, by=labels))
+
+
 @pytest.mark.parametrize("kind", ["whole_range", "ties", "not_finite", "zeros", "two_scales"])
 def test_hard_data_and_every_kind_of_labels(kind):
     a, labels = hard_data.rows_of(kind, "f8", 2, 30), random_labels(30, 3)
