@@ -20,9 +20,10 @@ static bool suits_balls(const clr_stored_sums *stored, formula_call call) {
            is_within(&stored->fields[SQUARES], 2 * FACTOR_PLACES);
 }
 
-/* A value comes from `components` neighbouring states, which are x and y. */
-static u64 finish_exactly(const clr_stored_sums *stored, i64 index, int components,
-                          formula_call call, unsigned *notes) {
+/* A value comes from one state, or from two neighbours as x and y. */
+static u64 finish_exactly(const clr_stored_sums *stored, i64 index, formula_call call,
+                          unsigned *notes) {
+    const int components = call.fields & FIELD_YY ? 2 : 1;
     if (call.formula == FORMULA_COUNT)
         return (u64)clr_stored_sums_count(stored, index * components);
     clr_exact states[2];
@@ -59,8 +60,7 @@ void clr_stored_sums_finish(const clr_stored_sums *stored, int64_t first, int64_
         for (i64 index = proven ? untried : start; index < stop; index++) {
             u8 *value = (u8 *)results->values + index * TYPE_BYTES(type);
             if (index < untried && load_bits(value, type) != UNPROVEN_BITS(type)) continue;
-            store_bits(value, type,
-                       finish_exactly(stored, index, components, call, &results->notes));
+            store_bits(value, type, finish_exactly(stored, index, call, &results->notes));
             results->unproven++;
         }
     }
