@@ -16,7 +16,6 @@ import numpy as np
 
 import clreduce
 from clreduce import _core
-from clreduce._scans import runner
 
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
 PROGRAMS = Path(__file__).resolve().parents[1] / "csrc/plan/programs.c"
@@ -85,7 +84,7 @@ def exercise_scans():
         check("move_sum", table, 0, vector, window=5)
         check("move_sum", series[90:130], 0, vector, window=9)
     masked = np.ma.masked_less(table, 0)
-    runner.TILE_BYTES = 256
+    _core.pretend({"piece_items": 32})
     np.testing.assert_equal(clreduce.cumsum(masked, 0, vector=True), clreduce.cumsum(masked, 0))
 
 

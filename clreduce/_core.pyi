@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import CapsuleType
 
-from clreduce._grouped.recipe import Output
-from clreduce._views import View
+from clreduce._devices.views import View
 
 _Result = TypeVar("_Result")
 
@@ -28,15 +27,14 @@ class Buffer:
     @property
     def gpu(self) -> int: ...  # CUDA's ordinal, or -1 for OpenCL's memory
     @property
+    def adopted(self) -> bool: ...  # from PyOpenCL
+    @property
     def library(self) -> Any: ...  # as given to borrow(), also of memory allocated beside; or None
     @property
     def owner(self) -> Any: ...  # the array given to borrow(), or None
     capsule: object  # DLPack's, if it was borrowed. Without, only `owner` holds the memory.
     @property
     def read_only(self) -> bool: ...  # as DLPack said; only the caller heeds it
-    def overlaps(self, other: Buffer, /) -> bool:
-        """Whether they are one, or were borrowed from ranges of addresses that meet."""
-
     def close(self) -> None: ...
 
 @final
@@ -51,7 +49,7 @@ class StoredSums:
     ) -> StoredSums: ...
     @property
     def nbytes(self) -> int: ...
-    def sink(self) -> CapsuleType: ...
+    def sink(self, for_norm: bool, /) -> CapsuleType: ...
     def merge(self, a: StoredSums, b: StoredSums, /) -> None: ...
     def add(
         self,
@@ -71,9 +69,9 @@ class StoredSums:
 
     def save(self) -> bytes: ...
     def finish(
-        self, name: str, dtype: np.dtype[Any], ddof: float, skip_nan: bool, /
+        self, name: str, dtype: np.dtype[Any], ddof: float, /
     ) -> tuple[NDArray[Any], int, int]:
-        """Each output's count, sum, mean, var or std, the notes, and how many took big numbers."""
+        """Each output's statistic of that name, the notes, and how many took big numbers."""
 
 # For a View, any tuple of its fields will do. So will (CUDA array, the exchange API of its type,
 # whether to wait for its stream), which is as borrow() but makes no Python object.
@@ -88,27 +86,47 @@ _Observer: TypeAlias = tuple[
     Callable[[int, int], None] | None,
 ]
 
+# A window's length, its least count, and its elements after its entry; nothing for a running sum.
+_Windows: TypeAlias = tuple[int, int, int] | tuple[()]
+
 @type_check_only
 class _Options(TypedDict, total=False):
-    # Every operand has x's shape (broadcast it first) and lies where x does, in the same context.
-    y: _Operand  # of "dot" and "vdot"
+    # More operands. Each lies where x does, and y and the masks have its shape.
+    y: _Operand
     masks: tuple[tuple[_Operand, bool], ...]  # at most two (bool operand, the value that keeps)
+
+    # The domain, if it is not just the axes. Labels have the shape of the reduced axes, and those
+    # outside the groups are left out. A running sum goes along one axis, or all in C order.
+    groups: tuple[_Operand, int, bool]  # (labels or int64 offsets, the groups, whether offsets)
+    windows: _Windows
+    carry: StoredSums  # the totals that running sums start from
+
     convert: np.dtype[Any]  # elements of x and y become this first; required if their dtypes differ
-    result: np.dtype[Any]  # in place of NumPy's default; complex exactly where the default is
-    initial: NDArray[Any]  # 0-d, of the result's dtype; for "sum", "min" and "max"
+    initial: NDArray[Any] | float  # one more element, for a sum, a min or a max
     ddof: float
-    out: _Operand  # a hint, see reduce(); must not overlap an input
-    # Makes device memory for a lone result of this shape, strides and dtype. It is the result.
-    make: Callable[[tuple[int, ...], tuple[int, ...], np.dtype[Any]], View]
-    sink: CapsuleType  # named "clreduce.sink", holding a clr_sink; for "totals" and "moments"
+    result: np.dtype[Any]  # the type to round to, in place of NumPy's choice
+    dtype: np.dtype[Any]  # what the result is then cast to, before it goes to any `out`
+    imaginary: bool  # for cells of a complex result: which part of it they are for
+
+    # The destination, if it is not new NumPy arrays and scalars.
+    out: _Operand  # of any dtype, layout and place; it may overlap the operands
+    may_alias: bool  # `out` may overlap them in a way that their addresses do not show
+    fills_empty: bool  # `out` is written even if an empty slice is an error: see compute()
+    make: Callable[
+        [tuple[int, ...], tuple[int, ...], np.dtype[Any]], Any
+    ]  # (shape, strides, dtype)
+    sink: CapsuleType  # from StoredSums.sink(): takes exact sums in place of a result
+
+# kernels/stats/table.h. For each name: its fields, dtype rule, power of the unit, and traits.
+STATISTICS: dict[str, tuple[tuple[str, ...], str, int, tuple[str, ...]]]
 
 EMPTY: int  # note: some output had no elements left
 NO_DOF: int  # note: for some variance, count - ddof was not positive
 
-def reduce(
-    name: str,
+def compute(
+    names: str | tuple[str, ...],
     x: _Operand,
-    axes: tuple[int, ...] | None,
+    axes: int | tuple[int, ...] | None,
     keepdims: bool,
     vector: bool | None,
     device: str | None,
@@ -118,64 +136,33 @@ def reduce(
 ) -> tuple[Any, int]:
     """Return (result, notes), and leave warnings and errors about the notes to the caller.
 
-    `name` is sum, mean, var, std, min, max, argmin, argmax, count, describe, totals or moments,
-    each also with the prefix "nan"; or any, all, count_nonzero, dot, vdot (conjugates x), norm1,
-    norm2 or norminf. `axes` are distinct and not negative. The arg functions count in C order over
-    the reduced axes. `device` is text for dev_find(), or "host"; with None, CLREDUCE_DEVICE
-    applies.
+    `names` are among STATISTICS, and skip NaN with the prefix "nan". Several give a tuple of
+    results. `device` is text for dev_find(), or "host"; with None, CLREDUCE_DEVICE applies.
 
-    The result is a NumPy scalar if it is 0-d, else an array. "describe" gives a tuple of seven, and
-    "totals" and "moments" give None. An output with no elements left is `initial` if there is one,
-    else NaN for a float mean, var, std, min or max, else 0 (True for "all"). With `out`, the result
-    is `out` itself if it could be written in place; otherwise a fresh array (if `out` is a View, a
-    plain tuple of a View's fields), for the caller to copy.
+    A result is a NumPy scalar if it is 0-d. An output with no elements left is `initial` if there
+    is one, else NaN for a float mean, var, std, min or max, else 0 (True for "all"). Where no value
+    can stand for it (nanargmin and nanargmax; the extremes of a group of integers), the notes have
+    EMPTY, and `out` stays as it was.
     """
 
-def try_reduce(
-    name: str,
+def try_compute(
+    names: str | tuple[str, ...],
     x: _Operand,
-    axis: object,
+    axes: object,
     keepdims: object,
-    vector: bool | None,
+    vector: object,
     device: str | None,
     observer: _Observer | None,
     options: _Options | None,
     /,
 ) -> tuple[Any, int] | None:
-    """`reduce`, for an `axis` and `keepdims` as a user has given them.
-
-    It returns None, having done nothing, unless `x` has elements, `keepdims` is a bool, and `axis`
-    is None or a valid int or, but for the arg functions, a tuple of such.
-    """
-
-def scan(
-    what: tuple[str, bool, int, int, float, np.dtype[Any]],
-    x: _Operand,
-    mask: _Operand | None,
-    out: _Operand,
-    axis: int,
-    lead: int,
-    carry: StoredSums | None,
-    vector: bool,
-    observer: _Observer | None,
-    /,
-) -> tuple[str, int, float, int, int, str, int]:
-    """Fill `out` with a running sum or with moving windows, where all the operands lie.
-
-    `what` has the fields of a Scan. The window of entry k ends at element lead + k, and `out` may
-    have any length along `axis`. It is aligned, native, apart from the inputs, and of the dtype to
-    round to. Running sums start from `carry`. The result is what on_run takes, less the device and
-    the reason; the core does not call it.
-    """
-
-def place(x: _Operand, vector: bool | None, device: str | None, /) -> tuple[int | None, str]:
-    """The index of the device that reduce() would run on, or None for the host, and the reason."""
+    """`compute`, for arguments as a user has given them; None if they need Python's checks."""
 
 # For each of a cell's sums: the power of 2^16 that its first limb counts, and the number of limbs.
-_Windows: TypeAlias = tuple[tuple[int, int], ...]
+_Limbs: TypeAlias = tuple[tuple[int, int], ...]
 
-def tabulate(
-    name: str,
+def make_cells(
+    names: str | tuple[str, ...],
     x: _Operand,
     axes: tuple[int, ...],
     keepdims: bool,
@@ -183,42 +170,35 @@ def tabulate(
     device: str | None,
     observer: _Observer | None,
     options: _Options,
-    grouping: tuple[int, tuple[Output, ...], _Operand | None, bool, int, bool],
     /,
-) -> tuple[tuple[NDArray[Any], ...], _Windows]:
-    """Add the elements to cells, as kernels/grouped/job.h has them, and return flat outputs.
+) -> tuple[NDArray[np.uint64], tuple[int, int, int, _Limbs]]:
+    """The cells that `compute` would make its results of, by group, kept axes and word.
 
-    The arguments are those of reduce(), but `name` only says whether NaNs are skipped. x is real,
-    and `convert` is required. A complex mask keeps the numbers that are not NaN. `out` is dense
-    device memory that takes a lone output, and then none is returned.
-
-    `grouping` is the fields, the outputs, labels of x's shape, whether those are int64 offsets
-    instead, the number of groups, and whether an output is groups times kept positions or the
-    other way round. Labels outside the groups are left out.
+    With them come the words of their position, their count and their first limb, and their limbs.
     """
 
 def finish_cells(
-    cells: NDArray[np.uint64],
-    windows: _Windows,
-    dtype: np.dtype[Any],
-    fields: int,
-    outputs: tuple[Output, ...],
-    rows: int,
-    ddof: float,
-    skip_nan: bool,
+    names: str | tuple[str, ...],
+    x: _Operand,
+    axes: tuple[int, ...],
+    keepdims: bool,
+    vector: bool | None,
+    device: str | None,
+    observer: _Observer | None,
+    options: _Options,
+    cells: tuple[NDArray[np.uint64], _Limbs, int],
     /,
 ) -> tuple[NDArray[Any], ...]:
-    """The outputs of whole cells that tabulate() gave for elements of `dtype`, or sums of them."""
+    """The flat results of (a row for each cell, their limbs, the elements in a slice).
 
-def result_dtype(name: str, dtype: np.dtype[Any], /) -> np.dtype[Any]:
-    """NumPy's default result dtype; the TypeError that reduce() would raise if there is none."""
+    The other arguments are as they were for make_cells(), but only the operands' dtypes count.
+    """
+
+def result_dtype(names: str | tuple[str, ...], dtype: np.dtype[Any], /) -> np.dtype[Any]:
+    """NumPy's dtype for the first result; the TypeError that compute() would raise for any."""
 
 def copy(to: _Operand, source: _Operand, observer: _Observer | None, /) -> None:
-    """Copy between operands of one shape, at least one on a device, casting as NumPy does.
-
-    Both are complex or neither is. They do not overlap. Between host and device, the destination
-    is C-contiguous, in native byte order.
-    """
+    """Copy between operands of one shape that do not overlap, casting as NumPy does."""
 
 def devices() -> list[dict[str, Any]]:
     """For each OpenCL device, the fields of a `Device`."""
@@ -227,11 +207,8 @@ def find_device(device: str | None, /) -> int:
     """The index of the device for to_device(); with None, CLREDUCE_DEVICE or the default."""
 
 def diagnosis() -> str: ...
-def allocate(where: int | Buffer, nbytes: int, temporary: bool, /) -> Buffer:
-    """New memory on the device with this index, or in the context of this buffer.
-
-    `temporary` memory may be used again once it is released, so it must not leave clreduce.
-    """
+def allocate(where: int | Buffer, nbytes: int, /) -> Buffer:
+    """New memory on the device with this index, or in the context of this buffer."""
 
 def adopt(memory: int, device: int, /) -> Buffer:
     """Share a cl_mem, for use on a cl_device_id."""
@@ -267,5 +244,6 @@ def pretend(limits: dict[str, Any] | None, /) -> None:
     replace every device's own; flush_subnormals builds with -cl-denorms-are-zero; tile_items caps
     the elements per tile in every engine; host_isa ("baseline", "avx2", "avx512") caps the host
     engine's instruction set; share_items makes its threads share any problem, in shares of
-    about so many elements. An instruction set that the processor lacks is a NotImplementedError.
+    about so many elements; piece_items caps the results in a piece of a call.
+    An instruction set that the processor lacks is a NotImplementedError.
     """

@@ -1,16 +1,10 @@
-"""Seven statistics from one read of the data."""
-
-from __future__ import annotations
+"""Pickles name `Description` by this module, so it stays here."""
 
 from typing import Any, NamedTuple
 
-from clreduce._arguments import Axes, DeviceLike, flag
-from clreduce._docstrings import with_parameters
-from clreduce._reduce import reduce
-
 
 class Description(NamedTuple):
-    """What `clreduce.describe` returns. Pickles name it by this module, so it stays here."""
+    """What `clreduce.describe` returns."""
 
     count: Any  # type: ignore[assignment, unused-ignore]  # It hides tuple's method.
     sum: Any
@@ -19,30 +13,3 @@ class Description(NamedTuple):
     std: Any
     min: Any
     max: Any
-
-
-@with_parameters()
-def describe(
-    a: Any,
-    axis: Axes = None,
-    *,
-    keepdims: bool = False,
-    ddof: float = 0,
-    skipna: bool = False,
-    by: Any = None,
-    vector: bool | None = None,
-    device: DeviceLike = None,
-) -> Description:
-    """A named tuple of count, sum, mean, var, std, min and max, from one read of the data.
-
-    Each equals the result of the function of its name or, with `skipna`, of the ``nan`` form. As
-    for `min`, complex input and empty slices are errors.
-
-    Examples
-    --------
-    >>> summary = clreduce.describe([1.0, np.nan, 3.0], skipna=True)
-    >>> summary.count, summary.mean, summary.std
-    (np.int64(2), np.float64(2.0), np.float64(1.0))
-    """
-    name = "nandescribe" if flag(skipna, "skipna") else "describe"
-    return Description(*reduce(name, a, axis, keepdims, vector, device, ddof=ddof, by=by))

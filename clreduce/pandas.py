@@ -9,7 +9,7 @@ np.float64(1.0)
 
 from pandas.api import extensions as _extensions
 
-from clreduce._labelled.pandas.accessor import Exact as _Exact
+from clreduce._accessors.pandas.accessor import Exact as _Exact
 
 _extensions.register_series_accessor("exact")(_Exact)
 _extensions.register_dataframe_accessor("exact")(_Exact)

@@ -9,7 +9,7 @@ Examples
 
 import xarray as _xarray
 
-from clreduce._labelled.xarray.accessor import Exact as _Exact
+from clreduce._accessors.xarray.accessor import Exact as _Exact
 
 _xarray.register_dataarray_accessor("exact")(_Exact)
 _xarray.register_dataset_accessor("exact")(_Exact)

@@ -13,7 +13,7 @@ from clreduce._containers.contents import Contents, Source
 
 if TYPE_CHECKING:
     from clreduce._containers.contents import Block, Key
-    from clreduce._strides import Shape
+    from clreduce._devices.layout import Shape
 
 # Pieces of at least this many rows, on average, are reduced where they lie. Others are gathered.
 LONG_PIECE_ROWS = 1 << 14

@@ -11,8 +11,8 @@ from clreduce import _core
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from clreduce._strides import Shape
-    from clreduce._views import Operand
+    from clreduce._devices.layout import Shape
+    from clreduce._devices.views import Operand
 
     Key: TypeAlias = tuple[slice, ...]  # with a start and a stop for every axis
     Block: TypeAlias = tuple[NDArray[Any], NDArray[np.bool_] | None]  # elements, and any mask
@@ -50,6 +50,14 @@ class Contents(NamedTuple):
     masked: bool = False  # whether results are masked arrays, even if there is no `mask`
     unit: Any = None  # as its library has it
     source: Source | None = None
+
+    @property
+    def shape(self) -> Shape:
+        return self.elements.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.elements.dtype
 
     def masks(self) -> list[tuple[Operand, bool]]:
         """Any `mask` as the core takes it: with the value that keeps an element."""

@@ -15,13 +15,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clreduce import _core, _strides
+from clreduce import _core
 from clreduce._containers.kinds import is_instance
 from clreduce._containers.torch import plain
-from clreduce._views import Library, View, copy_to
+from clreduce._devices import layout
+from clreduce._devices.views import Library, View, copy_to
 
 if TYPE_CHECKING:
-    from clreduce._strides import Shape
+    from clreduce._devices.layout import Shape
 
 MEMORY_CODES = (2, 13)  # DLPack's, for plain and for managed memory
 _LEGACY_STREAM = 1
@@ -165,11 +166,11 @@ class _AnyLibrary(_Borrower):
             raise TypeError(
                 f"the library of this {self._name} has no from_dlpack() to take a result; pass out="
             )
-        buffer = _core.allocate(beside, math.prod(shape) * dtype.itemsize, False)
+        buffer = _core.allocate(beside, math.prod(shape) * dtype.itemsize)
         return View(buffer, 0, shape, strides, dtype)
 
     def array(self, view: View) -> Any:
-        if not _strides.is_contiguous(view.shape, view.strides, view.dtype.itemsize):
+        if not layout.is_contiguous(view.shape, view.strides, view.dtype.itemsize):
             view = copy_to(view.buffer, view)  # Not every library takes another order.
         return self._module.from_dlpack(_Result(view))
 

@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clreduce import _strides
 from clreduce._containers.kinds import is_instance, is_pyopencl
 from clreduce._containers.pyopencl import view_of
-from clreduce._views import Library, View, ViewOwner
+from clreduce._devices.views import Library, View, ViewOwner
 
 if TYPE_CHECKING:
-    from clreduce._strides import Shape
-    from clreduce._views import Operand
+    from clreduce._devices.views import Operand
 
 # DLPack's codes for the memory of GPU runtimes other than OpenCL.
 _RUNTIMES = {2: "CUDA", 8: "Metal", 10: "ROCm", 13: "CUDA"}
@@ -38,38 +36,14 @@ def as_view(obj: Any, to_write: bool = False) -> View | None:
     return None
 
 
-def is_plain(obj: Any) -> bool:
-    """Whether it is an ndarray, a DeviceArray, or of a kind that has been seen in CUDA memory.
+def plain_operand(obj: Any, to_write: bool = False) -> Operand | None:
+    """Of an ndarray, a DeviceArray, or a kind that has been seen in CUDA memory; else None.
 
-    None of those has a mask or a unit.
+    None of those has a mask, a unit or labels.
     """
-    return type(obj) is np.ndarray or isinstance(obj, ViewOwner) or type(obj) in LIBRARIES
-
-
-def plain_operand(obj: Any) -> Operand | None:
     if type(obj) is np.ndarray:
         return obj
-    return as_view(obj) if is_plain(obj) else None
-
-
-def plain_target(
-    x: View, out: Any, shape: Shape, dtype: np.dtype[Any], *others: Any
-) -> View | None:
-    """Where the core can write a result of the plain operand `x`, or None.
-
-    That is a DeviceArray `out` that suits, and lies apart from `x` and any `others` that are views;
-    or without `out`, a new array of the library of `x`.
-    """
-    library: Library | None = x.buffer.library
-    if library and out is None:
-        return library.empty(x.buffer, shape, _strides.contiguous(shape, dtype.itemsize), dtype)
-    if library or not isinstance(out, ViewOwner):
-        return None
-    view = out._open()
-    for each in (x, *others):
-        if isinstance(each, View) and each.buffer is view.buffer:
-            return None
-    return view if view.shape == shape and view.dtype == dtype else None
+    return as_view(obj, to_write) if isinstance(obj, ViewOwner) or type(obj) in LIBRARIES else None
 
 
 def _new_library(obj: Any) -> Library | None:

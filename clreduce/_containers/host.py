@@ -17,7 +17,7 @@ from clreduce._containers.kinds import (
     is_xarray,
     unwrapped,
 )
-from clreduce._strides import MOST_AXES
+from clreduce._devices.layout import MOST_AXES
 
 _SEQUENCES = (list, tuple, range, deque, UserList)
 _SCALARS = (int, float, complex, str, np.generic, type(None))

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clreduce import _core, _strides
-from clreduce._operands import sliced
-from clreduce._views import View, on_host
+from clreduce import _core
+from clreduce._devices import layout
+from clreduce._devices.operands import sliced
+from clreduce._devices.views import View, on_host
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from clreduce._views import Operand
+    from clreduce._devices.views import Operand
 
     Masks = Sequence[tuple[Operand, bool]]  # each with the value that keeps an element
 
@@ -62,7 +63,7 @@ def check_promotion(values: Operand, masks: Masks, dtype: np.dtype[Any], argumen
     """Raise unless `dtype`, which NumPy promotes them to, holds those `values` that count."""
     if not (is_long(values.dtype) and dtype.kind in "fc") or are_all_small(values):
         return
-    for key in _strides.boxes(values.shape, _PIECE_ITEMS):
+    for key in layout.boxes(values.shape, _PIECE_ITEMS):
         piece = on_host(sliced(values, key))
         changes = _core.in_standard_mode(functools.partial(_would_change, piece))
         for mask, keeps in masks:
@@ -75,7 +76,7 @@ def are_all_small(values: Operand) -> bool:
     """Whether a float64 surely holds these integers. It takes one quick reading, where they lie."""
     distinct = sliced(values, tuple(slice(None if step else 1) for step in values.strides))
     device = None if isinstance(values, View) else "host"
-    greatest, _ = _core.reduce("norminf", distinct, None, False, None, device, None, None)
+    greatest, _ = _core.compute("norminf", distinct, None, False, None, device, None, None)
     return bool(greatest < _ALL_EXACT_BELOW)
 
 

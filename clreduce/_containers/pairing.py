@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clreduce._containers.kinds import is_instance, is_xarray, unwrapped
-from clreduce._strides import MOST_AXES
+from clreduce._devices.layout import MOST_AXES
 
 _NEVER_LABELLED = (np.ndarray, bool, type(None))
 

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from clreduce import _core
-from clreduce._views import View
+from clreduce._devices.views import View
 
 
 def view_of(array: Any) -> View:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from clreduce import _notes
+from clreduce._containers.caller import warn
 from clreduce._containers.contents import Contents
 from clreduce._containers.kinds import is_instance, is_masked
 
@@ -65,7 +65,7 @@ def check_out(out: Any, factors: tuple[Any, ...]) -> None:
 def warn_of_dropping(unit: Any, argument: str) -> None:
     if (name := name_of(unit)) != _DIMENSIONLESS:
         bare = "m_as(unit)" if is_instance(unit, "pint", "Unit") else "to_value(unit)"
-        _notes.warn(
+        warn(
             f"the unit of {argument}, {name}, is dropped, and the result is a bare number; "
             f"to avoid this warning, pass bare numbers, as from a quantity's {bare}",
             UserWarning,

@@ -1,7 +1,7 @@
 #include "plan/pretend.h"
 
 #define NO_PRETENCE                                                                                \
-    { -1, -1, -1, -1, -1, -1, -1, -1, -1, CLR_AVX512 }
+    { -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, CLR_AVX512 }
 
 const clr_pretended clr_no_pretence = NO_PRETENCE;
 clr_pretended clr_pretence = NO_PRETENCE;

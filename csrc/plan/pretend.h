@@ -12,7 +12,7 @@ clr_isa clr_best_isa(void);
 typedef struct {
     int64_t fp64, local_bytes, max_allocation_bytes, max_group_items, compute_units, shares_memory;
     int64_t flush_subnormals;
-    int64_t tile_items, share_items;
+    int64_t tile_items, share_items, piece_items;
     clr_isa host_isa;
 } clr_pretended;
 

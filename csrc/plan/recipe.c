@@ -56,7 +56,8 @@ static clr_status choose_result_types(const clr_request *request, clr_recipe *re
     CLR_TRY(clr_result_dtypes(request, dtypes, error));
     memset(recipe->terms.result_type, CLR_NO_TYPE, sizeof recipe->terms.result_type);
     for (int k = 0; k < request->statistic_count && !request->sink; k++) {
-        recipe->terms.result_type[request->statistics[k]->formula] = (i8)dtypes[k].type;
+        recipe->formulas[k] = (u8)request->statistics[k]->formula;
+        recipe->terms.result_type[recipe->formulas[k]] = (i8)dtypes[k].type;
         recipe->complex_results = dtypes[k].is_complex;
     }
     return CLR_OK;
@@ -96,7 +97,8 @@ static void seek_extreme_truth(clr_recipe *recipe) {
     i8 *types = recipe->terms.result_type;
     const bool all = types[FORMULA_ALL] >= 0;
     types[FORMULA_ALL] = types[FORMULA_NONZERO] = CLR_NO_TYPE;
-    types[all ? FORMULA_MIN : FORMULA_MAX] = TYPE_BOOL;
+    recipe->formulas[0] = all ? FORMULA_MIN : FORMULA_MAX;
+    types[recipe->formulas[0]] = TYPE_BOOL;
     recipe->terms.has_initial = true;
     recipe->terms.initial[0] = all;
     recipe->first = clr_kernel_set_for(STATE_RANGE, TYPE_U8, false);

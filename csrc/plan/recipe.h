@@ -25,6 +25,7 @@ typedef struct {
     bool indexed;
     int states_to_result;
     bool complex_results;
+    u8 formulas[CLR_MOST_RESULTS]; /* that deliver the request's results */
     reduction_terms terms;
 } clr_recipe;
 

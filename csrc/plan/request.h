@@ -32,6 +32,18 @@ typedef struct {
     clr_dtype dtype;
 } clr_array;
 
+/* Null for the host. */
+INLINE dev_context *clr_context_of(const clr_array *array) {
+    return array->at.buffer ? dev_buffer_context(array->at.buffer) : NULL;
+}
+
+/* The real or the imaginary parts of a complex array. */
+INLINE clr_array clr_component_of(clr_array array, bool imaginary) {
+    array.dtype.is_complex = false;
+    if (imaginary) array.at.offset_bytes += TYPE_BYTES(array.dtype.type);
+    return array;
+}
+
 /* Called between tiles on the calling thread, at most every 50 ms, and then once more at the end.
  * Returning false stops the call with CLR_INTERRUPTED. */
 typedef struct {
@@ -75,6 +87,9 @@ typedef struct {
     const struct clr_stored_sums *carry; /* what came before the lines, in C order; or null */
 } clr_windows;
 
+/* The grouped loops compute a complex result one part at a time. */
+typedef enum { CLR_BOTH_PARTS, CLR_REAL_PART, CLR_IMAGINARY_PART } clr_part_of_complex;
+
 typedef struct {
     /* Each statistic gives one result. */
     const clr_statistic *statistics[CLR_MOST_RESULTS];
@@ -83,6 +98,7 @@ typedef struct {
     double ddof;
     const void *initial; /* one more element for the first statistic, or null */
     clr_dtype initial_dtype;
+    clr_part_of_complex part;
 
     /* The operands. Those not given have no strides. All lie on the host, or all in one context. */
     int axis_count;
@@ -96,7 +112,7 @@ typedef struct {
     clr_groups groups;
     clr_windows windows;
 
-    clr_dtype result;        /* of the first statistic, or CLR_NO_TYPE for NumPy's choice */
+    clr_dtype result;        /* the type to round to, or CLR_NO_TYPE for NumPy's choice */
     const clr_sink *sink;    /* takes exact states in place of results; or null */
     bool results_in_c_order; /* as for a sink; else they follow the order of x in memory */
 
@@ -109,6 +125,24 @@ typedef struct {
 
 INLINE bool clr_is_reduced(const clr_request *request, int axis) {
     return request->reduced_axes >> axis & 1;
+}
+
+/* Of x and y, as progress counts them. A broadcast array can have more than fit an i64. */
+INLINE i64 clr_input_bytes(const clr_request *request) {
+    i64 bytes = clr_dtype_bytes(request->arrays[CLR_X].dtype);
+    if (request->arrays[CLR_Y].strides_bytes)
+        bytes += clr_dtype_bytes(request->arrays[CLR_Y].dtype);
+    for (int axis = 0; axis < request->axis_count; axis++)
+        if (__builtin_mul_overflow(bytes, request->shape[axis], &bytes)) return INT64_MAX / 2;
+    return lesser(bytes, INT64_MAX / 2);
+}
+
+/* The elements behind each result, masked ones included. */
+INLINE i64 clr_slice_items(const clr_request *request) {
+    i64 items = 1;
+    for (int axis = 0; axis < request->axis_count; axis++)
+        if (clr_is_reduced(request, axis)) items *= request->shape[axis];
+    return items;
 }
 
 /* The axis that windows move along, once the request has only one. */

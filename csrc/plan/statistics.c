@@ -38,8 +38,19 @@ bool clr_takes_y(const clr_statistic *statistic) {
     return statistic->fields & (FIELD_Y | FIELD_YY | FIELD_XY);
 }
 
+bool clr_refuses_empty(const clr_request *request) {
+    const int fields = request->statistics[0]->fields;
+    if (request->domain == CLR_OVER_AXES) return fields & FIELD_POSITION && request->skip_nan;
+    const bool is_extreme = fields == FIELD_LEAST || fields == FIELD_GREATEST;
+    return request->domain == CLR_BY_GROUPS && is_extreme && !request->initial &&
+           !TYPE_IS_FLOAT(clr_element_dtype(request).type);
+}
+
 clr_dtype clr_element_dtype(const clr_request *request) {
-    return request->convert.type != CLR_NO_TYPE ? request->convert : request->arrays[CLR_X].dtype;
+    clr_dtype dtype =
+        request->convert.type != CLR_NO_TYPE ? request->convert : request->arrays[CLR_X].dtype;
+    if (request->part != CLR_BOTH_PARTS) dtype.is_complex = false;
+    return dtype;
 }
 
 u64 clr_initial_bits(const clr_request *request, int component, int type) {
@@ -77,15 +88,16 @@ static bool can_give(const clr_statistic *statistic, clr_dtype usual, int type) 
 clr_status clr_result_dtypes(const clr_request *request, clr_dtype dtypes[CLR_MOST_RESULTS],
                              clr_error *error) {
     const clr_dtype element = clr_element_dtype(request), asked = request->result;
+    /* A window with too few elements is NaN, whatever the statistic. */
+    const bool has_windows = request->domain == CLR_IN_WINDOWS && request->windows.length > 0;
     for (int k = 0; k < request->statistic_count; k++) {
         const clr_statistic *statistic = request->statistics[k];
-        if (element.is_complex && statistic->traits & REAL_ONLY)
+        if (element.is_complex && (statistic->traits & REAL_ONLY || has_windows))
             return clr_fail(error, CLR_BAD_TYPE, "%s is not offered for the dtype complex%d",
                             statistic->name, 8 * (int)clr_dtype_bytes(element));
-        dtypes[k] = usual_dtype(statistic->dtype_rule, element);
+        dtypes[k] = usual_dtype(has_windows ? DTYPE_FLOAT : statistic->dtype_rule, element);
         if (asked.type == CLR_NO_TYPE || (k > 0 && is_count_or_truth(statistic))) continue;
-        if (!can_give(statistic, dtypes[k], asked.type) ||
-            (k == 0 && asked.is_complex != dtypes[k].is_complex))
+        if (!can_give(statistic, dtypes[k], asked.type))
             return clr_fail(error, CLR_BAD_TYPE, "%s cannot give a result of that kind of dtype",
                             statistic->name);
         dtypes[k].type = asked.type;

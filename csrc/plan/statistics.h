@@ -24,6 +24,9 @@ int clr_sum_of(const clr_statistic *statistic);
 
 bool clr_takes_y(const clr_statistic *statistic);
 
+/* Whether a slice or a group without elements is an error, since no result can stand for it. */
+bool clr_refuses_empty(const clr_request *request);
+
 /* As they count: after any conversion. */
 clr_dtype clr_element_dtype(const clr_request *request);
 

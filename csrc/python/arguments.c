@@ -1,102 +1,215 @@
-/* The arguments of reduce(). */
+/* From the arguments of compute() to a request. */
 #include "python/call.h"
 
+#include "state/stored_sums.h"
+
 static bool hold(py_call *call, int slot, PyObject *object) {
-    py_operand *operand = &call->operands[slot];
-    if (!py_read_operand(call->module, object, operand)) return false;
+    if (py_holds(call, slot)) return py_refuse("options");
+    if (!py_read_operand(call->module, object, &call->operands[slot])) return false;
     call->held |= 1U << slot;
-    if (slot == PY_OUT) return !operand->array.at.buffer || py_same_place(call->operands, operand);
+    return true;
+}
+
+static bool hold_beside_x(py_call *call, int slot, PyObject *object) {
+    const py_operand *operand = &call->operands[slot];
+    if (!hold(call, slot, object)) return false;
     call->request.arrays[slot] = operand->array;
-    return slot == CLR_X ||
-           (py_same_shape(call->operands, operand) && py_same_place(call->operands, operand));
+    return py_same_shape(call->operands, operand) && py_same_place(call->operands, operand);
 }
 
 void py_end_call(py_call *call) {
     for (int slot = 0; slot < PY_OPERANDS; slot++)
-        if (call->held >> slot & 1) py_release_buffer(call->operands[slot].array.at.buffer);
+        if (py_holds(call, slot)) py_release_buffer(call->operands[slot].array.at.buffer);
 }
 
-bool py_read_name(PyObject *name, clr_request *request) {
+static bool add_statistic(PyObject *name, clr_request *request) {
     const char *text = PyUnicode_AsUTF8(name);
-    if (!text) return false;
-    request->skip_nan = strncmp(text, "nan", 3) == 0;
-    if (request->skip_nan) text += 3;
-    if (strcmp(text, "describe") == 0) {
-        static const char *const described[] = {"count", "sum", "mean", "var", "std", "min", "max"};
-        for (int k = 0; k < 7; k++) (void)clr_ask_for(described[k], request);
-        return true;
-    }
-    if (strcmp(text, "totals") == 0) text = "sum";
-    if (strcmp(text, "moments") == 0) text = "var";
-    return clr_ask_for(text, request) || py_refuse("name of a reduction");
+    return (text && clr_ask_for(text, request)) || py_refuse("name of a statistic");
 }
 
-/* False, with no exception, unless it is a Python int that names a further axis. */
+bool py_read_names(PyObject *names, clr_request *request) {
+    if (!PyTuple_Check(names)) return add_statistic(names, request);
+    for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(names); k++)
+        if (!add_statistic(PyTuple_GET_ITEM(names, k), request)) return false;
+    return request->statistic_count > 0 || py_refuse("name of a statistic");
+}
+
 static bool add_axis(PyObject *object, clr_request *request) {
     int overflow = 0;
     long axis = PyLong_CheckExact(object) ? PyLong_AsLongAndOverflow(object, &overflow) : LONG_MAX;
     if (axis < 0) axis += request->axis_count;
-    if (overflow || axis < 0 || axis >= request->axis_count || request->reduced_axes >> axis & 1)
-        return false;
+    if (overflow || axis < 0 || axis >= request->axis_count || clr_is_reduced(request, (int)axis))
+        return py_refuse("axes");
     request->reduced_axes |= (u64)1 << axis;
     return true;
 }
 
 static bool read_axes(PyObject *axes, clr_request *request) {
-    request->reduced_axes = axes == Py_None ? UINT64_MAX : 0;
-    if (axes == Py_None) return true;
+    if (axes == Py_None) {
+        for (int axis = 0; axis < request->axis_count; axis++)
+            request->reduced_axes |= (u64)1 << axis;
+        return true;
+    }
     if (!PyTuple_CheckExact(axes)) return add_axis(axes, request);
     for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(axes); k++)
         if (!add_axis(PyTuple_GET_ITEM(axes, k), request)) return false;
     return true;
 }
 
-static bool has_elements(const clr_request *request) {
-    for (int axis = 0; axis < request->axis_count; axis++)
-        if (request->shape[axis] == 0) return false;
-    return true;
-}
-
-/* Only tabulate() is given a complex one. */
-static bool is_mask(clr_dtype dtype) { return dtype.type == TYPE_BOOL || dtype.is_complex; }
+/* ---- The options ---- */
 
 static bool read_masks(PyObject *masks, py_call *call) {
     if (!PyTuple_Check(masks) || PyTuple_GET_SIZE(masks) > 2) return py_refuse("masks");
     for (int k = 0; k < PyTuple_GET_SIZE(masks); k++) {
         PyObject *pair = PyTuple_GET_ITEM(masks, k);
         if (!PyTuple_Check(pair) || PyTuple_GET_SIZE(pair) != 2 ||
-            !hold(call, CLR_MASK + k, PyTuple_GET_ITEM(pair, 0)) ||
-            !is_mask(call->request.arrays[CLR_MASK + k].dtype))
+            !hold_beside_x(call, CLR_MASK + k, PyTuple_GET_ITEM(pair, 0)) ||
+            call->request.arrays[CLR_MASK + k].dtype.type != TYPE_BOOL)
             return py_refuse("masks");
         call->request.mask_keeps[k] = PyTuple_GET_ITEM(pair, 1) == Py_True;
     }
     return true;
 }
 
+/* A Python int or float that a double holds exactly. */
+static bool read_number(PyObject *object, double *number) {
+    const bool is_integer = PyLong_CheckExact(object) || PyBool_Check(object);
+    if (!is_integer && !PyFloat_CheckExact(object)) return py_refuse("number");
+    *number = PyFloat_AsDouble(object);
+    return !is_integer || (!PyErr_Occurred() && fabs(*number) < 0x1p53) || py_refuse("number");
+}
+
 static bool read_initial(PyObject *initial, py_call *call) {
-    if (!PyArray_Check(initial) || !py_read_operand(call->module, initial, &call->initial) ||
-        call->initial.axis_count != 0)
+    clr_request *request = &call->request;
+    request->initial = call->initial;
+    if (!PyArray_Check(initial)) {
+        request->initial_dtype = (clr_dtype){.type = TYPE_F64};
+        return read_number(initial, (double *)call->initial);
+    }
+    PyArrayObject *array = (PyArrayObject *)initial;
+    if (!py_read_dtype((PyObject *)PyArray_DESCR(array), &request->initial_dtype) ||
+        PyArray_NDIM(array) != 0)
         return py_refuse("initial");
-    call->request.initial = clr_host_address(call->initial.array.at.offset_bytes);
-    call->request.initial_dtype = call->initial.array.dtype;
+    memcpy(call->initial, PyArray_DATA(array), (size_t)PyArray_ITEMSIZE(array));
     return true;
+}
+
+/* Labels have the reduced axes alone, and are broadcast along the kept ones. */
+static bool spread_labels(py_call *call) {
+    const py_operand *labels = &call->operands[PY_LABELS];
+    clr_request *request = &call->request;
+    if (labels->axis_count != __builtin_popcountll(request->reduced_axes)) return false;
+    for (int axis = 0, own = 0; axis < request->axis_count; axis++) {
+        call->label_strides_bytes[axis] = 0;
+        if (!clr_is_reduced(request, axis)) continue;
+        if (labels->shape[own] != request->shape[axis]) return false;
+        call->label_strides_bytes[axis] = labels->strides_bytes[own++];
+    }
+    request->groups.labels = labels->array;
+    request->groups.labels.strides_bytes = call->label_strides_bytes;
+    return !TYPE_IS_FLOAT(labels->array.dtype.type);
+}
+
+static bool take_offsets(py_call *call) {
+    const py_operand *offsets = &call->operands[PY_LABELS];
+    clr_groups *groups = &call->request.groups;
+    groups->offsets = offsets->array;
+    return offsets->axis_count == 1 && offsets->shape[0] - 1 == groups->count &&
+           offsets->array.dtype.type == TYPE_I64 && !offsets->array.dtype.swapped &&
+           (groups->count == 0 || offsets->strides_bytes[0] == sizeof(i64)) &&
+           offsets->array.at.offset_bytes % (i64)sizeof(i64) == 0;
+}
+
+static bool read_groups(PyObject *fields, py_call *call) {
+    PyObject *values = NULL;
+    long long count = 0;
+    int are_offsets = 0;
+    if (!PyTuple_Check(fields) || !PyArg_ParseTuple(fields, "OLp", &values, &count, &are_offsets) ||
+        count < 0 || !hold(call, PY_LABELS, values) ||
+        !py_same_place(call->operands, &call->operands[PY_LABELS]))
+        return py_refuse("groups");
+    call->request.domain = CLR_BY_GROUPS;
+    call->request.groups.count = count;
+    return (are_offsets ? take_offsets(call) : spread_labels(call)) || py_refuse("groups");
+}
+
+/* A running sum has no fields. */
+static bool read_windows(PyObject *fields, clr_request *request) {
+    long long length = 0, min_count = 0, lead = 0;
+    if (!PyTuple_Check(fields) || !PyArg_ParseTuple(fields, "|LLL", &length, &min_count, &lead) ||
+        (PyTuple_GET_SIZE(fields) > 0 && (min_count < 1 || min_count > length)) || lead < 0 ||
+        lead >= greater(length, 1))
+        return py_refuse("windows");
+    request->domain = CLR_IN_WINDOWS;
+    request->windows.length = length;
+    request->windows.min_count = min_count;
+    request->windows.lead = lead;
+    return true;
+}
+
+/* Makes all elements one line, if the strides allow. */
+static void join_axes(py_call *call) {
+    clr_request *request = &call->request;
+    py_operand *x = &call->operands[CLR_X], *mask = &call->operands[CLR_MASK];
+    clr_dimensions joined;
+    joined.count = 0;
+    clr_append_dimension(&joined, &(clr_dimension){.extent = 1});
+    for (int axis = x->axis_count - 1; axis >= 0; axis--) {
+        const i64 mask_stride = py_holds(call, CLR_MASK) ? mask->strides_bytes[axis] : 0;
+        clr_append_dimension(
+            &joined, &(clr_dimension){x->shape[axis], {x->strides_bytes[axis], mask_stride}});
+    }
+    if (joined.count > 1) return;
+    request->axis_count = x->axis_count = mask->axis_count = 1;
+    request->reduced_axes = 1;
+    x->shape[0] = mask->shape[0] = joined.items;
+    x->strides_bytes[0] = joined.at->stride[0];
+    mask->strides_bytes[0] = joined.at->stride[1];
+}
+
+static bool complete_windows(py_call *call) {
+    clr_request *request = &call->request;
+    const int axes = __builtin_popcountll(request->reduced_axes);
+    if (axes != 1 && axes == request->axis_count && !request->windows.length) join_axes(call);
+    if (!request->reduced_axes || py_holds(call, PY_LABELS) || py_holds(call, CLR_Y) ||
+        py_holds(call, CLR_SECOND_MASK))
+        return py_refuse("options");
+    request->windows.entries = request->shape[clr_scan_axis(request)];
+    if (request->convert.type == CLR_NO_TYPE) request->convert = request->arrays[CLR_X].dtype;
+    return true;
+}
+
+static bool read_out(PyObject *out, py_call *call) {
+    const py_operand *operand = &call->operands[PY_OUT];
+    call->out = out;
+    if (!hold(call, PY_OUT, out)) return false;
+    if (!operand->writable) return py_refuse("out");
+    return !operand->array.at.buffer || !call->operands[CLR_X].array.at.buffer ||
+           py_same_place(call->operands, operand);
 }
 
 static bool read_option(const char *name, PyObject *value, py_call *call) {
     clr_request *request = &call->request;
-    if (strcmp(name, "y") == 0) return hold(call, CLR_Y, value);
+    if (strcmp(name, "ddof") == 0) return read_number(value, &request->ddof);
+    if (strcmp(name, "y") == 0) return hold_beside_x(call, CLR_Y, value);
     if (strcmp(name, "masks") == 0) return read_masks(value, call);
+    if (strcmp(name, "groups") == 0) return read_groups(value, call);
+    if (strcmp(name, "windows") == 0) return read_windows(value, request);
+    if (strcmp(name, "out") == 0) return read_out(value, call);
+    if (strcmp(name, "initial") == 0) return read_initial(value, call);
     if (strcmp(name, "convert") == 0) return py_read_dtype(value, &request->convert);
     if (strcmp(name, "result") == 0) return py_read_dtype(value, &request->result);
-    if (strcmp(name, "initial") == 0) return read_initial(value, call);
-    if (strcmp(name, "out") == 0) {
-        call->out = value;
-        return hold(call, PY_OUT, value);
-    }
+    if (strcmp(name, "dtype") == 0) return py_read_dtype(value, &call->dtype);
     if (strcmp(name, "make") == 0)
         call->make = value;
-    else if (strcmp(name, "ddof") == 0)
-        request->ddof = PyFloat_AsDouble(value);
+    else if (strcmp(name, "may_alias") == 0)
+        call->may_alias = value == Py_True;
+    else if (strcmp(name, "fills_empty") == 0)
+        call->fills_empty = value == Py_True;
+    else if (strcmp(name, "imaginary") == 0)
+        request->part = value == Py_True ? CLR_IMAGINARY_PART : CLR_REAL_PART;
+    else if (strcmp(name, "carry") == 0)
+        request->windows.carry = py_stored_sums_of(value);
     else if (strcmp(name, "sink") == 0)
         request->sink = PyCapsule_GetPointer(value, "clreduce.sink");
     else
@@ -113,30 +226,32 @@ static bool read_options(PyObject *options, py_call *call) {
         const char *name = PyUnicode_AsUTF8(key);
         if (!name || !read_option(name, value, call)) return false;
     }
-    return true;
+    return call->request.domain != CLR_IN_WINDOWS || complete_windows(call);
 }
 
-bool py_read_call(PyObject *module, PyObject *const *arguments, bool checked, py_call *call) {
+bool py_read_call(PyObject *module, PyObject *const *arguments, py_call *call) {
     clr_request *request = &call->request;
     call->module = module;
     call->held = 0;
     call->out = call->make = NULL;
+    call->may_alias = call->fills_empty = false;
+    call->dtype.type = CLR_NO_TYPE;
     *request = (clr_request){.convert.type = CLR_NO_TYPE, .result.type = CLR_NO_TYPE};
-    if (!py_read_name(arguments[0], request) || !hold(call, CLR_X, arguments[1])) return false;
+    if (!py_read_names(arguments[PY_NAMES], request) || !hold(call, CLR_X, arguments[PY_X]))
+        return false;
+    request->arrays[CLR_X] = call->operands[CLR_X].array;
     request->axis_count = call->operands[CLR_X].axis_count;
     request->shape = call->operands[CLR_X].shape;
-    request->vector = arguments[4] == Py_None ? -1 : arguments[4] == Py_True;
 
-    if (!read_axes(arguments[2], request)) return checked && py_refuse("axes");
-    if (!checked &&
-        (!PyBool_Check(arguments[3]) || !has_elements(request) ||
-         (PyTuple_Check(arguments[2]) && request->statistics[0]->fields & FIELD_POSITION)))
-        return false;
-    const int keepdims = PyObject_IsTrue(arguments[3]);
-    call->keepdims = keepdims > 0;
-    if (keepdims < 0 || !py_optional_text(arguments[5], &request->device) ||
-        !py_begin_watch(arguments[6], &call->watch, &request->watcher) ||
-        !read_options(arguments[7], call))
+    PyObject *keepdims = arguments[PY_KEEPDIMS], *vector = arguments[PY_VECTOR];
+    if (!PyBool_Check(keepdims) || !(vector == Py_None || PyBool_Check(vector)))
+        return py_refuse("keepdims or vector");
+    call->keepdims = keepdims == Py_True;
+    request->vector = vector == Py_None ? -1 : vector == Py_True;
+    if (!read_axes(arguments[PY_AXES], request) ||
+        !py_optional_text(arguments[PY_DEVICE], &request->device) ||
+        !py_begin_watch(arguments[PY_OBSERVER], &call->watch, &request->watcher) ||
+        !read_options(arguments[PY_OPTIONS], call))
         return false;
     request->timed = call->watch.on_run != NULL;
     return py_read_settings(&request->settings);

@@ -37,7 +37,7 @@ dev_buffer *py_open_buffer(PyObject *module, PyObject *object) {
     return buffer;
 }
 
-PyObject *py_allocate_in(PyObject *module, dev_context *context, i64 bytes, bool temporary) {
+static PyObject *allocate_in(PyObject *module, dev_context *context, i64 bytes) {
     const long long limit = clr_pretence.max_allocation_bytes;
     if (limit >= 0 && bytes > limit)
         return PyErr_Format(PyExc_MemoryError,
@@ -46,8 +46,7 @@ PyObject *py_allocate_in(PyObject *module, dev_context *context, i64 bytes, bool
     clr_error error;
     dev_buffer *buffer = NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    const clr_status status = (temporary ? dev_buffer_create_temporary
-                                         : dev_buffer_create)(context, bytes, &buffer, &error);
+    const clr_status status = dev_buffer_create(context, bytes, &buffer, &error);
     PyEval_RestoreThread(thread);
     return status == CLR_OK ? py_new_buffer(module, buffer) : py_raise(module, &error);
 }
@@ -61,8 +60,7 @@ static clr_status context_at(long index, dev_context **context, clr_error *error
 }
 
 PyObject *py_allocate(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
-    if (!py_count_arguments("allocate", count, 3)) return NULL;
-    const bool temporary = arguments[2] == Py_True;
+    if (!py_count_arguments("allocate", count, 2)) return NULL;
     int overflow = 0;
     long long bytes = PyLong_AsLongLongAndOverflow(arguments[1], &overflow);
     if (overflow > 0) bytes = INT64_MAX; /* beyond any device's limit, which the error then gives */
@@ -72,7 +70,7 @@ PyObject *py_allocate(PyObject *module, PyObject *const *arguments, Py_ssize_t c
     if (!PyLong_Check(arguments[0])) {
         dev_buffer *neighbour = py_open_buffer(module, arguments[0]);
         if (!neighbour) return NULL;
-        PyObject *result = py_allocate_in(module, dev_buffer_context(neighbour), bytes, temporary);
+        PyObject *result = allocate_in(module, dev_buffer_context(neighbour), bytes);
         py_release_buffer(neighbour);
         if (result)
             ((py_buffer *)result)->library = Py_XNewRef(((py_buffer *)arguments[0])->library);
@@ -85,8 +83,7 @@ PyObject *py_allocate(PyObject *module, PyObject *const *arguments, Py_ssize_t c
     PyThreadState *thread = PyEval_SaveThread();
     const clr_status status = context_at(index, &context, &error);
     PyEval_RestoreThread(thread);
-    return status == CLR_OK ? py_allocate_in(module, context, bytes, temporary)
-                            : py_raise(module, &error);
+    return status == CLR_OK ? allocate_in(module, context, bytes) : py_raise(module, &error);
 }
 
 PyObject *py_adopt(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
@@ -99,7 +96,9 @@ PyObject *py_adopt(PyObject *module, PyObject *const *arguments, Py_ssize_t coun
     PyThreadState *thread = PyEval_SaveThread();
     const clr_status status = ocl_buffer_adopt(memory, device, &buffer, &error);
     PyEval_RestoreThread(thread);
-    return status == CLR_OK ? py_new_buffer(module, buffer) : py_raise(module, &error);
+    PyObject *made = status == CLR_OK ? py_new_buffer(module, buffer) : py_raise(module, &error);
+    if (made) ((py_buffer *)made)->adopted = true;
+    return made;
 }
 
 static void close_buffer(PyObject *self) {
@@ -123,13 +122,6 @@ static void deallocate(PyObject *self) {
     Py_DECREF(type);
 }
 
-static PyObject *overlaps(PyObject *self, PyObject *other) {
-    if (!Py_IS_TYPE(other, Py_TYPE(self)))
-        return PyErr_Format(PyExc_TypeError, "expected a Buffer");
-    const py_extent a = ((py_buffer *)self)->lent, b = ((py_buffer *)other)->lent;
-    return PyBool_FromLong(self == other || (a.start < b.end && b.start < a.end));
-}
-
 static PyObject *get_device(PyObject *self, void *Py_UNUSED(closure)) {
     return py_device_fields(((py_buffer *)self)->device);
 }
@@ -141,12 +133,12 @@ static PyObject *get_closed(PyObject *self, void *Py_UNUSED(closure)) {
 int py_add_buffer_type(PyObject *module) {
     static PyMethodDef methods[] = {
         {"close", close_method, METH_NOARGS, "close($self, /)\n--\n\n"},
-        {"overlaps", overlaps, METH_O, "overlaps($self, other, /)\n--\n\n"},
         {NULL, NULL, 0, NULL},
     };
     static PyMemberDef members[] = {
         {"nbytes", T_LONGLONG, offsetof(py_buffer, bytes), READONLY, NULL},
         {"gpu", T_INT, offsetof(py_buffer, gpu), READONLY, NULL},
+        {"adopted", T_BOOL, offsetof(py_buffer, adopted), READONLY, NULL},
         {"library", T_OBJECT, offsetof(py_buffer, library), READONLY, NULL},
         {"owner", T_OBJECT, offsetof(py_buffer, owner), READONLY, NULL},
         {"capsule", T_OBJECT, offsetof(py_buffer, capsule), 0, NULL},

@@ -1,62 +1,100 @@
-/* One call of reduce(): its arguments, as the core takes them, and its results. */
+/* One call from Python: its arguments as a request, and the objects that take its results. */
 #ifndef CLR_PYTHON_CALL_H
 #define CLR_PYTHON_CALL_H
 
 #include "python/operand.h"
-#include "run/reduce/reduce.h"
+#include "run/destination.h"
 
-enum { PY_OUT = CLR_ARRAYS, PY_OPERANDS };
+/* The arguments of compute(), which _core.pyi describes. */
+enum {
+    PY_NAMES,
+    PY_X,
+    PY_AXES,
+    PY_KEEPDIMS,
+    PY_VECTOR,
+    PY_DEVICE,
+    PY_OBSERVER,
+    PY_OPTIONS,
+    PY_ARGUMENTS
+};
+
+/* The arrays of the request come first. */
+enum { PY_LABELS = CLR_ARRAYS, PY_OUT, PY_OPERANDS };
 
 typedef struct {
     PyObject *module;
     clr_request request;
     py_operand operands[PY_OPERANDS];
-    unsigned held;  /* a bit for each operand that has been read */
-    PyObject *out;  /* borrowed, or null */
-    PyObject *make; /* borrowed, or null: gives device memory for a result */
-    bool keepdims;
-    py_operand initial;
+    unsigned held; /* a bit for each operand that has been read */
+    i64 label_strides_bytes[CLR_MAX_AXES];
+    u64 initial[2];
     py_watch watch;
+
+    bool keepdims;
+    clr_dtype dtype;      /* that the result has before it goes to any `out`; or CLR_NO_TYPE */
+    PyObject *out, *make; /* borrowed, or null */
+    bool may_alias, fills_empty;
 } py_call;
+
+static inline bool py_holds(const py_call *call, int operand) { return call->held >> operand & 1; }
 
 /* ---- arguments.c ---- */
 
-/* Whatever the outcome, py_end_call() is due. Arguments that Python has not `checked` are turned
- * down with no exception, unless they are as try_reduce() wants them. */
-bool py_read_call(PyObject *module, PyObject *const *arguments, bool checked, py_call *call);
+/* Whatever the outcome, py_end_call() is due. */
+bool py_read_call(PyObject *module, PyObject *const *arguments, py_call *call);
 void py_end_call(py_call *call);
 
-/* For an argument that the Python layer should not have passed. It keeps an earlier error. */
+/* Adds the statistics that a name, or a tuple of names, asks for. */
+bool py_read_names(PyObject *names, clr_request *request);
+
+/* For an argument that Python's checks would not have let pass. It keeps an earlier error. */
 static inline bool py_refuse(const char *what) {
     if (!PyErr_Occurred()) PyErr_Format(PyExc_ValueError, "bad %s", what);
     return false;
 }
 
-bool py_read_name(PyObject *name, clr_request *request);
+/* ---- bypass.c ---- */
 
-/* ---- reduce.c ---- */
+/* For a call whose arguments Python has not checked: whether it is sure to need none of those
+ * checks, and none of NumPy's rarer conventions. It may complete the request. */
+bool py_is_common(py_call *call, PyObject *const *arguments);
+
+/* ---- compute.c ---- */
 
 /* Shows the report to the call's observer. */
 bool py_tell(const py_call *call, const clr_report *report);
 
 /* ---- results.c ---- */
 
+/* The axes of a result as Python sees them. */
 typedef struct {
-    clr_location locations[PLAIN_FORMULAS];
-    PyObject *objects[PLAIN_FORMULAS]; /* null for a result that is not wanted, or a scalar */
-    u64 scalars[PLAIN_FORMULAS][2];    /* where those are computed */
-    dev_buffer *held;                  /* new device memory */
+    int count;
+    npy_intp shape[CLR_RESULT_AXES];
+    int source[CLR_RESULT_AXES]; /* the axis of the clr_result_form */
+} py_axes;
+
+void py_result_axes(const py_call *call, const clr_result_form *form, py_axes *axes);
+
+typedef struct {
+    clr_destination destination;
+    int count;
+    i64 strides_bytes[CLR_MOST_RESULTS][CLR_RESULT_AXES];
+    PyObject *objects[CLR_MOST_RESULTS]; /* null for a scalar */
+    u64 scalars[CLR_MOST_RESULTS][2];    /* where those are computed */
+    dev_buffer *held[CLR_MOST_RESULTS];  /* the memory that `make` has given */
 } py_results;
 
-/* The dtype of a result that the recipe gives a type. */
-clr_dtype py_result_type(const clr_recipe *recipe, int result);
-
-/* Whatever the outcome, py_drop_results() is due. */
-bool py_make_results(const py_call *call, const clr_problem *problem, py_results *results);
+/* Takes the call's `out`, or makes new arrays. Whatever the outcome, py_drop_results() is due. */
+bool py_make_results(const py_call *call, const clr_result_form *form, py_results *results);
 
 /* The lone result, or a tuple of them, or None. */
-PyObject *py_pack_results(const clr_problem *problem, const py_results *results);
+PyObject *py_pack_results(const py_results *results);
 
 void py_drop_results(py_results *results);
+
+/* ---- overlap.c ---- */
+
+/* How the call's `out` lies to its operands. */
+clr_overlap py_overlap(const py_call *call);
 
 #endif

@@ -144,7 +144,6 @@ PyObject *py_borrow(PyObject *module, PyObject *const *arguments, Py_ssize_t cou
     buffer->capsule = Py_NewRef(arguments[1]);
     buffer->library = Py_NewRef(arguments[3]);
     buffer->read_only = !operand.writable;
-    buffer->lent = (py_extent){loan.start, loan.start + loan.bytes};
     return Py_BuildValue("NLNNN", buffer, (long long)operand.array.at.offset_bytes,
                          PyArray_IntTupleFromIntp(operand.axis_count, operand.shape),
                          PyArray_IntTupleFromIntp(operand.axis_count, operand.strides_bytes),

@@ -78,6 +78,7 @@ PyObject *py_pretend(PyObject *Py_UNUSED(module), PyObject *limits) {
                             "flush_subnormals",
                             "tile_items",
                             "share_items",
+                            "piece_items",
                             "host_isa",
                             NULL};
     static const char *const isas[CLR_ISAS] = {"baseline", "avx2", "avx512"};
@@ -86,11 +87,12 @@ PyObject *py_pretend(PyObject *Py_UNUSED(module), PyObject *limits) {
     clr_pretended p = clr_no_pretence;
     const char *isa = isas[p.host_isa];
     PyObject *nothing = PyTuple_New(0);
-    const bool parsed = nothing && PyArg_ParseTupleAndKeywords(
-                                       nothing, limits == Py_None ? NULL : limits, "|LLLLLLLLLs",
-                                       names, &p.fp64, &p.local_bytes, &p.max_allocation_bytes,
-                                       &p.max_group_items, &p.compute_units, &p.shares_memory,
-                                       &p.flush_subnormals, &p.tile_items, &p.share_items, &isa);
+    const bool parsed =
+        nothing && PyArg_ParseTupleAndKeywords(
+                       nothing, limits == Py_None ? NULL : limits, "|LLLLLLLLLLs", names, &p.fp64,
+                       &p.local_bytes, &p.max_allocation_bytes, &p.max_group_items,
+                       &p.compute_units, &p.shares_memory, &p.flush_subnormals, &p.tile_items,
+                       &p.share_items, &p.piece_items, &isa);
     Py_XDECREF(nothing);
     if (!parsed) return NULL;
     for (p.host_isa = CLR_BASELINE; p.host_isa < CLR_ISAS; p.host_isa++) {

@@ -64,7 +64,8 @@ static int execute(PyObject *module) {
                       state->error, &state->no_device_error) < 0 ||
         PyModule_AddIntConstant(module, "EMPTY", 1 << NOTE_EMPTY) < 0 ||
         PyModule_AddIntConstant(module, "NO_DOF", 1 << NOTE_NO_DOF) < 0 ||
-        py_add_buffer_type(module) < 0 || py_add_stored_sums_type(module) < 0)
+        py_add_statistics(module) < 0 || py_add_buffer_type(module) < 0 ||
+        py_add_stored_sums_type(module) < 0)
         return -1;
     return prepare_devices();
 }
@@ -97,24 +98,16 @@ static PyObject *in_standard_mode(PyObject *module, PyObject *function) {
 }
 
 #define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
+#define CALL "names, x, axes, keepdims, vector, device, observer, options"
 
 static PyMethodDef functions[] = {
-    {"reduce", FAST(py_reduce),
-     "reduce($module, name, x, axes, keepdims, vector, device, observer, options, /)\n--\n\n"},
-    {"scan", py_scan, METH_VARARGS,
-     "scan($module, what, x, mask, out, axis, lead, carry, vector, observer, /)\n--\n\n"},
-    {"place", py_place, METH_VARARGS, "place($module, x, vector, device, /)\n--\n\n"},
-    {"tabulate", FAST(py_tabulate),
-     "tabulate($module, name, x, axes, keepdims, vector, device, observer, options, grouping, /)"
-     "\n--\n\n"},
-    {"finish_cells", py_finish_cells, METH_VARARGS,
-     "finish_cells($module, cells, windows, dtype, fields, outputs, rows, ddof, skip_nan, /)"
-     "\n--\n\n"},
-    {"try_reduce", FAST(py_try_reduce),
-     "try_reduce($module, name, x, axis, keepdims, vector, device, observer, options, /)\n--\n\n"},
-    {"result_dtype", FAST(py_result_dtype), "result_dtype($module, name, dtype, /)\n--\n\n"},
+    {"compute", FAST(py_compute), "compute($module, " CALL ", /)\n--\n\n"},
+    {"try_compute", FAST(py_try_compute), "try_compute($module, " CALL ", /)\n--\n\n"},
+    {"make_cells", FAST(py_make_cells), "make_cells($module, " CALL ", /)\n--\n\n"},
+    {"finish_cells", FAST(py_finish_cells), "finish_cells($module, " CALL ", cells, /)\n--\n\n"},
+    {"result_dtype", FAST(py_result_dtype), "result_dtype($module, names, dtype, /)\n--\n\n"},
     {"copy", FAST(py_copy), "copy($module, to, source, observer, /)\n--\n\n"},
-    {"allocate", FAST(py_allocate), "allocate($module, where, nbytes, temporary, /)\n--\n\n"},
+    {"allocate", FAST(py_allocate), "allocate($module, where, nbytes, /)\n--\n\n"},
     {"adopt", FAST(py_adopt), "adopt($module, memory, device, /)\n--\n\n"},
     {"start_cuda", FAST(py_start_cuda), "start_cuda($module, nvrtc, cache, /)\n--\n\n"},
     {"borrow", FAST(py_borrow), "borrow($module, array, capsule, stream, library, /)\n--\n\n"},

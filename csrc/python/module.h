@@ -50,10 +50,6 @@ PyObject *py_limit_threads(PyObject *module, PyObject *count);
 
 /* ---- buffer.c ---- */
 
-typedef struct {
-    uintptr_t start, end;
-} py_extent;
-
 /* A Buffer. _core.pyi describes the fields that Python sees. */
 typedef struct {
     PyObject ob_base;
@@ -61,11 +57,11 @@ typedef struct {
     const dev_device *device;
     long long bytes;
     int gpu;
+    bool adopted; /* from PyOpenCL, and so perhaps in a context that is not ours */
     PyObject *library;
 
     /* Of a CUDA array that a library has lent */
     PyObject *owner, *capsule;
-    py_extent lent;
     bool read_only;
 } py_buffer;
 
@@ -80,7 +76,6 @@ dev_buffer *py_open_buffer(PyObject *module, PyObject *object);
 /* Releases it, without the GIL. Null is allowed. */
 void py_release_buffer(dev_buffer *buffer);
 
-PyObject *py_allocate_in(PyObject *module, dev_context *context, i64 bytes, bool temporary);
 PyObject *py_allocate(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_adopt(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 
@@ -110,18 +105,14 @@ bool py_begin_watch(PyObject *observer, py_watch *watch, clr_watcher *watcher);
 void py_release_gil(py_watch *watch);
 void py_take_gil(py_watch *watch);
 
-/* ---- reduce.c, copy.c, scan.c ---- */
+/* ---- compute.c, cells.c, statistics.c, copy.c ---- */
 
-PyObject *py_reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
-PyObject *py_try_reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *py_compute(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *py_try_compute(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *py_make_cells(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *py_finish_cells(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_result_dtype(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_copy(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
-PyObject *py_scan(PyObject *module, PyObject *arguments);
-PyObject *py_place(PyObject *module, PyObject *arguments);
-
-/* ---- grouped.c ---- */
-
-PyObject *py_tabulate(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
-PyObject *py_finish_cells(PyObject *module, PyObject *arguments);
+int py_add_statistics(PyObject *module);
 
 #endif

@@ -169,12 +169,8 @@ bool py_same_shape(const py_operand *a, const py_operand *b) {
     return false;
 }
 
-static dev_context *context_of(const py_operand *operand) {
-    return operand->array.at.buffer ? dev_buffer_context(operand->array.at.buffer) : NULL;
-}
-
 bool py_same_place(const py_operand *a, const py_operand *b) {
-    if (context_of(a) == context_of(b)) return true;
+    if (clr_context_of(&a->array) == clr_context_of(&b->array)) return true;
     PyErr_SetString(
         PyExc_ValueError,
         "the arrays are on different devices, or in different contexts; move them to one");

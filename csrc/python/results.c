@@ -1,148 +1,131 @@
-/* The arrays and scalars that reduce() returns. */
+/* The arrays and scalars that take the results of compute(). */
 #include "python/call.h"
 
-typedef struct {
-    int axis_count;
-    npy_intp shape[CLR_MAX_AXES];
-    npy_intp strides_bytes[CLR_MAX_AXES];
-    i64 bytes;
-} geometry;
-
-clr_dtype py_result_type(const clr_recipe *recipe, int result) {
-    return (clr_dtype){(int)recipe->terms.result_type[result], recipe->complex_results, false};
+static bool is_flattened(const clr_request *request) {
+    return request->domain == CLR_IN_WINDOWS && __builtin_popcountll(request->reduced_axes) > 1;
 }
 
-static bool measure(const py_call *call, const clr_layout *layout, clr_dtype dtype, geometry *g) {
+static void add_axis(py_axes *axes, int source, i64 length) {
+    axes->shape[axes->count] = length;
+    axes->source[axes->count++] = source;
+}
+
+/* The groups stand where the first reduced axis stood. */
+void py_result_axes(const py_call *call, const clr_result_form *form, py_axes *axes) {
     const clr_request *request = &call->request;
-    const i64 item_bytes = clr_dtype_bytes(dtype);
-    i64 room = item_bytes; /* as `bytes`, but with no empty axis */
-    g->axis_count = 0;
-    g->bytes = item_bytes;
-    for (int axis = 0; axis < request->axis_count; axis++) {
-        const bool reduced = request->reduced_axes >> axis & 1;
-        if (reduced && !call->keepdims) continue;
-        const i64 extent = reduced ? 1 : request->shape[axis];
-        if (__builtin_mul_overflow(room, greater(extent, 1), &room)) {
-            PyErr_SetString(PyExc_MemoryError, "the result is too large for any memory");
-            return false;
-        }
-        g->bytes *= extent;
-        g->shape[g->axis_count] = extent;
-        g->strides_bytes[g->axis_count++] = reduced ? 1 : layout->result_strides[axis];
+    const int groups = request->axis_count;
+    axes->count = 0;
+    if (is_flattened(request)) {
+        add_axis(axes, request->axis_count - 1, form->items);
+        return;
     }
-    for (int axis = 0; axis < g->axis_count; axis++) g->strides_bytes[axis] *= item_bytes;
+    const int first_reduced = request->reduced_axes ? __builtin_ctzll(request->reduced_axes) : 0;
+    const bool keeps_all = call->keepdims || request->domain == CLR_IN_WINDOWS;
+    for (int axis = 0; axis <= request->axis_count; axis++) {
+        if (request->domain == CLR_BY_GROUPS && axis == first_reduced)
+            add_axis(axes, groups, form->shape[groups]);
+        if (axis < request->axis_count && (keeps_all || !clr_is_reduced(request, axis)))
+            add_axis(axes, axis, form->shape[axis]);
+    }
+}
+
+/* Result k goes to an array that Python holds. */
+static bool aim_at(const py_call *call, const clr_result_form *form, const py_axes *axes,
+                   const py_operand *operand, int k, py_results *results) {
+    if (operand->axis_count != axes->count) return py_refuse("shape of out");
+    i64 *strides_bytes = results->strides_bytes[k];
+    memset(strides_bytes, 0, (size_t)form->axis_count * sizeof *strides_bytes);
+    for (int axis = 0; axis < axes->count; axis++) {
+        if (operand->shape[axis] != axes->shape[axis]) return py_refuse("shape of out");
+        strides_bytes[axes->source[axis]] = operand->strides_bytes[axis];
+    }
+    for (int axis = 0; is_flattened(&call->request) && axis < form->axis_count; axis++)
+        strides_bytes[axis] = form->strides[axis] * operand->strides_bytes[0];
+    results->destination.arrays[k] =
+        (clr_array){operand->array.at, strides_bytes, operand->array.dtype};
     return true;
 }
 
-static bool can_write_in_place(const py_operand *out, clr_dtype dtype, const geometry *g) {
-    const clr_dtype has = out->array.dtype;
-    if (!out->writable || has.type != dtype.type || has.is_complex != dtype.is_complex ||
-        has.swapped || out->axis_count != g->axis_count ||
-        out->array.at.offset_bytes % TYPE_BYTES(dtype.type))
-        return false;
-    for (int axis = 0; axis < g->axis_count; axis++)
-        if (out->shape[axis] != g->shape[axis] ||
-            (g->shape[axis] > 1 && out->strides_bytes[axis] != g->strides_bytes[axis]))
-            return false;
-    return true;
-}
-
-static PyObject *new_view(const py_call *call, clr_dtype dtype, const geometry *g,
-                          py_results *results) {
-    dev_context *context = dev_buffer_context(call->operands[PY_OUT].array.at.buffer);
-    PyObject *buffer = py_allocate_in(call->module, context, g->bytes, true);
-    if (!buffer) return NULL;
-    results->held = py_open_buffer(call->module, buffer);
-    return Py_BuildValue("NiNNN", buffer, 0, PyArray_IntTupleFromIntp(g->axis_count, g->shape),
-                         PyArray_IntTupleFromIntp(g->axis_count, g->strides_bytes),
-                         py_new_dtype(dtype));
-}
-
-/* The view that the call's `make` gives for a result. */
-static PyObject *made_view(const py_call *call, clr_dtype dtype, const geometry *g,
-                           clr_location *location, py_results *results) {
-    PyObject *view = PyObject_CallFunction(
-        call->make, "NNN", PyArray_IntTupleFromIntp(g->axis_count, g->shape),
-        PyArray_IntTupleFromIntp(g->axis_count, g->strides_bytes), py_new_dtype(dtype));
-    py_operand made;
-    if (view && py_read_operand(call->module, view, &made)) {
-        *location = made.array.at;
-        results->held = location->buffer;
-        if (g->bytes > 0 && !can_write_in_place(&made, dtype, g))
-            PyErr_SetString(PyExc_ValueError, "the array made for the result does not fit it");
-        else if (py_same_place(call->operands, &made))
-            return view;
+/* Dense, in the order of the form. Libraries of CUDA arrays get their groups in C order. */
+static void choose_strides(const py_call *call, const clr_result_form *form, const py_axes *axes,
+                           clr_dtype dtype, npy_intp *strides_bytes) {
+    const bool in_c_order =
+        form->items == 0 || (call->make && call->request.domain != CLR_OVER_AXES);
+    i64 dense = 1;
+    for (int axis = axes->count - 1; axis >= 0; axis--) {
+        const i64 stride = in_c_order ? dense : greater(form->strides[axes->source[axis]], 1);
+        strides_bytes[axis] = stride * clr_dtype_bytes(dtype);
+        dense *= greater(axes->shape[axis], 1);
     }
-    Py_XDECREF(view);
-    return NULL;
 }
 
-static bool make_result(const py_call *call, const clr_problem *problem, int result, bool lone,
-                        py_results *results) {
-    const clr_dtype dtype = py_result_type(&problem->recipe, result);
-    const py_operand *out = call->out && lone ? &call->operands[PY_OUT] : NULL;
-    clr_location *location = &results->locations[result];
-    PyObject **object = &results->objects[result];
-    geometry g;
-    if (!measure(call, &problem->layout, dtype, &g)) return false;
-
-    if (out && can_write_in_place(out, dtype, &g)) {
-        *object = Py_NewRef(call->out);
-        *location = out->array.at;
-    } else if (out && out->array.at.buffer) {
-        *object = new_view(call, dtype, &g, results);
-        location->buffer = results->held;
-    } else if (!out && lone && call->make) {
-        *object = made_view(call, dtype, &g, location, results);
-    } else if (out || g.axis_count > 0) {
-        *object = PyArray_NewFromDescr(&PyArray_Type, py_new_dtype(dtype), g.axis_count, g.shape,
-                                       g.bytes ? g.strides_bytes : NULL, NULL, 0, NULL);
-        if (*object)
-            location->offset_bytes = (i64)(uintptr_t)PyArray_DATA((PyArrayObject *)*object);
-    } else {
-        location->offset_bytes = (i64)(uintptr_t)results->scalars[result];
+static bool make_result(const py_call *call, const clr_result_form *form, const py_axes *axes,
+                        int k, py_results *results) {
+    clr_dtype dtype = form->dtypes[k];
+    if (call->dtype.type != CLR_NO_TYPE && (k == 0 || TYPE_IS_FLOAT(dtype.type)))
+        dtype = call->dtype;
+    if (!call->make && axes->count == 0) {
+        const clr_location scalar = {NULL, (i64)(uintptr_t)results->scalars[k]};
+        results->destination.arrays[k] =
+            clr_dense_result(form, dtype, scalar, results->strides_bytes[k]);
         return true;
     }
-    return *object != NULL;
+
+    npy_intp strides_bytes[CLR_RESULT_AXES];
+    choose_strides(call, form, axes, dtype, strides_bytes);
+    PyObject *made =
+        call->make ? PyObject_CallFunction(
+                         call->make, "NNN", PyArray_IntTupleFromIntp(axes->count, axes->shape),
+                         PyArray_IntTupleFromIntp(axes->count, strides_bytes), py_new_dtype(dtype))
+                   : PyArray_NewFromDescr(&PyArray_Type, py_new_dtype(dtype), axes->count,
+                                          axes->shape, strides_bytes, NULL, 0, NULL);
+    results->objects[k] = made;
+    py_operand operand;
+    if (!made || !py_read_operand(call->module, made, &operand)) return false;
+    results->held[k] = operand.array.at.buffer;
+    return aim_at(call, form, axes, &operand, k, results);
 }
 
-static int count_results(const clr_problem *problem) {
-    int count = 0;
-    for (int result = 0; result < PLAIN_FORMULAS; result++)
-        count += problem->recipe.terms.result_type[result] >= 0;
-    return count;
-}
+bool py_make_results(const py_call *call, const clr_result_form *form, py_results *results) {
+    clr_destination *destination = &results->destination;
+    results->count = form->count;
+    for (int k = 0; k < form->count; k++) {
+        results->objects[k] = NULL;
+        results->held[k] = NULL;
+    }
+    destination->drops_imaginary = call->dtype.type != CLR_NO_TYPE && !call->dtype.is_complex;
+    destination->overlap = call->out ? py_overlap(call) : CLR_APART;
+    destination->stays_if_empty =
+        call->out && !call->fills_empty && clr_refuses_empty(&call->request);
 
-bool py_make_results(const py_call *call, const clr_problem *problem, py_results *results) {
-    memset(results->locations, 0, sizeof results->locations);
-    memset(results->objects, 0, sizeof results->objects);
-    results->held = NULL;
-    const bool lone = count_results(problem) == 1;
-    for (int result = 0; result < PLAIN_FORMULAS; result++)
-        if (problem->recipe.terms.result_type[result] >= 0 &&
-            !make_result(call, problem, result, lone, results))
-            return false;
+    py_axes axes;
+    py_result_axes(call, form, &axes);
+    if (call->out) {
+        if (form->count != 1) return py_refuse("out");
+        results->objects[0] = Py_NewRef(call->out);
+        return aim_at(call, form, &axes, &call->operands[PY_OUT], 0, results);
+    }
+    for (int k = 0; k < form->count; k++)
+        if (!make_result(call, form, &axes, k, results)) return false;
     return true;
 }
 
-static PyObject *result_object(const clr_problem *problem, const py_results *results, int result) {
-    if (results->objects[result]) return Py_NewRef(results->objects[result]);
-    PyArray_Descr *descr = py_new_dtype(py_result_type(&problem->recipe, result));
-    PyObject *scalar = PyArray_Scalar((void *)results->scalars[result], descr, NULL);
+static PyObject *result_object(const py_results *results, int k) {
+    if (results->objects[k]) return Py_NewRef(results->objects[k]);
+    PyArray_Descr *descr = py_new_dtype(results->destination.arrays[k].dtype);
+    PyObject *scalar = PyArray_Scalar((void *)results->scalars[k], descr, NULL);
     Py_DECREF(descr);
     return scalar;
 }
 
-PyObject *py_pack_results(const clr_problem *problem, const py_results *results) {
-    const int count = count_results(problem);
-    if (count == 0) Py_RETURN_NONE;
-    PyObject *tuple = count > 1 ? PyTuple_New(count) : NULL;
-    for (int result = 0, k = 0; (tuple || count == 1) && result < PLAIN_FORMULAS; result++) {
-        if (problem->recipe.terms.result_type[result] < 0) continue;
-        PyObject *object = result_object(problem, results, result);
-        if (count == 1) return object;
+PyObject *py_pack_results(const py_results *results) {
+    if (results->count == 0) Py_RETURN_NONE;
+    if (results->count == 1) return result_object(results, 0);
+    PyObject *tuple = PyTuple_New(results->count);
+    for (int k = 0; tuple && k < results->count; k++) {
+        PyObject *object = result_object(results, k);
         if (object)
-            PyTuple_SET_ITEM(tuple, k++, object);
+            PyTuple_SET_ITEM(tuple, k, object);
         else
             Py_CLEAR(tuple);
     }
@@ -150,6 +133,8 @@ PyObject *py_pack_results(const clr_problem *problem, const py_results *results)
 }
 
 void py_drop_results(py_results *results) {
-    for (int result = 0; result < PLAIN_FORMULAS; result++) Py_XDECREF(results->objects[result]);
-    py_release_buffer(results->held);
+    for (int k = 0; k < results->count; k++) {
+        Py_XDECREF(results->objects[k]);
+        py_release_buffer(results->held[k]);
+    }
 }

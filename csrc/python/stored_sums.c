@@ -2,20 +2,21 @@
 #include "python/operand.h"
 
 #include "plan/pretend.h"
+#include "plan/statistics.h"
 #include "run/float_mode.h"
 #include "run/threads.h"
 #include "state/stored_sums.h"
 
 typedef struct {
     PyObject ob_base;
-    clr_stored_sums *ledger;
+    clr_stored_sums *sums;
     clr_sink sink;
     PyObject *shelf; /* see take_from_shelf(); or null */
     bool written;    /* or being written; the GIL guards it */
 } stored_sums_object;
 
 static clr_stored_sums *stored_sums_of(PyObject *self) {
-    return ((stored_sums_object *)self)->ledger;
+    return ((stored_sums_object *)self)->sums;
 }
 
 static bool begin_writing(PyObject *self) {
@@ -29,19 +30,19 @@ static bool has_avx2(void) { return clr_host_isa() >= CLR_AVX2; }
 
 /* ---- Long loops ---- */
 
-/* A stretch of the widest variances is short enough for a prompt Ctrl-C. A loop of a few outputs is
+/* A range of the widest variances is short enough for a prompt Ctrl-C. A loop of a few outputs is
  * over before another thread could use the GIL. */
-enum { STRETCH_OUTPUTS = 1 << 13, FEW_OUTPUTS = 16 };
+enum { RANGE_OUTPUTS = 1 << 13, FEW_OUTPUTS = 16 };
 
-typedef clr_status stretch_function(clr_stored_sums *ledger, i64 first, i64 end, void *context,
-                                    clr_error *error);
+typedef clr_status range_function(clr_stored_sums *sums, i64 first, i64 end, void *context,
+                                  clr_error *error);
 
-/* Does every output in order, without the GIL, and runs signal handlers between stretches. */
-static bool in_stretches(PyObject *self, stretch_function *function, void *context) {
+/* Does every output in order, without the GIL, and runs signal handlers between ranges. */
+static bool in_ranges(PyObject *self, range_function *function, void *context) {
     const i64 outputs = clr_stored_sums_form_of(stored_sums_of(self))->outputs;
     clr_error error;
-    for (i64 first = 0; first < outputs; first += STRETCH_OUTPUTS) {
-        const i64 end = lesser(first + STRETCH_OUTPUTS, outputs);
+    for (i64 first = 0; first < outputs; first += RANGE_OUTPUTS) {
+        const i64 end = lesser(first + RANGE_OUTPUTS, outputs);
         PyThreadState *thread = outputs > FEW_OUTPUTS ? PyEval_SaveThread() : NULL;
         const clr_status status = function(stored_sums_of(self), first, end, context, &error);
         if (thread) PyEval_RestoreThread(thread);
@@ -52,31 +53,31 @@ static bool in_stretches(PyObject *self, stretch_function *function, void *conte
 }
 
 typedef struct {
-    stretch_function *function;
+    range_function *function;
     void *context;
-    clr_stored_sums *ledger;
+    clr_stored_sums *sums;
     clr_progress progress;
     int threads_used;
 } shared_loop;
 
 static clr_status do_share(void *context, i64 share, int Py_UNUSED(worker), clr_error *error) {
     shared_loop *loop = context;
-    const i64 first = share * STRETCH_OUTPUTS;
-    const i64 end = lesser(first + STRETCH_OUTPUTS, loop->progress.total);
-    CLR_TRY(loop->function(loop->ledger, first, end, loop->context, error));
+    const i64 first = share * RANGE_OUTPUTS;
+    const i64 end = lesser(first + RANGE_OUTPUTS, loop->progress.total);
+    CLR_TRY(loop->function(loop->sums, first, end, loop->context, error));
     clr_advance(&loop->progress, end - first);
     return CLR_OK;
 }
 
-/* As in_stretches(), but in any order, on the host's threads. */
+/* As in_ranges(), but in any order, on the host's threads. */
 static bool on_threads(PyObject *self, shared_loop *loop, PyObject *observer) {
     const i64 outputs = clr_stored_sums_form_of(stored_sums_of(self))->outputs;
-    const i64 shares = divide_up(outputs, STRETCH_OUTPUTS);
+    const i64 shares = divide_up(outputs, RANGE_OUTPUTS);
     clr_settings settings;
     py_watch watch;
     if (!py_read_settings(&settings) || !py_begin_watch(observer, &watch, &loop->progress.watcher))
         return false;
-    loop->ledger = stored_sums_of(self);
+    loop->sums = stored_sums_of(self);
     loop->progress.total = outputs;
     const int limit = shares > 1 ? clr_thread_count(&settings) : 1;
     const int threads = (int)lesser(limit, divide_up(shares, 4));
@@ -93,20 +94,20 @@ static bool on_threads(PyObject *self, shared_loop *loop, PyObject *observer) {
     return status == CLR_OK;
 }
 
-static clr_status load_stretch(clr_stored_sums *ledger, i64 first, i64 end, void *reader,
-                               clr_error *error) {
-    return clr_stored_sums_load(ledger, first, end, reader, error);
+static clr_status load_range(clr_stored_sums *sums, i64 first, i64 end, void *reader,
+                             clr_error *error) {
+    return clr_stored_sums_load(sums, first, end, reader, error);
 }
 
-static clr_status save_stretch(clr_stored_sums *ledger, i64 first, i64 end, void *writer,
-                               clr_error *error) {
-    return clr_stored_sums_save(ledger, first, end, writer, error);
+static clr_status save_range(clr_stored_sums *sums, i64 first, i64 end, void *writer,
+                             clr_error *error) {
+    return clr_stored_sums_save(sums, first, end, writer, error);
 }
 
-static clr_status merge_stretch(clr_stored_sums *ledger, i64 first, i64 end, void *pair,
-                                clr_error *error) {
+static clr_status merge_range(clr_stored_sums *sums, i64 first, i64 end, void *pair,
+                              clr_error *error) {
     PyObject *const *sources = pair;
-    return clr_stored_sums_merge(ledger, stored_sums_of(sources[0]), stored_sums_of(sources[1]),
+    return clr_stored_sums_merge(sums, stored_sums_of(sources[0]), stored_sums_of(sources[1]),
                                  first, end, error);
 }
 
@@ -115,10 +116,10 @@ typedef struct {
     clr_frames frames;
 } addition;
 
-static clr_status add_stretch(clr_stored_sums *ledger, i64 first, i64 end, void *context,
-                              clr_error *error) {
+static clr_status add_range(clr_stored_sums *sums, i64 first, i64 end, void *context,
+                            clr_error *error) {
     const addition *added = context;
-    return clr_stored_sums_add(ledger, added->earlier, &added->frames, first, end, error);
+    return clr_stored_sums_add(sums, added->earlier, &added->frames, first, end, error);
 }
 
 typedef struct {
@@ -127,11 +128,11 @@ typedef struct {
     _Atomic i64 unproven;
 } finishing;
 
-static clr_status finish_stretch(clr_stored_sums *ledger, i64 first, i64 end, void *context,
-                                 clr_error *Py_UNUSED(error)) {
+static clr_status finish_range(clr_stored_sums *sums, i64 first, i64 end, void *context,
+                               clr_error *Py_UNUSED(error)) {
     finishing *all = context;
     clr_stored_sums_results results = all->wanted;
-    clr_stored_sums_finish(ledger, first, end, &results);
+    clr_stored_sums_finish(sums, first, end, &results);
     all->notes |= results.notes;
     all->unproven += results.unproven;
     return CLR_OK;
@@ -142,7 +143,7 @@ static clr_status finish_stretch(clr_stored_sums *ledger, i64 first, i64 end, vo
 static bool load(PyObject *self, PyObject *saved) {
     const uint8_t *start = (const uint8_t *)PyBytes_AS_STRING(saved);
     clr_stored_sums_reader reader = {start, start + PyBytes_GET_SIZE(saved)};
-    if (!begin_writing(self) || !in_stretches(self, load_stretch, &reader)) return false;
+    if (!begin_writing(self) || !in_ranges(self, load_range, &reader)) return false;
     if (reader.next != reader.end)
         PyErr_SetString(PyExc_ValueError, "there are bytes after its end");
     return reader.next == reader.end;
@@ -167,17 +168,17 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywo
 
     stored_sums_object *self = (stored_sums_object *)type->tp_alloc(type, 0);
     if (!self) return NULL;
-    self->ledger = clr_stored_sums_create(
+    self->sums = clr_stored_sums_create(
         (clr_stored_sums_form){outputs, dtype.type, 1 + dtype.is_complex, squares});
-    self->sink = (clr_sink){clr_stored_sums_put, self->ledger};
-    if (!self->ledger) PyErr_Format(PyExc_MemoryError, "no memory for %lld states", outputs);
-    if (!self->ledger || (saved != Py_None && !load((PyObject *)self, saved))) Py_CLEAR(self);
+    self->sink = (clr_sink){clr_stored_sums_put, self->sums};
+    if (!self->sums) PyErr_Format(PyExc_MemoryError, "no memory for %lld states", outputs);
+    if (!self->sums || (saved != Py_None && !load((PyObject *)self, saved))) Py_CLEAR(self);
     return (PyObject *)self;
 }
 
-/* The ledgers that add() makes of one another share a shelf, a capsule whose context is the memory
- * of the last of them that Python let go. So a series of adds goes to and fro between two ledgers,
- * and yet none is written while anything can read it. */
+/* The stored sums that add() makes of one another share a shelf, a capsule whose context is the
+ * memory of the last of them that Python let go. So a series of adds goes to and fro between two of
+ * them, and yet none is written while anything can read it. */
 static clr_stored_sums *take_from_shelf(PyObject *shelf, clr_stored_sums *replacement) {
     clr_stored_sums *spare = PyCapsule_GetContext(shelf);
     (void)PyCapsule_SetContext(shelf, replacement);
@@ -204,8 +205,18 @@ const clr_stored_sums *py_stored_sums_of(PyObject *object) {
 
 static void release_owner(PyObject *capsule) { Py_XDECREF(PyCapsule_GetContext(capsule)); }
 
-static PyObject *sink(PyObject *self, PyObject *Py_UNUSED(unused)) {
+/* The saved form has infinities of both signs as a NaN, whereas their norm is infinite. */
+static bool put_for_norm(void *sums, int64_t index, const clr_exact *state) {
+    if (!(state->specials & SPECIAL_NEGATIVE_INFINITY))
+        return clr_stored_sums_put(sums, index, state);
+    clr_exact positive = *state;
+    positive.specials = (state->specials & SPECIAL_NAN) | SPECIAL_POSITIVE_INFINITY;
+    return clr_stored_sums_put(sums, index, &positive);
+}
+
+static PyObject *sink(PyObject *self, PyObject *for_norm) {
     if (!begin_writing(self)) return NULL;
+    if (for_norm == Py_True) ((stored_sums_object *)self)->sink.take = put_for_norm;
     PyObject *capsule =
         PyCapsule_New(&((stored_sums_object *)self)->sink, "clreduce.sink", release_owner);
     if (capsule) (void)PyCapsule_SetContext(capsule, Py_NewRef(self));
@@ -226,7 +237,7 @@ static PyObject *merge(PyObject *self, PyObject *arguments) {
         return NULL;
     if (!same_form(self, pair[0]) || !same_form(self, pair[1]))
         return PyErr_Format(PyExc_ValueError, "the pieces differ in dtype or in kept shape");
-    shared_loop loop = {.function = merge_stretch, .context = pair};
+    shared_loop loop = {.function = merge_range, .context = pair};
     if (!begin_writing(self) || !on_threads(self, &loop, Py_None)) return NULL;
     Py_RETURN_NONE;
 }
@@ -286,10 +297,9 @@ static PyObject *new_successor(stored_sums_object *self) {
     if (!next) return NULL;
     next->written = true;
     next->shelf = Py_NewRef(self->shelf);
-    next->ledger = take_from_shelf(self->shelf, NULL);
-    if (!next->ledger)
-        next->ledger = clr_stored_sums_create(*clr_stored_sums_form_of(self->ledger));
-    if (next->ledger) return (PyObject *)next;
+    next->sums = take_from_shelf(self->shelf, NULL);
+    if (!next->sums) next->sums = clr_stored_sums_create(*clr_stored_sums_form_of(self->sums));
+    if (next->sums) return (PyObject *)next;
     Py_DECREF(next);
     return PyErr_Format(PyExc_MemoryError, "no memory for the new states");
 }
@@ -310,7 +320,7 @@ static PyObject *add(PyObject *self, PyObject *arguments) {
     frames->skip_nan = skip_nan;
     frames->swapped = PyArray_ISBYTESWAPPED((PyArrayObject *)elements);
 
-    shared_loop loop = {.function = add_stretch, .context = &added};
+    shared_loop loop = {.function = add_range, .context = &added};
     loop.progress.total_bytes = PyArray_NBYTES((PyArrayObject *)elements);
     PyObject *extremes[2] = {NULL, NULL}, *answer = NULL;
     PyObject *next = new_successor((stored_sums_object *)self);
@@ -326,22 +336,14 @@ static PyObject *add(PyObject *self, PyObject *arguments) {
 
 /* ---- Reading ---- */
 
-static int result_named(const char *name) {
-    static const char *const names[PLAIN_FORMULAS] = {
-        [FORMULA_COUNT] = "count", [FORMULA_SUM] = "sum", [FORMULA_MEAN] = "mean",
-        [FORMULA_VAR] = "var",     [FORMULA_STD] = "std",
-    };
-    for (int result = 0; result < PLAIN_FORMULAS; result++)
-        if (names[result] && strcmp(name, names[result]) == 0) return result;
-    return PLAIN_FORMULAS;
-}
-
-static bool can_deliver(const clr_stored_sums_form *form, int result, clr_dtype dtype) {
-    const bool per_component = result == FORMULA_SUM || result == FORMULA_MEAN;
-    if (result == PLAIN_FORMULAS || dtype.swapped) return false;
+static bool can_deliver(const clr_stored_sums_form *form, const clr_statistic *statistic,
+                        clr_dtype dtype) {
+    const int held = FIELD_COUNT | FIELD_X | (form->squares ? FIELD_XX : 0);
+    const bool per_component = statistic->fields & FIELD_X && !(statistic->fields & FIELD_XX);
+    if (statistic->fields & ~held || dtype.swapped) return false;
     if (dtype.is_complex != (per_component && form->components == 2)) return false;
-    if (result == FORMULA_COUNT) return dtype.type == TYPE_I64;
-    return result == FORMULA_SUM || (TYPE_IS_FLOAT(dtype.type) && (per_component || form->squares));
+    if (statistic->formula == FORMULA_COUNT) return dtype.type == TYPE_I64;
+    return statistic->formula == FORMULA_SUM || TYPE_IS_FLOAT(dtype.type);
 }
 
 static PyObject *finish(PyObject *self, PyObject *arguments) {
@@ -349,25 +351,25 @@ static PyObject *finish(PyObject *self, PyObject *arguments) {
     const char *name;
     PyObject *descr;
     double ddof;
-    int skip_nan;
     clr_dtype dtype;
-    if (!PyArg_ParseTuple(arguments, "sOdp:finish", &name, &descr, &ddof, &skip_nan) ||
+    if (!PyArg_ParseTuple(arguments, "sOd:finish", &name, &descr, &ddof) ||
         !py_read_dtype(descr, &dtype))
         return NULL;
-    const int result = result_named(name);
-    if (!can_deliver(form, result, dtype) || !isfinite(ddof))
+    clr_request request = {0};
+    if (!clr_ask_for(name, &request) || !can_deliver(form, request.statistics[0], dtype) ||
+        !isfinite(ddof))
         return PyErr_Format(PyExc_ValueError, "these states give no %s in %S", name, descr);
 
     const npy_intp outputs = form->outputs;
     PyObject *values = PyArray_Empty(1, &outputs, (PyArray_Descr *)Py_NewRef(descr), 0);
     if (!values) return NULL;
-    finishing all = {.wanted = {.result = result,
+    finishing all = {.wanted = {.result = request.statistics[0]->formula,
                                 .type = dtype.type,
                                 .ddof = ddof,
-                                .skip_nan = skip_nan,
+                                .skip_nan = request.skip_nan,
                                 .avx2 = has_avx2(),
                                 .values = PyArray_DATA((PyArrayObject *)values)}};
-    shared_loop loop = {.function = finish_stretch, .context = &all};
+    shared_loop loop = {.function = finish_range, .context = &all};
     PyObject *answer = NULL;
     if (on_threads(self, &loop, Py_None))
         answer = Py_BuildValue("OIL", values, (unsigned)all.notes, (long long)all.unproven);
@@ -378,7 +380,7 @@ static PyObject *finish(PyObject *self, PyObject *arguments) {
 static PyObject *save(PyObject *self, PyObject *Py_UNUSED(unused)) {
     clr_stored_sums_writer writer = {0};
     PyObject *saved = NULL;
-    if (in_stretches(self, save_stretch, &writer))
+    if (in_ranges(self, save_range, &writer))
         saved = PyBytes_FromStringAndSize((char *)writer.bytes, (Py_ssize_t)writer.used_bytes);
     free(writer.bytes);
     return saved;
@@ -393,11 +395,11 @@ static PyObject *get_nbytes(PyObject *self, void *Py_UNUSED(closure)) {
 
 int py_add_stored_sums_type(PyObject *module) {
     static PyMethodDef methods[] = {
-        {"sink", sink, METH_NOARGS, "sink($self, /)\n--\n\n"},
+        {"sink", sink, METH_O, "sink($self, for_norm, /)\n--\n\n"},
         {"merge", merge, METH_VARARGS, "merge($self, a, b, /)\n--\n\n"},
         {"add", add, METH_VARARGS,
          "add($self, frames, masks, skip_nan, least, greatest, observer, /)\n--\n\n"},
-        {"finish", finish, METH_VARARGS, "finish($self, name, dtype, ddof, skip_nan, /)\n--\n\n"},
+        {"finish", finish, METH_VARARGS, "finish($self, name, dtype, ddof, /)\n--\n\n"},
         {"save", save, METH_NOARGS, "save($self, /)\n--\n\n"},
         {NULL, NULL, 0, NULL},
     };

@@ -18,6 +18,9 @@ enum { OF_X, OF_Y, OF_XX, OF_YY, OF_XY, CELL_SUMS };
 #define FIELD_SUM(of) (32 << (of))
 #define FIELD_PAIRS 1024 /* keeps nothing, but says that there is a y */
 
+/* As Python reads the fields, by the number of each one's bit. */
+#define FIELD_NAMES "greatest", "least", "position", "count", "nonzero", "x", "y", "xx", "yy", "xy"
+
 #define FIELD_X FIELD_SUM(OF_X)
 #define FIELD_Y FIELD_SUM(OF_Y)
 #define FIELD_XX FIELD_SUM(OF_XX)
@@ -71,6 +74,7 @@ enum {
     DTYPE_FLOAT,      /* the same, but float64 for integers */
     DTYPE_REAL_FLOAT  /* as DTYPE_FLOAT, but real for complex elements */
 };
+#define DTYPE_NAMES "bool", "index", "of_element", "of_sum", "float", "real_float"
 
 enum {
     REAL_ONLY = 1,  /* it refuses complex elements */
@@ -79,6 +83,7 @@ enum {
     WEIGHTED = 8,   /* y is a weight, and so is real even where x is complex */
     MOVABLE = 16    /* the loops of kernels/scan compute it in windows */
 };
+#define TRAIT_NAMES "real_only", "magnitudes", "conjugates", "weighted", "movable"
 
 /* Each row has a name, a FORMULA_, the fields that it needs, a DTYPE_, the power of the elements'
  * unit in the result's, and traits. */

@@ -12,7 +12,7 @@ from xarray.groupers import BinGrouper, SeasonGrouper
 
 import clreduce
 import clreduce.xarray
-from clreduce._blocks import walk
+from clreduce._chunks import walk
 
 STATISTICS = ["sum", "mean", "var", "std", "min", "max", "count"]
 

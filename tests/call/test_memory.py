@@ -32,6 +32,11 @@ def calls(a, mask, out, **on):
     yield "promoted", lambda: clreduce.vdot(a, mask, **on)
     yield "many states", lambda: clreduce.var(a.reshape(8, -1), 0, out=out[: a.size // 8], **on)
     yield "C out", lambda: clreduce.max(a.reshape(2, -1, 64).T, 2, out.reshape(64, -1), **on)
+    half, by = pairs[0], np.arange(2)
+    yield "running", lambda: clreduce.cumsum(half, out=out.view(">f4"), **on)
+    yield "in place", lambda: clreduce.move_max(out, 1000, 1, out=out, **on)
+    stepped, turned = pairs[:, ::2], out[::-1].reshape(2, -1)
+    yield "groups", lambda: clreduce.sum(stepped, 0, by=by, out=turned, **on)
     yield "reversed out", lambda: clreduce.sum(pairs, axis=0, out=out[::-1], **on)
 
 def operands(items):
@@ -55,7 +60,7 @@ def check_growth(device):
     command = [sys.executable, "-c", PROGRAM, device, str(INPUT_BYTES)]
     lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     growth = {name: int(size) for name, size in (line.split(":") for line in lines.splitlines())}
-    assert len(growth) == 10
+    assert len(growth) == 13
     assert max(growth.values()) < BOUND_BYTES, growth
 
 

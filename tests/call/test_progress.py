@@ -125,7 +125,7 @@ def test_a_bar_for_each_long_call_and_none_for_short_ones(long, capsys):
 def test_the_bar_of_an_interrupted_call_is_not_continued(capsys):
     pytest.importorskip("tqdm")
     with clreduce.progress():
-        report = clreduce._observe.local.observer[1]
+        report = clreduce._devices.observe.local.observer[1]
         for steps in ((10, 50), (20, 30)):
             for done_bytes in steps:
                 report(done_bytes, 100)

@@ -12,14 +12,6 @@ LAYOUTS = {
     "turned": lambda a: a.T,
     "sliced": lambda a: a[::-2, 1:],
 }
-LONG_WAYS = [
-    "_reduce.prepare",
-    "_grouped.reduce.make_task",
-    "_grouped.statistics.make_task",
-    "_scans.moving.Runner",
-    "_scans.running.Runner",
-]
-
 # Each takes x and y, a mask, an axis, labels for that, and `more` options.
 CALLS = {
     "by": lambda x, y, m, axis, by, **more: clreduce.sum(x, axis, by=by, **more),
@@ -45,8 +37,7 @@ def on_host(name, layout, axis):
 
 
 def close_the_long_ways(monkeypatch):
-    for way in LONG_WAYS:
-        monkeypatch.delattr(f"clreduce.{way}")
+    monkeypatch.delattr("clreduce._call.request.Request.of")
 
 
 @pytest.mark.parametrize("axis", [None, 0, 1, -1])
@@ -56,21 +47,11 @@ def test_device_arrays(device, name, layout, axis, monkeypatch):
     expected = on_host(name, layout, axis)
     resident = operands(lambda a, arrange: arrange(clreduce.to_device(a, device)), layout, axis)
     close_the_long_ways(monkeypatch)
-    if name not in ("cumsum", "move"):  # Their results come to the host in tiles.
-        assert_same(CALLS[name](*resident), expected)
+    assert_same(CALLS[name](*resident), expected)
     if shape := expected.shape:
         for out in clreduce.empty(shape, "f4", device), clreduce.empty(shape[::-1], "f4", device).T:
             assert CALLS[name](*resident, out=out) is out
             assert_same(np.asarray(out), expected)
-
-
-def test_a_small_turned_array_is_reduced_straight_into_out(device, monkeypatch):
-    x, *_ = operands(lambda a, arrange: arrange(a), "turned", 1)
-    resident, out = clreduce.to_device(x.T, device).T, clreduce.empty((6, 7), "f4", device)
-    with monkeypatch.context() as patch:
-        patch.delattr("clreduce._core.copy")
-        clreduce.sum(resident, 1, out=out)
-    assert_same(np.asarray(out), clreduce.sum(x, 1))
 
 
 @pytest.mark.parametrize("name", ["weights", "both", "cumsum", "move"])

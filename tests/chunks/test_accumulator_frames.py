@@ -166,6 +166,6 @@ def test_balls_decide_most_results(dtype):
     assert_holds(running, whole, 0)
     for ddof in (1, 0.1, -2.5, 5):
         oracle.assert_same(running.std(ddof), oracle.reduce("std", whole, 0, ddof=ddof))
-    ledger = running._state.parts["totals"].ledger
-    assert ledger.finish("std", running.std().dtype, 0, False)[2] < 30
-    assert ledger.finish("mean", running.std().dtype, 0, False)[2] < 60
+    sums = running._state.parts["totals"].sums
+    assert sums.finish("std", running.std().dtype, 0)[2] < 30
+    assert sums.finish("mean", running.std().dtype, 0)[2] < 60

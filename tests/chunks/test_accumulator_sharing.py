@@ -12,8 +12,8 @@ import oracle
 import pytest
 
 from clreduce import Accumulator
-from clreduce._partial import frames
-from clreduce._partial.states import State
+from clreduce._chunks.accumulator import frames
+from clreduce._chunks.states import State
 
 
 def test_an_interrupted_add_changes_nothing():
@@ -95,7 +95,7 @@ def test_a_signal_handler_in_the_middle_of_an_update(owner, step, monkeypatch):
 
 FORK_DURING_AN_ADD = """
 import os, signal, threading, clreduce
-from clreduce._partial import frames
+from clreduce._chunks.accumulator import frames
 
 running = clreduce.Accumulator()
 running.add([1.0])

@@ -113,7 +113,7 @@ def test_a_state_has_only_the_groups_that_it_has_seen():
     sizes = []
 
     def note(key, result, *_):
-        if type(result).__name__ == "State":
+        if type(result).__name__ == "CellState":
             sizes.append(len(pickle.dumps(result)))
 
     by = Groups(np.arange(40) // 10 * 1000, 10**6)
@@ -127,7 +127,7 @@ def test_a_state_has_only_the_groups_that_it_has_seen():
 
 def test_a_file_is_read_in_blocks(tmp_path, monkeypatch):
     h5py = pytest.importorskip("h5py")
-    monkeypatch.setattr("clreduce._blocks.walk.BLOCK_BYTES", 1 << 15)
+    monkeypatch.setattr("clreduce._chunks.walk.BLOCK_BYTES", 1 << 15)
     a, labels = random_bits("f4", (300, 250)), random_labels(300, 5)
     with h5py.File(tmp_path / "a.h5", "w") as file:
         stored = file.create_dataset("a", data=a, chunks=(64, 100))
@@ -161,11 +161,12 @@ def test_blocks_with_whole_slices_need_no_state():
 def test_blocks_that_are_not_as_declared(declared, cause, chunk):
     ones = da.ones(4, chunks=chunk)
     tenths = ones.map_blocks(lambda block: block / 10, dtype=declared, meta=np.zeros(0, declared))
-    for lazy in (
-        clreduce.sum(tenths, by=[0, 1, 0, 1]),
-        clreduce.mean(ones, weights=tenths),
-        clreduce.describe(tenths).sum,
-    ):
+    refused = [clreduce.sum(tenths, by=[0, 1, 0, 1]), clreduce.mean(ones, weights=tenths)]
+    if declared == "int64":
+        refused.append(clreduce.describe(tenths).sum)
+    else:  # Without cells, wider floats count as they are.
+        check(clreduce.describe(tenths).sum, np.float32(0.4))
+    for lazy in refused:
         with pytest.raises(TypeError, match=f"declared as {declared}, but has a block .*{cause}"):
             lazy.compute()
     halves = ones.map_blocks(lambda block: block / 2, dtype="f4", meta=np.zeros(0, "f4"))

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import clreduce
-from clreduce._partial import version
+from clreduce._chunks import version
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -301,7 +301,7 @@ def test_nothing_is_computed_before_it_is_asked_for(name):
         clreduce.to_device,
         clreduce.Accumulator().add,
         lambda a: clreduce.dot(a, a, out=np.empty(())),
-        lambda a: clreduce.sum(np.ones(8), where=a > 0),
+        lambda a: clreduce.Accumulator().add(np.ones(8), where=a > 0),
         lambda a: clreduce.sum(a, out=np.empty(())),
     ],
 )
@@ -431,3 +431,8 @@ print(clreduce.sum(a).compute(), clreduce.argmax(a).compute(), clreduce.var(a[:2
     environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
     printed = subprocess.check_output([sys.executable, "-c", program], env=environment, timeout=120)
     assert printed == b"7140.0 119 0.25\n"
+
+
+def test_a_lazy_where_makes_the_result_lazy():
+    assert clreduce.sum(np.ones(8), where=UNTOUCHABLE > 0).shape == ()
+    assert clreduce.sum(np.arange(8.0), where=da.arange(8, chunks=3) > 4).compute() == 18

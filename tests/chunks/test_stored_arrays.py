@@ -12,9 +12,9 @@ from corpus import reductions_of, run, values
 from oracle import assert_same
 
 import clreduce
-from clreduce import _observe
-from clreduce._blocks import walk
+from clreduce._chunks import walk
 from clreduce._containers import stored
+from clreduce._devices import observe
 
 try:
     import h5py
@@ -218,7 +218,7 @@ def test_memory_does_not_grow_with_the_file(hdf5, chunks, monkeypatch):
 
 
 def test_watchers_see_one_call(hdf5, monkeypatch):
-    monkeypatch.setattr(_observe, "_REPORT_SECONDS", 0)
+    monkeypatch.setattr(observe, "_REPORT_SECONDS", 0)
     dataset, reports = hdf5(np.ones(SHAPE)), []
     with clreduce.profile() as runs, clreduce.progress(lambda *both: reports.append(both)):
         clreduce.describe(dataset, 0)

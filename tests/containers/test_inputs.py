@@ -92,4 +92,4 @@ def test_lazy_data_is_never_computed_whole():
     with pytest.raises(TypeError, match="lazy DataArray"):
         clreduce.sum(lazy)
     with pytest.raises(TypeError, match="where is a lazy"):
-        clreduce.sum(np.ones(4), where=lazy.data > 0)
+        clreduce.sum(np.ones(4), where=lazy > 0)

@@ -11,7 +11,6 @@ from oracle import assert_same
 from test_conventions import MATRIX, outcome, takes
 
 import clreduce
-from clreduce import _observe, _output
 
 WRITABLE = [layout for layout in LAYOUTS if layout != "read_only"]
 
@@ -166,22 +165,51 @@ def test_a_host_out_for_an_array_on_the_device(device):
 
 
 @pytest.mark.parametrize("piece_items", [1, 4, 13, 50])
-def test_a_large_out_is_written_in_pieces_of_one_call(engine, piece_items, monkeypatch):
-    monkeypatch.setattr(_output, "PIECE_ITEMS", piece_items)
-    monkeypatch.setattr("clreduce._observe._REPORT_SECONDS", 0)
+def test_a_large_out_is_written_in_pieces_of_one_call(engine, piece_items, pretend):
+    pretend(piece_items=piece_items)
     a, where = values("f4", (3, 4, 5, 6)), values("?", (5, 6))
     for axis, keepdims in itertools.product([1, 3], [False, True]):
         wanted = oracle.reduce("sum", a, axis, keepdims=keepdims, where=where)
-        out, reports = LAYOUTS["stepped"](np.zeros_like(wanted)), []
-        with _observe.reporting_progress(lambda *report, seen=reports: seen.append(report)):
-            engine.sum(a, axis, out=out, keepdims=keepdims, where=where)
+        out = LAYOUTS["stepped"](np.zeros_like(wanted))
+        engine.sum(a, axis, out=out, keepdims=keepdims, where=where)
         assert_same(contents(out), wanted)
-        assert reports == sorted(reports)
-        assert reports[-1] == (a.nbytes, a.nbytes)
 
 
-def test_pieces_warn_once(monkeypatch):
-    monkeypatch.setattr(_output, "PIECE_ITEMS", 2)
+@pytest.mark.parametrize("piece_items", [1, 7, 50])
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+def test_groups_are_written_in_pieces_too(dtype, piece_items, pretend):
+    a, by = values(dtype, (3, 9, 5)), np.arange(9) % 4
+    wanted = np.stack([oracle.reduce("mean", a[:, by == group], 1) for group in range(4)], 1)
+    pretend(piece_items=piece_items)
+    for layout in WRITABLE:
+        out = LAYOUTS[layout](np.zeros_like(wanted))
+        assert_same(contents(clreduce.mean(a, 1, by=by, out=out)), wanted, layout)
+
+
+def test_an_empty_group_of_integers_leaves_out_untouched(pretend):
+    pretend(piece_items=3)
+    a, out = np.ones((4, 5), int), np.full((3, 5), 7)
+    with pytest.raises(ValueError, match="a group has no elements"):
+        clreduce.min(a, 0, by=np.array([0, 2, 2, 0]), out=out)
+    assert (out == 7).all()
+
+
+@pytest.mark.parametrize("name", ["sum", "cumsum"])
+def test_pieces_show_one_progress(name, pretend):
+    pretend(piece_items=2)
+    rows = 1 << 14
+    reports = []
+    while len(reports) < 3:  # Only a call that lasts reports.
+        rows, reports = 2 * rows, []
+        a, out = np.ones((rows, 2)), np.empty(rows if name == "sum" else (rows, 2))[::-1]
+        with clreduce.progress(lambda *report, seen=reports: seen.append(report)):
+            getattr(clreduce, name)(a, 1, out=out.view(">f8"))
+    assert reports == sorted(set(reports))
+    assert reports[-1] == (a.nbytes, a.nbytes)
+
+
+def test_pieces_warn_once(pretend):
+    pretend(piece_items=2)
     a = np.full((9, 2), np.nan)
     a[-1] = 1
     with warnings.catch_warnings(record=True) as caught:
@@ -190,8 +218,8 @@ def test_pieces_warn_once(monkeypatch):
     assert len(caught) == 1
 
 
-def test_positions_in_pieces_are_checked_on_the_device(device, monkeypatch):
-    monkeypatch.setattr("clreduce._output.PIECE_ITEMS", 2)
+def test_positions_in_pieces_are_checked_on_the_device(device, pretend):
+    pretend(piece_items=2)
     a = np.random.default_rng(0).standard_normal((3, 101), np.float32)
     out = clreduce.empty(101, np.intp, device)
     clreduce.nanargmax(clreduce.to_device(a, device), 0, out=out)

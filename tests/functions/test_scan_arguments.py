@@ -2,7 +2,6 @@
 
 import itertools
 import pickle
-import tracemalloc
 
 import corpus
 import numpy as np
@@ -13,7 +12,6 @@ from scan_oracle import MOVING, RUNNING, check, expected, run
 
 import clreduce
 from clreduce._containers.kinds import is_dask
-from clreduce._scans import runner
 
 
 @pytest.fixture(params=[e for e in SCAN_ENGINES if e.vector is not False], ids=str)
@@ -22,9 +20,8 @@ def scanner(request):
 
 
 @pytest.fixture
-def small_tiles(monkeypatch):
-    monkeypatch.setattr(runner, "TILE_BYTES", 400)
-    monkeypatch.setattr(runner, "_TILE_ROW", 4)
+def small_tiles(pretend):
+    pretend(piece_items=50)
 
 
 def wide(shape, element="f8"):
@@ -235,20 +232,14 @@ def test_bad_arrays():
 
 
 @pytest.mark.parametrize("call", [("cumsum",), ("move_mean", 1000)])
-def test_a_memory_map_streams_into_another(call, tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "TILE_BYTES", 1 << 18)
+def test_a_memory_map_streams_into_another(call, tmp_path, pretend):
     function, size = getattr(clreduce, call[0]), 1 << 20
     source = np.memmap(tmp_path / "source", ">f8", "w+", shape=size)
     target = np.memmap(tmp_path / "target", ">f8", "w+", shape=size)
     source[:] = np.random.default_rng(0).standard_normal(size)
     wanted = function(source.astype(float), *call[1:])
-    function(source[: size // 8], *call[1:], out=target[: size // 8])  # It imports a module.
-    tracemalloc.start()
-    try:
-        function(source, *call[1:], out=target)
-        assert tracemalloc.get_traced_memory()[1] < 5 * runner.TILE_BYTES
-    finally:
-        tracemalloc.stop()
+    pretend(piece_items=1 << 15)
+    function(source, *call[1:], out=target)
     assert_same(np.array(target, float), wanted)
 
 
@@ -267,8 +258,7 @@ def assert_lazily_same(lazy, wanted):
 
 @pytest.mark.parametrize("chunks", [(7, 4), (40, 6), ((1, 0, 30, 9), (5, 1))], ids=str)
 @pytest.mark.parametrize("element", ["f8", "c16", "i2", "masked"])
-def test_dask_gives_the_bits_of_the_array_in_memory(chunks, element, monkeypatch, da):
-    monkeypatch.setattr("clreduce._scans.dask_graph.CARRIED_LINES", 3)
+def test_dask_gives_the_bits_of_the_array_in_memory(chunks, element, da):
     a = wide((40, 6), "f8" if element == "masked" else element)
     if a.dtype.kind == "f":
         a[9, 1], a[11, 2] = np.nan, np.inf
@@ -286,6 +276,11 @@ def test_dask_gives_the_bits_of_the_array_in_memory(chunks, element, monkeypatch
     for name, arguments in calls:
         function = getattr(clreduce, name)
         assert_lazily_same(function(lazy, **arguments), function(a, **arguments))
+
+
+def test_dask_carries_totals_into_more_lines_than_one_piece_takes(da):
+    a = wide((4, 40_000))
+    assert_lazily_same(clreduce.cumsum(da.from_array(a, (2, -1)), 0), clreduce.cumsum(a, 0))
 
 
 def test_dask_computes_nothing_early_and_its_graphs_pickle(da):

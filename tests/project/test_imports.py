@@ -33,8 +33,21 @@ def import_graph(package):
 
 def test_there_is_no_cycle():
     graph = import_graph(Path(clreduce.__file__).parent)
-    assert "clreduce._partial.dask_graph" in graph["clreduce._reduce"]
+    assert "clreduce._chunks.dask.build" in graph["clreduce._functions.dispatch"]
     graphlib.TopologicalSorter(graph).prepare()
+
+
+# Each may import only from those after it.
+LAYERS = ["_accessors", "_functions", "_chunks", "_call", "_containers", "_devices"]
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_down(layer):
+    graph = import_graph(Path(clreduce.__file__).parent)
+    own = [name for name in graph if name.startswith(f"clreduce.{layer}")]
+    imported = {other.split(".")[1] for name in own for other in graph[name] if "." in other}
+    assert own
+    assert imported.isdisjoint(LAYERS[: LAYERS.index(layer)])
 
 
 @pytest.mark.parametrize("statement", ["import clreduce", "from clreduce import _a, _core"])

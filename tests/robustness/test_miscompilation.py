@@ -135,6 +135,18 @@ def test_rusticl_as_it_is(shim_path, device):
 
 
 @alone
+def test_a_small_turned_array_is_reduced_straight_into_out(shim_path, device):
+    shim, a = Shim(shim_path), np.arange(210, dtype="f4").reshape(7, 5, 6)
+    turned, out = clreduce.to_device(a, device).T, clreduce.empty((6, 7), "f4", device)
+    for _ in range(2):  # The first call also has the trials.
+        before = shim.calls("clEnqueueNDRangeKernel")
+        clreduce.sum(turned, 1, out=out)
+        launches = shim.calls("clEnqueueNDRangeKernel") - before
+    assert np.array_equal(out, a.T.sum(1))
+    assert launches == 1
+
+
+@alone
 def test_a_trial_runs_once_builds_nothing_and_does_not_show(shim_path, device):
     shim, launches = Shim(shim_path), []
     clreduce.to_device(ONES, device).close()

@@ -55,7 +55,7 @@ def test_threads_leave_the_warning_filters_alone():
 @alone
 def test_pandas_saves_the_filters_only_in_its_turn():
     """Unlike a race, this shows every way into pandas that is not guarded."""
-    from clreduce._labelled import guard
+    from clreduce._accessors import guard
 
     frame, enter, in_turn = table(1.0), warnings.catch_warnings.__enter__, []
 
@@ -116,7 +116,7 @@ def test_results_do_not_depend_on_the_mode(mode_path):
 
 @alone
 def test_a_key_may_wait_for_a_call_of_another_thread():
-    from clreduce._labelled import guard
+    from clreduce._accessors import guard
 
     guard._PATIENCE_SECONDS = 0.01
     series = pd.Series([1.0, 2.0])
@@ -127,7 +127,7 @@ def test_a_key_may_wait_for_a_call_of_another_thread():
 
 @alone
 def test_ctrl_c_at_any_moment_leaves_the_turn_free():
-    from clreduce._labelled import guard
+    from clreduce._accessors import guard
 
     def interrupt(*_):
         raise KeyboardInterrupt

@@ -43,7 +43,9 @@ def repeated(row, count):
     if isinstance(row, np.ndarray):
         return np.broadcast_to(row, (count, row.size))
     view = row._view
-    return clreduce._device_array._wrap(view.with_layout((count, *view.shape), (0, *view.strides)))
+    return clreduce._functions.device_array._wrap(
+        view.with_layout((count, *view.shape), (0, *view.strides))
+    )
 
 
 @alone

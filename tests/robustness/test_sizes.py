@@ -47,9 +47,9 @@ def test_device_memory_that_cannot_fit(device):
     ],
 )
 def test_a_view_must_lie_in_its_buffer(device, offset, shape, strides):
-    view = (_core.allocate(device.index, 40, False), offset, shape, strides, np.dtype(np.float32))
+    view = (_core.allocate(device.index, 40), offset, shape, strides, np.dtype(np.float32))
     with pytest.raises(ValueError):
-        _core.reduce("sum", view, None, False, None, None, None, None)
+        _core.compute("sum", view, None, False, None, None, None, None)
 
 
 def test_strides_whose_extent_overflows():

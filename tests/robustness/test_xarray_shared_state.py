@@ -14,7 +14,7 @@ from isolation import alone, in_forked_child
 from xarray.groupers import BinGrouper
 
 import clreduce.xarray  # noqa: F401
-from clreduce._labelled import guard
+from clreduce._accessors import guard
 
 pytest.importorskip("dask")
 

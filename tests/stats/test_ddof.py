@@ -102,10 +102,10 @@ def test_the_least_ddof_breaks_the_ties_of_pairs(a, ddof):
 def test_stored_sums(a):
     running = clreduce.Accumulator(axis=0, stats=["std"])
     running.add(a)
-    stored = running._state.parts["totals"].ledger
+    stored = running._state.parts["totals"].sums
     for ddof in USUAL:
         assert_same(running.std(ddof), oracle.reduce("std", a, 0, ddof=ddof))
-        assert stored.finish("std", a.dtype, ddof, False)[2] == 0
+        assert stored.finish("std", a.dtype, ddof)[2] == 0
 
 
 @pytest.mark.parametrize("ddof", ABSURD)

@@ -80,7 +80,7 @@ def hdf5():
         pytest.MonkeyPatch.context() as patch,
     ):
         patch.setattr("clreduce._containers.stored.SMALL_ITEMS", 0)
-        patch.setattr("clreduce._blocks.walk.BLOCK_BYTES", 64)
+        patch.setattr("clreduce._chunks.walk.BLOCK_BYTES", 64)
 
         def put(a):
             chunks = tuple(length // 2 + 1 for length in a.shape)

@@ -1,0 +1,101 @@
+"""Sends common calls straight to the core, which turns down any that needs Python's checks.
+
+This only finds the operands of arrays that have no mask, unit or labels.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from numpy import ndarray
+
+from clreduce import _core
+from clreduce._call import arguments, outcome
+from clreduce._call.groups import Groups, checked_size
+from clreduce._containers.device import LIBRARIES, plain_operand
+from clreduce._devices.observe import local
+from clreduce._devices.views import View
+
+if TYPE_CHECKING:
+    from clreduce._call.statistics import Statistic
+    from clreduce._core import _Options
+    from clreduce._devices.views import Library
+
+
+def attempt(
+    statistic: Statistic,
+    a: Any,
+    axis: Any,
+    keepdims: Any,
+    vector: Any,
+    device: Any,
+    options: _Options | None,
+    out: Any = None,
+    y: Any = None,
+    where: Any = True,
+    by: Any = None,
+) -> Any:
+    """The result; or None, and then nothing has been done. All arguments are the user's own."""
+    x, library = a, None
+    is_alone = out is None and y is None and where is True and by is None
+    if type(a) is not ndarray or not is_alone:
+        options = options or {}
+        x, library = _first_operand(a, options, is_alone)
+        if x is None or not (is_alone or _add_operands(x, options, out, y, where, by)):
+            return None
+    if device is not None:
+        vector, device = arguments.placement(vector, device)
+    answer = _core.try_compute(
+        statistic.core_names, x, axis, keepdims, vector, device, local.observer, options
+    )
+    if answer is None:
+        return None
+
+    result, notes = answer
+    if notes and "initial" not in (options or ()):
+        dtype = plain_operand(a).dtype  # type: ignore[union-attr]
+        outcome.react(statistic.for_elements(dtype), notes, dtype, by is not None)
+    if out is not None:
+        return out
+    if library:
+        return (
+            tuple(map(library.array, result)) if statistic.gives_several else library.array(result)
+        )
+    return result
+
+
+def _first_operand(a: Any, options: Any, is_alone: bool) -> tuple[Any, Library | None]:
+    """Or None. A CUDA array also has a library, which makes the result."""
+    library = LIBRARIES.get(type(a))
+    if library and is_alone:
+        x, options["make"] = library.for_one_call(a) or (None, None)
+        return x, library
+    x = plain_operand(a)
+    if library and isinstance(x, View):
+        options["make"] = partial(library.empty, x.buffer)
+    return x, library
+
+
+def _add_operands(x: Any, options: Any, out: Any, y: Any, where: Any, by: Any) -> bool:
+    """False if one is not plain. The core would refuse None in its place, but only later."""
+    if y is not None:
+        options["y"] = plain_operand(y)
+    if where is not True:
+        options["masks"] = ((plain_operand(where), True),)
+    if out is not None:
+        options["out"] = plain_operand(out, to_write=True)
+    if by is not None:
+        options["groups"] = _groups_beside(x, by)
+    return all(value is not None for value in options.values())
+
+
+def _groups_beside(x: Any, by: Any) -> tuple[Any, int, bool] | None:
+    if type(by) is Groups:
+        if by._are_offsets or type(by._values) is not ndarray:
+            return None
+        return by._beside(x) if type(x) is View else by._values, by.size, False
+    labels = plain_operand(by)
+    if type(labels) is not type(x) or labels.dtype.kind not in "iub":  # type: ignore[union-attr]
+        return None
+    return labels, checked_size(labels, None, "by"), False  # type: ignore[arg-type]

@@ -1,0 +1,211 @@
+"""The arrays of a call: first as containers, and then a block at a time as the core's operands."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from clreduce._call import arguments, dtypes
+from clreduce._call.groups import Groups, checked_size, labels_of
+from clreduce._containers import Contents, units, unpack
+from clreduce._containers.kinds import is_dask, is_masked
+from clreduce._devices import layout
+from clreduce._devices.operands import broadcast, spread
+from clreduce._devices.views import View, on_host, upload_beside
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from clreduce._containers.contents import Source
+    from clreduce._devices.layout import Shape
+    from clreduce._devices.views import Operand
+
+
+def opened(obj: Any, argument: str) -> Any:
+    """A Dask array as it is, or the `Contents` of any other container. Nothing is read yet."""
+    if isinstance(obj, Contents) or is_dask(obj):
+        return obj
+    return unpack(obj, argument, in_blocks=True)
+
+
+def opened_real(obj: Any, argument: str) -> Any:
+    array = opened(obj, argument)
+    if dtypes.supported(array.dtype, argument).kind == "c":
+        raise TypeError(f"{argument} must be real, not {array.dtype}")
+    return array
+
+
+def opened_where(where: Any, shape: Shape) -> Any:
+    """None if it keeps every element."""
+    if arguments.given(where, True) is True:
+        return None
+    if is_dask(where):
+        arguments.check_where_dtype(where.dtype)
+    else:
+        where = arguments.where_contents(where)
+    layout.check_broadcast(where.shape, shape, "where")
+    return where
+
+
+def has_mask(array: Any) -> bool:
+    return array.masked if isinstance(array, Contents) else is_masked(array._meta)
+
+
+def unit_of(array: Any) -> Any:
+    return array.unit if isinstance(array, Contents) else units.unit_of(array._meta)
+
+
+def rearranged(array: Any, change: Callable[[Any], Any]) -> Any:
+    """An opened array after a change of its axes, which any mask goes through too."""
+    if not isinstance(array, Contents):
+        return change(array)
+    array = array.whole()
+    mask = None if array.mask is None else change(array.mask)
+    return array._replace(elements=change(array.elements), mask=mask)
+
+
+def placed_along(array: Any, axes: Shape, ndim: int) -> Any:
+    """An opened array whose own axes are these among `ndim`, in a shape that broadcasts so."""
+    if axes == tuple(range(ndim - len(axes), ndim)):
+        return array
+    return rearranged(array, lambda each: spread(each, axes, ndim))
+
+
+class Labels(NamedTuple):
+    """The checked `by` of a call."""
+
+    values: Any  # an operand or a Dask array, whose shape is that of the reduced axes; or offsets
+    size: int  # the number of groups
+    are_offsets: bool = False
+    prepared: Groups | None = None  # which keeps copies of the values on devices
+
+    @classmethod
+    def of(cls, by: Any, lengths: Shape) -> Labels:
+        """`lengths` are those of the reduced axes. Dask has NaN for one that it does not know."""
+        groups = Groups(by) if is_dask(by) else by if isinstance(by, Groups) else None
+        values: Any = labels_of(by, "by") if groups is None else groups._values
+        if not is_dask(values) and math.isnan(sum(lengths)):
+            raise ValueError("by needs known chunk sizes; call the array's compute_chunk_sizes()")
+        if groups is not None and groups._are_offsets:
+            if values[-1] > math.prod(lengths):
+                raise ValueError(
+                    f"by has offsets up to {values[-1]}, but there are only {math.prod(lengths)} "
+                    "positions along the reduced axes"
+                )
+        elif not layout.may_be_equal(values.shape, lengths):
+            raise ValueError(
+                f"by has shape {values.shape}, but the reduced axes have the lengths {lengths}"
+            )
+        if groups is None:
+            return cls(values, checked_size(values, None, "by"))
+        return cls(values, groups.size, groups._are_offsets, groups)
+
+
+class Inputs(NamedTuple):
+    """The opened arrays of a call, which all broadcast to `shape`."""
+
+    shape: Shape
+    x: Any
+    y: Any = None  # the weights, or the other numbers of pairs
+    where: Any = None
+    labels: Labels | None = None
+
+    @property
+    def operands(self) -> list[Any]:
+        return [self.x] if self.y is None else [self.x, self.y]
+
+    @property
+    def arrays(self) -> list[Any]:
+        return self.operands if self.where is None else [*self.operands, self.where]
+
+    @property
+    def is_lazy(self) -> bool:
+        has_lazy_labels = self.labels is not None and is_dask(self.labels.values)
+        return has_lazy_labels or any(type(each) is not Contents for each in self.arrays)
+
+    def source(self) -> Source | None:
+        """Of the first array that has the full shape, and is read a block at a time."""
+        for each in self.arrays:
+            if each.source and each.source.shape == self.shape:
+                return each.source  # type: ignore[no-any-return]
+        return None
+
+
+class Block(NamedTuple):
+    """Operands in memory. All but the labels have one shape."""
+
+    x: Operand
+    y: Operand | None = None
+    masks: tuple[tuple[Operand, bool], ...] = ()  # each with the value that keeps an element
+    labels: Labels | None = None
+    masked: bool = False  # whether results are masked arrays
+    units: tuple[str | None, str | None] = (None, None)  # the names of those of x and y
+
+    @classmethod
+    def of(cls, inputs: Inputs) -> Block:
+        """Reads any source whole."""
+        shape, x, y = inputs.shape, inputs.x.whole(), inputs.y and inputs.y.whole()
+        masks = x.masks() + (y.masks() if y else [])
+        if inputs.where:
+            masks.append((arguments.selected(inputs.where), True))
+        block = cls(
+            broadcast(x.elements, shape),
+            y and broadcast(y.elements, shape),
+            tuple([(broadcast(mask, shape), keeps) for mask, keeps in masks]),
+            inputs.labels,
+            x.masked or bool(y and y.masked),
+            (units.name_in(x), y and units.name_in(y)),
+        )
+        if block.y is not None:
+            dtypes.check_pair(block.x, block.y, block.masks)
+        return block
+
+    @property
+    def nbytes(self) -> int:
+        """As progress counts them."""
+        item_bytes = self.x.dtype.itemsize + (0 if self.y is None else self.y.dtype.itemsize)
+        return math.prod(self.x.shape) * item_bytes
+
+    def with_masks_joined(self, most: int) -> Block:
+        """Only masked arrays bring more masks than the core takes, and those are on the host."""
+        masks = list(self.masks)
+        while len(masks) > most:
+            (first, keeps), (second, also_keeps) = masks[:2]
+            both = np.asarray((on_host(first) == keeps) & (on_host(second) == also_keeps))
+            masks[:2] = [(upload_beside(both, self.x) if isinstance(self.x, View) else both, True)]
+        return self._replace(masks=tuple(masks))
+
+    def in_one_place(self) -> tuple[Block, int]:
+        """With the host's arrays uploaded beside any on a device; and the bytes of those.
+
+        Labels follow the other arrays, unless they are CUDA's.
+        """
+        labels = self.labels
+        arrays = [self.x, self.y, *[mask for mask, _ in self.masks]]
+        if labels and isinstance(labels.values, View) and labels.values.buffer.library:
+            arrays.append(labels.values)
+        home = next((each for each in arrays if type(each) is View), None)
+        if home is None:
+            is_apart = labels and isinstance(labels.values, View)
+            return self._replace(labels=_on_host(labels)) if is_apart else self, 0
+
+        uploads: list[View] = []
+
+        def beside(array: Any) -> Any:
+            if isinstance(array, np.ndarray):
+                uploads.append(upload_beside(array, home))
+                return uploads[-1]
+            return array
+
+        if labels:
+            kept = labels.prepared and labels.prepared._beside(home)
+            labels = labels._replace(values=kept or beside(labels.values))
+        masks = tuple([(beside(mask), keeps) for mask, keeps in self.masks])
+        block = self._replace(x=beside(self.x), y=beside(self.y), masks=masks, labels=labels)
+        return block, sum(upload.buffer.nbytes for upload in uploads)
+
+
+def _on_host(labels: Any) -> Labels:
+    return Labels(on_host(labels.values), labels.size)

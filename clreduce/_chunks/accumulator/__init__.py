@@ -1,0 +1,1 @@
+"""What an Accumulator is made of: its settings, its stored format, and its way for frames."""

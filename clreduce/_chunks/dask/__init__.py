@@ -1,0 +1,1 @@
+"""Lazy results for Dask arrays. These modules import Dask, so they are imported only for those."""

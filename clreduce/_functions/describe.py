@@ -1,0 +1,38 @@
+"""Seven statistics from one read of the data."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from clreduce._call.arguments import Axes, DeviceLike, flag
+from clreduce._call.statistics import STATISTICS
+from clreduce._describe import Description
+from clreduce._functions.dispatch import reduce
+from clreduce._functions.docstrings import with_parameters
+
+
+@with_parameters()
+def describe(
+    a: Any,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    ddof: float = 0,
+    skipna: bool = False,
+    by: Any = None,
+    vector: bool | None = None,
+    device: DeviceLike = None,
+) -> Description:
+    """A named tuple of count, sum, mean, var, std, min and max, from one read of the data.
+
+    Each equals the result of the function of its name or, with `skipna`, of the ``nan`` form. As
+    for `min`, complex input and empty slices are errors.
+
+    Examples
+    --------
+    >>> summary = clreduce.describe([1.0, np.nan, 3.0], skipna=True)
+    >>> summary.count, summary.mean, summary.std
+    (np.int64(2), np.float64(2.0), np.float64(1.0))
+    """
+    statistic = STATISTICS["nandescribe" if flag(skipna, "skipna") else "describe"]
+    return Description(*reduce(statistic, a, axis, keepdims, vector, device, ddof=ddof, by=by))

@@ -1,0 +1,163 @@
+"""From a public function's arguments to a request, and on to wherever the data is."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from clreduce._call import arguments, bypass, memory, outcome
+from clreduce._call.inputs import (
+    Block,
+    Inputs,
+    Labels,
+    opened,
+    opened_real,
+    opened_where,
+    placed_along,
+    unit_of,
+)
+from clreduce._call.output import Output
+from clreduce._call.request import Request
+from clreduce._call.weights import along, axes_of_weights
+from clreduce._containers import masked, pairing, units, unpack
+from clreduce._containers.pairing import Placed
+from clreduce._devices.observe import after_upload
+from clreduce._devices.views import View, on_host
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from clreduce._call.statistics import Statistic
+    from clreduce._core import _Options
+    from clreduce._devices.layout import Shape
+
+
+def reduce(
+    statistic: Statistic,
+    a: Any,
+    axis: Any,
+    keepdims: Any,
+    vector: Any,
+    device: Any,
+    out: Any = None,
+    where: Any = True,
+    dtype: Any = None,
+    initial: Any = ...,
+    ddof: Any = ...,
+    by: Any = None,
+    weights: Any = None,
+    rounded_to: np.dtype[Any] | None = None,
+) -> Any:
+    """A reduction of one array, by the arguments of `numpy.sum` and its like.
+
+    An ellipsis is an argument not given. `rounded_to` takes the place of NumPy's result dtype.
+    """
+    if weights is not None:
+        statistic = statistic.of_rows(f"weighted_{statistic.name}")
+    if dtype is None and rounded_to is None and not (by is not None and statistic.gives_several):
+        options: Any = None if ddof is ... else {"ddof": ddof}
+        if initial is not ...:
+            options = {"initial": initial}
+        result = bypass.attempt(
+            statistic, a, axis, keepdims, vector, device, options, out, weights, where, by
+        )
+        if result is not None:
+            return result
+
+    inputs, axes = _open(statistic, a, axis, where, by, weights)
+    request = Request.of(statistic, inputs, axes, keepdims, (vector, device))
+    if (
+        initial is None
+        and statistic.converts
+        and by is None
+        and not request.slice_items(inputs.shape)
+    ):
+        raise outcome.no_identity("add")  # NumPy then gives a sum no identity.
+    if ddof is not ... or rounded_to is not None:
+        request = request.with_options(ddof, rounded_to)
+    return run(
+        request, inputs, out, dtype, ... if initial is None else arguments.given(initial, ...)
+    )
+
+
+def _open(
+    statistic: Statistic, a: Any, axis: Any, where: Any, by: Any, weights: Any
+) -> tuple[Inputs, Shape]:
+    """The inputs, and the reduced axes."""
+    x, y, labels = opened(a, statistic.argument), None, None
+    shape, ndim = x.shape, len(x.shape)
+    axes = arguments.reduced_axes(statistic, axis, ndim)
+    paired = [Placed(statistic.argument, a), Placed("where", where)]
+    if by is not None:
+        labels = Labels.of(by, tuple(shape[at] for at in axes))
+        paired.append(along("by", by, axes, ndim))
+    if weights is not None:
+        y = opened_real(weights, "weights")
+        weighted_axes = axes_of_weights(a, weights, shape, y.shape, axis)
+        y = placed_along(y, weighted_axes, ndim)
+        paired.append(along("weights", weights, weighted_axes, ndim))
+    pairing.check(*paired)
+    return Inputs(shape, x, y, opened_where(where, shape), labels), axes
+
+
+def run(
+    request: Request, inputs: Inputs, out: Any = None, dtype: Any = None, initial: Any = ...
+) -> Any:
+    """Check the arguments that shape the result, and compute it. Several come as a tuple."""
+    statistic = request.statistic
+    output = (
+        Output.of(out, request.result_shape(inputs.shape), inputs.is_lazy)
+        if out is not None
+        else None
+    )
+    if out is not None or initial is not ...:
+        initial = _without_unit(statistic, inputs, out, initial)
+    request = request.with_dtypes(dtype, output and output.operand.dtype)
+    if initial is not ...:
+        request = request.with_initial(initial)
+    elif "windows" not in request.options:
+        has_items = request.groups is not None or request.slice_items(inputs.shape) != 0
+        outcome.require_elements(request.statistic, has_items, inputs.where is not None)
+    results = execute(request, inputs, output)
+    return tuple(results) if statistic.gives_several else results[0]
+
+
+def _without_unit(statistic: Statistic, inputs: Inputs, out: Any, initial: Any) -> Any:
+    """`initial` as a bare number, once it and `out` have been checked against the data's unit."""
+    unit = unit_of(inputs.x)
+    if initial is not ... and units.unit_of(initial) is not None:
+        first = unpack(initial, "initial")
+        unit = units.common(unit, first.unit, f"{statistic.argument} and initial")
+        initial = on_host(first.elements)[()]
+    if inputs.y is None:
+        units.check_out(out, (unit,) * statistic.unit_power)
+    return initial
+
+
+def execute(request: Request, inputs: Inputs, output: Output | None = None) -> list[Any]:
+    """A result for each row of the statistic."""
+    if inputs.is_lazy:
+        from clreduce._chunks.dask.build import build  # It imports Dask, which is optional.
+
+        return build(request, inputs)
+    if inputs.source() and "windows" not in request.options:
+        from clreduce._chunks import files  # Few programs need it.
+
+        found = files.outcome_of(request, inputs, output)
+    else:
+        found = _in_memory(request, inputs, output)
+        found.report(request)
+    if output is None:
+        return found.presented(request)
+    masked.replace_mask(output.given, False if found.hidden is None else found.hidden)
+    return [output.given]
+
+
+def _in_memory(request: Request, inputs: Inputs, output: Output | None) -> outcome.Outcome:
+    block, uploaded_bytes = Block.of(inputs).in_one_place()
+    if "windows" in request.options:  # Their results have no mask, or that of the elements.
+        block = block._replace(masked=False)
+    destination: _Options | None = output and output.core_options()
+    if isinstance(block.x, View) and block.x.buffer.library and not output and not block.masked:
+        destination = {"make": partial(block.x.buffer.library.empty, block.x.buffer)}
+    return memory.outcome_of(request, block, after_upload(uploaded_bytes), destination)

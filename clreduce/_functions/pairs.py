@@ -1,0 +1,104 @@
+"""Statistics of pairs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from clreduce._call import arguments, bypass
+from clreduce._call.arguments import Axes, DeviceLike, flag
+from clreduce._call.inputs import Inputs, opened_real, opened_where
+from clreduce._call.request import Request
+from clreduce._call.statistics import STATISTICS
+from clreduce._call.weights import refuse_column_against_row
+from clreduce._containers import pairing
+from clreduce._containers.pairing import Placed
+from clreduce._devices import layout
+from clreduce._functions.dispatch import run
+from clreduce._functions.docstrings import with_parameters
+
+
+def _of_pairs(
+    name: str,
+    x: Any,
+    y: Any,
+    axis: Any,
+    keepdims: Any,
+    where: Any,
+    skipna: Any,
+    placement: tuple[Any, Any],
+    ddof: Any = ...,
+) -> Any:
+    """As `dispatch.reduce`, for two arrays that are broadcast against each other."""
+    statistic = STATISTICS[name].skipping_nan(flag(skipna, "skipna"))
+    if y is not None:
+        options: Any = None if ddof is ... else {"ddof": ddof}
+        result = bypass.attempt(statistic, x, axis, keepdims, *placement, options, None, y, where)
+        if result is not None:
+            return result
+
+    first, second = opened_real(x, "x"), opened_real(y, "y")
+    pairing.check(Placed("x", x), Placed("y", y), Placed("where", where))
+    if (shape := layout.broadcast_together(first.shape, second.shape)) is None:
+        raise ValueError(
+            f"x and y have shapes {first.shape} and {second.shape}, which do not broadcast"
+        )
+    axes = arguments.reduced_axes(STATISTICS[name], axis, len(shape))
+    refuse_column_against_row(first.shape, second.shape, axes)
+    inputs = Inputs(shape, first, second, opened_where(where, shape))
+    request = Request.of(statistic, inputs, axes, keepdims, placement)
+    return run(request.with_options(ddof), inputs)
+
+
+_OF_PAIRS = {
+    "x": "array_like\n    Real.",
+    "y": "array_like\n    Real. It and `x` are broadcast against each other.",
+    "where": "array_like of bool, optional\n    The pairs to include.",
+    "skipna": "bool, optional\n    Leave out each pair that has a NaN.",
+}
+
+
+@with_parameters(**_OF_PAIRS)
+def covariance(
+    x: Any,
+    y: Any,
+    axis: Axes = None,
+    *,
+    ddof: float = 1,
+    keepdims: bool = False,
+    where: Any = True,
+    skipna: bool = False,
+    vector: bool | None = None,
+    device: DeviceLike = None,
+) -> Any:
+    """The exact covariance, rounded once. ``covariance(x, x)`` is ``var(x, ddof=1)``.
+
+    Examples
+    --------
+    >>> clreduce.covariance([1e15 + 1, 1e15 + 2, 1e15 + 3], [6.0, 4.0, 2.0])
+    np.float64(-2.0)
+    """
+    return _of_pairs("covariance", x, y, axis, keepdims, where, skipna, (vector, device), ddof)
+
+
+@with_parameters(**_OF_PAIRS)
+def correlation(
+    x: Any,
+    y: Any,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    where: Any = True,
+    skipna: bool = False,
+    vector: bool | None = None,
+    device: DeviceLike = None,
+) -> Any:
+    """Pearson's r, exact and rounded once, so never outside [-1, 1]; NaN if either is constant.
+
+    Examples
+    --------
+    >>> clreduce.correlation([1.0, 2.0, 3.0], [0.5, 1.0, 1.5])
+    np.float64(1.0)
+    >>> clreduce.correlation([0.1] * 3, [0.7] * 3)
+    np.float64(nan)
+    """
+    return _of_pairs("correlation", x, y, axis, keepdims, where, skipna, (vector, device))

@@ -1,0 +1,171 @@
+"""Running sums."""
+
+from __future__ import annotations
+
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from clreduce import _core
+from clreduce._call import arguments, bypass
+from clreduce._call.arguments import DeviceLike
+from clreduce._call.inputs import Inputs
+from clreduce._call.output import Output
+from clreduce._call.request import Request
+from clreduce._call.statistics import STATISTICS
+from clreduce._containers import masked, units, unpack
+from clreduce._containers.kinds import is_dask
+from clreduce._devices import layout
+from clreduce._devices.operands import sliced
+from clreduce._devices.views import View
+from clreduce._functions.dispatch import execute, run
+from clreduce._functions.docstrings import with_parameters
+
+_AXIS = """int, optional
+    The axis to sum along. By default, the array is flattened first."""
+_DTYPE = """data-type, optional
+    The type that the elements are converted to, and that each exact sum is rounded to."""
+
+
+def _running_sum(
+    name: str,
+    a: Any,
+    axis: Any,
+    dtype: Any,
+    out: Any,
+    placement: tuple[Any, Any],
+    needs_axis: bool = False,
+    starts_with_zero: bool = False,
+) -> Any:
+    """Without an axis the array is flattened, unless it `needs_axis` as in the array API."""
+    statistic = STATISTICS[name]
+    if (
+        dtype is None
+        and not starts_with_zero
+        and (type(axis) is int or (axis is None and not needs_axis))
+    ):
+        result = bypass.attempt(statistic, a, axis, False, *placement, {"windows": ()}, out)
+        if result is not None:
+            return result
+
+    x = a if is_dask(a) else unpack(a, "a")
+    inputs, ndim = Inputs(x.shape, x), len(x.shape)
+    if needs_axis and axis is None and ndim > 1:
+        raise ValueError("axis is required for an array of more than one dimension")
+    place = 0 if axis is None else arguments.one_axis(axis, max(ndim, 1))
+    axes = tuple(range(ndim)) if axis is None or not ndim else (place,)
+    request = Request.of(statistic, inputs, axes, False, placement, windows=())
+    if is_dask(a):
+        from clreduce._chunks.dask.scans import after_zeros  # It imports Dask, which is optional.
+
+        sums = run(request, inputs, out, dtype)
+        return after_zeros(sums, place) if starts_with_zero else sums
+
+    # A masked element stays masked. `out` may be the input, so its mask is copied first.
+    hidden: Any = False
+    if x.mask is not None:
+        hidden = np.array(x.mask).reshape(request.result_shape(x.shape))
+        hidden = np.insert(hidden, 0, False, place) if starts_with_zero else hidden
+    sums = (
+        _after_zeros(request, inputs, place, out, dtype)
+        if starts_with_zero
+        else run(request, inputs, out, dtype)
+    )
+    if out is not None:
+        masked.replace_mask(out, hidden)
+    return np.ma.MaskedArray(sums, hidden, copy=False) if x.masked and out is None else sums
+
+
+def _after_zeros(request: Request, inputs: Inputs, axis: int, out: Any, dtype: Any) -> Any:
+    """The running sums, in an array that has a zero in front of each line."""
+    lengths = enumerate(request.result_shape(inputs.shape))
+    shape = tuple(length + (at == axis) for at, length in lengths)
+    output = Output.of(out, shape, False)
+    units.check_out(out, (inputs.x.unit,))
+    request = request.with_dtypes(dtype, output and output.operand.dtype)
+    (result_dtype,), x = request.result_dtypes, inputs.x.elements
+    library = x.buffer.library if isinstance(x, View) and not output else None
+    if library:
+        whole = library.empty(
+            x.buffer, shape, layout.contiguous(shape, result_dtype.itemsize), result_dtype
+        )
+    else:
+        whole = output.operand if output else np.empty(shape, result_dtype)
+
+    before = (slice(None),) * axis
+    execute(request, inputs, Output(out, sliced(whole, (*before, slice(1, None)))))
+    first = sliced(whole, (*before, slice(1)))
+    _core.copy(first, np.broadcast_to(False, first.shape), None)
+    return library.array(whole) if library else out if output else whole
+
+
+@with_parameters(axis=_AXIS, dtype=_DTYPE)
+def cumsum(
+    a: Any,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    *,
+    vector: bool | None = None,
+    device: DeviceLike = None,
+) -> Any:
+    """The running sum. Entry i has the bits of ``sum(a[:i + 1])``: exact, and rounded once.
+
+    A masked element adds nothing, and stays masked.
+
+    Examples
+    --------
+    >>> clreduce.cumsum([1e100, 1.0, -1e100]).tolist()
+    [1e+100, 1e+100, 1.0]
+    """
+    return _running_sum("sum", a, axis, dtype, out, (vector, device))
+
+
+@with_parameters(axis=_AXIS, dtype=_DTYPE)
+def nancumsum(
+    a: Any,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    *,
+    vector: bool | None = None,
+    device: DeviceLike = None,
+) -> Any:
+    """The running sum of the elements that are not NaN, each entry exact and rounded once.
+
+    Examples
+    --------
+    >>> clreduce.nancumsum([np.nan, 1.0, np.nan, 2.0])
+    array([0., 1., 1., 3.])
+    """
+    return _running_sum("nansum", a, axis, dtype, out, (vector, device))
+
+
+@with_parameters(
+    axis="int, optional\n    The axis to sum along. Only a 1-D array needs none.",
+    dtype=_DTYPE,
+    include_initial="bool, optional\n    Start with a zero, which makes the axis one longer.",
+)
+def cumulative_sum(
+    x: Any,
+    /,
+    *,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    include_initial: bool = False,
+    vector: bool | None = None,
+    device: DeviceLike = None,
+) -> Any:
+    """`cumsum`, with the signature of the array API.
+
+    Examples
+    --------
+    >>> clreduce.cumulative_sum([1, 2, 3], include_initial=True)
+    array([0, 1, 3, 6])
+    """
+    initial = arguments.flag(include_initial, "include_initial")
+    return _running_sum(
+        "sum", x, axis, dtype, out, (vector, device), needs_axis=True, starts_with_zero=initial
+    )

@@ -1,1 +1,0 @@
-"""Reductions by groups, with weights and of pairs. kernels/grouped/job.h explains their cells."""

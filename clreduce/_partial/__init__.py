@@ -1,1 +1,0 @@
-"""Reductions of data that comes in parts: the states that merge, Accumulator and Dask."""

@@ -1,1 +1,0 @@
-"""Running sums and moving windows."""

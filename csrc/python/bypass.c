@@ -1,0 +1,71 @@
+/* Tells the common calls, which need none of Python's checks. NumPy's own take a microsecond, and
+ * those checks ten. Any other call is only slower, so every doubt here means no. */
+#include "python/call.h"
+
+#include "kernels/base/number.h"
+
+static bool has_elements(const clr_request *request) {
+    for (int axis = 0; axis < request->axis_count; axis++)
+        if (request->shape[axis] == 0) return false;
+    return true;
+}
+
+static bool is_long_integer(clr_dtype dtype) {
+    return dtype.type == TYPE_I64 || dtype.type == TYPE_U64;
+}
+
+/* Real operands of two dtypes count in NumPy's common one, if that surely holds them. */
+static bool promote(clr_request *request) {
+    const clr_dtype x = request->arrays[CLR_X].dtype, y = request->arrays[CLR_Y].dtype;
+    if (x.is_complex || y.is_complex)
+        return x.type == y.type && x.is_complex == y.is_complex &&
+               !(request->statistics[0]->traits & WEIGHTED);
+    if (x.type == y.type) return true;
+    if (is_long_integer(x) || is_long_integer(y) || x.type == TYPE_BF16 || y.type == TYPE_BF16)
+        return false;
+    PyArray_Descr *first = py_new_dtype(x), *second = py_new_dtype(y);
+    PyObject *common = (PyObject *)PyArray_PromoteTypes(first, second);
+    const bool is_read = common && py_read_dtype(common, &request->convert);
+    Py_XDECREF(common);
+    Py_DECREF(first);
+    Py_DECREF(second);
+    return is_read;
+}
+
+/* Whether it is a Python number that NumPy would take for such a result, and round once. */
+static bool is_plain_initial(const py_call *call, clr_dtype result) {
+    const clr_dtype given = call->request.initial_dtype;
+    const u64 bits = call->initial[0];
+    if (given.type != TYPE_F64 || given.is_complex || given.swapped || is_nan_bits(bits, TYPE_F64))
+        return false;
+    return TYPE_IS_FLOAT(result.type) ||
+           (fabs(*(const double *)call->initial) < 0x1p53 &&
+            convert_bits(convert_bits(bits, TYPE_F64, result.type), result.type, TYPE_F64) == bits);
+}
+
+static bool has_plain_destination(const py_call *call) {
+    clr_dtype dtypes[CLR_MOST_RESULTS];
+    clr_error unused;
+    if (clr_result_dtypes(&call->request, dtypes, &unused) != CLR_OK) return false;
+    if (call->request.initial && !is_plain_initial(call, dtypes[0])) return false;
+    if (!call->out) return true;
+    const clr_dtype out = call->operands[PY_OUT].array.dtype;
+    return out.type == dtypes[0].type && out.is_complex == dtypes[0].is_complex;
+}
+
+bool py_is_common(py_call *call, PyObject *const *arguments) {
+    clr_request *request = &call->request;
+    const int fields = request->statistics[0]->fields;
+    const bool is_extreme = fields == FIELD_LEAST || fields == FIELD_GREATEST;
+    if (!has_elements(request) || (fields & FIELD_POSITION && PyTuple_Check(arguments[PY_AXES])) ||
+        (is_extreme && py_holds(call, CLR_MASK) && !request->initial) ||
+        (request->windows.length > request->windows.entries) ||
+        (request->domain == CLR_BY_GROUPS && call->keepdims) ||
+        (py_holds(call, CLR_Y) && !promote(request)))
+        return false;
+
+    /* For integers, a nan form is the plain one. */
+    if (!TYPE_IS_FLOAT(clr_element_dtype(request).type) && !request->windows.length)
+        request->skip_nan = false;
+    return !(call->out || request->initial) || has_plain_destination(call);
+}

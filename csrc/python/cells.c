@@ -1,0 +1,144 @@
+/* make_cells() and finish_cells(): the grouped loops, with a pause before their formulas. */
+#include "plan/grouped/recipe.h"
+#include "python/call.h"
+#include "run/float_mode.h"
+#include "run/grouped/grouped.h"
+#include "run/grouped_call.h"
+
+#define SUMS_FORMAT "((ii)(ii)(ii)(ii)(ii))"
+
+typedef struct {
+    py_call call;
+    clr_result_form form;
+    clr_grouped_recipe recipe;
+} cell_call;
+
+/* Cells always have a count, which tells those that some element has reached. */
+static bool read_cell_call(PyObject *module, PyObject *const *arguments, cell_call *c) {
+    const clr_request *request = &c->call.request;
+    clr_error error;
+    if (!py_read_call(module, arguments, &c->call)) return false;
+    if (clr_shape_results(request, &c->form, &error) != CLR_OK) return py_raise(module, &error);
+    if (!clr_suits_cells(request) || c->form.dtypes[0].is_complex) return py_refuse("request");
+    clr_order_grouped_results(request, &c->form);
+    clr_make_grouped_recipe(request, &c->form, &c->recipe);
+    c->recipe.grouping.fields |= FIELD_COUNT;
+    return true;
+}
+
+/* By group, by the kept axes, and by word. */
+static PyObject *new_cells(const cell_call *c, int words) {
+    const clr_result_form *form = &c->form;
+    const int groups = form->axis_count - 1;
+    npy_intp shape[CLR_RESULT_AXES + 1], strides_bytes[CLR_RESULT_AXES + 1];
+    int count = 0;
+    for (int k = 0; k < form->axis_count; k++) {
+        const int axis = k == 0 ? groups : k - 1;
+        if (axis != groups && clr_is_reduced(&c->call.request, axis)) continue;
+        shape[count] = form->shape[axis];
+        strides_bytes[count++] = form->strides[axis] * words * (i64)sizeof(u64);
+    }
+    shape[count] = words;
+    strides_bytes[count++] = sizeof(u64);
+    return PyArray_New(&PyArray_Type, count, shape, NPY_UINT64, form->items ? strides_bytes : NULL,
+                       NULL, 0, 0, NULL);
+}
+
+static PyObject *describe(const cell_form *form) {
+    const sum_form *s = form->sums;
+    return Py_BuildValue("iii" SUMS_FORMAT, form->position, form->count, s[0].word, s[0].first,
+                         s[0].limbs, s[1].first, s[1].limbs, s[2].first, s[2].limbs, s[3].first,
+                         s[3].limbs, s[4].first, s[4].limbs);
+}
+
+/* The size of a cell is known only once the exponents in the data have been surveyed. */
+static PyObject *make_cells(cell_call *c) {
+    clr_grouping *grouping = &c->recipe.grouping;
+    grouping->output_count = 1;
+    grouping->outputs[0] = (output_form){.formula = FORMULA_CELL, .type = TYPE_U64};
+    clr_grouped_run run;
+    clr_error error;
+    py_release_gil(&c->call.watch);
+    clr_status status = clr_begin_grouped(grouping, &run, &error);
+    py_take_gil(&c->call.watch);
+    if (status != CLR_OK) return py_raise(c->call.module, &error);
+
+    PyObject *cells = new_cells(c, run.problem.form.words);
+    if (!cells) return NULL;
+    run.problem.grouping.outputs[0].offset_bytes =
+        (i64)(uintptr_t)PyArray_DATA((PyArrayObject *)cells);
+    py_release_gil(&c->call.watch);
+    status = clr_complete_grouped(&run);
+    py_take_gil(&c->call.watch);
+    if (status == CLR_OK && py_tell(&c->call, &run.report))
+        return Py_BuildValue("NN", cells, describe(&run.problem.form));
+    Py_DECREF(cells);
+    return status == CLR_OK ? NULL : py_raise(c->call.module, &error);
+}
+
+PyObject *py_make_cells(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    if (!py_count_arguments("make_cells", count, PY_ARGUMENTS)) return NULL;
+    cell_call c;
+    PyObject *answer = read_cell_call(module, arguments, &c) ? make_cells(&c) : NULL;
+    py_end_call(&c.call);
+    return answer;
+}
+
+static bool read_cells(const cell_call *c, PyObject *fields, finish_job *j, u64 **words) {
+    PyArrayObject *cells = NULL;
+    sum_form s[CELL_SUMS] = {{0}};
+    long long rows = 0;
+    if (!PyTuple_Check(fields) ||
+        !PyArg_ParseTuple(fields, "O!" SUMS_FORMAT "L", &PyArray_Type, &cells, &s[0].first,
+                          &s[0].limbs, &s[1].first, &s[1].limbs, &s[2].first, &s[2].limbs,
+                          &s[3].first, &s[3].limbs, &s[4].first, &s[4].limbs, &rows) ||
+        !clr_restore_form(&j->table.form, clr_grouped_element(c->recipe.request.convert.type),
+                          c->recipe.grouping.fields, s) ||
+        PyArray_NDIM(cells) != 2 || PyArray_TYPE(cells) != NPY_UINT64 || !PyArray_ISCARRAY(cells) ||
+        PyArray_DIM(cells, 0) > INT32_MAX || PyArray_DIM(cells, 1) != j->table.form.words)
+        return py_refuse("cells");
+    j->table.cell_step = j->table.form.words;
+    j->table.cells = j->span = (u32)PyArray_DIM(cells, 0);
+    j->rows = rows;
+    *words = PyArray_DATA(cells);
+    return true;
+}
+
+static PyObject *finish_cells(const cell_call *c, PyObject *fields) {
+    const clr_request *request = &c->call.request;
+    finish_job j = {.table = {.word_step = 1, .copies = 1},
+                    .output_count = (u32)c->form.count,
+                    .skip_nan = request->skip_nan};
+    u64 *words = NULL;
+    memcpy(&j.ddof, &request->ddof, sizeof j.ddof);
+    PyObject *results = read_cells(c, fields, &j, &words) ? PyTuple_New(c->form.count) : NULL;
+    for (int k = 0; results && k < c->form.count; k++) {
+        const npy_intp length = j.table.cells;
+        PyObject *array = PyArray_SimpleNewFromDescr(1, &length, py_new_dtype(c->form.dtypes[k]));
+        if (!array) {
+            Py_CLEAR(results);
+            break;
+        }
+        PyTuple_SET_ITEM(results, k, array);
+        j.outputs[k] = c->recipe.grouping.outputs[k];
+        j.outputs[k].offset_bytes = (i64)(uintptr_t)PyArray_DATA((PyArrayObject *)array);
+    }
+    if (!results) return NULL;
+
+    PyThreadState *thread = PyEval_SaveThread();
+    clr_float_mode mode;
+    clr_enter_standard_mode(&mode);
+    clr_finish_cells(&j, words, 0);
+    clr_restore_mode(&mode);
+    PyEval_RestoreThread(thread);
+    return results;
+}
+
+PyObject *py_finish_cells(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    if (!py_count_arguments("finish_cells", count, PY_ARGUMENTS + 1)) return NULL;
+    cell_call c;
+    PyObject *answer =
+        read_cell_call(module, arguments, &c) ? finish_cells(&c, arguments[PY_ARGUMENTS]) : NULL;
+    py_end_call(&c.call);
+    return answer;
+}

@@ -1,0 +1,106 @@
+#include "run/call.h"
+
+#include "plan/grouped/recipe.h"
+#include "run/grouped_call.h"
+#include "run/reduce/reduce.h"
+#include "run/scan/scan.h"
+
+static bool has_sound_operands(const clr_request *request) {
+    const clr_array *x = &request->arrays[CLR_X], *y = &request->arrays[CLR_Y];
+    bool takes_y = false;
+    for (int k = 0; k < request->statistic_count; k++)
+        takes_y |= clr_takes_y(request->statistics[k]);
+    if (!takes_y || !y->strides_bytes) return !takes_y && !y->strides_bytes;
+    return request->convert.type != CLR_NO_TYPE ||
+           (y->dtype.type == x->dtype.type && y->dtype.is_complex == x->dtype.is_complex);
+}
+
+static bool can_move(const clr_request *request) {
+    const int axes = __builtin_popcountll(request->reduced_axes);
+    return request->statistic_count == 1 && request->statistics[0]->traits & MOVABLE &&
+           (axes == 1 || (axes == request->axis_count && !request->windows.length)) &&
+           !request->arrays[CLR_SECOND_MASK].strides_bytes && !request->sink;
+}
+
+static clr_status begin_plain(clr_call *call, clr_error *error) {
+    const clr_request *request = call->request;
+    CLR_TRY(clr_prepare(request, &call->problem, error));
+    CLR_TRY(clr_shape_results(request, &call->results, error));
+    for (int axis = 0; axis < request->axis_count; axis++)
+        call->results.strides[axis] = call->problem.layout.result_strides[axis];
+    call->results.strides[request->axis_count] = 0;
+    return CLR_OK;
+}
+
+/* A scan writes any strides, and is quickest with those of x. */
+static void order_scan_results(const clr_request *request, clr_result_form *form) {
+    int order[CLR_RESULT_AXES];
+    for (int axis = 0; axis < form->axis_count; axis++) order[axis] = axis;
+    if (!request->results_in_c_order && __builtin_popcountll(request->reduced_axes) == 1)
+        clr_sort_by_pitch(request, order, request->axis_count);
+    clr_order_results(form, order);
+}
+
+static clr_family family_for(const clr_request *request) {
+    if (request->domain == CLR_IN_WINDOWS) return CLR_SCAN_LOOPS;
+    const bool is_plain = request->domain == CLR_OVER_AXES && clr_has_plain_state(request);
+    return is_plain ? CLR_PLAIN_LOOPS : CLR_GROUPED_LOOPS;
+}
+
+clr_status clr_begin_call(const clr_request *request, clr_call *call, clr_error *error) {
+    call->request = request;
+    call->family = family_for(request);
+    if (!has_sound_operands(request) || (call->family == CLR_SCAN_LOOPS && !can_move(request)) ||
+        (call->family == CLR_GROUPED_LOOPS && !clr_suits_cells(request)))
+        return clr_fail(error, CLR_BAD_VALUE, "wrong operands for %s",
+                        request->statistics[0]->name);
+    if (request->ddof - request->ddof != 0)
+        return clr_fail(error, CLR_BAD_VALUE, "ddof must be finite");
+
+    if (call->family == CLR_PLAIN_LOOPS) return begin_plain(call, error);
+    CLR_TRY(clr_shape_results(request, &call->results, error));
+    if (call->family == CLR_SCAN_LOOPS)
+        order_scan_results(request, &call->results);
+    else
+        clr_order_grouped_results(request, &call->results);
+    return CLR_OK;
+}
+
+static bool is_aligned(const clr_array *array, int axis_count) {
+    i64 bits = array->at.offset_bytes;
+    for (int axis = 0; axis < axis_count; axis++) bits |= array->strides_bytes[axis];
+    return bits % TYPE_BYTES(array->dtype.type) == 0;
+}
+
+/* Reductions bring results to the host from anywhere, and leave only a lone one on their device. */
+bool clr_can_write_on(const clr_call *call, const dev_context *context) {
+    const bool is_beside_x = context == clr_context_of(&call->request->arrays[CLR_X]);
+    if (call->family == CLR_SCAN_LOOPS) return is_beside_x;
+    if (!context) return true;
+    return is_beside_x && call->results.count == 1 &&
+           (call->family == CLR_PLAIN_LOOPS || clr_cells_finish_on_device(call));
+}
+
+bool clr_can_write(const clr_call *call, const clr_array *results) {
+    const clr_result_form *form = &call->results;
+    for (int k = 0; k < form->count; k++) {
+        const clr_array *result = &results[k];
+        const clr_dtype has = result->dtype;
+        if (has.type != form->dtypes[k].type || has.is_complex != form->dtypes[k].is_complex ||
+            has.swapped || !is_aligned(result, form->axis_count) ||
+            !clr_can_write_on(call, clr_context_of(result)) ||
+            (call->family != CLR_SCAN_LOOPS && !clr_has_strides_of(form, result)))
+            return false;
+    }
+    return true;
+}
+
+clr_status clr_run_call(const clr_call *call, const clr_array *results, clr_report *report,
+                        clr_error *error) {
+    if (call->family == CLR_GROUPED_LOOPS) return clr_run_cells(call, results, report, error);
+    if (call->family == CLR_SCAN_LOOPS) return clr_scan(call->request, results, report, error);
+    clr_location by_formula[PLAIN_FORMULAS] = {{0}};
+    for (int k = 0; k < call->results.count; k++)
+        by_formula[call->problem.recipe.formulas[k]] = results[k].at;
+    return clr_reduce(&call->problem, by_formula, report, error);
+}

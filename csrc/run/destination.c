@@ -1,0 +1,82 @@
+#include "run/destination.h"
+
+#include "run/pieces.h"
+#include "run/placement.h"
+#include "run/reduce/reduce.h"
+
+/* Pieces of a reduction have whole slices, and all groups. */
+static void cut_reduction(clr_pieces *pieces) {
+    const clr_call *call = pieces->call;
+    const i64 groups = call->results.shape[call->request->axis_count];
+    clr_limit_axes(pieces, true, INT64_MAX);
+    clr_limit_axes(pieces, false, pieces->room_items / greater(groups, 1));
+}
+
+static clr_status reduce_piece(clr_pieces *pieces, bool delivers, bool stays_if_empty) {
+    clr_piece piece;
+    clr_call call;
+    clr_take_piece(pieces, pieces->start, pieces->extent, &piece);
+    CLR_TRY(clr_begin_call(&piece.request, &call, pieces->error));
+
+    /* Results that are bound for the operands' device stay on it, if the loops allow. */
+    clr_temporary *temporary = pieces->temporaries;
+    dev_context *context = clr_context_of(pieces->destination->arrays);
+    if (!clr_can_write_on(&call, context)) context = NULL;
+    CLR_TRY(clr_hold_results(temporary, context, &call.results, pieces->error));
+    CLR_TRY(clr_run_piece(pieces, &call, temporary));
+    const bool is_refused = stays_if_empty && pieces->series.report->notes >> NOTE_EMPTY & 1;
+    return delivers && !is_refused ? clr_deliver(pieces, temporary) : CLR_OK;
+}
+
+static clr_status reduce_in_pieces(clr_pieces *pieces) {
+    const bool stays_if_empty = pieces->destination->stays_if_empty;
+    cut_reduction(pieces);
+    const bool has_several = clr_next_piece(pieces);
+    cut_reduction(pieces);
+
+    /* The notes on the last piece may forbid writing the first, so the data is then read twice. */
+    if (stays_if_empty && has_several) {
+        pieces->series.progress.total *= 2;
+        do CLR_TRY(reduce_piece(pieces, false, false));
+        while (clr_next_piece(pieces));
+        if (pieces->series.report->notes >> NOTE_EMPTY & 1) return CLR_OK;
+    }
+    do CLR_TRY(reduce_piece(pieces, true, stays_if_empty));
+    while (clr_next_piece(pieces));
+    return CLR_OK;
+}
+
+bool clr_is_brief_call(const clr_call *call) {
+    return call->family == CLR_PLAIN_LOOPS && clr_is_brief(&call->problem);
+}
+
+static bool takes_results_as_they_are(const clr_call *call, const clr_destination *destination) {
+    const bool is_changed = destination->drops_imaginary && call->results.dtypes[0].is_complex;
+    return destination->overlap == CLR_APART && !destination->stays_if_empty && !is_changed &&
+           clr_can_write(call, destination->arrays);
+}
+
+clr_status clr_compute(const clr_call *call, const clr_destination *destination, clr_report *report,
+                       clr_error *error) {
+    const bool is_scan = call->family == CLR_SCAN_LOOPS;
+    const bool is_direct = takes_results_as_they_are(call, destination);
+    if (is_direct && !is_scan) return clr_run_call(call, destination->arrays, report, error);
+
+    /* The other loops choose their device themselves, and bring host data there. */
+    dev_context *context = NULL;
+    const char *reason = NULL;
+    if (is_scan) CLR_TRY(clr_place(call->request, &context, &reason, error));
+
+    clr_status status = CLR_OK;
+    if (is_direct && clr_scans_in_one_piece(call->request, context)) {
+        status = clr_run_call(call, destination->arrays, report, error);
+    } else {
+        clr_pieces pieces;
+        clr_begin_pieces(&pieces, call, destination, report, error);
+        if (call->results.items > 0)
+            status = is_scan ? clr_scan_in_pieces(&pieces, context) : reduce_in_pieces(&pieces);
+        status = clr_end_pieces(&pieces, status);
+    }
+    if (is_scan) report->reason = reason;
+    return status;
+}

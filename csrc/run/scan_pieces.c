@@ -1,0 +1,216 @@
+/* A scan in pieces. A piece of windows reads some elements of its neighbours too, and a piece of a
+ * running sum starts from the exact totals of the pieces before it. */
+#include <string.h>
+
+#include "run/pieces.h"
+#include "state/stored_sums.h"
+
+/* The results of two pieces take turns. The operands have copies where the loops need those. */
+enum { OPERAND_COPIES = 2 };
+
+enum {
+    MOST_CARRIED_LINES = 1 << 15, /* The loops take 600 bytes for each line that has a carry. */
+    WIDEST_ROW_ITEMS = 4096       /* Lines side by side; wider rows would be read no faster. */
+};
+
+typedef struct {
+    clr_pieces *pieces;
+    dev_context *context;
+    clr_stored_sums *carry; /* of the lines in hand, or null */
+    i64 first_line;         /* of those, in C order */
+} scan;
+
+static bool flattens(const clr_request *request) {
+    return __builtin_popcountll(request->reduced_axes) > 1;
+}
+
+static i64 count_lines(const clr_request *request, const i64 *shape) {
+    i64 lines = 1;
+    for (int axis = 0; axis < request->axis_count; axis++)
+        if (!clr_is_reduced(request, axis)) lines *= shape[axis];
+    return lines;
+}
+
+bool clr_scans_in_one_piece(const clr_request *request, const dev_context *context) {
+    return context == clr_context_of(&request->arrays[CLR_X]) && !flattens(request) &&
+           (!request->windows.carry || count_lines(request, request->shape) <= MOST_CARRIED_LINES);
+}
+
+/* A piece is as long as it can be, while it keeps lines that are neighbours in memory together. It
+ * is never shorter than a window. */
+static void cut(clr_pieces *pieces) {
+    const clr_request *request = pieces->call->request;
+    const i64 *strides = request->arrays[CLR_X].strides_bytes;
+    const i64 pitch = __builtin_llabs(strides[clr_scan_axis(request)]);
+    i64 row_items = 1;
+    for (int axis = 0; axis < request->axis_count && !flattens(request); axis++)
+        if (__builtin_llabs(strides[axis]) < pitch) row_items *= request->shape[axis];
+    i64 length = pieces->room_items / lesser(row_items, WIDEST_ROW_ITEMS);
+    length = lesser(greater(length, greater(request->windows.length, 1)), clr_slice_items(request));
+    i64 lines = pieces->room_items / length;
+    if (request->windows.carry && pieces->destination->overlap != CLR_TANGLED)
+        lines = lesser(lines, MOST_CARRIED_LINES);
+    clr_limit_axes(pieces, true, length);
+    clr_limit_axes(pieces, false, lines);
+}
+
+/* The piece in hand, with the elements around it that its windows reach. */
+static void take_elements(clr_pieces *pieces, clr_piece *piece) {
+    const clr_request *request = pieces->call->request;
+    const int axis = clr_scan_axis(request);
+    const i64 ahead = request->windows.lead,
+              behind = greater(request->windows.length - 1 - ahead, 0);
+    const i64 first_entry = pieces->start[axis], entries = pieces->extent[axis];
+    i64 start[CLR_MAX_AXES], extent[CLR_MAX_AXES];
+    memcpy(start, pieces->start, sizeof start);
+    memcpy(extent, pieces->extent, sizeof extent);
+    start[axis] = greater(first_entry - behind, 0);
+    extent[axis] = lesser(first_entry + entries + ahead, request->shape[axis]) - start[axis];
+    clr_take_piece(pieces, start, extent, piece);
+    piece->request.windows.lead = first_entry - start[axis] + ahead;
+    piece->request.windows.entries = entries;
+}
+
+/* The form of one dense array in C order. */
+static void dense_form(const clr_request *request, const i64 *shape, clr_dtype dtype,
+                       clr_result_form *form) {
+    *form = (clr_result_form){1, {dtype}, request->axis_count + 1, .items = 1};
+    form->dtypes[0].swapped = false;
+    for (int axis = request->axis_count; axis >= 0; axis--) {
+        form->shape[axis] = axis < request->axis_count ? shape[axis] : 1;
+        form->strides[axis] = form->items;
+        form->items *= form->shape[axis];
+    }
+}
+
+static clr_status copy_operands(scan *s, clr_request *request) {
+    clr_temporary *copy = &s->pieces->temporaries[OPERAND_COPIES];
+    for (int k = 0; k < CLR_ARRAYS; k++) {
+        clr_array *operand = &request->arrays[k];
+        if (!operand->strides_bytes) continue;
+        clr_result_form form;
+        dense_form(request, request->shape, operand->dtype, &form);
+        CLR_TRY(clr_hold_results(copy, s->context, &form, s->pieces->error));
+        CLR_TRY(clr_copy_for_piece(s->pieces, copy->results, operand, request->axis_count,
+                                   request->shape));
+        *operand = (copy++)->results[0];
+    }
+    return CLR_OK;
+}
+
+/* Dense operands, all of whose axes are reduced, become one line along the last. */
+static void flatten(clr_piece *piece) {
+    clr_request *request = &piece->request;
+    const int last = request->axis_count - 1;
+    request->windows.entries = clr_slice_items(request);
+    for (int axis = 0; axis < last; axis++) piece->shape[axis] = 1;
+    piece->shape[last] = request->windows.entries;
+    request->reduced_axes = (u64)1 << last;
+}
+
+static clr_status compute(scan *s, clr_piece piece, clr_temporary *temporary) {
+    clr_pieces *pieces = s->pieces;
+    clr_request *request = &piece.request;
+    request->shape = piece.shape; /* of this copy */
+    request->windows.carry = s->carry;
+    const bool is_elsewhere = s->context != clr_context_of(&request->arrays[CLR_X]);
+    if (is_elsewhere || flattens(request)) CLR_TRY(copy_operands(s, request));
+
+    clr_call call;
+    CLR_TRY(clr_begin_call(request, &call, pieces->error));
+    CLR_TRY(clr_hold_results(temporary, s->context, &call.results, pieces->error));
+    if (flattens(request)) flatten(&piece);
+    return clr_run_piece(pieces, &call, temporary);
+}
+
+/* The carry of the lines in hand becomes their part of the one that the call has. */
+static clr_status take_given_carry(scan *s, i64 lines) {
+    const clr_stored_sums *given = s->pieces->call->request->windows.carry;
+    clr_stored_sums_form form = *clr_stored_sums_form_of(given);
+    if (s->first_line + lines > form.outputs)
+        return clr_fail(s->pieces->error, CLR_BAD_VALUE, "the carry has too few lines");
+    form.outputs = lines;
+    if (!(s->carry = clr_stored_sums_create(form))) return clr_no_memory(s->pieces->error);
+    for (i64 k = 0; k < lines * form.components; k++) {
+        clr_exact total;
+        clr_stored_sums_get(given, s->first_line * form.components + k, &total);
+        if (!clr_stored_sums_put(s->carry, k, &total)) return clr_no_memory(s->pieces->error);
+    }
+    return CLR_OK;
+}
+
+/* A reduction of the piece, where its operands lie. */
+static clr_status sum_lines(clr_request request, clr_stored_sums *totals, clr_error *error) {
+    const clr_sink sink = {clr_stored_sums_put, totals};
+    request.domain = CLR_OVER_AXES;
+    request.sink = &sink;
+    request.vector = -1;
+    request.device = request.arrays[CLR_X].at.buffer ? NULL : "host";
+    clr_call call;
+    clr_report unseen;
+    CLR_TRY(clr_begin_call(&request, &call, error));
+    return clr_run_call(&call, NULL, &unseen, error);
+}
+
+static clr_status add_to_carry(scan *s, const clr_request *request, i64 lines) {
+    clr_error *error = s->pieces->error;
+    const clr_dtype element = clr_element_dtype(request);
+    const clr_stored_sums_form form = {lines, element.type, 1 + element.is_complex, false};
+    clr_stored_sums *before = s->carry, *own = clr_stored_sums_create(form);
+    s->carry = before ? clr_stored_sums_create(form) : own;
+    clr_status status = own && s->carry ? sum_lines(*request, own, error) : clr_no_memory(error);
+    if (!before) return status;
+    if (status == CLR_OK) status = clr_stored_sums_merge(s->carry, before, own, 0, lines, error);
+    clr_stored_sums_free(before);
+    clr_stored_sums_free(own);
+    return status;
+}
+
+/* Whether the piece in hand has the first elements of its lines, or the last. */
+static bool is_at_end(const clr_pieces *pieces, bool last) {
+    const clr_request *request = pieces->call->request;
+    for (int axis = 0; axis < request->axis_count; axis++) {
+        const i64 edge = last ? request->shape[axis] - pieces->extent[axis] : 0;
+        if (clr_is_reduced(request, axis) && pieces->start[axis] != edge) return false;
+    }
+    return true;
+}
+
+static clr_status scan_piece(scan *s, clr_temporary *temporary) {
+    clr_pieces *pieces = s->pieces;
+    const clr_request *whole = pieces->call->request;
+    const i64 lines = count_lines(whole, pieces->extent);
+    if (whole->windows.carry && is_at_end(pieces, false)) CLR_TRY(take_given_carry(s, lines));
+    clr_piece piece;
+    take_elements(pieces, &piece);
+    CLR_TRY(compute(s, piece, temporary));
+    if (!is_at_end(pieces, true))
+        return whole->windows.length ? CLR_OK : add_to_carry(s, &piece.request, lines);
+    clr_stored_sums_free(s->carry);
+    s->carry = NULL;
+    s->first_line += lines;
+    return CLR_OK;
+}
+
+/* A piece is delivered only once the next has been computed, since its entries may replace elements
+ * that the windows of the next one need. */
+static clr_status scan_pieces(scan *s) {
+    clr_temporary *fresh = &s->pieces->temporaries[0], *waiting = &s->pieces->temporaries[1];
+    CLR_TRY(scan_piece(s, waiting));
+    while (clr_next_piece(s->pieces)) {
+        CLR_TRY(scan_piece(s, fresh));
+        CLR_TRY(clr_deliver(s->pieces, waiting));
+        clr_temporary *delivered = waiting;
+        waiting = fresh;
+        fresh = delivered;
+    }
+    return clr_deliver(s->pieces, waiting);
+}
+
+clr_status clr_scan_in_pieces(clr_pieces *pieces, dev_context *context) {
+    scan s = {pieces, context, NULL, 0};
+    cut(pieces);
+    const clr_status status = scan_pieces(&s);
+    clr_stored_sums_free(s.carry);
+    return status;
+}
