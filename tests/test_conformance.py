@@ -22,18 +22,12 @@ from isolation import alone
 from statistic_rows import PRIVATE_ROWS, ROWS
 
 import clreduce
+from clreduce import _core
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-TRAITS = {name: set() for name in [*ROWS, *PRIVATE_ROWS]}
-for _trait, _names in {
-    "real_only": "min max argmin argmax norm1 norminf covariance correlation",
-    "weighted": "weighted_sum weighted_mean sum_of_weights weightless",
-    "movable": "sum mean var std min max",
-}.items():
-    for _name in _names.split():
-        TRAITS[_name].add(_trait)
-STATISTICS = [name for name in TRAITS if name not in PRIVATE_ROWS]
+TRAITS = {name: traits for name, (*_, traits) in _core.STATISTICS.items()}
+STATISTICS = [name for name in TRAITS if name in ROWS]
 
 # ---- The data ----
 
