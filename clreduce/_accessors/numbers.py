@@ -31,10 +31,8 @@ def reduced(
 
     `axes` are in ascending order. If `by` is an array, each label from 0 to the greatest occurs.
     """
-    statistic = STATISTICS[name].skipping_nan(skipna).quietly()
-    call: Any = functools.partial(
-        reduce, statistic, axis=axes, keepdims=False, vector=None, device=None, **options
-    )
+    options |= {"axis": axes, "keepdims": False, "vector": None, "device": None, "quiet": True}
+    call: Any = functools.partial(reduce, f"nan{name}" if skipna else name, **options)
     if is_dask(values) and isinstance(by, np.ndarray) and by.ndim == 1 and "weights" not in options:
         return lazy_groups.reduced(call, values, axes[0], by)
     return call(values, by=by)

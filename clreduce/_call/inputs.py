@@ -117,18 +117,16 @@ class Inputs(NamedTuple):
         return [self.x] if self.y is None else [self.x, self.y]
 
     @property
-    def arrays(self) -> list[Any]:
-        return self.operands if self.where is None else [*self.operands, self.where]
-
-    @property
     def is_lazy(self) -> bool:
-        has_lazy_labels = self.labels is not None and is_dask(self.labels.values)
-        return has_lazy_labels or any(type(each) is not Contents for each in self.arrays)
+        for each in (self.x, self.y, self.where):
+            if each is not None and type(each) is not Contents:
+                return True
+        return self.labels is not None and is_dask(self.labels.values)
 
     def source(self) -> Source | None:
         """Of the first array that has the full shape, and is read a block at a time."""
-        for each in self.arrays:
-            if each.source and each.source.shape == self.shape:
+        for each in (self.x, self.y, self.where):
+            if each and each.source and each.source.shape == self.shape:
                 return each.source  # type: ignore[no-any-return]
         return None
 
@@ -147,7 +145,7 @@ class Block(NamedTuple):
     def of(cls, inputs: Inputs) -> Block:
         """Reads any source whole."""
         shape, x, y = inputs.shape, inputs.x.whole(), inputs.y and inputs.y.whole()
-        masks = x.masks() + (y.masks() if y else [])
+        masks = x.masks() + y.masks() if y else x.masks()
         if inputs.where:
             masks.append((arguments.selected(inputs.where), True))
         block = cls(
@@ -186,11 +184,11 @@ class Block(NamedTuple):
         arrays = [self.x, self.y, *[mask for mask, _ in self.masks]]
         if labels and isinstance(labels.values, View) and labels.values.buffer.library:
             arrays.append(labels.values)
-        home = next((each for each in arrays if type(each) is View), None)
-        if home is None:
+        if View not in map(type, arrays):
             is_apart = labels and isinstance(labels.values, View)
             return self._replace(labels=_on_host(labels)) if is_apart else self, 0
 
+        home = next(each for each in arrays if type(each) is View)
         uploads: list[View] = []
 
         def beside(array: Any) -> Any:

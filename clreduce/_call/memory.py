@@ -74,8 +74,11 @@ def empty_slices(
     if not block.masks:
         return np.full(request.result_shape(shape), not request.slice_items(shape))
     (mask, keeps), *others = block.masks
-    search = request._replace(statistic=STATISTICS["any" if keeps else "all"], options={})
-    found, _ = search.run(Block(mask, masks=tuple(others)), observer)
+    name, placement = "any" if keeps else "all", (request.vector, request.device)
+    options: _Options | None = {"masks": tuple(others)} if others else None
+    found, _ = _core.compute(
+        name, mask, request.axes, request.keepdims, *placement, observer, options
+    )
     return np.asarray(~found if keeps else found)
 
 

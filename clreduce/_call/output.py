@@ -20,10 +20,8 @@ class Output(NamedTuple):
     operand: Operand
 
     @classmethod
-    def of(cls, out: Any, shape: Shape, is_lazy: bool) -> Output | None:
-        """Raises unless `out` is None, or can take a result of this shape."""
-        if out is None:
-            return None
+    def of(cls, out: Any, shape: Shape, is_lazy: bool) -> Output:
+        """Raises unless `out` can take a result of this shape."""
         if is_lazy:
             raise TypeError("out= does not go with a Dask array, whose result is lazy")
         operand = np.asarray(out) if isinstance(out, np.ndarray) else as_view(out, to_write=True)

@@ -120,8 +120,9 @@ class Cells:
         *lengths, length = self.words.shape
         stand_ins = Block(*(np.empty(0, dtype) for dtype in request.operand_dtypes))  # type: ignore[arg-type]
         call = request._replace(axes=(0,)).core_arguments(stand_ins, None)
+        finish = functools.partial(_core.finish_cells, *call)
         seen, unseen = (
-            _core.finish_cells(*(*call, (words, self.form.limbs, rows)))
+            finish((words, self.form.limbs, rows))
             for words in (
                 np.require(self.words.reshape(-1, length), requirements=["C", "A", "W"]),
                 np.zeros((1, length), np.uint64),

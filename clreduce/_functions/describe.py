@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from clreduce._call.arguments import Axes, DeviceLike, flag
-from clreduce._call.statistics import STATISTICS
 from clreduce._describe import Description
 from clreduce._functions.dispatch import reduce
 from clreduce._functions.docstrings import with_parameters
@@ -34,5 +33,5 @@ def describe(
     >>> summary.count, summary.mean, summary.std
     (np.int64(2), np.float64(2.0), np.float64(1.0))
     """
-    statistic = STATISTICS["nandescribe" if flag(skipna, "skipna") else "describe"]
-    return Description(*reduce(statistic, a, axis, keepdims, vector, device, ddof=ddof, by=by))
+    name = "nandescribe" if flag(skipna, "skipna") else "describe"
+    return Description(*reduce(name, a, axis, keepdims, vector, device, ddof=ddof, by=by))

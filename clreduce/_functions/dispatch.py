@@ -18,6 +18,7 @@ from clreduce._call.inputs import (
 )
 from clreduce._call.output import Output
 from clreduce._call.request import Request
+from clreduce._call.statistics import STATISTICS, Statistic
 from clreduce._call.weights import along, axes_of_weights
 from clreduce._containers import masked, pairing, units, unpack
 from clreduce._containers.pairing import Placed
@@ -27,13 +28,12 @@ from clreduce._devices.views import View, on_host
 if TYPE_CHECKING:
     import numpy as np
 
-    from clreduce._call.statistics import Statistic
     from clreduce._core import _Options
     from clreduce._devices.layout import Shape
 
 
 def reduce(
-    statistic: Statistic,
+    name: str,
     a: Any,
     axis: Any,
     keepdims: Any,
@@ -47,11 +47,13 @@ def reduce(
     by: Any = None,
     weights: Any = None,
     rounded_to: np.dtype[Any] | None = None,
+    quiet: bool = False,
 ) -> Any:
     """A reduction of one array, by the arguments of `numpy.sum` and its like.
 
     An ellipsis is an argument not given. `rounded_to` takes the place of NumPy's result dtype.
     """
+    statistic = STATISTICS[name].quietly() if quiet else STATISTICS[name]
     if weights is not None:
         statistic = statistic.of_rows(f"weighted_{statistic.name}")
     if dtype is None and rounded_to is None and not (by is not None and statistic.gives_several):
@@ -66,18 +68,13 @@ def reduce(
 
     inputs, axes = _open(statistic, a, axis, where, by, weights)
     request = Request.of(statistic, inputs, axes, keepdims, (vector, device))
-    if (
-        initial is None
-        and statistic.converts
-        and by is None
-        and not request.slice_items(inputs.shape)
-    ):
-        raise outcome.no_identity("add")  # NumPy then gives a sum no identity.
     if ddof is not ... or rounded_to is not None:
         request = request.with_options(ddof, rounded_to)
-    return run(
-        request, inputs, out, dtype, ... if initial is None else arguments.given(initial, ...)
-    )
+    if initial is None:  # NumPy then gives a sum no identity.
+        if statistic.converts and by is None and not request.slice_items(inputs.shape):
+            raise outcome.no_identity("add")
+        initial = ...
+    return run(request, inputs, out, dtype, arguments.given(initial, ...))
 
 
 def _open(
@@ -87,6 +84,9 @@ def _open(
     x, y, labels = opened(a, statistic.argument), None, None
     shape, ndim = x.shape, len(x.shape)
     axes = arguments.reduced_axes(statistic, axis, ndim)
+    if where is True and by is None and weights is None:
+        return Inputs(shape, x), axes
+
     paired = [Placed(statistic.argument, a), Placed("where", where)]
     if by is not None:
         labels = Labels.of(by, tuple(shape[at] for at in axes))
@@ -105,11 +105,9 @@ def run(
 ) -> Any:
     """Check the arguments that shape the result, and compute it. Several come as a tuple."""
     statistic = request.statistic
-    output = (
-        Output.of(out, request.result_shape(inputs.shape), inputs.is_lazy)
-        if out is not None
-        else None
-    )
+    output = None
+    if out is not None:
+        output = Output.of(out, request.result_shape(inputs.shape), inputs.is_lazy)
     if out is not None or initial is not ...:
         initial = _without_unit(statistic, inputs, out, initial)
     request = request.with_dtypes(dtype, output and output.operand.dtype)

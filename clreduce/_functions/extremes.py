@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, SupportsIndex
 
 from clreduce._call.arguments import Axes, DeviceLike, Initial
-from clreduce._call.statistics import STATISTICS
 from clreduce._functions.dispatch import reduce
 from clreduce._functions.docstrings import with_parameters
 
@@ -35,9 +34,7 @@ def min(
     >>> clreduce.min([[3, 1], [2, 4]], axis=1)
     array([1, 2])
     """
-    return reduce(
-        STATISTICS["min"], a, axis, keepdims, vector, device, out, where, None, initial, by=by
-    )
+    return reduce("min", a, axis, keepdims, vector, device, out, where, None, initial, by=by)
 
 
 @with_parameters()
@@ -62,9 +59,7 @@ def max(
     >>> clreduce.max([3, 9, 4], where=[True, False, True], initial=0)
     np.int64(4)
     """
-    return reduce(
-        STATISTICS["max"], a, axis, keepdims, vector, device, out, where, None, initial, by=by
-    )
+    return reduce("max", a, axis, keepdims, vector, device, out, where, None, initial, by=by)
 
 
 @with_parameters()
@@ -89,9 +84,7 @@ def nanmin(
     >>> clreduce.nanmin([2.0, np.nan, 1.0])
     np.float64(1.0)
     """
-    return reduce(
-        STATISTICS["nanmin"], a, axis, keepdims, vector, device, out, where, None, initial, by=by
-    )
+    return reduce("nanmin", a, axis, keepdims, vector, device, out, where, None, initial, by=by)
 
 
 @with_parameters()
@@ -116,9 +109,7 @@ def nanmax(
     >>> clreduce.nanmax([2.0, np.nan, 1.0])
     np.float64(2.0)
     """
-    return reduce(
-        STATISTICS["nanmax"], a, axis, keepdims, vector, device, out, where, None, initial, by=by
-    )
+    return reduce("nanmax", a, axis, keepdims, vector, device, out, where, None, initial, by=by)
 
 
 @with_parameters(axis=_ONE_AXIS)
@@ -139,7 +130,7 @@ def argmin(
     >>> clreduce.argmin([3, 1, 1])
     np.int64(1)
     """
-    return reduce(STATISTICS["argmin"], a, axis, keepdims, vector, device, out, by=by)
+    return reduce("argmin", a, axis, keepdims, vector, device, out, by=by)
 
 
 @with_parameters(axis=_ONE_AXIS)
@@ -160,7 +151,7 @@ def argmax(
     >>> clreduce.argmax([[3, 1], [2, 4]], axis=0)
     array([0, 1])
     """
-    return reduce(STATISTICS["argmax"], a, axis, keepdims, vector, device, out, by=by)
+    return reduce("argmax", a, axis, keepdims, vector, device, out, by=by)
 
 
 @with_parameters(axis=_ONE_AXIS)
@@ -181,7 +172,7 @@ def nanargmin(
     >>> clreduce.nanargmin([np.nan, np.inf])
     np.int64(1)
     """
-    return reduce(STATISTICS["nanargmin"], a, axis, keepdims, vector, device, out, by=by)
+    return reduce("nanargmin", a, axis, keepdims, vector, device, out, by=by)
 
 
 @with_parameters(axis=_ONE_AXIS)
@@ -202,4 +193,4 @@ def nanargmax(
     >>> clreduce.nanargmax([np.nan, 1.0, 2.0])
     np.int64(2)
     """
-    return reduce(STATISTICS["nanargmax"], a, axis, keepdims, vector, device, out, by=by)
+    return reduce("nanargmax", a, axis, keepdims, vector, device, out, by=by)

@@ -153,7 +153,7 @@ def vector_norm(
         name = _NORMS[ord]
     except (KeyError, TypeError):
         raise ValueError(f"ord must be 1, 2 or inf, not {ord!r}") from None
-    return reduce(STATISTICS[name], x, axis, keepdims, vector, device)
+    return reduce(name, x, axis, keepdims, vector, device)
 
 
 def _flattened_places(shape: Shape) -> list[int | None]:

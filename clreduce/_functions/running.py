@@ -40,11 +40,8 @@ def _running_sum(
 ) -> Any:
     """Without an axis the array is flattened, unless it `needs_axis` as in the array API."""
     statistic = STATISTICS[name]
-    if (
-        dtype is None
-        and not starts_with_zero
-        and (type(axis) is int or (axis is None and not needs_axis))
-    ):
+    has_plain_axis = type(axis) is int or (axis is None and not needs_axis)
+    if has_plain_axis and dtype is None and not starts_with_zero:
         result = bypass.attempt(statistic, a, axis, False, *placement, {"windows": ()}, out)
         if result is not None:
             return result
@@ -67,11 +64,10 @@ def _running_sum(
     if x.mask is not None:
         hidden = np.array(x.mask).reshape(request.result_shape(x.shape))
         hidden = np.insert(hidden, 0, False, place) if starts_with_zero else hidden
-    sums = (
-        _after_zeros(request, inputs, place, out, dtype)
-        if starts_with_zero
-        else run(request, inputs, out, dtype)
-    )
+    if starts_with_zero:
+        sums = _after_zeros(request, inputs, place, out, dtype)
+    else:
+        sums = run(request, inputs, out, dtype)
     if out is not None:
         masked.replace_mask(out, hidden)
     return np.ma.MaskedArray(sums, hidden, copy=False) if x.masked and out is None else sums
@@ -81,15 +77,14 @@ def _after_zeros(request: Request, inputs: Inputs, axis: int, out: Any, dtype: A
     """The running sums, in an array that has a zero in front of each line."""
     lengths = enumerate(request.result_shape(inputs.shape))
     shape = tuple(length + (at == axis) for at, length in lengths)
-    output = Output.of(out, shape, False)
+    output = None if out is None else Output.of(out, shape, False)
     units.check_out(out, (inputs.x.unit,))
     request = request.with_dtypes(dtype, output and output.operand.dtype)
     (result_dtype,), x = request.result_dtypes, inputs.x.elements
     library = x.buffer.library if isinstance(x, View) and not output else None
     if library:
-        whole = library.empty(
-            x.buffer, shape, layout.contiguous(shape, result_dtype.itemsize), result_dtype
-        )
+        strides = layout.contiguous(shape, result_dtype.itemsize)
+        whole = library.empty(x.buffer, shape, strides, result_dtype)
     else:
         whole = output.operand if output else np.empty(shape, result_dtype)
 
@@ -97,7 +92,9 @@ def _after_zeros(request: Request, inputs: Inputs, axis: int, out: Any, dtype: A
     execute(request, inputs, Output(out, sliced(whole, (*before, slice(1, None)))))
     first = sliced(whole, (*before, slice(1)))
     _core.copy(first, np.broadcast_to(False, first.shape), None)
-    return library.array(whole) if library else out if output else whole
+    if output:
+        return out
+    return library.array(whole) if library else whole
 
 
 @with_parameters(axis=_AXIS, dtype=_DTYPE)

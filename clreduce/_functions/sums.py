@@ -7,7 +7,6 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from clreduce._call.arguments import Axes, DeviceLike, Initial
-from clreduce._call.statistics import STATISTICS
 from clreduce._functions.dispatch import reduce
 from clreduce._functions.docstrings import with_parameters
 
@@ -42,18 +41,7 @@ def sum(
     np.float32(8192.0)
     """
     return reduce(
-        STATISTICS["sum"],
-        a,
-        axis,
-        keepdims,
-        vector,
-        device,
-        out,
-        where,
-        dtype,
-        initial,
-        by=by,
-        weights=weights,
+        "sum", a, axis, keepdims, vector, device, out, where, dtype, initial, by=by, weights=weights
     )
 
 
@@ -80,7 +68,7 @@ def nansum(
     array([3., 0.])
     """
     return reduce(
-        STATISTICS["nansum"],
+        "nansum",
         a,
         axis,
         keepdims,
@@ -119,17 +107,7 @@ def mean(
     array([287.15, 287.15], dtype=float32)
     """
     return reduce(
-        STATISTICS["mean"],
-        a,
-        axis,
-        keepdims,
-        vector,
-        device,
-        out,
-        where,
-        dtype,
-        by=by,
-        weights=weights,
+        "mean", a, axis, keepdims, vector, device, out, where, dtype, by=by, weights=weights
     )
 
 
@@ -157,15 +135,5 @@ def nanmean(
     np.float64(1.5)
     """
     return reduce(
-        STATISTICS["nanmean"],
-        a,
-        axis,
-        keepdims,
-        vector,
-        device,
-        out,
-        where,
-        dtype,
-        by=by,
-        weights=weights,
+        "nanmean", a, axis, keepdims, vector, device, out, where, dtype, by=by, weights=weights
     )

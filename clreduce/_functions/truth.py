@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from clreduce._call.arguments import Axes, DeviceLike
-from clreduce._call.statistics import STATISTICS
 from clreduce._functions.dispatch import reduce
 from clreduce._functions.docstrings import with_parameters
 
@@ -29,7 +28,7 @@ def any(
     >>> clreduce.any([[0, 0], [0, 2]], axis=1)
     array([False,  True])
     """
-    return reduce(STATISTICS["any"], a, axis, keepdims, vector, device, out, where, by=by)
+    return reduce("any", a, axis, keepdims, vector, device, out, where, by=by)
 
 
 @with_parameters()
@@ -51,7 +50,7 @@ def all(
     >>> clreduce.all([1.0, np.nan])
     np.True_
     """
-    return reduce(STATISTICS["all"], a, axis, keepdims, vector, device, out, where, by=by)
+    return reduce("all", a, axis, keepdims, vector, device, out, where, by=by)
 
 
 @with_parameters()
@@ -71,4 +70,4 @@ def count_nonzero(
     >>> clreduce.count_nonzero([0.0, -0.0, 5e-324, np.nan])
     np.int64(2)
     """
-    return reduce(STATISTICS["count_nonzero"], a, axis, keepdims, vector, device, by=by)
+    return reduce("count_nonzero", a, axis, keepdims, vector, device, by=by)

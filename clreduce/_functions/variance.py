@@ -7,7 +7,6 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from clreduce._call.arguments import Axes, DeviceLike, either_ddof
-from clreduce._call.statistics import STATISTICS
 from clreduce._functions.dispatch import reduce
 from clreduce._functions.docstrings import with_parameters
 
@@ -38,9 +37,7 @@ def var(
     np.float64(1.0)
     """
     ddof = either_ddof(ddof, correction)
-    return reduce(
-        STATISTICS["var"], a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by=by
-    )
+    return reduce("var", a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by=by)
 
 
 @with_parameters()
@@ -68,9 +65,7 @@ def nanvar(
     np.float64(0.25)
     """
     ddof = either_ddof(ddof, correction)
-    return reduce(
-        STATISTICS["nanvar"], a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by=by
-    )
+    return reduce("nanvar", a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by=by)
 
 
 @with_parameters()
@@ -98,9 +93,7 @@ def std(
     np.float64(1e+300)
     """
     ddof = either_ddof(ddof, correction)
-    return reduce(
-        STATISTICS["std"], a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by=by
-    )
+    return reduce("std", a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by=by)
 
 
 @with_parameters()
@@ -128,6 +121,4 @@ def nanstd(
     np.float64(0.5)
     """
     ddof = either_ddof(ddof, correction)
-    return reduce(
-        STATISTICS["nanstd"], a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by=by
-    )
+    return reduce("nanstd", a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by=by)

@@ -56,7 +56,7 @@ def average(
     axis = tuple(axis) if isinstance(axis, list) else axis
     mean = STATISTICS["mean"]
     if weights is None and not returned:
-        return reduce(mean, a, axis, keepdims, vector, device)
+        return reduce("mean", a, axis, keepdims, vector, device)
     x = opened(a, "a")
     axes = arguments.reduced_axes(mean, axis, len(x.shape))
     if weights is None:

@@ -82,7 +82,7 @@ static bool read_number(PyObject *object, double *number) {
 static bool read_initial(PyObject *initial, py_call *call) {
     clr_request *request = &call->request;
     request->initial = call->initial;
-    if (!PyArray_Check(initial)) {
+    if (!PyArray_CheckExact(initial)) {
         request->initial_dtype = (clr_dtype){.type = TYPE_F64};
         return read_number(initial, (double *)call->initial);
     }
