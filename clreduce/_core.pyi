@@ -178,6 +178,7 @@ def make_cells(
     """
 
 def finish_cells(
+    cells: tuple[NDArray[np.uint64], _Limbs, int],
     names: str | tuple[str, ...],
     x: _Operand,
     axes: tuple[int, ...],
@@ -186,7 +187,6 @@ def finish_cells(
     device: str | None,
     observer: _Observer | None,
     options: _Options,
-    cells: tuple[NDArray[np.uint64], _Limbs, int],
     /,
 ) -> tuple[NDArray[Any], ...]:
     """The flat results of (a row for each cell, their limbs, the elements in a slice).

@@ -120,9 +120,8 @@ class Cells:
         *lengths, length = self.words.shape
         stand_ins = Block(*(np.empty(0, dtype) for dtype in request.operand_dtypes))  # type: ignore[arg-type]
         call = request._replace(axes=(0,)).core_arguments(stand_ins, None)
-        finish = functools.partial(_core.finish_cells, *call)
         seen, unseen = (
-            finish((words, self.form.limbs, rows))
+            _core.finish_cells((words, self.form.limbs, rows), *call)
             for words in (
                 np.require(self.words.reshape(-1, length), requirements=["C", "A", "W"]),
                 np.zeros((1, length), np.uint64),

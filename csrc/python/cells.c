@@ -138,7 +138,7 @@ PyObject *py_finish_cells(PyObject *module, PyObject *const *arguments, Py_ssize
     if (!py_count_arguments("finish_cells", count, PY_ARGUMENTS + 1)) return NULL;
     cell_call c;
     PyObject *answer =
-        read_cell_call(module, arguments, &c) ? finish_cells(&c, arguments[PY_ARGUMENTS]) : NULL;
+        read_cell_call(module, arguments + 1, &c) ? finish_cells(&c, arguments[0]) : NULL;
     py_end_call(&c.call);
     return answer;
 }

@@ -104,7 +104,7 @@ static PyMethodDef functions[] = {
     {"compute", FAST(py_compute), "compute($module, " CALL ", /)\n--\n\n"},
     {"try_compute", FAST(py_try_compute), "try_compute($module, " CALL ", /)\n--\n\n"},
     {"make_cells", FAST(py_make_cells), "make_cells($module, " CALL ", /)\n--\n\n"},
-    {"finish_cells", FAST(py_finish_cells), "finish_cells($module, " CALL ", cells, /)\n--\n\n"},
+    {"finish_cells", FAST(py_finish_cells), "finish_cells($module, cells, " CALL ", /)\n--\n\n"},
     {"result_dtype", FAST(py_result_dtype), "result_dtype($module, names, dtype, /)\n--\n\n"},
     {"copy", FAST(py_copy), "copy($module, to, source, observer, /)\n--\n\n"},
     {"allocate", FAST(py_allocate), "allocate($module, where, nbytes, /)\n--\n\n"},
