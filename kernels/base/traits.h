@@ -35,7 +35,7 @@
 #define STATE_TRAITS(state) ( \
     (state) == STATE_SUM           ? FAST_TIER | ADDITIVE | FLOAT_RUNS : \
     (state) == STATE_DOT           ? FAST_TIER | PRODUCTS | FLOAT_RUNS : \
-    (state) == STATE_MOMENTS       ? FAST_TIER | SPREADS : \
+    (state) == STATE_MOMENTS       ? FAST_TIER | SPREADS | FLOAT_RUNS : \
     (state) == STATE_EXACT_SUM     ? EXACT_TIER | ADDITIVE : \
     (state) == STATE_EXACT_DOT     ? EXACT_TIER | PRODUCTS : \
     (state) == STATE_EXACT_MOMENTS ? EXACT_TIER | SPREADS : \

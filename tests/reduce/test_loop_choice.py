@@ -41,8 +41,7 @@ def test_sums_take_a_short_cut_unless_their_terms_lie_far_apart(cpu_engine, dtyp
 @pytest.mark.parametrize("isa", ["avx2", "avx512"])
 def test_the_length_of_a_row_decides_its_loop(isa, name, dtype, pretend):
     use_instruction_set(isa, pretend)
-    longer = "fast" if name == "var" else "short cut"
-    assert run_of(HOST, name, normal(dtype, 2, 9_000), 1).path == longer
+    assert run_of(HOST, name, normal(dtype, 2, 9_000), 1).path == "short cut"
     # Extremes and their positions have loops of their own for any row that fills a vector.
     shorter = "short cut" if name in ("max", "argmin") else "fast"
     assert run_of(HOST, name, normal(dtype, 2, 90), 1).path == shorter

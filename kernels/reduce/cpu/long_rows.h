@@ -14,6 +14,8 @@
 #include "kernels/reduce/cpu/x86/stretch_sum.h"
 #elif STATE == STATE_DOT
 #include "kernels/reduce/cpu/x86/stretch_dot.h"
+#elif STATE == STATE_MOMENTS
+#include "kernels/reduce/cpu/x86/stretch_moments.h"
 #else
 #include "kernels/reduce/cpu/stretch_integers.h"
 #endif

@@ -41,14 +41,19 @@ INLINE void state_init(state *s) {
 #endif
 }
 
+/* Returns what is left of x for `squares`. */
+INLINE reals add_to_head(state *s, reals x) {
+#if WIDE_SQUARES
+    return add_and_rest(&s->head, x);
+#else
+    return (void)s, x;
+#endif
+}
+
 INLINE void add_square(state *s, reals *lows, reals x) {
     const reals square = x * x;
-#if WIDE_SQUARES
-    ball_add_loosely(&s->squares, lows, add_and_rest(&s->head, square));
-    ball_add_loosely(&s->squares, lows, product_minus(x, x, square));
-#else
-    ball_add_loosely(&s->squares, lows, square);
-#endif
+    ball_add_loosely(&s->squares, lows, add_to_head(s, square));
+    if (WIDE_SQUARES) ball_add_loosely(&s->squares, lows, product_minus(x, x, square));
 }
 
 INLINE void end_squares(state *s, reals lows) {
@@ -130,7 +135,7 @@ INLINE bool add_small_integers(state *s, const terms *block, int n) {
     wide_range_add(&s->range, ends, 2);
     s->wrapped += integer_of(sum);
     ball_add(&s->total.sum, sum);
-    ball_add_loosely(&s->squares, &lows, add_and_rest(&s->head, squares));
+    ball_add_loosely(&s->squares, &lows, add_to_head(s, squares));
     end_squares(s, lows);
     return true;
 }
@@ -192,7 +197,7 @@ INLINE void state_merge(state *s, const state *other) {
     wide_range_merge(&s->range, &term.range);
     ball_merge(&s->squares, term.squares);
 #if WIDE_SQUARES
-    ball_add(&s->squares, add_and_rest(&s->head, term.head));
+    ball_add(&s->squares, add_to_head(s, term.head));
 #endif
 #if TYPE_IS_FLOAT(ELEMENT)
     s->finest = LEAST(f64, term.finest, s->finest);

@@ -1,42 +1,15 @@
-/* The short cuts to the sum of a stretch's products or squares.
- *
- * Products of float32 elements are cut into pieces. Squares have exponents that spread too far for
- * that, and float64 products too many bits. Their sums start at an anchor: a number so large that
- * each running sum is within a factor of 2 of the one before. What an addition has taken of a
- * product is then known exactly (Sterbenz), and one fused operation gives the rest. */
+/* The short cuts to the sum of a stretch's products or squares. Products of float32 elements are
+ * cut into pieces, and the others are anchored. */
 #ifndef CLR_KERNELS_REDUCE_CPU_X86_STRETCH_DOT_H
 #define CLR_KERNELS_REDUCE_CPU_X86_STRETCH_DOT_H
 
+#include "kernels/reduce/cpu/x86/anchored.h"
 #include "kernels/reduce/cpu/x86/stretch_pieces.h"
 
 typedef struct {
     cut_delays delays;
     f64 anchor;
 } stretch_hints;
-
-typedef struct {
-    reals sum, rests;
-    reals taken_sizes; /* the sum of the magnitudes of what `sum` has taken */
-} anchored_chain;
-
-/* Sums the `products` of x and y, or else the squares of x. */
-INLINE void sum_anchored(anchored_chain chains[CHAINS], stretch t, bool products, reals anchor) {
-    const anchored_chain start = {anchor, REALS(0), REALS(0)};
-    UNROLL
-    for (int k = 0; k < CHAINS; k++) chains[k] = start;
-    for (i64 step = 0; step < t.steps; step++) {
-        UNROLL
-        for (int load = 0; load < STEP_LOADS; load++) {
-            anchored_chain *chain = &chains[load % CHAINS];
-            const reals x = widen(load_of(t, t.x, step, load));
-            const reals y = products ? widen(load_of(t, t.y, step, load)) : x;
-            const reals before = chain->sum, after = FUSED(x, y, before), taken = after - before;
-            chain->sum = after;
-            chain->rests += product_minus(x, y, taken);
-            chain->taken_sizes += size_of(taken);
-        }
-    }
-}
 
 /* The anchor is a guess. The stretch is added if no operation has rounded, or if the sums have
  * moved by at most a quarter of the anchor. Whenever an operation has rounded, the guess is
@@ -48,7 +21,7 @@ INLINE void sum_anchored(anchored_chain chains[CHAINS], stretch t, bool products
 INLINE bool try_anchor(state *s, stretch t, bool products, f64 *anchor) {
     anchored_chain sums[CHAINS];
     const f64 guess = *anchor;
-    sum_anchored(sums, watched(t), products, REALS(guess));
+    sum_anchored(sums, watched(t), products, REALS(0), REALS(guess));
     reals parts[2 * CHAINS], moved = REALS(0);
     UNROLL
     for (int k = 0; k < CHAINS; k++) {
@@ -75,8 +48,7 @@ INLINE bool try_anchor(state *s, stretch t, bool products, f64 *anchor) {
         ball_add(&s->sum, parts[k]);
         ball_add(&s->sum, parts[CHAINS + k]);
     }
-    const f64 chain_terms = (f64)(t.steps * (STEP_LOADS / CHAINS));
-    if (rounded) s->sum.error += guess * 0x1p-104 * (CHAINS * chain_terms * chain_terms);
+    if (rounded) s->sum.error += guess * 0x1p-104 * (CHAINS * chain_terms(t) * chain_terms(t));
     return true;
 }
 
