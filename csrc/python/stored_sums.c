@@ -367,7 +367,6 @@ static PyObject *finish(PyObject *self, PyObject *arguments) {
                                 .type = dtype.type,
                                 .ddof = ddof,
                                 .skip_nan = request.skip_nan,
-                                .avx2 = has_avx2(),
                                 .values = PyArray_DATA((PyArrayObject *)values)}};
     shared_loop loop = {.function = finish_range, .context = &all};
     PyObject *answer = NULL;

@@ -5,6 +5,8 @@
 /* Lanes have to be spelt as a number. */
 #ifdef FOR_SIZE
 #define LANES 1
+#elif REGISTER_BYTES == 64
+#define LANES 8
 #elif REGISTER_BYTES == 32
 #define LANES 4
 #else
@@ -16,18 +18,24 @@
 
 enum { BLOCK_VECTORS = BLOCK_STATES / LANES };
 
+INLINE reals load_digits(const u32 *digits) { return real_of(CONVERT(i64, LOAD(u32, digits))); }
+
 /* From the top, so that what has been added is zero or exceeds the next digit, and three operations
- * find the rest. */
+ * find the rest. The first two digits leave no more than that rest. */
 static void read_field(ball *to, const magnitudes *held, i64 first, int vectors) {
     for (int k = 0; k < vectors; k++) to[k] = ball_of(REALS(0));
-    for (int plane = held->high - 1; plane >= held->low; plane--) {
+    const int high = held->high;
+    for (int plane = high - 1; plane >= held->low; plane--) {
         const u32 *digits = block_digits(held, plane, first);
         const reals unit = POWER_OF_TWO(32 * (plane + LOWEST_PLACE));
         for (int k = 0; k < vectors; k++, digits += LANES) {
-            const reals term = real_of(CONVERT(i64, LOAD(u32, digits))) * unit;
-            const reals sum = to[k].high + term;
-            ball_add_low(&to[k], term - (sum - to[k].high));
+            const reals term = load_digits(digits) * unit;
+            const reals sum = to[k].high + term, rest = term - (sum - to[k].high);
             to[k].high = sum;
+            if (plane >= high - 2)
+                to[k].low = rest;
+            else
+                ball_add_low(&to[k], rest);
         }
     }
 }
@@ -51,14 +59,18 @@ INLINE ball enclose_vector(const u8 *flag_bytes, reals count, ball size, ball sq
 /* Each step has a loop of its own, so that the processor works on several vectors at once. */
 static bool prove(const clr_stored_sums *stored, i64 first, int vectors, formula_call call,
                   u8 *values) {
-    ball counts[BLOCK_VECTORS], sums[BLOCK_VECTORS], squares[BLOCK_VECTORS];
-    read_field(counts, &stored->fields[COUNTS], first, vectors);
+    const u32 *lower = block_digits(&stored->fields[COUNTS], UNITS_PLANE, first);
+    const u32 *upper = block_digits(&stored->fields[COUNTS], UNITS_PLANE + 1, first);
+    ball sums[BLOCK_VECTORS], squares[BLOCK_VECTORS];
     read_field(sums, &stored->fields[SUMS], first, vectors);
     const ball *second = takes_one_sum(call.formula) ? sums : squares; /* then it is not used */
     if (second == squares) read_field(squares, &stored->fields[SQUARES], first, vectors);
-    for (i64 k = 0; k < vectors; k++)
-        sums[k] = enclose_vector(stored->flags + first + k * LANES, counts[k].high, sums[k],
-                                 second[k], call);
+    for (i64 k = 0; k < vectors; k++) {
+        const reals count =
+            load_digits(upper + k * LANES) * 0x1p32 + load_digits(lower + k * LANES);
+        sums[k] =
+            enclose_vector(stored->flags + first + k * LANES, count, sums[k], second[k], call);
+    }
 
     longs unproven = SPLAT(i64, 0);
     for (int k = 0; k < vectors; k++, first += LANES) {

@@ -78,7 +78,6 @@ typedef struct {
     int type;   /* of the values */
     double ddof;
     bool skip_nan;
-    bool avx2;
     void *values;     /* one per output, or per component for a sum or a mean */
     unsigned notes;   /* gains the bits 1 << NOTE_ that apply */
     int64_t unproven; /* gains the number of values that took big numbers */
