@@ -135,7 +135,7 @@ INLINE ulongs state_finish(const scan_state *s, const scan_job *j) {
     const enclosure e = enclose_entry(s, j);
 #if HAS_SCALE
     if (is_scaled(s))
-        return PICK(u64, bits == UNDECIDED, round_scaled(e.value, e.scale, TYPE_F64), bits);
+        return PICK(u64, bits == UNDECIDED, round_scaled_entry(e.value, e.scale), bits);
 #endif
     return PICK(u64, bits == UNDECIDED, ball_round(e.value, type), bits);
 }

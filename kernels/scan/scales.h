@@ -75,4 +75,12 @@ OUTLINE void match_scales(scan_state *a, scan_state *b) {
     set_scale(b, scale);
 }
 
+/* Entries that have overflowed come in long runs, which this spares the rounding. */
+INLINE ulongs round_scaled_entry(ball b, longs scale) {
+    const longs overflows = (size_of(b.high) * 0x1p-8 > size_of(b.low) + b.error) &
+                            (exponent_field(b.high) + scale > 2047) & (size_of(b.high) < UNBOUNDED);
+    if (ANY(NOT(overflows))) return round_scaled(b, scale, TYPE_F64);
+    return (AS(u64, b.high) & SIGN_BIT(TYPE_F64)) | AS(u64, UNBOUNDED);
+}
+
 #endif
