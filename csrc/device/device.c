@@ -57,8 +57,6 @@ clr_status dev_stream_open(dev_context *context, bool timed, dev_stream **stream
     return CLR_OK;
 }
 
-dev_context *dev_stream_context(const dev_stream *stream) { return stream->context; }
-
 void dev_stream_close(dev_stream *stream) {
     if (stream) stream->backend->stream_close(stream);
 }

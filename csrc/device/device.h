@@ -99,8 +99,6 @@ typedef struct dev_stream dev_stream;
 /* With `timed`, the stream adds up the run time of its kernels. */
 clr_status dev_stream_open(dev_context *context, bool timed, dev_stream **stream, clr_error *error);
 
-dev_context *dev_stream_context(const dev_stream *stream);
-
 /* Waits for all that was queued, after a failure too, and returns the stream to its pool. The
  * device then touches no memory of the caller's. */
 void dev_stream_close(dev_stream *stream);

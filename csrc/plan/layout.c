@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "kernels/tuning.h"
+#include "plan/results.h"
 
 i64 clr_pitch(const clr_dimension *dimension) {
     const i64 stride = dimension->stride[CLR_X];
@@ -32,31 +33,19 @@ void clr_append_dimension(clr_dimensions *dimensions, const clr_dimension *outer
         dimensions->at[dimensions->count++] = *outer;
 }
 
-static clr_dimension dimension_of(const clr_request *request, int axis, i64 index_stride) {
-    clr_dimension dimension = {.extent = request->shape[axis]};
-    for (int k = 0; k < CLR_ARRAYS; k++)
-        if (request->arrays[k].strides_bytes)
-            dimension.stride[k] = request->arrays[k].strides_bytes[axis];
-    dimension.stride[CLR_INDEX] = index_stride;
+clr_dimension clr_dimension_of(const clr_array *arrays, int array_count, const i64 *shape,
+                               int axis) {
+    clr_dimension dimension = {.extent = shape[axis]};
+    for (int k = 0; k < array_count; k++)
+        if (arrays[k].strides_bytes) dimension.stride[k] = arrays[k].strides_bytes[axis];
     return dimension;
 }
 
-/* The kept or the reduced axes, innermost first: in memory if `sorted`, else in C order. */
-static int list_axes(const clr_request *request, bool reduced, bool sorted, int *axes) {
-    i64 pitches[CLR_MAX_AXES];
+int clr_list_axes(const clr_request *request, bool reduced, bool sorted, int *axes) {
     int count = 0;
-    for (int axis = request->axis_count - 1; axis >= 0; axis--) {
-        if ((request->reduced_axes >> axis & 1) != reduced) continue;
-        const clr_dimension dimension = dimension_of(request, axis, 0);
-        const i64 pitch = sorted ? clr_pitch(&dimension) : 0;
-        int at = count++;
-        for (; at > 0 && pitches[at - 1] > pitch; at--) {
-            axes[at] = axes[at - 1];
-            pitches[at] = pitches[at - 1];
-        }
-        axes[at] = axis;
-        pitches[at] = pitch;
-    }
+    for (int axis = 0; axis < request->axis_count; axis++)
+        if (clr_is_reduced(request, axis) == reduced) axes[count++] = axis;
+    if (sorted && count > 1) clr_sort_by_pitch(request, axes, count);
     return count;
 }
 
@@ -80,13 +69,14 @@ static clr_dimension component_dimension(const clr_request *request, const clr_r
 static void lay_out_kept(const clr_request *request, const clr_recipe *recipe, clr_layout *layout) {
     int axes[CLR_MAX_AXES];
     const int count =
-        list_axes(request, false, !request->sink && !request->results_in_c_order, axes);
+        clr_list_axes(request, false, !request->sink && !request->results_in_c_order, axes);
     const clr_dimension components = component_dimension(request, recipe, false);
     layout->kept.count = 0;
     clr_append_dimension(&layout->kept, &components);
     i64 results = 1;
-    for (int k = 0; k < count; k++) {
-        const clr_dimension dimension = dimension_of(request, axes[k], 0);
+    for (int k = count - 1; k >= 0; k--) {
+        const clr_dimension dimension =
+            clr_dimension_of(request->arrays, CLR_ARRAYS, request->shape, axes[k]);
         clr_append_dimension(&layout->kept, &dimension);
         layout->result_strides[axes[k]] = results;
         results *= dimension.extent;
@@ -99,18 +89,20 @@ static void lay_out_reduced(const clr_request *request, const clr_recipe *recipe
     i64 index_strides[CLR_MAX_AXES], positions = recipe->indexed;
     for (int axis = request->axis_count - 1; axis >= 0; axis--) {
         index_strides[axis] = positions;
-        if (request->reduced_axes >> axis & 1) positions *= request->shape[axis];
+        if (clr_is_reduced(request, axis)) positions *= request->shape[axis];
     }
     for (int k = 0; k < CLR_OPERANDS; k++)
         layout->offset[k] = k < CLR_ARRAYS ? request->arrays[k].at.offset_bytes : 0;
 
     int axes[CLR_MAX_AXES];
-    const int count = list_axes(request, true, sorted, axes);
+    const int count = clr_list_axes(request, true, sorted, axes);
     const clr_dimension components = component_dimension(request, recipe, true);
     layout->reduced.count = 0;
     clr_append_dimension(&layout->reduced, &components);
-    for (int k = 0; k < count; k++) {
-        clr_dimension dimension = dimension_of(request, axes[k], index_strides[axes[k]]);
+    for (int k = count - 1; k >= 0; k--) {
+        clr_dimension dimension =
+            clr_dimension_of(request->arrays, CLR_ARRAYS, request->shape, axes[k]);
+        dimension.stride[CLR_INDEX] = index_strides[axes[k]];
         if (sorted && dimension.stride[CLR_X] < 0 && dimension.extent > 1) {
             for (int operand = 0; operand < CLR_OPERANDS; operand++) {
                 layout->offset[operand] += (dimension.extent - 1) * dimension.stride[operand];

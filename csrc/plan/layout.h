@@ -31,6 +31,14 @@ typedef struct {
 clr_status clr_make_layout(const clr_request *request, const clr_recipe *recipe, clr_layout *layout,
                            clr_error *error);
 
+/* Lists the kept or the reduced axes, outermost first: as x lies in memory if `sorted`, else in C
+ * order. Returns their number. */
+int clr_list_axes(const clr_request *request, bool reduced, bool sorted, int *axes);
+
+/* One axis of some arrays, which become its first operands. */
+clr_dimension clr_dimension_of(const clr_array *arrays, int array_count, const i64 *shape,
+                               int axis);
+
 /* For building dimensions by hand: adds an outer one, merged with the last if they are as one. */
 void clr_append_dimension(clr_dimensions *dimensions, const clr_dimension *outer);
 

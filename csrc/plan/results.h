@@ -18,6 +18,8 @@ typedef struct {
     i64 shape[CLR_RESULT_AXES];
     i64 strides[CLR_RESULT_AXES]; /* in items */
     i64 items;
+    bool groups_first; /* for the grouped loops: that axis has the largest stride, and not the least
+                        */
 } clr_result_form;
 
 /* All but the strides. */

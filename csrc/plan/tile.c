@@ -73,36 +73,43 @@ static void extend_copy(copy_job *copy, i64 extent, i64 stride, i64 twist) {
     copy->items *= extent;
 }
 
+void clr_extend_copy(copy_job *copy, const clr_box *box, int operand, bool twisted) {
+    for (const clr_dimension *at = box->at; at < box->at + box->count; at++)
+        extend_copy(copy, at->extent, at->stride[operand], twisted ? at->stride[CLR_INDEX] : 0);
+}
+
+copy_job *clr_add_copy(clr_gather *gather, const clr_array *arrays, int operand, i64 from_offset,
+                       int via_type, int to_type) {
+    copy_job *copy = &gather->copies[gather->count];
+    gather->operands[gather->count++] = operand;
+    *copy = (copy_job){.from_offset = from_offset,
+                       .items = 1,
+                       .from_type = arrays[operand].dtype.type,
+                       .via_type = via_type,
+                       .to_type = to_type,
+                       .from_swapped = arrays[operand].dtype.swapped};
+    return copy;
+}
+
 typedef struct {
     const clr_problem *problem;
     const clr_box *inner, *outer;
     clr_gather *gather;
 } gatherer;
 
-static copy_job *add_copy(const gatherer *g, int operand, int action, int type, i64 to_offset) {
-    const clr_dtype from = g->problem->request->arrays[operand].dtype;
-    const clr_dtype elements = g->problem->recipe.elements;
-    const bool twisted = elements.is_complex && operand <= CLR_Y;
-    g->gather->operands[g->gather->count] = operand;
-    copy_job *copy = &g->gather->copies[g->gather->count++];
-    *copy = (copy_job){
-        .from_offset = offset_of(g->problem, g->inner, g->outer, operand),
-        .to_offset = to_offset,
-        .items = 1,
-        .twist = twisted ? (i32)offset_of(g->problem, g->inner, g->outer, CLR_INDEX) : 0,
-        .action = action,
-        .from_type = from.type,
-        .via_type = g->problem->recipe.truths ? TYPE_BOOL : elements.type,
-        .to_type = type,
-        .from_swapped = from.swapped,
-        .from_real = twisted && !from.is_complex,
-    };
-    for (int d = 0; d < g->inner->count + g->outer->count; d++) {
-        const clr_dimension *at =
-            d < g->inner->count ? &g->inner->at[d] : &g->outer->at[d - g->inner->count];
-        extend_copy(copy, at->extent, at->stride[operand], twisted ? at->stride[CLR_INDEX] : 0);
-    }
-    return copy;
+static void add_copy(const gatherer *g, int operand, int action, int type, i64 to_offset) {
+    const clr_array *arrays = g->problem->request->arrays;
+    const clr_recipe *recipe = &g->problem->recipe;
+    const bool twisted = recipe->elements.is_complex && operand <= CLR_Y;
+    copy_job *copy =
+        clr_add_copy(g->gather, arrays, operand, offset_of(g->problem, g->inner, g->outer, operand),
+                     recipe->truths ? TYPE_BOOL : recipe->elements.type, type);
+    copy->to_offset = to_offset;
+    copy->action = action;
+    copy->twist = twisted ? (i32)offset_of(g->problem, g->inner, g->outer, CLR_INDEX) : 0;
+    copy->from_real = twisted && !arrays[operand].dtype.is_complex;
+    clr_extend_copy(copy, g->inner, operand, twisted);
+    clr_extend_copy(copy, g->outer, operand, twisted);
 }
 
 i64 clr_reserve(clr_gather *gather, i64 bytes) {

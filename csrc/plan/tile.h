@@ -38,6 +38,13 @@ typedef struct {
     copy_job copies[CLR_ARRAYS + 1];
 } clr_gather;
 
+/* Adds a copy of one value of an operand. Each clr_extend_copy() then takes it through a further
+ * box, innermost first, to a dense target. With `twisted`, the index's strides are those of the
+ * twist. */
+copy_job *clr_add_copy(clr_gather *gather, const clr_array *arrays, int operand, i64 from_offset,
+                       int via_type, int to_type);
+void clr_extend_copy(copy_job *copy, const clr_box *box, int operand, bool twisted);
+
 /* Adds a part to the scratch memory, aligned for any load, and returns its offset. */
 i64 clr_reserve(clr_gather *gather, i64 bytes);
 

@@ -1,5 +1,4 @@
 /* make_cells() and finish_cells(): the grouped loops, with a pause before their formulas. */
-#include "plan/grouped/recipe.h"
 #include "python/call.h"
 #include "run/float_mode.h"
 #include "run/grouped/grouped.h"
@@ -10,10 +9,9 @@
 typedef struct {
     py_call call;
     clr_result_form form;
-    clr_grouped_recipe recipe;
+    clr_grouped_run run;
 } cell_call;
 
-/* Cells always have a count, which tells those that some element has reached. */
 static bool read_cell_call(PyObject *module, PyObject *const *arguments, cell_call *c) {
     const clr_request *request = &c->call.request;
     clr_error error;
@@ -21,8 +19,7 @@ static bool read_cell_call(PyObject *module, PyObject *const *arguments, cell_ca
     if (clr_shape_results(request, &c->form, &error) != CLR_OK) return py_raise(module, &error);
     if (!clr_suits_cells(request) || c->form.dtypes[0].is_complex) return py_refuse("request");
     clr_order_grouped_results(request, &c->form);
-    clr_make_grouped_recipe(request, &c->form, &c->recipe);
-    c->recipe.grouping.fields |= FIELD_COUNT;
+    clr_make_grouped_problem(request, &c->form, &c->run.problem);
     return true;
 }
 
@@ -53,25 +50,22 @@ static PyObject *describe(const cell_form *form) {
 
 /* The size of a cell is known only once the exponents in the data have been surveyed. */
 static PyObject *make_cells(cell_call *c) {
-    clr_grouping *grouping = &c->recipe.grouping;
-    grouping->output_count = 1;
-    grouping->outputs[0] = (output_form){.formula = FORMULA_CELL, .type = TYPE_U64};
-    clr_grouped_run run;
+    clr_grouped_run *run = &c->run;
+    clr_output_whole_cells(&run->problem);
     clr_error error;
     py_release_gil(&c->call.watch);
-    clr_status status = clr_begin_grouped(grouping, &run, &error);
+    clr_status status = clr_begin_grouped(run, &error);
     py_take_gil(&c->call.watch);
     if (status != CLR_OK) return py_raise(c->call.module, &error);
 
-    PyObject *cells = new_cells(c, run.problem.form.words);
+    PyObject *cells = new_cells(c, run->problem.form.words);
     if (!cells) return NULL;
-    run.problem.grouping.outputs[0].offset_bytes =
-        (i64)(uintptr_t)PyArray_DATA((PyArrayObject *)cells);
+    run->problem.outputs[0].offset_bytes = (i64)(uintptr_t)PyArray_DATA((PyArrayObject *)cells);
     py_release_gil(&c->call.watch);
-    status = clr_complete_grouped(&run);
+    status = clr_complete_grouped(run);
     py_take_gil(&c->call.watch);
-    if (status == CLR_OK && py_tell(&c->call, &run.report))
-        return Py_BuildValue("NN", cells, describe(&run.problem.form));
+    if (status == CLR_OK && py_tell(&c->call, &run->report))
+        return Py_BuildValue("NN", cells, describe(&run->problem.form));
     Py_DECREF(cells);
     return status == CLR_OK ? NULL : py_raise(c->call.module, &error);
 }
@@ -92,8 +86,8 @@ static bool read_cells(const cell_call *c, PyObject *fields, finish_job *j, u64 
         !PyArg_ParseTuple(fields, "O!" SUMS_FORMAT "L", &PyArray_Type, &cells, &s[0].first,
                           &s[0].limbs, &s[1].first, &s[1].limbs, &s[2].first, &s[2].limbs,
                           &s[3].first, &s[3].limbs, &s[4].first, &s[4].limbs, &rows) ||
-        !clr_restore_form(&j->table.form, clr_grouped_element(c->recipe.request.convert.type),
-                          c->recipe.grouping.fields, s) ||
+        !clr_restore_form(&j->table.form, c->run.problem.form.element,
+                          c->run.problem.form.fields | FIELD_COUNT, s) ||
         PyArray_NDIM(cells) != 2 || PyArray_TYPE(cells) != NPY_UINT64 || !PyArray_ISCARRAY(cells) ||
         PyArray_DIM(cells, 0) > INT32_MAX || PyArray_DIM(cells, 1) != j->table.form.words)
         return py_refuse("cells");
@@ -120,7 +114,7 @@ static PyObject *finish_cells(const cell_call *c, PyObject *fields) {
             break;
         }
         PyTuple_SET_ITEM(results, k, array);
-        j.outputs[k] = c->recipe.grouping.outputs[k];
+        j.outputs[k] = c->run.problem.outputs[k];
         j.outputs[k].offset_bytes = (i64)(uintptr_t)PyArray_DATA((PyArrayObject *)array);
     }
     if (!results) return NULL;

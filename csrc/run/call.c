@@ -1,6 +1,6 @@
 #include "run/call.h"
 
-#include "plan/grouped/recipe.h"
+#include "plan/grouped/problem.h"
 #include "run/grouped_call.h"
 #include "run/reduce/reduce.h"
 #include "run/scan/scan.h"

@@ -36,15 +36,6 @@ clr_status clr_queue_copy(const clr_runner *runner, const copy_job *copy, dev_me
                             copy);
 }
 
-clr_status clr_copy_on_device(dev_stream *stream, const dev_limits *limits, const copy_job *copy,
-                              dev_memory from, dev_memory to, clr_error *error) {
-    const clr_runner runner = {.error = error,
-                               .context = dev_stream_context(stream),
-                               .target.limits = *limits,
-                               .stream = stream};
-    return clr_queue_copy(&runner, copy, from, to);
-}
-
 clr_status clr_queue_gather(const clr_runner *runner, const clr_gather *gather,
                             const clr_array *arrays, dev_memory *memory) {
     CLR_TRY(clr_scratch(runner, CLR_SLOT_OPERANDS, gather->bytes, memory));

@@ -73,8 +73,4 @@ clr_status clr_await_download(const clr_runner *runner, dev_memory from, i64 off
 clr_status clr_await_upload(const clr_runner *runner, const void *from, i64 bytes, dev_memory to,
                             i64 offset_bytes);
 
-/* clr_queue_copy() for a caller that has opened its own stream. */
-clr_status clr_copy_on_device(dev_stream *stream, const dev_limits *limits, const copy_job *copy,
-                              dev_memory from, dev_memory to, clr_error *error);
-
 #endif

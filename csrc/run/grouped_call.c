@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "plan/grouped/recipe.h"
 #include "run/grouped/grouped.h"
 #include "run/series.h"
 #include "run/transfer.h"
@@ -40,24 +39,23 @@ static unsigned notes_on_count(const clr_request *request, i64 count) {
            (unsigned)(has_ddof && (double)count <= request->ddof) << NOTE_NO_DOF;
 }
 
-static clr_status tabulate(clr_grouping *grouping, const clr_array *results, int count,
+static clr_status tabulate(clr_grouped_run *run, const clr_array *results, int count,
                            clr_report *report, clr_error *error) {
-    grouping->results_buffer = results->at.buffer;
-    for (int k = 0; k < count; k++) grouping->outputs[k].offset_bytes = results[k].at.offset_bytes;
-    clr_grouped_run run;
-    CLR_TRY(clr_begin_grouped(grouping, &run, error));
-    const clr_status status = clr_complete_grouped(&run);
-    *report = run.report;
+    run->problem.results_buffer = results->at.buffer;
+    for (int k = 0; k < count; k++)
+        run->problem.outputs[k].offset_bytes = results[k].at.offset_bytes;
+    CLR_TRY(clr_begin_grouped(run, error));
+    const clr_status status = clr_complete_grouped(run);
+    *report = run->report;
     return status;
 }
 
 static clr_status run_real(const clr_request *request, const clr_result_form *form,
                            const clr_array *results, clr_report *report, clr_error *error) {
-    clr_grouped_recipe recipe;
-    clr_make_grouped_recipe(request, form, &recipe);
-    clr_grouping *grouping = &recipe.grouping;
+    clr_grouped_run run;
+    clr_make_grouped_problem(request, form, &run.problem);
     if (!needs_counts(request)) {
-        CLR_TRY(tabulate(grouping, results, form->count, report, error));
+        CLR_TRY(tabulate(&run, results, form->count, report, error));
         if (request->domain == CLR_OVER_AXES && form->items > 0)
             report->notes |= notes_on_count(request, clr_slice_items(request));
         return CLR_OK;
@@ -65,9 +63,9 @@ static clr_status run_real(const clr_request *request, const clr_result_form *fo
 
     i64 *counts = malloc((size_t)(form->items + 1) * sizeof *counts);
     if (!counts) return clr_no_memory(error);
-    grouping->outputs[grouping->output_count++] = (output_form){
+    run.problem.outputs[run.problem.output_count++] = (output_form){
         .offset_bytes = (i64)(uintptr_t)counts, .formula = FORMULA_COUNT, .type = TYPE_I64};
-    const clr_status status = tabulate(grouping, results, form->count, report, error);
+    const clr_status status = tabulate(&run, results, form->count, report, error);
     i64 least = INT64_MAX;
     for (i64 k = 0; k < form->items && status == CLR_OK; k++) least = lesser(least, counts[k]);
     if (status == CLR_OK && form->items > 0) report->notes |= notes_on_count(request, least);

@@ -16,12 +16,6 @@ clr_status clr_grow(clr_pages *pages, i64 bytes, clr_error *error) {
                     (long long)bytes);
 }
 
-/* A broadcast array can have more bytes than any memory. */
-static i64 saturated_product(i64 a, i64 b) {
-    i64 product = 0;
-    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX / 2 : lesser(product, INT64_MAX / 2);
-}
-
 clr_status clr_start_runner(clr_runner *runner, const clr_request *request, dev_context *context) {
     const dev_device *device = context ? dev_context_device(context) : NULL;
     runner->context = context;
@@ -29,16 +23,8 @@ clr_status clr_start_runner(clr_runner *runner, const clr_request *request, dev_
     runner->settings = &request->settings;
     runner->timed = request->timed;
     *runner->report = (clr_report){.device = device, .kernel = "host"};
-
-    i64 items = 1, item_bytes = clr_dtype_bytes(request->arrays[CLR_X].dtype);
-    for (int axis = 0; axis < request->axis_count; axis++)
-        items = saturated_product(items, request->shape[axis]);
-    if (request->arrays[CLR_Y].strides_bytes)
-        item_bytes += clr_dtype_bytes(request->arrays[CLR_Y].dtype);
-    *runner->progress = (clr_progress){.watcher = request->watcher,
-                                       .total_bytes = saturated_product(items, item_bytes),
-                                       .total = items};
-
+    *runner->progress =
+        (clr_progress){.watcher = request->watcher, .total_bytes = clr_input_bytes(request)};
     for (int k = 0; context && k < CLR_ARRAYS; k++)
         CLR_TRY(dev_buffer_allows(request->arrays[k].at.buffer, DEV_READS, runner->error));
     return CLR_OK;

@@ -30,7 +30,7 @@ typedef struct {
 } clr_runner;
 
 /* Completes a runner that has its first three fields, and clears its progress and its report. The
- * work is counted in elements. Fails if kernels may not read the request's arrays. */
+ * caller sets the total of the work. Fails if kernels may not read the request's arrays. */
 clr_status clr_start_runner(clr_runner *runner, const clr_request *request, dev_context *context);
 
 typedef clr_status clr_step(void *run);

@@ -4,21 +4,19 @@
 
 #include "kernels/tuning.h"
 #include "plan/pretend.h"
-#include "run/cores.h"
+#include "plan/results.h"
 #include "run/device_runner.h"
-#include "run/float_mode.h"
 #include "run/host_copy.h"
-#include "run/progress.h"
 
 /* In the dimensions of a transfer, CLR_X is the source and CLR_Y the target. */
 typedef struct {
+    clr_runner runner;
+    clr_watcher watcher;
+    int axis_count;
+    const i64 *shape;
     const clr_array *to, *from;
-    dev_stream *stream; /* null if both are on the host */
-    dev_limits limits;
-    void *bounce; /* host memory for a download whose target has gaps */
-    i64 box_bytes;
-    int threads;
-    clr_error *error;
+    clr_dimensions dimensions;
+    clr_pages bounce; /* for a download whose target has gaps */
 } transfer;
 
 static copy_job copy_of(const transfer *t, const clr_box *box) {
@@ -70,151 +68,129 @@ static bool split_off_scatter(copy_job *copy, copy_job *scatter) {
     return has_gaps;
 }
 
-static clr_status upload(transfer *t, copy_job *copy) {
+static clr_status upload(const transfer *t, copy_job *copy) {
+    const clr_runner *runner = &t->runner;
     const i64 bytes = copy->items * TYPE_BYTES(copy->to_type);
     dev_memory to = dev_buffer_memory(t->to->at.buffer), dense = NULL;
     copy_job scatter;
     const bool has_gaps = split_off_scatter(copy, &scatter);
-    if (!has_gaps && t->limits.shares_memory && is_verbatim(copy))
-        return dev_write(t->stream, clr_host_address(copy->from_offset), bytes, to,
-                         scatter.to_offset, t->error);
+    if (!has_gaps && runner->target.limits.shares_memory && is_verbatim(copy))
+        return clr_await_upload(runner, clr_host_address(copy->from_offset), bytes, to,
+                                scatter.to_offset);
     void *staging = NULL;
-    CLR_TRY(dev_stage_begin(t->stream, bytes, &staging, t->error));
-    clr_copy_for_device(copy, staging, t->threads);
-    if (!has_gaps) return dev_stage_send_to(t->stream, bytes, to, scatter.to_offset, t->error);
-    CLR_TRY(dev_stage_send(t->stream, bytes, &dense, t->error));
-    return clr_copy_on_device(t->stream, &t->limits, &scatter, dense, to, t->error);
+    CLR_TRY(dev_stage_begin(runner->stream, bytes, &staging, runner->error));
+    clr_copy_for_device(copy, staging, clr_thread_count(runner->settings));
+    if (!has_gaps)
+        return dev_stage_send_to(runner->stream, bytes, to, scatter.to_offset, runner->error);
+    CLR_TRY(clr_queue_staged(runner, bytes, &dense));
+    return clr_queue_copy(runner, &scatter, dense, to);
 }
 
-static void copy_on_host(copy_job *copy) {
+static clr_status copy_on_host(copy_job *copy) {
     void *to = clr_host_address(copy->to_offset);
     copy->to_offset = 0;
     clr_copy_on_host(copy, to);
+    return CLR_OK;
 }
 
 static clr_status download(transfer *t, copy_job *copy) {
     const i64 bytes = copy->items * TYPE_BYTES(copy->to_type);
     copy_job scatter;
-    const bool has_gaps = split_off_scatter(copy, &scatter);
-    if (has_gaps && !t->bounce && !(t->bounce = malloc((size_t)t->box_bytes)))
-        return clr_no_memory(t->error);
-
-    dev_memory from = dev_buffer_memory(t->from->at.buffer);
-    i64 start = copy->from_offset;
-    if (!is_verbatim(copy)) {
-        dev_memory source = from;
-        CLR_TRY(dev_scratch(t->stream, 0, bytes, &from, t->error));
-        CLR_TRY(clr_copy_on_device(t->stream, &t->limits, copy, source, from, t->error));
-        start = 0;
+    const bool has_gaps = split_off_scatter(copy, &scatter), is_dense = is_verbatim(copy);
+    if (has_gaps) CLR_TRY(clr_grow(&t->bounce, bytes, t->runner.error));
+    dev_memory from = dev_buffer_memory(t->from->at.buffer), dense = from;
+    if (!is_dense) {
+        CLR_TRY(clr_scratch(&t->runner, CLR_SLOT_STATES, bytes, &dense));
+        CLR_TRY(clr_queue_copy(&t->runner, copy, from, dense));
     }
-    void *to = has_gaps ? t->bounce : clr_host_address(scatter.to_offset);
-    CLR_TRY(dev_read(t->stream, from, start, bytes, to, t->error));
+    void *to = has_gaps ? t->bounce.start : clr_host_address(scatter.to_offset);
+    CLR_TRY(clr_await_download(&t->runner, dense, is_dense ? copy->from_offset : 0, bytes, to));
     scatter.from_offset = (i64)(uintptr_t)to;
-    if (has_gaps) copy_on_host(&scatter);
-    return CLR_OK;
+    return has_gaps ? copy_on_host(&scatter) : CLR_OK;
 }
 
 static clr_status copy_box(transfer *t, const clr_box *box) {
     copy_job copy = copy_of(t, box);
-    if (!t->stream) {
-        copy_on_host(&copy);
-        return CLR_OK;
-    }
-    if (!t->from->at.buffer) return upload(t, &copy);
-    if (!t->to->at.buffer) return download(t, &copy);
-    CLR_TRY(clr_copy_on_device(t->stream, &t->limits, &copy, dev_buffer_memory(t->from->at.buffer),
-                               dev_buffer_memory(t->to->at.buffer), t->error));
-    return dev_finish(t->stream, t->error);
+    const dev_buffer *from = t->from->at.buffer, *to = t->to->at.buffer;
+    if (!from) return to ? upload(t, &copy) : copy_on_host(&copy);
+    if (!to) return download(t, &copy);
+    CLR_TRY(clr_queue_copy(&t->runner, &copy, dev_buffer_memory(from), dev_buffer_memory(to)));
+    return clr_await_all(&t->runner);
 }
 
-static clr_status copy_boxes(transfer *t, const clr_dimensions *dimensions, clr_watcher watcher) {
-    const i64 item_bytes = TYPE_BYTES(t->to->dtype.type);
-    const i64 bytes =
-        t->stream ? lesser(STAGE_BYTES, t->limits.max_allocation_bytes / 2) : STAGE_BYTES;
+static clr_status copy_boxes(void *argument) {
+    transfer *t = argument;
+    clr_runner *runner = &t->runner;
+    const i64 item_bytes = TYPE_BYTES(t->to->dtype.type), items = t->dimensions.items;
+    const i64 bytes = runner->context
+                          ? lesser(STAGE_BYTES, runner->target.limits.max_allocation_bytes / 2)
+                          : STAGE_BYTES;
     clr_box_limits limits = {bytes / item_bytes, CLR_BOX_DIMENSIONS, INT64_MAX};
     if (clr_pretence.tile_items > 0) limits.items = lesser(limits.items, clr_pretence.tile_items);
-    t->box_bytes = lesser(limits.items, dimensions->items) * item_bytes;
 
-    clr_progress progress = {.watcher = watcher,
-                             .total_bytes = dimensions->items * item_bytes,
-                             .total = dimensions->items};
+    clr_progress progress = {
+        .watcher = t->watcher, .total_bytes = items * item_bytes, .total = items};
     clr_box box;
-    for (i64 position = 0; position < dimensions->items; position += box.items) {
+    for (i64 position = 0; position < items; position += box.items) {
         progress.done = position;
-        if (position > 0) CLR_TRY(clr_poll(&progress, t->error));
-        clr_take_box(dimensions, position, limits, &box);
+        if (position > 0) CLR_TRY(clr_poll(&progress, runner->error));
+        clr_take_box(&t->dimensions, position, limits, &box);
         CLR_TRY(copy_box(t, &box));
     }
-    if (t->stream) CLR_TRY(dev_finish(t->stream, t->error));
-    return clr_end_progress(&progress, t->error);
-}
-
-/* In the order of the target in memory, so that one without gaps is written as one run. */
-static void list_dimensions(const transfer *t, int axis_count, const i64 *shape,
-                            clr_dimensions *dimensions) {
-    const i64 *pitches = t->to->strides_bytes;
-    int order[CLR_MAX_AXES + 1];
-    for (int sorted = 0; sorted < axis_count; sorted++) {
-        const int axis = axis_count - 1 - sorted;
-        int at = sorted;
-        for (; at > 0 && llabs(pitches[order[at - 1]]) > llabs(pitches[axis]); at--)
-            order[at] = order[at - 1];
-        order[at] = axis;
-    }
-    const clr_dimension components = {
-        t->to->dtype.is_complex ? 2 : 1,
-        {TYPE_BYTES(t->from->dtype.type), TYPE_BYTES(t->to->dtype.type)}};
-    dimensions->count = 0;
-    clr_append_dimension(dimensions, &components);
-    for (int k = 0; k < axis_count; k++) {
-        const clr_dimension next = {shape[order[k]],
-                                    {t->from->strides_bytes[order[k]], pitches[order[k]]}};
-        clr_append_dimension(dimensions, &next);
-    }
+    if (runner->context) CLR_TRY(clr_await_all(runner));
+    return clr_end_progress(&progress, runner->error);
 }
 
 /* The target is complex only if the source is, and they are not in two contexts. */
-static clr_status transfer_directly(transfer *t, int axis_count, const i64 *shape,
-                                    clr_watcher watcher) {
-    clr_dimensions dimensions;
-    list_dimensions(t, axis_count, shape, &dimensions);
-    dev_context *context = clr_context_of(t->to->at.buffer ? t->to : t->from);
-    if (context) {
-        t->limits = clr_limits_of(dev_context_device(context));
-        CLR_TRY(dev_stream_open(context, false, &t->stream, t->error));
+static clr_status transfer_directly(transfer *t, const clr_array *to, const clr_array *from) {
+    /* The dimensions follow the target in memory, so that one without gaps is written as one run.
+     */
+    const clr_request target = {.shape = t->shape, .arrays[CLR_X] = *to};
+    int axes[CLR_RESULT_AXES];
+    for (int axis = 0; axis < t->axis_count; axis++) axes[axis] = axis;
+    clr_sort_by_pitch(&target, axes, t->axis_count);
+    const clr_dimension components = {1 + to->dtype.is_complex,
+                                      {TYPE_BYTES(from->dtype.type), TYPE_BYTES(to->dtype.type)}};
+    t->dimensions.count = 0;
+    clr_append_dimension(&t->dimensions, &components);
+    for (int k = t->axis_count - 1; k >= 0; k--) {
+        const clr_dimension next =
+            clr_dimension_of((clr_array[]){*from, *to}, 2, t->shape, axes[k]);
+        clr_append_dimension(&t->dimensions, &next);
     }
-    clr_float_mode mode;
-    clr_enter_standard_mode(&mode);
-    const clr_status status = copy_boxes(t, &dimensions, watcher);
-    clr_restore_mode(&mode);
-    if (context) dev_stream_close(t->stream);
-    free(t->bounce);
-    return status;
+
+    dev_context *context = t->runner.context = clr_context_of(to->at.buffer ? to : from);
+    if (context) t->runner.target.limits = clr_limits_of(dev_context_device(context));
+    t->to = to;
+    t->from = from;
+    return clr_run_step(&t->runner, copy_boxes, t);
 }
 
-static clr_status real_to_complex(const clr_array *to, const clr_array *from, int axis_count,
-                                  const i64 *shape, const clr_settings *settings,
-                                  clr_watcher watcher, clr_error *error) {
-    static const i64 nothing[CLR_MAX_AXES + 1]; /* both a zero, and strides that stay on it */
-    const clr_array real = clr_component_of(*to, false), imaginary = clr_component_of(*to, true);
-    const clr_array zeros = {{NULL, (i64)(uintptr_t)nothing}, nothing, real.dtype};
-    CLR_TRY(clr_transfer(&real, from, axis_count, shape, settings, watcher, error));
-    return clr_transfer(&imaginary, &zeros, axis_count, shape, settings, watcher, error);
-}
-
-static clr_status through_host(const clr_array *to, const clr_array *from, int axis_count,
-                               const i64 *shape, const clr_settings *settings, clr_watcher watcher,
-                               clr_error *error) {
-    i64 strides_bytes[CLR_MAX_AXES + 1], bytes = clr_dtype_bytes(to->dtype);
-    for (int axis = axis_count - 1; axis >= 0; bytes *= shape[axis--]) strides_bytes[axis] = bytes;
+static clr_status through_host(transfer *t, const clr_array *to, const clr_array *from) {
+    i64 strides_bytes[CLR_RESULT_AXES], bytes = clr_dtype_bytes(to->dtype);
+    for (int axis = t->axis_count - 1; axis >= 0; bytes *= t->shape[axis--])
+        strides_bytes[axis] = bytes;
     void *memory = malloc((size_t)bytes);
-    if (!memory) return clr_no_memory(error);
+    if (!memory) return clr_no_memory(t->runner.error);
     const clr_array between = {{NULL, (i64)(uintptr_t)memory}, strides_bytes, to->dtype};
-    clr_status status = clr_transfer(&between, from, axis_count, shape, settings, watcher, error);
-    if (status == CLR_OK)
-        status = clr_transfer(to, &between, axis_count, shape, settings, watcher, error);
+    clr_status status = transfer_directly(t, &between, from);
+    if (status == CLR_OK) status = transfer_directly(t, to, &between);
     free(memory);
     return status;
+}
+
+static clr_status copy_array(transfer *t, const clr_array *to, const clr_array *from) {
+    if (to->dtype.is_complex && !from->dtype.is_complex) {
+        static const i64 nothing[CLR_RESULT_AXES]; /* both a zero, and strides that stay on it */
+        const clr_array real = clr_component_of(*to, false),
+                        imaginary = clr_component_of(*to, true);
+        const clr_array zeros = {{NULL, (i64)(uintptr_t)nothing}, nothing, real.dtype};
+        CLR_TRY(copy_array(t, &real, from));
+        return copy_array(t, &imaginary, &zeros);
+    }
+    const bool crosses =
+        to->at.buffer && from->at.buffer && clr_context_of(to) != clr_context_of(from);
+    return (crosses ? through_host : transfer_directly)(t, to, from);
 }
 
 clr_status clr_transfer(const clr_array *to, const clr_array *from, int axis_count,
@@ -224,11 +200,12 @@ clr_status clr_transfer(const clr_array *to, const clr_array *from, int axis_cou
     CLR_TRY(dev_buffer_allows(to->at.buffer, DEV_WRITES, error));
     for (int axis = 0; axis < axis_count; axis++)
         if (shape[axis] == 0) return CLR_OK;
-    if (to->dtype.is_complex && !from->dtype.is_complex)
-        return real_to_complex(to, from, axis_count, shape, settings, watcher, error);
-    if (to->at.buffer && from->at.buffer && clr_context_of(to) != clr_context_of(from))
-        return through_host(to, from, axis_count, shape, settings, watcher, error);
-    const bool uploads = to->at.buffer && !from->at.buffer;
-    transfer t = {to, from, .threads = uploads ? clr_thread_count(settings) : 1, .error = error};
-    return transfer_directly(&t, axis_count, shape, watcher);
+    clr_report unseen = {0};
+    transfer t = {{.report = &unseen, .error = error, .settings = settings},
+                  watcher,
+                  axis_count,
+                  .shape = shape};
+    const clr_status status = copy_array(&t, to, from);
+    free(t.bounce.start);
+    return status;
 }

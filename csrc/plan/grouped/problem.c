@@ -2,7 +2,11 @@
 
 #include "kernels/grouped/tuning.h"
 
-int clr_grouped_element(int type) {
+STATIC_ASSERT((int)CLR_MOST_RESULTS <= (int)MOST_OUTPUTS, "each result has an output");
+
+/* ---- The form of the cells ---- */
+
+static int kernel_element(int type) {
     if (TYPE_BYTES(type) == 8 || type == TYPE_F32) return type;
     return TYPE_BYTES(type) == 4 ? TYPE_F64 : TYPE_F32; /* which holds every value */
 }
@@ -88,32 +92,116 @@ i64 clr_output_bytes(const cell_form *form, const output_form *output) {
     return output->formula == FORMULA_CELL ? (i64)form->words * 8 : TYPE_BYTES(output->type);
 }
 
-static void make_dimensions(const clr_grouped_problem *problem, bool reduced, clr_dimensions *to) {
-    const clr_request *request = problem->grouping.request;
+void clr_output_whole_cells(clr_grouped_problem *problem) {
+    problem->output_count = 1;
+    problem->outputs[0] = (output_form){.formula = FORMULA_CELL, .type = TYPE_U64};
+    clr_lay_out_cells(problem, problem->form.fields | FIELD_COUNT);
+}
+
+/* ---- Rows and columns ---- */
+
+static void make_dimensions(const clr_grouped_problem *problem, bool reduced, bool sorted,
+                            clr_dimensions *to) {
+    const clr_request *request = problem->request;
+    int axes[CLR_MAX_AXES];
     to->count = 0;
     clr_append_dimension(to, &(clr_dimension){.extent = 1});
-    for (int axis = request->axis_count - 1; axis >= 0; axis--) {
-        if ((request->reduced_axes >> axis & 1) != reduced) continue;
-        clr_dimension next = {.extent = request->shape[axis]};
-        for (int k = 0; k < CLR_OPERANDS; k++)
-            if (problem->arrays[k].strides_bytes)
-                next.stride[k] = problem->arrays[k].strides_bytes[axis];
+    for (int k = clr_list_axes(request, reduced, sorted, axes) - 1; k >= 0; k--) {
+        const clr_dimension next =
+            clr_dimension_of(problem->arrays, CLR_OPERANDS, request->shape, axes[k]);
         clr_append_dimension(to, &next);
     }
 }
 
-void clr_make_grouped_problem(const clr_grouping *grouping, clr_grouped_problem *problem) {
-    problem->grouping = *grouping;
-    for (int k = 0; k < CLR_ARRAYS; k++) problem->arrays[k] = grouping->request->arrays[k];
-    problem->arrays[CLR_LABELS] = grouping->labels;
-    make_dimensions(problem, true, &problem->rows);
-    make_dimensions(problem, false, &problem->columns);
+void clr_lay_out_cells(clr_grouped_problem *problem, int fields) {
+    /* Offsets and positions count the rows in C order. */
+    const bool in_c_order =
+        problem->request->groups.offsets.strides_bytes || fields & FIELD_POSITION;
+    make_dimensions(problem, true, !in_c_order, &problem->rows);
+    make_dimensions(problem, false, true, &problem->columns);
     const i64 rows = problem->rows.items, columns = problem->columns.items;
     problem->rows_inner =
         (columns < FEW_COLUMNS && rows >= columns) ||
         (rows > 1 && clr_pitch(problem->rows.at) <= clr_pitch(problem->columns.at));
 
-    const bool carries = rows > CARRY_ROWS || grouping->outputs[0].formula == FORMULA_CELL;
-    make_widest_form(&problem->form, clr_grouped_element(grouping->request->convert.type),
-                     grouping->fields, carries ? SPARE_LIMBS : 0);
+    const bool carries = rows > CARRY_ROWS || problem->outputs[0].formula == FORMULA_CELL;
+    make_widest_form(&problem->form, kernel_element(problem->via_type), fields,
+                     carries ? SPARE_LIMBS : 0);
+}
+
+/* The results lie as the elements of x do. So the groups come first, unless a reduced axis is the
+ * innermost. */
+void clr_order_grouped_results(const clr_request *request, clr_result_form *form) {
+    const int count = request->axis_count;
+    int order[CLR_RESULT_AXES + 1], *axes = order + 1;
+    for (int axis = 0; axis < count; axis++) axes[axis] = axis;
+    clr_sort_by_pitch(request, axes, count);
+    order[0] = axes[count] = count;
+    form->groups_first = __builtin_popcountll(request->reduced_axes) == count ||
+                         !clr_is_reduced(request, axes[count - 1]);
+    clr_order_results(form, form->groups_first ? order : axes);
+}
+
+/* ---- Operands and outputs ---- */
+
+/* The loops take real numbers, so x becomes one component. The other becomes y where the result
+ * depends on it, since the loops leave out a pair if either number is NaN. Weights take the place
+ * of y, and then the complex x itself is a mask that leaves out its NaNs. Returns the fields. */
+static int take_complex_apart(const clr_request *request, clr_array *arrays, int fields) {
+    const clr_array whole = arrays[CLR_X];
+    const bool imaginary = request->part == CLR_IMAGINARY_PART;
+    arrays[CLR_X] = clr_component_of(whole, imaginary);
+    if (arrays[CLR_Y].strides_bytes) {
+        const int free_mask = arrays[CLR_MASK].strides_bytes != NULL;
+        if (request->skip_nan) arrays[CLR_MASK + free_mask] = whole;
+        return fields;
+    }
+    if (request->part == CLR_BOTH_PARTS || request->skip_nan)
+        arrays[CLR_Y] = clr_component_of(whole, !imaginary);
+    if (request->part != CLR_BOTH_PARTS) return fields;
+    return fields | (fields & FIELD_X ? FIELD_Y : 0) | (fields & FIELD_XX ? FIELD_YY : 0);
+}
+
+/* Floats that a conversion would only widen are added as they are, in narrower cells. */
+static int element_type(const clr_request *request) {
+    const int own = request->arrays[CLR_X].dtype.type, type = clr_element_dtype(request).type;
+    const clr_array *y = &request->arrays[CLR_Y];
+    const bool widens =
+        TYPE_IS_FLOAT(own) && TYPE_IS_FLOAT(type) && TYPE_BYTES(own) < TYPE_BYTES(type);
+    return widens && (!y->strides_bytes || y->dtype.type == own) ? own : type;
+}
+
+static void make_outputs(const clr_request *request, const clr_result_form *form,
+                         clr_grouped_problem *problem) {
+    const bool imaginary = request->part == CLR_IMAGINARY_PART;
+    problem->output_count = form->count;
+    for (int k = 0; k < form->count; k++)
+        problem->outputs[k] = (output_form){.formula = request->statistics[k]->formula,
+                                            .of = clr_sum_of(request->statistics[k]),
+                                            .type = form->dtypes[k].type};
+    output_form *first = problem->outputs;
+    /* The imaginary parts of real elements are zeros, as is a sum that the cells lack. */
+    if (imaginary && !request->arrays[CLR_X].dtype.is_complex) first->of = OF_Y;
+    first->has_initial = request->initial != NULL;
+    if (request->initial) first->initial = clr_initial_bits(request, imaginary, first->type);
+}
+
+void clr_make_grouped_problem(const clr_request *request, const clr_result_form *form,
+                              clr_grouped_problem *problem) {
+    clr_array *arrays = problem->arrays;
+    for (int k = 0; k < CLR_ARRAYS; k++) arrays[k] = request->arrays[k];
+    arrays[CLR_LABELS] = request->groups.labels;
+    problem->request = request;
+    problem->via_type = element_type(request);
+    problem->groups = form->shape[request->axis_count];
+    problem->groups_first = form->groups_first;
+    problem->results_buffer = NULL;
+    make_outputs(request, form, problem);
+
+    /* The count tells an extreme from an empty cell. Without labels most calls ask for it anyway,
+     * and giving it to all of them lets a device build one program. */
+    int fields = clr_fields_of(request);
+    if (fields & FIELDS_OF_KEYS || request->domain == CLR_OVER_AXES) fields |= FIELD_COUNT;
+    if (arrays[CLR_X].dtype.is_complex) fields = take_complex_apart(request, arrays, fields);
+    clr_lay_out_cells(problem, fields | (arrays[CLR_Y].strides_bytes ? FIELD_PAIRS : 0));
 }

@@ -5,42 +5,45 @@
 
 #include "kernels/grouped/survey.h"
 #include "plan/layout.h"
+#include "plan/results.h"
 
 /* In dimensions and boxes, the labels have the strides of the index. */
 enum { CLR_LABELS = CLR_INDEX };
 
 typedef struct {
-    /* All but the reduction and the result. `convert` is the real type that the elements count in.
-     * Rows and columns each go in C order. A complex mask keeps the numbers that are not NaN. */
     const clr_request *request;
-    int fields;
+    clr_array arrays[CLR_OPERANDS]; /* real, but for a complex mask: that keeps the numbers that are
+                                       not NaN */
+    int via_type;                   /* the real type that the elements count in */
     i64 groups;
-    clr_array labels;  /* of the request's shape; or it has no strides */
-    clr_array offsets; /* instead: groups + 1 rising int64 neighbours; or it has no strides */
+    clr_dimensions rows, columns;
+    bool rows_inner; /* in a tile */
+    cell_form form;
 
     /* Each result is dense, as groups times columns or else as columns times groups. */
     bool groups_first;
     int output_count;
     output_form outputs[MOST_OUTPUTS];
     dev_buffer *results_buffer; /* that the outputs' offsets count in; null if they are addresses */
-} clr_grouping;
-
-typedef struct {
-    clr_grouping grouping;
-    clr_array arrays[CLR_OPERANDS];
-    clr_dimensions rows, columns;
-    bool rows_inner; /* in a tile */
-    cell_form form;
 } clr_grouped_problem;
 
-/* The cells have limbs for every exponent, until clr_narrow_cells(). */
-void clr_make_grouped_problem(const clr_grouping *grouping, clr_grouped_problem *problem);
+/* Gives the results the strides that the loops write. */
+void clr_order_grouped_results(const clr_request *request, clr_result_form *form);
 
-/* Leaves them those for what a survey has found in x and in y. */
+/* The results are real: a complex one takes a request for each of its parts. The outputs have no
+ * places yet. */
+void clr_make_grouped_problem(const clr_request *request, const clr_result_form *form,
+                              clr_grouped_problem *problem);
+
+/* Makes the cells themselves the only output. They get a count, which tells the empty ones. */
+void clr_output_whole_cells(clr_grouped_problem *problem);
+
+/* The last step of both: sets the rows, the columns and the form. The cells have limbs for every
+ * exponent. */
+void clr_lay_out_cells(clr_grouped_problem *problem, int fields);
+
+/* Leaves only the limbs for the exponents that a survey has found in x and in y. */
 void clr_narrow_cells(cell_form *form, const extent found[2]);
-
-/* The type of the kernels for elements of `type`. */
-int clr_grouped_element(int type);
 
 /* The same for cells whose sums have the `first` and `limbs` given. False if the kernels could not
  * have made such cells. */

@@ -19,7 +19,7 @@ enum { FEW_LIMBS = 48, FEW_DIGITS = 72, SPARE_LOCAL_BYTES = 256 };
 void clr_plan_device_tables(const clr_grouped_problem *problem, const clr_target *target,
                             bool for_strips, clr_table_plan *plan) {
     clr_plan_tables(problem, target, for_strips, plan);
-    const i64 column_results = plan->groups * problem->grouping.output_count;
+    const i64 column_results = plan->groups * problem->output_count;
     if (for_strips) plan->columns = greater(4 * plan->tile_items / greater(column_results, 4), 1);
 }
 

@@ -18,25 +18,24 @@ static bool follows_from_sums(const output_form *out) {
 }
 
 /* Strips also have extremes, and the sums of integers. */
-static bool strips_give(const clr_grouping *grouping) {
-    const bool integers = !TYPE_IS_FLOAT(grouping->request->convert.type);
-    for (int k = 0; k < grouping->output_count; k++) {
-        const output_form *out = &grouping->outputs[k];
+static bool strips_give(const clr_grouped_problem *problem) {
+    const bool integers = !TYPE_IS_FLOAT(problem->via_type);
+    for (int k = 0; k < problem->output_count; k++) {
+        const output_form *out = &problem->outputs[k];
         const bool picks = out->formula == FORMULA_MIN || out->formula == FORMULA_MAX;
         const bool wraps = out->formula == FORMULA_SUM && integers && out->type != TYPE_BOOL;
-        const bool fits = picks && out->type == grouping->request->convert.type;
+        const bool fits = picks && out->type == problem->via_type;
         if (!follows_from_sums(out) && (out->has_initial || !(fits || wraps))) return false;
     }
     return true;
 }
 
 bool clr_device_takes_strips(const clr_grouped_problem *problem, const clr_target *target) {
-    const clr_grouping *grouping = &problem->grouping;
-    const i64 rows = problem->rows.items, groups = grouping->groups;
-    const bool has_labels = grouping->labels.strides_bytes || grouping->offsets.strides_bytes;
+    const i64 rows = problem->rows.items, groups = problem->groups;
+    const bool has_labels = problem->request->domain == CLR_BY_GROUPS;
     if (!target->groups || !target->limits.fp64 ||
-        !CAN_ANCHOR(problem->form.element, grouping->fields) || !strips_give(grouping) ||
-        !TYPE_IS_FLOAT(grouping->outputs[0].type))
+        !CAN_ANCHOR(problem->form.element, problem->form.fields) || !strips_give(problem) ||
+        !TYPE_IS_FLOAT(problem->outputs[0].type))
         return false;
     return problem->columns.items >= (has_labels ? WIDE_STRIP_COLUMNS : FEW_COLUMNS) && rows >= 1 &&
            rows <= clr_tile_items(target) && groups >= 1 &&
@@ -58,7 +57,7 @@ bool clr_fast_tier_finishes(const finish_job *j) {
 void clr_strip_at(const clr_grouped_problem *problem, const clr_strip_plan *plan, i64 column,
                   i64 end, clr_table *table) {
     table->first_group = 0;
-    table->groups = problem->grouping.groups;
+    table->groups = problem->groups;
     table->first_column = column;
     table->form = (table_form){.form = problem->form, .word_step = 1};
     const clr_box_limits limits = {end - column, plan->dimensions, INT64_MAX};
@@ -67,7 +66,7 @@ void clr_strip_at(const clr_grouped_problem *problem, const clr_strip_plan *plan
 
 static bool has_shape_for_strips(const clr_grouped_problem *problem, bool surveyed) {
     const i64 rows = problem->rows.items, columns = problem->columns.items;
-    const i64 groups = problem->grouping.groups;
+    const i64 groups = problem->groups;
     if (columns < FEW_COLUMNS || rows < 1 || rows > CARRY_ROWS || groups < 1 ||
         groups > CARRY_ROWS || problem->rows.count > CLR_BOX_DIMENSIONS)
         return false;
@@ -90,7 +89,7 @@ static i64 gathered_bytes(const clr_grouped_problem *problem, const clr_strip_pl
 
 bool clr_plan_strips(clr_grouped_problem *problem, bool surveyed, clr_strip_plan *plan) {
     if (!TYPE_IS_FLOAT(problem->form.element) || !has_shape_for_strips(problem, surveyed) ||
-        !strips_give(&problem->grouping))
+        !strips_give(problem))
         return false;
     const bool rows_inner = problem->rows_inner;
     const bool has_long_lines = problem->columns.at[0].extent >= WIDE_STRIP_COLUMNS;

@@ -13,16 +13,15 @@ static double items_of(const clr_grouped_problem *problem) {
 }
 
 bool clr_is_anchored(const clr_grouped_problem *problem, const clr_target *target) {
-    const clr_grouping *grouping = &problem->grouping;
-    return target->groups && target->limits.fp64 && !grouping->labels.strides_bytes &&
-           !grouping->offsets.strides_bytes && CAN_ANCHOR(problem->form.element, grouping->fields);
+    return target->groups && target->limits.fp64 && problem->request->domain != CLR_BY_GROUPS &&
+           CAN_ANCHOR(problem->form.element, problem->form.fields);
 }
 
 bool clr_repays_survey(const clr_grouped_problem *problem, const clr_target *target) {
-    if (!clr_can_narrow(problem) || problem->grouping.groups == 0) return false;
-    const double words = (double)problem->grouping.groups * problem->form.words;
+    if (!clr_can_narrow(problem) || problem->groups == 0) return false;
+    const double words = (double)problem->groups * problem->form.words;
     const i64 columns = problem->rows_inner && target->on_host ? 1 : problem->columns.items;
-    if (problem->grouping.outputs[0].formula == FORMULA_CELL) return true;
+    if (problem->outputs[0].formula == FORMULA_CELL) return true;
     if (clr_is_anchored(problem, target)) return columns > FEW_COLUMNS;
     if (target->groups)
         return problem->form.element != TYPE_F32 ||
@@ -33,7 +32,7 @@ bool clr_repays_survey(const clr_grouped_problem *problem, const clr_target *tar
 }
 
 static i64 table_budget(const clr_grouped_problem *problem, const clr_target *target) {
-    const i64 outputs = problem->grouping.groups * problem->columns.items;
+    const i64 outputs = problem->groups * problem->columns.items;
     i64 bytes = lesser(TABLE_BYTES + TABLE_BYTES_PER_OUTPUT * lesser(outputs, MOST_TABLE_BYTES),
                        MOST_TABLE_BYTES);
     if (!target->on_host) bytes = lesser(bytes, target->limits.max_allocation_bytes / 2);
@@ -80,7 +79,7 @@ static i64 choose_columns(const clr_grouped_problem *problem, const clr_target *
 void clr_plan_tables(const clr_grouped_problem *problem, const clr_target *target, bool surveys,
                      clr_table_plan *plan) {
     const i64 budget_bytes = table_budget(problem, target), cell_bytes = problem->form.words * 8;
-    const i64 groups = greater(problem->grouping.groups, 1), columns = problem->columns.items;
+    const i64 groups = greater(problem->groups, 1), columns = problem->columns.items;
     const bool pretended = clr_pretence.share_items > 0;
     const double worth = surveys ? items_of(problem) / GROUPED_THREAD_ITEMS / 4
                                  : items_of(problem) / GROUPED_THREAD_ITEMS +
@@ -107,12 +106,12 @@ void clr_plan_tables(const clr_grouped_problem *problem, const clr_target *targe
 bool clr_next_table(const clr_grouped_problem *problem, const clr_target *target,
                     const clr_table_plan *plan, i64 end, clr_table *table) {
     table->first_group += table->groups;
-    if (table->first_group >= problem->grouping.groups) {
+    if (table->first_group >= problem->groups) {
         table->first_group = 0;
         table->first_column += table->columns.items;
     }
     if (table->first_column >= end) return false;
-    table->groups = lesser(plan->groups, problem->grouping.groups - table->first_group);
+    table->groups = lesser(plan->groups, problem->groups - table->first_group);
     const clr_box_limits limits = {lesser(plan->columns, end - table->first_column),
                                    CLR_BOX_DIMENSIONS, INT64_MAX};
     clr_take_box(&problem->columns, table->first_column, limits, &table->columns);
@@ -131,21 +130,20 @@ bool clr_next_table(const clr_grouped_problem *problem, const clr_target *target
 
 void clr_make_finish_job(const clr_grouped_problem *problem, const clr_table *table,
                          finish_job *j) {
-    const clr_grouping *grouping = &problem->grouping;
-    const bool groups_first = grouping->groups_first;
+    const bool groups_first = problem->groups_first;
     const i64 run = groups_first ? table->columns.items : table->groups;
-    const i64 pitch = groups_first ? problem->columns.items : grouping->groups;
+    const i64 pitch = groups_first ? problem->columns.items : problem->groups;
     *j = (finish_job){.table = table->form,
                       .rows = problem->rows.items,
                       .gap = run == table->form.cells ? 0 : pitch - run,
                       .run = (u32)run,
-                      .output_count = (u32)grouping->output_count,
-                      .skip_nan = grouping->request->skip_nan};
-    __builtin_memcpy(&j->ddof, &grouping->request->ddof, sizeof j->ddof);
+                      .output_count = (u32)problem->output_count,
+                      .skip_nan = problem->request->skip_nan};
+    __builtin_memcpy(&j->ddof, &problem->request->ddof, sizeof j->ddof);
     const i64 first = groups_first ? table->first_group * pitch + table->first_column
                                    : table->first_column * pitch + table->first_group;
-    for (int k = 0; k < grouping->output_count; k++) {
-        j->outputs[k] = grouping->outputs[k];
+    for (int k = 0; k < problem->output_count; k++) {
+        j->outputs[k] = problem->outputs[k];
         j->outputs[k].offset_bytes += first * clr_output_bytes(&problem->form, &j->outputs[k]);
     }
 }

@@ -49,28 +49,15 @@ static i64 extend_over(copy_job *copy, const clr_box *box, int array, bool keeps
     const bool flat = is_flat(box, array, &stride);
     if (box->items == 1 || (flat && stride == 0 && !keeps_repeats)) return 0;
     const i64 pitch = copy->items * TYPE_BYTES(copy->to_type);
-    for (int d = 0; d < (flat ? 1 : box->count); d++) {
-        const i64 extent = flat ? box->items : box->at[d].extent;
-        copy->extent[copy->dimensions] = extent;
-        copy->from_stride[copy->dimensions] = flat ? stride : box->at[d].stride[array];
-        copy->to_stride[copy->dimensions++] = copy->items * TYPE_BYTES(copy->to_type);
-        copy->items *= extent;
-    }
+    clr_extend_copy(copy, box, array, false);
     return pitch;
 }
 
 static copy_job *gather(const tiler *t, int operand, int array, int via, int type) {
     clr_grouped_tile *tile = t->tile;
-    const clr_dtype from = t->problem->arrays[array].dtype;
-    tile->gather.operands[tile->gather.count] = array;
-    copy_job *copy = &tile->gather.copies[tile->gather.count++];
-    *copy = (copy_job){.from_offset = start_of(t, array),
-                       .items = 1,
-                       .refine = array == CLR_SECOND_MASK,
-                       .from_type = from.type,
-                       .via_type = via,
-                       .to_type = type,
-                       .from_swapped = from.swapped};
+    copy_job *copy =
+        clr_add_copy(&tile->gather, t->problem->arrays, array, start_of(t, array), via, type);
+    copy->refine = array == CLR_SECOND_MASK;
     byte_strides *at = &tile->job.at[operand];
     at->inner = extend_over(copy, t->inner, array, operand == TILE_MASK);
     at->outer = extend_over(copy, t->outer, array, operand == TILE_MASK);
@@ -80,14 +67,14 @@ static copy_job *gather(const tiler *t, int operand, int array, int via, int typ
 }
 
 static void place_elements(const tiler *t, int operand, int array) {
-    const int via = t->problem->grouping.request->convert.type, type = t->problem->form.element;
+    const int via = t->problem->via_type, type = t->problem->form.element;
     if (via != type || !read_in_place(t, operand, array, type))
         gather(t, operand, array, via, type);
 }
 
 static void place_masks(const tiler *t) {
     const clr_array *arrays = t->problem->arrays;
-    const bool *keeps = t->problem->grouping.request->mask_keeps;
+    const bool *keeps = t->problem->request->mask_keeps;
     if (!arrays[CLR_MASK].strides_bytes) return;
     const int count = arrays[CLR_SECOND_MASK].strides_bytes ? 2 : 1;
     t->tile->job.masked = keeps[0] ? MASK_KEEPS : MASK_HIDES;
@@ -103,14 +90,13 @@ static void place_masks(const tiler *t) {
 
 static void place_labels(const tiler *t) {
     clr_grouped_tile *tile = t->tile;
-    const clr_grouping *grouping = &t->problem->grouping;
-    if (grouping->offsets.strides_bytes) {
+    if (t->problem->request->groups.offsets.strides_bytes) {
         reserve(tile, TILE_LABELS, tile->rows * 8);
         byte_strides *at = &tile->job.at[TILE_LABELS];
         *(t->problem->rows_inner ? &at->inner : &at->outer) = tile->job.label_bytes = 8;
         tile->needs_labels = true;
-    } else if (grouping->labels.strides_bytes) {
-        const int has = grouping->labels.dtype.type;
+    } else if (t->problem->arrays[CLR_LABELS].strides_bytes) {
+        const int has = t->problem->arrays[CLR_LABELS].dtype.type;
         const int type = TYPE_BYTES(has) == 8 ? has : has == TYPE_U32 ? TYPE_I64 : TYPE_I32;
         tile->job.label_bytes = TYPE_BYTES(type);
         if (!read_in_place(t, TILE_LABELS, CLR_LABELS, type))
@@ -136,7 +122,7 @@ static void make_tile(const clr_grouped_problem *problem, bool on_host, const cl
     clr_box rows;
     clr_take_box(&problem->rows, row, (clr_box_limits){most_rows, CLR_BOX_DIMENSIONS, INT64_MAX},
                  &rows);
-    const bool rows_inner = problem->rows_inner, groups_first = problem->grouping.groups_first;
+    const bool rows_inner = problem->rows_inner, groups_first = problem->groups_first;
     const tiler t = {problem, rows_inner ? &rows : &table->columns,
                      rows_inner ? &table->columns : &rows,
                      !on_host && !problem->arrays[CLR_X].at.buffer, tile};
@@ -149,7 +135,7 @@ static void make_tile(const clr_grouped_problem *problem, bool on_host, const cl
                            .outer = (u32)t.outer->items,
                            .inner = (u32)t.inner->items,
                            .rows_inner = rows_inner,
-                           .skip_nan = problem->grouping.request->skip_nan};
+                           .skip_nan = problem->request->skip_nan};
     tile->rows = rows.items;
     tile->gather.count = 0;
     tile->gather.bytes = 0;
@@ -183,8 +169,8 @@ upkeep_job clr_labelling_job(const clr_grouped_problem *problem, const clr_group
     return (upkeep_job){.items = tile->rows,
                         .span = tile->rows,
                         .first_row = problem->rows.items - tile->job.rows_left,
-                        .groups = problem->grouping.groups,
-                        .offsets_offset_bytes = problem->grouping.offsets.at.offset_bytes,
+                        .groups = problem->groups,
+                        .offsets_offset_bytes = problem->request->groups.offsets.at.offset_bytes,
                         .labels_offset_bytes = tile->job.at[TILE_LABELS].offset,
                         .upkeep = UPKEEP_LABEL};
 }

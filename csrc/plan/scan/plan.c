@@ -26,25 +26,23 @@ static clr_dimension dimension_of(const clr_request *request, const clr_array *o
  * lines of their own. Carries lie in C order. */
 static void find_lines(const clr_request *request, const clr_array *out, const scan_job *job,
                        clr_dimensions *lines) {
-    clr_dimension sorted[CLR_MAX_AXES];
-    sorted[0] = (clr_dimension){1 + out->dtype.is_complex,
-                                {[SCAN_X] = TYPE_BYTES(job->type),
-                                 [SCAN_OUT] = TYPE_BYTES(job->result_type),
-                                 [SCAN_CARRY] = job->carries,
-                                 [SCAN_PARTNER] = -2 * job->offset[SCAN_PARTNER]}};
-    i64 carry_stride = job->carries * sorted[0].extent;
-    int count = 1;
+    const clr_dimension components = {1 + out->dtype.is_complex,
+                                      {[SCAN_X] = TYPE_BYTES(job->type),
+                                       [SCAN_OUT] = TYPE_BYTES(job->result_type),
+                                       [SCAN_CARRY] = job->carries,
+                                       [SCAN_PARTNER] = -2 * job->offset[SCAN_PARTNER]}};
+    i64 carry_strides[CLR_MAX_AXES], carries = job->carries * components.extent;
     for (int axis = request->axis_count - 1; axis >= 0; axis--) {
-        if (axis == clr_scan_axis(request)) continue;
-        const clr_dimension next = dimension_of(request, out, axis, carry_stride);
-        carry_stride *= next.extent;
-        int d = count++;
-        for (; d > 0 && clr_pitch(&sorted[d - 1]) > clr_pitch(&next); d--)
-            sorted[d] = sorted[d - 1];
-        sorted[d] = next;
+        carry_strides[axis] = carries;
+        if (!clr_is_reduced(request, axis)) carries *= request->shape[axis];
     }
     lines->count = 0;
-    for (int d = 0; d < count; d++) clr_append_dimension(lines, &sorted[d]);
+    clr_append_dimension(lines, &components);
+    int axes[CLR_MAX_AXES];
+    for (int k = clr_list_axes(request, false, true, axes) - 1; k >= 0; k--) {
+        const clr_dimension next = dimension_of(request, out, axes[k], carry_strides[axes[k]]);
+        clr_append_dimension(lines, &next);
+    }
 }
 
 /* Gives the job as many lines as its dimensions can describe, from `first_line` on. */

@@ -33,7 +33,7 @@ static clr_status gather(device_run *d, const clr_grouped_tile *tile, dev_memory
     if (!tile->needs_labels) return CLR_OK;
     upkeep_job j = clr_labelling_job(problem, tile);
     return clr_queue_upkeep(d->run, &j, *scratch,
-                            dev_buffer_memory(problem->grouping.offsets.at.buffer));
+                            dev_buffer_memory(problem->request->groups.offsets.at.buffer));
 }
 
 static clr_status feed(device_run *d, const clr_grouped_tile *tile) {
@@ -108,8 +108,8 @@ static clr_status await_table_and_finish(device_run *d, finish_job *j) {
  * memory. */
 static clr_status aim_at_results(device_run *d, finish_job *j, dev_memory *results) {
     const clr_grouped_problem *problem = &d->run->problem;
-    *results = dev_buffer_memory(problem->grouping.results_buffer);
-    if (problem->grouping.results_buffer) return CLR_OK;
+    *results = dev_buffer_memory(problem->results_buffer);
+    if (problem->results_buffer) return CLR_OK;
     j->gap = 0;
     i64 bytes = 0;
     for (u32 k = 0; k < j->output_count; k++) {
@@ -205,7 +205,7 @@ static clr_status make_results(device_run *d) {
         CLR_TRY(fill_table(d));
         CLR_TRY(clr_queue_finish(run, &j, results));
     }
-    for (u32 k = 0; k < j.output_count && !problem->grouping.results_buffer; k++)
+    for (u32 k = 0; k < j.output_count && !problem->results_buffer; k++)
         CLR_TRY(await_output(d, &placed, k, results, j.outputs[k].offset_bytes));
     return CLR_OK;
 }

@@ -4,20 +4,22 @@
 #include "plan/grouped/programs.h"
 #include "run/placement.h"
 
-clr_status clr_start_grouped(const clr_grouping *grouping, dev_context *context,
-                             clr_grouped_run *run, clr_error *error) {
-    clr_make_grouped_problem(grouping, &run->problem);
+clr_status clr_start_grouped(clr_grouped_run *run, dev_context *context, clr_error *error) {
+    const clr_grouped_problem *problem = &run->problem;
     run->runner = (clr_runner){&run->progress, &run->report, .error = error};
-    CLR_TRY(clr_start_runner(&run->runner, grouping->request, context));
-    if (!context) run->runner.target.threads = clr_thread_count(run->runner.settings);
+    CLR_TRY(clr_start_runner(&run->runner, problem->request, context));
+    /* The host also surveys its own data for a device. */
+    if (!problem->arrays[CLR_X].at.buffer)
+        run->runner.target.threads = clr_thread_count(run->runner.settings);
+    run->progress.total = problem->rows.items * problem->columns.items;
     run->report.exact = true;
     run->strips.columns = 0;
-    run->host_finishes = !grouping->results_buffer &&
-                         grouping->groups * run->problem.columns.items <= HOST_FINISH_OUTPUTS;
+    run->host_finishes =
+        !problem->results_buffer && problem->groups * problem->columns.items <= HOST_FINISH_OUTPUTS;
     run->always_orders = run->tries_strips = run->keeps_marks = false;
     run->always_widest = !run->runner.target.groups;
-    CLR_TRY(dev_buffer_allows(grouping->labels.at.buffer, DEV_READS, error));
-    return dev_buffer_allows(grouping->results_buffer, DEV_WRITES, error);
+    CLR_TRY(dev_buffer_allows(problem->arrays[CLR_LABELS].at.buffer, DEV_READS, error));
+    return dev_buffer_allows(problem->results_buffer, DEV_WRITES, error);
 }
 
 bool clr_has_widest_numbers(const clr_grouped_run *run) {
@@ -28,32 +30,30 @@ clr_status clr_survey(void *argument) {
     clr_grouped_run *run = argument;
     extent found[2] = {{0, 0}, {0, 0}};
     const bool resident = run->problem.arrays[CLR_X].at.buffer;
-    CLR_TRY(resident ? clr_survey_on_device(run, found) : clr_survey_on_host(run, found));
+    CLR_TRY(resident ? clr_survey_on_device(run, found) : clr_group_on_host(run, found));
     clr_narrow_cells(&run->problem.form, found);
     return CLR_OK;
 }
 
 clr_status clr_tabulate(void *argument) {
     clr_grouped_run *run = argument;
-    const clr_grouped_vectors *vectors = clr_best_vectors();
-    if (vectors && run->strips.columns) return clr_reduce_in_strips(run, vectors);
-    if (run->problem.grouping.groups == 0) return CLR_OK;
-    return run->runner.context ? clr_tabulate_on_device(run) : clr_tabulate_on_host(run);
+    if (run->problem.groups == 0) return CLR_OK;
+    return run->runner.context ? clr_tabulate_on_device(run) : clr_group_on_host(run, NULL);
 }
 
-clr_status clr_begin_grouped(const clr_grouping *grouping, clr_grouped_run *run, clr_error *error) {
+clr_status clr_begin_grouped(clr_grouped_run *run, clr_error *error) {
     const clr_target *target = &run->runner.target;
     dev_context *context = NULL;
     const char *reason = NULL;
-    CLR_TRY(clr_place(grouping->request, &context, &reason, error));
-    CLR_TRY(clr_start_grouped(grouping, context, run, error));
+    CLR_TRY(clr_place(run->problem.request, &context, &reason, error));
+    CLR_TRY(clr_start_grouped(run, context, error));
     run->report.reason = reason;
     const bool host_has_strips = !context && clr_best_vectors();
     if (host_has_strips && clr_plan_strips(&run->problem, false, &run->strips)) return CLR_OK;
     /* A table finds the marks that strips have left among the results. */
     run->tries_strips =
         context && clr_device_takes_strips(&run->problem, target) &&
-        dev_buffer_allows(grouping->results_buffer, DEV_READS, &(clr_error){0}) == CLR_OK;
+        dev_buffer_allows(run->problem.results_buffer, DEV_READS, &(clr_error){0}) == CLR_OK;
     if (run->tries_strips) {
         run->host_finishes = false;
         return CLR_OK; /* A survey can wait until some result is unproven. */

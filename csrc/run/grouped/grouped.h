@@ -7,13 +7,22 @@
 #include "plan/grouped/strips.h"
 #include "run/runner.h"
 
+/* What each of the host's threads has to itself. */
+typedef struct {
+    clr_pages scratch, states;
+    extent found[2];
+    i64 redone;
+    bool took_short_cut;
+} clr_grouped_worker;
+
 /* Points into itself, so it cannot be moved once it has begun. */
 typedef struct {
     clr_grouped_problem problem;
     clr_runner runner;
     clr_progress progress;
     clr_report report;
-    clr_strip_plan strips; /* of the host; has no columns if the run fills tables */
+    clr_strip_plan strips;       /* of the host; has no columns if the run fills tables */
+    clr_grouped_worker *workers; /* during a step on the host */
 
     /* On a device */
     struct {
@@ -28,15 +37,14 @@ typedef struct {
 
 /* ---- grouped.c ---- */
 
-/* Chooses where to run, and surveys the data if that pays. */
-clr_status clr_begin_grouped(const clr_grouping *grouping, clr_grouped_run *run, clr_error *error);
+/* For a run that has only its problem. Chooses where to run, and surveys the data if that pays. */
+clr_status clr_begin_grouped(clr_grouped_run *run, clr_error *error);
 
-/* Computes the outputs of run->problem.grouping, whose offsets may have been set meanwhile. */
+/* Computes the outputs of run->problem, whose offsets may have been set meanwhile. */
 clr_status clr_complete_grouped(clr_grouped_run *run);
 
 /* The parts of those two: the start, in a context or on the host, and the runner's steps. */
-clr_status clr_start_grouped(const clr_grouping *grouping, dev_context *context,
-                             clr_grouped_run *run, clr_error *error);
+clr_status clr_start_grouped(clr_grouped_run *run, dev_context *context, clr_error *error);
 clr_step clr_survey, clr_tabulate;
 
 /* Whether the run's finishing kernel has the widest big numbers. */
@@ -44,19 +52,20 @@ bool clr_has_widest_numbers(const clr_grouped_run *run);
 
 /* ---- host.c, host_strips.c, device.c ---- */
 
-clr_status clr_survey_on_host(clr_grouped_run *run, extent found[2]);
 clr_status clr_survey_on_device(clr_grouped_run *run, extent found[2]);
-clr_status clr_tabulate_on_host(clr_grouped_run *run);
 clr_status clr_tabulate_on_device(clr_grouped_run *run);
-struct clr_grouped_vectors;
-clr_status clr_reduce_in_strips(clr_grouped_run *run, const struct clr_grouped_vectors *vectors);
 
-/* Makes a tile's copies and labels in `scratch`; or only any labels that come from offsets. */
-void clr_gather_grouped(const clr_grouped_run *run, const clr_grouped_tile *tile, u8 *scratch);
+/* Surveys the data into `found` or, if that is null, computes the results. */
+clr_status clr_group_on_host(clr_grouped_run *run, extent *found);
+clr_status clr_reduce_in_strips(clr_grouped_run *run);
+
+/* Writes any labels of a tile that come from offsets to `scratch`. */
 void clr_label_on_host(const clr_grouped_run *run, const clr_grouped_tile *tile, u8 *scratch);
 
-/* Where the host finds a gathered tile's operands. Their offsets in the job become 0. */
-tile_memory clr_locate_grouped(clr_grouped_tile *tile, const u8 *scratch, u64 *words);
+/* Gathers what it must of a tile, and says where the operands lie. Their offsets in the job become
+ * 0. */
+clr_status clr_feed_worker(const clr_grouped_run *run, int worker, clr_grouped_tile *tile,
+                           tile_memory *m, clr_error *error);
 
 /* ---- host_loops.c, host_finish.c: the kernels, compiled for the host ---- */
 

@@ -13,20 +13,12 @@
 enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 typedef struct {
-    clr_pages scratch;
-    extent found[2];
-    i64 redone;
-    bool took_short_cut;
-} worker_state;
-
-typedef struct {
     clr_grouped_run *run;
     clr_target target;
     clr_table_plan plan;
     u64 *words; /* of all tables */
     i64 table_words;
     bool surveys;
-    worker_state *workers;
 
     /* What the threads share at the moment */
     clr_table table;
@@ -35,44 +27,44 @@ typedef struct {
     finish_job finish;
 } host_run;
 
-void clr_gather_grouped(const clr_grouped_run *run, const clr_grouped_tile *tile, u8 *scratch) {
-    for (int k = 0; k < tile->gather.count; k++) clr_copy_on_host(&tile->gather.copies[k], scratch);
-    clr_label_on_host(run, tile, scratch);
-}
-
 void clr_label_on_host(const clr_grouped_run *run, const clr_grouped_tile *tile, u8 *scratch) {
-    const clr_grouping *grouping = &run->problem.grouping;
     if (!tile->needs_labels) return;
     upkeep_job j = clr_labelling_job(&run->problem, tile);
     j.offsets_offset_bytes = 0;
-    clr_do_upkeep(&j, (u64 *)scratch, clr_host_address(grouping->offsets.at.offset_bytes), 0);
+    clr_do_upkeep(&j, (u64 *)scratch,
+                  clr_host_address(run->problem.request->groups.offsets.at.offset_bytes), 0);
 }
 
-tile_memory clr_locate_grouped(clr_grouped_tile *tile, const u8 *scratch, u64 *words) {
+clr_status clr_feed_worker(const clr_grouped_run *run, int worker, clr_grouped_tile *tile,
+                           tile_memory *m, clr_error *error) {
+    CLR_TRY(clr_grow(&run->workers[worker].scratch, tile->gather.bytes, error));
+    u8 *scratch = run->workers[worker].scratch.start;
+    for (int k = 0; k < tile->gather.count; k++) clr_copy_on_host(&tile->gather.copies[k], scratch);
+    clr_label_on_host(run, tile, scratch);
     const u8 *starts[TILE_OPERANDS];
     for (int k = 0; k < TILE_OPERANDS; k++) {
         const i64 offset = tile->job.at[k].offset;
         starts[k] = tile->source[k] == CLR_IN_SCRATCH ? scratch + offset : clr_host_address(offset);
         tile->job.at[k].offset = 0;
     }
-    return (tile_memory){starts[TILE_X], starts[TILE_Y], starts[TILE_MASK], starts[TILE_LABELS],
-                         words};
+    *m =
+        (tile_memory){starts[TILE_X], starts[TILE_Y], starts[TILE_MASK], starts[TILE_LABELS], NULL};
+    return CLR_OK;
 }
 
 static clr_status read_rows(const host_run *h, const clr_table *table, i64 row, i64 end, int worker,
                             clr_error *error) {
-    worker_state *own = &h->workers[worker];
-    u64 *words = h->surveys ? NULL : h->words + worker * h->table_words;
+    clr_grouped_worker *own = &h->run->workers[worker];
     clr_grouped_tile tile;
+    tile_memory m;
     for (; row < end; row += tile.rows) {
         clr_take_grouped_tile(&h->run->problem, &h->target, &h->plan, table, row, end, h->surveys,
                               &tile);
-        CLR_TRY(clr_grow(&own->scratch, tile.gather.bytes, error));
-        clr_gather_grouped(h->run, &tile, own->scratch.start);
-        const tile_memory m = clr_locate_grouped(&tile, own->scratch.start, words);
+        CLR_TRY(clr_feed_worker(h->run, worker, &tile, &m, error));
         if (h->surveys) {
             clr_survey_tile(&tile.job, m, own->found);
         } else {
+            m.table = h->words + worker * h->table_words;
             own->took_short_cut |= clr_add_tile(&tile.job, m);
             clr_advance(&h->run->progress, tile.rows * table->columns.items);
         }
@@ -91,7 +83,7 @@ static clr_status fill_alone(const host_run *h, const clr_table *table, int work
     finish_job j;
     clr_make_finish_job(&h->run->problem, table, &j);
     j.span = table->form.cells;
-    h->workers[worker].redone += clr_finish_cells(&j, words, 0);
+    h->run->workers[worker].redone += clr_finish_cells(&j, words, 0);
     return CLR_OK;
 }
 
@@ -121,15 +113,13 @@ static clr_status upkeep_task(void *context, i64 share, int worker, clr_error *e
 static clr_status finish_task(void *context, i64 share, int worker, clr_error *error) {
     (void)error;
     const host_run *h = context;
-    h->workers[worker].redone += clr_finish_cells(&h->finish, h->words, share);
+    h->run->workers[worker].redone += clr_finish_cells(&h->finish, h->words, share);
     return CLR_OK;
 }
 
 static clr_status share_out(host_run *h, clr_task *task, i64 shares, int threads) {
-    clr_grouped_run *run = h->run;
-    const clr_work work = {task, h, shares, threads, h->target.threads, &run->progress};
-    CLR_TRY(clr_share_work(&work, &run->report.threads, run->runner.error));
-    return clr_poll(&run->progress, run->runner.error);
+    CLR_TRY(clr_share(&h->run->runner, task, h, shares, threads));
+    return clr_poll(&h->run->progress, h->run->runner.error);
 }
 
 static clr_status share_upkeep(host_run *h, int upkeep, i64 items, i64 span) {
@@ -180,42 +170,37 @@ static u64 *allocate_words(i64 words) {
     return start;
 }
 
-/* Surveys the data into `found` or, if that is null, computes the results. */
-static clr_status run_on_threads(clr_grouped_run *run, extent *found) {
-    const clr_grouped_problem *problem = &run->problem;
-    const clr_request *request = problem->grouping.request;
-    host_run h = {.run = run, .target = {.on_host = true}, .surveys = found != NULL};
-    h.target.threads = clr_thread_count(&request->settings);
-    clr_plan_tables(problem, &h.target, h.surveys, &h.plan);
-    h.table_words = clr_copy_words(h.plan.groups * h.plan.columns, &problem->form);
+static clr_status use_tables(clr_grouped_run *run, bool surveys) {
+    host_run h = {
+        run, {.on_host = true, .threads = run->runner.target.threads}, .surveys = surveys};
+    clr_plan_tables(&run->problem, &h.target, surveys, &h.plan);
+    if (surveys) return go_through_tables(&h);
+    stpcpy(run->report.kernel, "host_grouped");
+    run->report.vector_width = 1;
+    h.table_words = clr_copy_words(h.plan.groups * h.plan.columns, &run->problem.form);
     const i64 words = h.table_words * (h.plan.table_each ? h.plan.threads : h.plan.copies);
-    h.words = found ? NULL : allocate_words(words);
-    h.workers = calloc((size_t)greater(h.plan.threads, 1), sizeof *h.workers);
-    const clr_status status =
-        h.workers && (h.words || found)
-            ? go_through_tables(&h)
-            : clr_fail(run->runner.error, CLR_NO_MEMORY,
-                       "cannot allocate %lld bytes for the groups", (long long)words * 8);
-    for (int worker = 0; h.workers && worker < h.plan.threads; worker++) {
-        for (int k = 0; found && k < 2; k++) merge_extents(&found[k], h.workers[worker].found[k]);
-        if (h.workers[worker].took_short_cut) {
-            run->report.exact = false;
-            run->report.notes |= 1U << NOTE_SHORT_CUT;
-        }
-        run->report.redone += h.workers[worker].redone;
-        free(h.workers[worker].scratch.start);
-    }
-    free(h.workers);
+    if (!(h.words = allocate_words(words)))
+        return clr_fail(run->runner.error, CLR_NO_MEMORY,
+                        "cannot allocate %lld bytes for the groups", (long long)words * 8);
+    const clr_status status = go_through_tables(&h);
     free(h.words);
     return status;
 }
 
-clr_status clr_survey_on_host(clr_grouped_run *run, extent found[2]) {
-    return run_on_threads(run, found);
-}
-
-clr_status clr_tabulate_on_host(clr_grouped_run *run) {
-    stpcpy(run->report.kernel, "host_grouped");
-    run->report.vector_width = 1;
-    return run_on_threads(run, NULL);
+clr_status clr_group_on_host(clr_grouped_run *run, extent *found) {
+    const int threads = run->runner.target.threads;
+    run->workers = calloc((size_t)threads, sizeof *run->workers);
+    if (!run->workers) return clr_no_memory(run->runner.error);
+    const clr_status status =
+        run->strips.columns ? clr_reduce_in_strips(run) : use_tables(run, found != NULL);
+    for (const clr_grouped_worker *own = run->workers; own < run->workers + threads; own++) {
+        for (int k = 0; found && k < 2; k++) merge_extents(&found[k], own->found[k]);
+        run->report.exact &= !own->took_short_cut;
+        run->report.notes |= (unsigned)own->took_short_cut << NOTE_SHORT_CUT;
+        run->report.redone += own->redone;
+        free(own->scratch.start);
+        free(own->states.start);
+    }
+    free(run->workers);
+    return status;
 }

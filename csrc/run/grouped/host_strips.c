@@ -8,23 +8,17 @@
 #include "run/threads.h"
 
 typedef struct {
-    clr_pages scratch, states;
-    i64 redone;
-} worker_state;
-
-typedef struct {
     clr_grouped_run *run;
     const clr_grouped_vectors *vectors;
     u32 *starts, *order;
     i64 columns, group_shares; /* of each strip */
-    worker_state *workers;
 } strip_run;
 
 /* Each label is read once. A label that is out of range becomes the number of groups. */
 static void read_labels(const clr_grouped_problem *problem, u32 *labels) {
-    const clr_array *from = &problem->grouping.labels;
+    const clr_array *from = &problem->arrays[CLR_LABELS];
     const int type = from->dtype.type;
-    const u64 groups = (u64)problem->grouping.groups;
+    const u64 groups = (u64)problem->groups;
     const u64 sign = TYPE_IS_SIGNED_INTEGER(type) ? SIGN_BIT(type) : 0;
     clr_box box;
     for (i64 row = 0; row < problem->rows.items; row += box.items) {
@@ -41,10 +35,10 @@ static void read_labels(const clr_grouped_problem *problem, u32 *labels) {
 /* Lists the rows by group, with a counting sort. The memory after `order` has room for the labels.
  */
 static void list_rows(const clr_grouped_problem *problem, u32 *starts, u32 *order) {
-    const clr_grouping *grouping = &problem->grouping;
-    const i64 rows = problem->rows.items, groups = grouping->groups;
-    if (grouping->offsets.strides_bytes) {
-        const i64 *offsets = (const i64 *)clr_host_address(grouping->offsets.at.offset_bytes);
+    const i64 rows = problem->rows.items, groups = problem->groups;
+    if (problem->request->groups.offsets.strides_bytes) {
+        const i64 *offsets =
+            (const i64 *)clr_host_address(problem->request->groups.offsets.at.offset_bytes);
         for (i64 group = 0, row = 0; group <= groups; group++)
             starts[group] = (u32)(row = lesser(greater(offsets[group], row), rows));
     } else if (!order) {
@@ -65,7 +59,7 @@ static i64 cost_before(const strip_run *s, i64 group) {
 }
 
 static i64 first_group_of(const strip_run *s, i64 share) {
-    i64 low = 0, high = s->run->problem.grouping.groups;
+    i64 low = 0, high = s->run->problem.groups;
     const i64 cost = cost_before(s, high) * share / s->group_shares;
     while (low < high) {
         const i64 middle = (low + high) / 2;
@@ -80,9 +74,9 @@ static i64 first_group_of(const strip_run *s, i64 share) {
 static clr_status strip_task(void *context, i64 share, int worker, clr_error *error) {
     const strip_run *s = context;
     const clr_grouped_problem *problem = &s->run->problem;
-    const i64 groups = problem->grouping.groups, columns = problem->columns.items;
-    const bool groups_first = problem->grouping.groups_first;
-    worker_state *own = &s->workers[worker];
+    const i64 groups = problem->groups, columns = problem->columns.items;
+    const bool groups_first = problem->groups_first;
+    clr_grouped_worker *own = &s->run->workers[worker];
     CLR_TRY(clr_grow(&own->states,
                      divide_up(s->columns, s->vectors->lanes) * s->vectors->state_bytes, error));
     clr_grouped_tile tile;
@@ -101,9 +95,7 @@ static clr_status strip_task(void *context, i64 share, int worker, clr_error *er
     for (clr_table table; column < end; column += table.columns.items) {
         clr_strip_at(problem, &s->run->strips, column, end, &table);
         clr_take_strip(problem, &table, &tile);
-        CLR_TRY(clr_grow(&own->scratch, tile.gather.bytes, error));
-        clr_gather_grouped(s->run, &tile, own->scratch.start);
-        job.memory = clr_locate_grouped(&tile, own->scratch.start, NULL);
+        CLR_TRY(clr_feed_worker(s->run, worker, &tile, &job.memory, error));
         clr_make_finish_job(problem, &table, &finish);
         own->redone += s->vectors->reduce_strip(&job);
     }
@@ -114,7 +106,7 @@ static clr_status strip_task(void *context, i64 share, int worker, clr_error *er
 /* Strips get narrower until even the largest group makes a brief share. */
 static clr_status share_strips(strip_run *s, int limit) {
     clr_grouped_run *run = s->run;
-    const i64 groups = run->problem.grouping.groups, columns = run->problem.columns.items;
+    const i64 groups = run->problem.groups, columns = run->problem.columns.items;
     const i64 items = clr_pretence.share_items > 0 ? clr_pretence.share_items : STRIP_SHARE_ITEMS;
     i64 most_rows = 1;
     for (i64 group = 0; group < groups; group++)
@@ -128,34 +120,21 @@ static clr_status share_strips(strip_run *s, int limit) {
             lesser(divide_up(brief + 1, LEAST_STRIP_COLUMNS) * LEAST_STRIP_COLUMNS, columns);
     s->group_shares = run->strips.gathers ? 1 : lesser(divide_up(cost * s->columns, items), groups);
     run->progress.total = divide_up(columns, s->columns) * s->group_shares;
-    const clr_work work = {strip_task, s, run->progress.total, threads, limit, &run->progress};
-    return clr_share_work(&work, &run->report.threads, run->runner.error);
+    return clr_share(&run->runner, strip_task, s, run->progress.total, threads);
 }
 
-clr_status clr_reduce_in_strips(clr_grouped_run *run, const clr_grouped_vectors *vectors) {
-    const clr_grouping *grouping = &run->problem.grouping;
-    const int limit = run->runner.target.threads;
-    const i64 listed = grouping->labels.strides_bytes ? run->problem.rows.items : 0;
-    strip_run s = {.run = run, .vectors = vectors};
-    s.starts = calloc((size_t)(grouping->groups + 1 + 2 * listed), sizeof *s.starts);
-    s.workers = calloc((size_t)limit, sizeof *s.workers);
-    clr_status status = CLR_OK;
-    if (s.starts && s.workers) {
-        s.order = listed ? s.starts + grouping->groups + 1 : NULL;
-        list_rows(&run->problem, s.starts, s.order);
-        status = share_strips(&s, limit);
-    } else {
-        status = clr_fail(run->runner.error, CLR_NO_MEMORY, "cannot allocate scratch memory");
-    }
-    for (int worker = 0; s.workers && worker < limit; worker++) {
-        run->report.redone += s.workers[worker].redone;
-        free(s.workers[worker].scratch.start);
-        free(s.workers[worker].states.start);
-    }
-    free(s.workers);
-    free(s.starts);
+clr_status clr_reduce_in_strips(clr_grouped_run *run) {
+    const clr_grouped_problem *problem = &run->problem;
+    const i64 listed = problem->arrays[CLR_LABELS].strides_bytes ? problem->rows.items : 0;
+    strip_run s = {.run = run, .vectors = clr_best_vectors()};
     stpcpy(run->report.kernel, "host_grouped_strips");
     run->report.vector_width = s.vectors->lanes;
     run->report.exact = false;
+    s.starts = calloc((size_t)(problem->groups + 1 + 2 * listed), sizeof *s.starts);
+    if (!s.starts) return clr_no_memory(run->runner.error);
+    s.order = listed ? s.starts + problem->groups + 1 : NULL;
+    list_rows(problem, s.starts, s.order);
+    const clr_status status = share_strips(&s, run->runner.target.threads);
+    free(s.starts);
     return status;
 }

@@ -104,47 +104,30 @@ static clr_status run_on_device(void *argument) {
     return run_jobs(run);
 }
 
-/* Extremes are compared as floats of this type. A 64-bit integer can become any float. */
-static int type_of_picks(const clr_request *r) {
-    const int type = r->arrays[CLR_X].dtype.type;
-    if (TYPE_IS_FLOAT(type)) return type;
-    return TYPE_BYTES(type) == 8 && TYPE_IS_FLOAT(r->convert.type) ? r->convert.type : TYPE_F64;
-}
-
-static bool is_sound(const clr_request *r, const clr_array *result) {
-    const clr_dtype x = r->arrays[CLR_X].dtype, out = result->dtype;
+/* What the front door leaves unchecked, and could take a kernel beyond its arrays. */
+static bool stays_in_bounds(const clr_request *r, const clr_array *out) {
     const clr_stored_sums_form *carry =
         r->windows.carry ? clr_stored_sums_form_of(r->windows.carry) : NULL;
-    const bool picks =
-        r->statistics[0]->formula == FORMULA_MIN || r->statistics[0]->formula == FORMULA_MAX;
-    const i64 most = INT64_MAX / 64;
-    i64 bits = result->at.offset_bytes;
-    for (int axis = 0; axis < r->axis_count; axis++) bits |= result->strides_bytes[axis];
-    return bits % TYPE_BYTES(out.type) == 0 && !out.swapped && x.is_complex == out.is_complex &&
-           r->windows.lead >= 0 && r->windows.lead < most && r->windows.length >= 0 &&
-           r->windows.length < most &&
-           (r->windows.length
-                ? r->skip_nan && r->windows.min_count > 0 && TYPE_IS_FLOAT(out.type) && !carry
-                : r->statistics[0]->formula == FORMULA_SUM) &&
-           (!picks || out.type == type_of_picks(r)) &&
+    return r->arrays[CLR_X].dtype.is_complex == out->dtype.is_complex &&
+           r->windows.length < INT64_MAX / 64 &&
+           (r->windows.length ? !carry : r->statistics[0]->formula == FORMULA_SUM) &&
            (!carry || carry->outputs * carry->components == count_states(r));
 }
 
 clr_status clr_scan(const clr_request *request, const clr_array *out, clr_report *report,
                     clr_error *error) {
-    const dev_buffer *buffer = request->arrays[CLR_X].at.buffer;
-    const i64 entries = count_states(request) * request->windows.entries;
+    dev_context *context = clr_context_of(&request->arrays[CLR_X]);
     clr_progress progress;
     clr_scan_run run = {{&progress, report, .error = error}, request, .out = *out};
-    CLR_TRY(clr_start_runner(&run.runner, request, buffer ? dev_buffer_context(buffer) : NULL));
-    if (entries == 0) return CLR_OK;
-    if (!is_sound(request, out)) return clr_fail(error, CLR_BAD_VALUE, "bad scan");
-    progress.total_bytes = entries * TYPE_BYTES(request->arrays[CLR_X].dtype.type);
+    CLR_TRY(clr_start_runner(&run.runner, request, context));
+    if (count_states(request) * request->windows.entries == 0) return CLR_OK;
+    if (!stays_in_bounds(request, out)) return clr_fail(error, CLR_BAD_VALUE, "bad scan");
 
     scan_carry *carries = request->windows.carry ? clr_make_carries(request->windows.carry) : NULL;
     if (request->windows.carry && !carries) return clr_no_memory(error);
     run.host.carries = carries;
-    const clr_status status = clr_run_step(&run.runner, buffer ? run_on_device : run_on_host, &run);
+    const clr_status status =
+        clr_run_step(&run.runner, context ? run_on_device : run_on_host, &run);
     free(carries);
     return status == CLR_OK ? clr_end_progress(&progress, error) : status;
 }

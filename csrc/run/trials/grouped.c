@@ -38,8 +38,7 @@ typedef struct {
 static int label_type(int number) { return number % 2 ? TYPE_I32 : TYPE_I64; }
 
 static bool has_labels(const trial *t) {
-    const clr_grouping *wanted = &t->wanted->problem.grouping;
-    return wanted->labels.strides_bytes || wanted->offsets.strides_bytes;
+    return t->wanted->problem.request->domain == CLR_BY_GROUPS;
 }
 
 /* Each group is a hard row, and its elements take turns with those of the others. Without labels,
@@ -68,10 +67,10 @@ static clr_array array_at(clr_location data, size_t offset_bytes, int type, cons
     return (clr_array){data, strides, {.type = type}};
 }
 
-/* The wanted grouping, of the case's `data`. */
-static clr_grouping make_grouping(trial *t, clr_location data) {
+/* The wanted request, of the case's `data`. */
+static void make_request(trial *t, clr_location data) {
     static const i64 mask_strides[] = {1, 0};
-    clr_grouping grouping = t->wanted->problem.grouping;
+    const clr_request *wanted = t->wanted->problem.request;
     clr_request *request = &t->request;
     const int type = t->wanted->problem.form.element, labels = label_type(t->number);
     t->shape[1] = t->number == WITH_COLUMNS || t->orders_rows || t->tries_strips ? COLUMNS : 1;
@@ -83,26 +82,23 @@ static clr_grouping make_grouping(trial *t, clr_location data) {
                              .axis_count = 2,
                              .shape = t->shape,
                              .reduced_axes = 1,
-                             .convert.type = type,
+                             .domain = wanted->domain,
                              .ddof = 1,
-                             .vector = grouping.request->vector,
-                             .settings = grouping.request->settings};
+                             .vector = wanted->vector,
+                             .settings = wanted->settings};
     request->arrays[CLR_X] = array_at(data, offsetof(case_data, x), type, t->strides);
     request->arrays[CLR_Y] = array_at(data, offsetof(case_data, y), type, t->strides);
-    grouping.request = request;
-    grouping.groups = has_labels(t) ? MOST_GROUPS : 1;
-    grouping.labels = grouping.offsets = (clr_array){0};
-    grouping.results_buffer = NULL;
     if (t->number == WITH_MASK_AND_OFFSETS) {
         request->arrays[CLR_MASK] =
             array_at(data, offsetof(case_data, mask), TYPE_BOOL, mask_strides);
         request->mask_keeps[0] = true;
     }
     if (has_labels(t) && t->number == WITH_MASK_AND_OFFSETS)
-        grouping.offsets = array_at(data, offsetof(case_data, offsets), TYPE_I64, t->label_strides);
+        request->groups.offsets =
+            array_at(data, offsetof(case_data, offsets), TYPE_I64, t->label_strides);
     else if (has_labels(t))
-        grouping.labels = array_at(data, offsetof(case_data, labels), labels, t->label_strides);
-    return grouping;
+        request->groups.labels =
+            array_at(data, offsetof(case_data, labels), labels, t->label_strides);
 }
 
 /* Starts a run of the case that takes the same programs as the wanted one. */
@@ -111,11 +107,20 @@ static clr_status start_case(trial *t, dev_context *context, u8 *results) {
     const clr_location data = context && t->only_surveys
                                   ? (clr_location){t->base.buffer, 0}
                                   : (clr_location){NULL, (i64)(uintptr_t)t->base.inputs};
-    clr_grouping grouping = make_grouping(t, data);
-    for (int k = 0; k < grouping.output_count; k++)
-        grouping.outputs[k].offset_bytes =
+    make_request(t, data);
+    clr_grouped_problem *problem = &run->problem;
+    *problem = t->wanted->problem;
+    memcpy(problem->arrays, t->request.arrays, sizeof t->request.arrays);
+    problem->arrays[CLR_LABELS] = t->request.groups.labels;
+    problem->request = &t->request;
+    problem->via_type = problem->form.element;
+    problem->groups = has_labels(t) ? MOST_GROUPS : 1;
+    problem->results_buffer = NULL;
+    for (int k = 0; k < problem->output_count; k++)
+        problem->outputs[k].offset_bytes =
             (i64)(uintptr_t)(results + k * MOST_GROUPS * COLUMNS * 8);
-    CLR_TRY(clr_start_grouped(&grouping, context, run, t->base.runner.error));
+    clr_lay_out_cells(problem, problem->form.fields);
+    CLR_TRY(clr_start_grouped(run, context, t->base.runner.error));
     run->host_finishes = t->wanted->host_finishes;
     run->always_orders = t->orders_rows;
     run->always_widest = clr_has_widest_numbers(t->wanted);
@@ -153,10 +158,10 @@ static clr_status compute(void *argument) {
 /* Those that the host's run has made. */
 static void list_results(trial *t) {
     const clr_grouped_problem *problem = &t->run.problem;
-    const i64 cells = problem->grouping.groups * problem->columns.items;
-    t->base.result_count = t->only_surveys ? 1 : problem->grouping.output_count;
+    const i64 cells = problem->groups * problem->columns.items;
+    t->base.result_count = t->only_surveys ? 1 : problem->output_count;
     for (int k = 0; k < t->base.result_count; k++) {
-        const output_form *output = &problem->grouping.outputs[k];
+        const output_form *output = &problem->outputs[k];
         t->base.results[k] =
             (clr_trial_result){output->formula == FORMULA_CELL ? TYPE_U64 : output->type,
                                output->offset_bytes - (i64)(uintptr_t)t->base.expected,
