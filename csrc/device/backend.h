@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "device/device.h"
+#include "device/gate.h"
 
 /* A program that a context has built. */
 typedef struct dev_built {
@@ -33,61 +34,103 @@ struct dev_buffer {
     int64_t bytes;
     unsigned forbidden; /* dev_use bits */
     bool becomes_spare;
+    bool is_borrowed; /* its memory is not ours to free */
 };
+
+/* Memory of a stream's, which is replaced when more is needed. A pinned area has an address on the
+ * host. */
+typedef struct {
+    dev_memory memory;
+    int64_t bytes;
+    void *address;
+} dev_area;
+
+typedef enum { DEV_ON_DEVICE, DEV_PINNED } dev_area_kind;
 
 struct dev_stream {
     const dev_backend *backend;
     dev_context *context;
     dev_kernel *kernels; /* latest use first */
     bool timed;
+    bool busy;         /* a command may not have finished; the backend keeps this */
+    bool needs_finish; /* it has been used since the last dev_finish() */
+    bool failed;       /* its state is unknown, so it will not be lent again */
     double kernel_seconds;
+    dev_area scratch[DEV_SCRATCH_SLOTS];
+    dev_area readback;      /* pinned if kernels write straight to the host */
+    dev_area readback_copy; /* otherwise it is read into this */
     dev_stream *next_idle;
 };
 
 struct dev_kernel {
     dev_built *built;
+    void *handle; /* the backend's */
     int group_limit;
+    bool has_run;
     dev_kernel *next;
 };
 
-/* Each function does what its namesake in device.h promises. */
+/* But for `context_of`, each function is called inside the gate, with its context current. One with
+ * a namesake in device.h does what that promises. */
 struct dev_backend {
+    dev_gate *gate;
+    size_t stream_bytes;
+    int64_t least_area_bytes;
     typeof(dev_context_of) *context_of; /* null if no device of the backend is listed */
-    typeof(dev_buffer_create) *buffer_create;
-    typeof(dev_buffer_release) *buffer_destroy; /* once its last reference has gone */
-    typeof(dev_stream_open) *stream_open;
-    typeof(dev_stream_close) *stream_close;
+
+    /* Null if the driver has no current context. These do not nest. */
+    clr_status (*push)(dev_context *, clr_error *);
+    clr_status (*pop)(clr_status so_far, clr_error *);
+    /* For a context that may end: its buffers and open streams have become more, or fewer. */
+    void (*count_users)(dev_context *, int change);
+
+    clr_status (*allocate)(dev_context *, int64_t bytes, dev_memory *, clr_error *);
+    void (*release)(dev_memory);
+    clr_status (*compile)(dev_context *, const dev_program *, void **handle, clr_error *);
+    /* Sets the `handle` and the `group_limit` of a kernel that has been built. */
+    clr_status (*begin_kernel)(dev_context *, dev_kernel *, clr_error *);
+
+    /* These make and release the driver's objects. The second follows a failure of the first too.
+     */
+    clr_status (*begin_stream)(dev_stream *, clr_error *);
+    void (*end_stream)(dev_stream *);
+    clr_status (*replace_area)(dev_stream *, dev_area *, dev_area_kind, int64_t bytes, clr_error *);
+    /* Makes the readback as a pinned area that kernels can write, or leaves it empty if it cannot.
+     */
+    clr_status (*pin_readback)(dev_stream *, clr_error *);
     typeof(dev_finish) *finish;
-    typeof(dev_kernel_for) *kernel_create; /* for a stream that has none for the program */
     typeof(dev_launch) *launch;
-    typeof(dev_scratch) *scratch;
-    typeof(dev_wrap) *wrap; /* null if none shares memory */
+    typeof(dev_wrap) *wrap; /* null if no device of the backend shares memory */
     typeof(dev_read) *read;
     typeof(dev_write) *write;
-    typeof(dev_readback) *readback;
-    typeof(dev_readback_read) *readback_read;
     typeof(dev_stage_begin) *stage_begin;
     typeof(dev_stage_send) *stage_send;
-    typeof(dev_stage_send_to) *stage_send_to;
 };
 
-/* ---- What backends share. These take locks, so they are for use inside the backend's gate. ----
- */
+/* ---- device.c ---- */
 
-/* A stream from the context's pool, or null. */
-dev_stream *dev_take_idle(dev_context *context, bool timed);
+/* Passes the gate and makes the context current, until dev_leave_context(). That returns `status`
+ * unless it fails itself. */
+clr_status dev_enter_context(dev_context *context, clr_error *error);
+clr_status dev_leave_context(dev_context *context, clr_status status, clr_error *error);
 
-/* Returns the stream that has to be destroyed to make room for this one, or null. */
-dev_stream *dev_make_idle(dev_stream *stream);
+/* CLR_NO_MEMORY, with the limit, beyond the device's largest allocation. */
+clr_status dev_check_size(const dev_context *context, int64_t bytes, clr_error *error);
 
-typedef clr_status dev_compiler(dev_context *context, const dev_program *program, void **handle,
-                                clr_error *error);
+/* ---- The rest may take locks, and so is for use inside the gate. ---- */
 
-/* The context's build of `program`, made by `compile` unless it has one. */
-clr_status dev_build_once(dev_context *context, const dev_program *program, dev_compiler *compile,
-                          dev_built **built, clr_error *error);
+void dev_count_users(dev_context *context, int change);
+
+/* A buffer with one reference. Its memory may be set afterwards. */
+clr_status dev_new_buffer(dev_context *context, dev_memory memory, int64_t bytes,
+                          dev_buffer **buffer, clr_error *error);
+
+/* Growing an area loses its contents. */
+clr_status dev_grow_area(dev_stream *stream, dev_area *area, dev_area_kind kind, int64_t bytes,
+                         clr_error *error);
 
 /* For a context that nobody uses any more. */
+void dev_drop_streams(dev_context *context);
 void dev_drop_programs(dev_context *context, void (*release)(void *handle));
 
 #endif

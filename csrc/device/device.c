@@ -1,4 +1,6 @@
-/* Hands each request to the backend that made its object. */
+/* Contexts, and the buffers that outlive a call. */
+#include <stdlib.h>
+
 #include "device/backend.h"
 
 clr_status dev_context_of(const dev_device *device, dev_context **context, clr_error *error) {
@@ -7,13 +9,71 @@ clr_status dev_context_of(const dev_device *device, dev_context **context, clr_e
 
 const dev_device *dev_context_device(const dev_context *context) { return context->device; }
 
-clr_status dev_buffer_create(dev_context *context, int64_t bytes, dev_buffer **buffer,
-                             clr_error *error) {
-    return context->device->backend->buffer_create(context, bytes, buffer, error);
+clr_status dev_enter_context(dev_context *context, clr_error *error) {
+    const dev_backend *backend = context->device->backend;
+    CLR_TRY(dev_enter(backend->gate, error));
+    const clr_status status = backend->push ? backend->push(context, error) : CLR_OK;
+    return status == CLR_OK ? CLR_OK : dev_leave(backend->gate, status);
 }
 
+clr_status dev_leave_context(dev_context *context, clr_status status, clr_error *error) {
+    const dev_backend *backend = context->device->backend;
+    return dev_leave(backend->gate, backend->pop ? backend->pop(status, error) : status);
+}
+
+void dev_count_users(dev_context *context, int change) {
+    if (context->may_end) context->device->backend->count_users(context, change);
+}
+
+clr_status dev_check_size(const dev_context *context, int64_t bytes, clr_error *error) {
+    const dev_device *device = context->device;
+    if (bytes >= 0 && bytes <= device->limits.max_allocation_bytes) return CLR_OK;
+    return clr_fail(error, CLR_NO_MEMORY,
+                    "cannot allocate %lld bytes on %s, whose largest allocation is %lld bytes",
+                    (long long)bytes, device->name, (long long)device->limits.max_allocation_bytes);
+}
+
+clr_status dev_new_buffer(dev_context *context, dev_memory memory, int64_t bytes,
+                          dev_buffer **buffer, clr_error *error) {
+    if (!(*buffer = malloc(sizeof **buffer))) return clr_no_memory(error);
+    **buffer = (dev_buffer){.references = 1, .context = context, .memory = memory, .bytes = bytes};
+    dev_count_users(context, 1);
+    return CLR_OK;
+}
+
+/* A library that was handed the buffer as a result may have work pending on it, which the driver
+ * waits for. This may run at any time, as when Python collects garbage. */
 static void destroy(dev_buffer *buffer) {
-    if (buffer) buffer->context->device->backend->buffer_destroy(buffer);
+    if (!buffer) return;
+    clr_error ignored;
+    dev_context *context = buffer->context;
+    const dev_backend *backend = context->device->backend;
+    if (buffer->memory && !buffer->is_borrowed && dev_enter_context(context, &ignored) == CLR_OK) {
+        backend->release(buffer->memory);
+        (void)dev_leave_context(context, CLR_OK, &ignored);
+    }
+    if (context->may_end && dev_enter_to_release(backend->gate)) {
+        dev_count_users(context, -1);
+        (void)dev_leave(backend->gate, CLR_OK);
+    }
+    free(buffer);
+}
+
+clr_status dev_buffer_create(dev_context *context, int64_t bytes, dev_buffer **buffer,
+                             clr_error *error) {
+    CLR_TRY(dev_check_size(context, bytes, error));
+    CLR_TRY(dev_enter_context(context, error));
+    dev_buffer *made = NULL;
+    clr_status status = dev_new_buffer(context, NULL, bytes, &made, error);
+    if (status == CLR_OK)
+        status =
+            context->device->backend->allocate(context, bytes ? bytes : 1, &made->memory, error);
+    status = dev_leave_context(context, status, error);
+    if (status == CLR_OK)
+        *buffer = made;
+    else
+        destroy(made);
+    return status;
 }
 
 clr_status dev_buffer_create_temporary(dev_context *context, int64_t bytes, dev_buffer **buffer,
@@ -48,75 +108,4 @@ clr_status dev_buffer_allows(const dev_buffer *buffer, dev_use use, clr_error *e
     return clr_fail(error, CLR_BAD_VALUE, "%s",
                     use == DEV_READS ? "cannot read an array whose buffer is WRITE_ONLY"
                                      : "cannot write to an array whose buffer is READ_ONLY");
-}
-
-clr_status dev_stream_open(dev_context *context, bool timed, dev_stream **stream,
-                           clr_error *error) {
-    CLR_TRY(context->device->backend->stream_open(context, timed, stream, error));
-    (*stream)->kernel_seconds = 0;
-    return CLR_OK;
-}
-
-void dev_stream_close(dev_stream *stream) {
-    if (stream) stream->backend->stream_close(stream);
-}
-
-clr_status dev_finish(dev_stream *stream, clr_error *error) {
-    return stream->backend->finish(stream, error);
-}
-
-double dev_kernel_seconds(const dev_stream *stream) { return stream->kernel_seconds; }
-
-clr_status dev_launch(dev_stream *stream, dev_kernel *kernel, int64_t groups,
-                      const dev_memory *memories, int memory_count, const void *parameters,
-                      size_t parameter_bytes, clr_error *error) {
-    if (groups == 0) return CLR_OK;
-    return stream->backend->launch(stream, kernel, groups, memories, memory_count, parameters,
-                                   parameter_bytes, error);
-}
-
-clr_status dev_scratch(dev_stream *stream, int slot, int64_t bytes, dev_memory *memory,
-                       clr_error *error) {
-    return stream->backend->scratch(stream, slot, bytes, memory, error);
-}
-
-clr_status dev_wrap(dev_stream *stream, const void *address, int64_t bytes, dev_memory *memory,
-                    int64_t *offset_bytes, clr_error *error) {
-    if (!stream->backend->wrap)
-        return clr_fail(error, CLR_DRIVER, "the device does not read host memory in place");
-    return stream->backend->wrap(stream, address, bytes, memory, offset_bytes, error);
-}
-
-clr_status dev_read(dev_stream *stream, dev_memory from, int64_t offset_bytes, int64_t bytes,
-                    void *to, clr_error *error) {
-    if (bytes == 0) return CLR_OK;
-    return stream->backend->read(stream, from, offset_bytes, bytes, to, error);
-}
-
-clr_status dev_write(dev_stream *stream, const void *from, int64_t bytes, dev_memory to,
-                     int64_t offset_bytes, clr_error *error) {
-    if (bytes == 0) return CLR_OK;
-    return stream->backend->write(stream, from, bytes, to, offset_bytes, error);
-}
-
-clr_status dev_readback(dev_stream *stream, dev_memory *memory, clr_error *error) {
-    return stream->backend->readback(stream, memory, error);
-}
-
-clr_status dev_readback_read(dev_stream *stream, int64_t bytes, const void **contents,
-                             clr_error *error) {
-    return stream->backend->readback_read(stream, bytes, contents, error);
-}
-
-clr_status dev_stage_begin(dev_stream *stream, int64_t bytes, void **address, clr_error *error) {
-    return stream->backend->stage_begin(stream, bytes, address, error);
-}
-
-clr_status dev_stage_send(dev_stream *stream, int64_t bytes, dev_memory *memory, clr_error *error) {
-    return stream->backend->stage_send(stream, bytes, memory, error);
-}
-
-clr_status dev_stage_send_to(dev_stream *stream, int64_t bytes, dev_memory to, int64_t offset_bytes,
-                             clr_error *error) {
-    return stream->backend->stage_send_to(stream, bytes, to, offset_bytes, error);
 }

@@ -183,12 +183,9 @@ clr_status dev_readback_read(dev_stream *stream, int64_t bytes, const void **con
  * of at least `bytes` and gives its address to be filled. */
 clr_status dev_stage_begin(dev_stream *stream, int64_t bytes, void **address, clr_error *error);
 
-/* Sends its first `bytes`. Kernels launched before the next dev_stage_begin() find them at the
- * start of `*memory`. */
-clr_status dev_stage_send(dev_stream *stream, int64_t bytes, dev_memory *memory, clr_error *error);
-
-/* Instead of that, sends them into `to`, without waiting. */
-clr_status dev_stage_send_to(dev_stream *stream, int64_t bytes, dev_memory to, int64_t offset_bytes,
-                             clr_error *error);
+/* Sends its first `bytes` into `*to`, without waiting. If `*to` is null, it becomes memory of the
+ * stream's, where kernels launched before the next dev_stage_begin() find them. */
+clr_status dev_stage_send(dev_stream *stream, int64_t bytes, dev_memory *to, int64_t offset_bytes,
+                          clr_error *error);
 
 #endif

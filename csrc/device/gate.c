@@ -19,7 +19,10 @@ bool dev_enter_to_release(dev_gate *gate) {
     return false;
 }
 
-void dev_leave(dev_gate *gate) { pthread_rwlock_unlock(&gate->inside); }
+clr_status dev_leave(dev_gate *gate, clr_status status) {
+    pthread_rwlock_unlock(&gate->inside);
+    return status;
+}
 
 void dev_close_gate(dev_gate *gate, void (*last)(void)) {
     if (gate->forked || atomic_exchange(&gate->closing, true)) return;

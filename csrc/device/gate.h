@@ -26,7 +26,8 @@ clr_status dev_enter(dev_gate *gate, clr_error *error);
 /* For giving objects back. False if they must be abandoned; no command of ours is then running. */
 bool dev_enter_to_release(dev_gate *gate);
 
-void dev_leave(dev_gate *gate);
+/* Returns `status`. */
+clr_status dev_leave(dev_gate *gate, clr_status status);
 
 /* Waits for the threads inside, calls `last`, and lets nobody in again. */
 void dev_close_gate(dev_gate *gate, void (*last)(void));

@@ -16,12 +16,15 @@ static dev_built *find(const dev_context *context, const dev_program *program) {
     return built;
 }
 
-static clr_status add(dev_context *context, const dev_program *program, dev_compiler *compile,
-                      clr_error *error) {
+/* Under the build lock. */
+static clr_status build_unless_built(dev_context *context, const dev_program *program,
+                                     clr_error *error) {
+    if (find(context, program)) return CLR_OK;
     dev_built *built = malloc(sizeof *built);
     if (!built) return clr_no_memory(error);
     *built = (dev_built){.program = *program, .next = context->programs};
-    const clr_status status = compile(context, program, &built->handle, error);
+    const clr_status status =
+        context->device->backend->compile(context, program, &built->handle, error);
     if (status == CLR_OK)
         context->programs = built;
     else
@@ -29,15 +32,23 @@ static clr_status add(dev_context *context, const dev_program *program, dev_comp
     return status;
 }
 
-clr_status dev_build_once(dev_context *context, const dev_program *program, dev_compiler *compile,
-                          dev_built **built, clr_error *error) {
-    *built = find(context, program);
-    if (*built) return CLR_OK;
-    pthread_mutex_lock(&context->build_lock);
-    const clr_status status =
-        find(context, program) ? CLR_OK : add(context, program, compile, error);
-    pthread_mutex_unlock(&context->build_lock);
-    *built = find(context, program);
+/* Puts the new kernel first in the stream's list. */
+static clr_status add_kernel(dev_stream *stream, const dev_program *program, clr_error *error) {
+    dev_context *context = stream->context;
+    if (!find(context, program)) {
+        pthread_mutex_lock(&context->build_lock);
+        const clr_status status = build_unless_built(context, program, error);
+        pthread_mutex_unlock(&context->build_lock);
+        CLR_TRY(status);
+    }
+    dev_kernel *kernel = malloc(sizeof *kernel);
+    if (!kernel) return clr_no_memory(error);
+    *kernel = (dev_kernel){find(context, program), .next = stream->kernels};
+    const clr_status status = stream->backend->begin_kernel(context, kernel, error);
+    if (status == CLR_OK)
+        stream->kernels = kernel;
+    else
+        free(kernel);
     return status;
 }
 
@@ -55,12 +66,13 @@ clr_status dev_kernel_for(dev_stream *stream, const dev_program *program, dev_ke
                           clr_error *error) {
     dev_kernel **link = &stream->kernels;
     while (*link && !dev_same_program(&(*link)->built->program, program)) link = &(*link)->next;
-    if (*link) {
-        *kernel = *link;
-        *link = (*link)->next;
-    } else {
-        CLR_TRY(stream->backend->kernel_create(stream, program, kernel, error));
+    if (!*link) {
+        CLR_TRY(dev_enter_context(stream->context, error));
+        CLR_TRY(dev_leave_context(stream->context, add_kernel(stream, program, error), error));
+        link = &stream->kernels;
     }
+    *kernel = *link;
+    *link = (*link)->next;
     (*kernel)->next = stream->kernels;
     stream->kernels = *kernel;
     return CLR_OK;

@@ -58,7 +58,8 @@ clr_status clr_await_staging(const clr_runner *runner, const clr_gather *gather,
 
 clr_status clr_queue_staged(const clr_runner *runner, i64 bytes, dev_memory *memory) {
     runner->report->bytes_copied += bytes;
-    return dev_stage_send(runner->stream, bytes, memory, runner->error);
+    *memory = NULL;
+    return dev_stage_send(runner->stream, bytes, memory, 0, runner->error);
 }
 
 clr_status clr_await_all(clr_runner *runner) {

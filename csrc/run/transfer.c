@@ -81,7 +81,7 @@ static clr_status upload(const transfer *t, copy_job *copy) {
     CLR_TRY(dev_stage_begin(runner->stream, bytes, &staging, runner->error));
     clr_copy_for_device(copy, staging, clr_thread_count(runner->settings));
     if (!has_gaps)
-        return dev_stage_send_to(runner->stream, bytes, to, scatter.to_offset, runner->error);
+        return dev_stage_send(runner->stream, bytes, &to, scatter.to_offset, runner->error);
     CLR_TRY(clr_queue_staged(runner, bytes, &dense));
     return clr_queue_copy(runner, &scatter, dense, to);
 }

@@ -1,57 +1,8 @@
-/* Memory that outlives a call: our own, and other libraries'. */
-#include <stdlib.h>
-
+/* Other libraries' memory. */
 #include "device/cuda/backend.h"
 
 /* As cuMemAlloc() aligns. No kernel reads the bytes that this puts before a loan. */
 enum { ALIGNMENT_BYTES = 256 };
-
-typedef struct {
-    dev_buffer base;
-    bool ours;
-} cuda_buffer;
-
-static clr_status new_buffer(dev_context *context, void *start, int64_t bytes, bool ours,
-                             dev_buffer **made, clr_error *error) {
-    cuda_buffer *buffer = malloc(sizeof *buffer);
-    if (!buffer) return clr_no_memory(error);
-    *buffer =
-        (cuda_buffer){{.references = 1, .context = context, .memory = start, .bytes = bytes}, ours};
-    *made = &buffer->base;
-    return CLR_OK;
-}
-
-clr_status cuda_buffer_create(dev_context *context, int64_t bytes, dev_buffer **buffer,
-                              clr_error *error) {
-    const int64_t limit_bytes = context->device->limits.max_allocation_bytes;
-    if (bytes > limit_bytes)
-        return clr_fail(error, CLR_NO_MEMORY, "%lld bytes exceed the GPU's memory of %lld bytes",
-                        (long long)bytes, (long long)limit_bytes);
-    CLR_TRY(new_buffer(context, NULL, bytes, true, buffer, error));
-    clr_status status = cuda_enter(context, error);
-    if (status == CLR_OK) {
-        void **memory = (void **)&(*buffer)->memory;
-        status =
-            cuda_leave(CUDA_CHECKED(error, cuMemAlloc, memory, bytes ? (size_t)bytes : 1), error);
-    }
-    if (status == CLR_OK) return CLR_OK;
-    cuda_buffer_destroy(*buffer);
-    *buffer = NULL;
-    return status;
-}
-
-/* A library that was handed the buffer as a result may have work pending on it, in any stream.
- * cuMemFree() waits for that. This may run at any time, as when Python collects garbage in a
- * capture. */
-void cuda_buffer_destroy(dev_buffer *buffer) {
-    clr_error ignored;
-    if (((cuda_buffer *)buffer)->ours && buffer->memory &&
-        cuda_enter(buffer->context, &ignored) == CLR_OK) {
-        cuda.cuMemFree(buffer->memory);
-        (void)cuda_leave(CLR_OK, &ignored);
-    }
-    free(buffer);
-}
 
 /* Asking does a capture no harm, but waiting would spoil it. */
 static clr_status wait_for_lender(void *stream, clr_error *error) {
@@ -83,9 +34,8 @@ static clr_status locate(const cuda_loan *loan, int *gpu, clr_error *error) {
     CLR_TRY(dev_enter(&cuda_gate, error));
     clr_status status = find_owner(loan->start + loan->bytes - 1, &owner, error);
     if (status == CLR_OK) status = find_owner(loan->start, &owner, error);
-    dev_leave(&cuda_gate);
     if (loan->is_managed) *gpu = owner;
-    return status;
+    return dev_leave(&cuda_gate, status);
 }
 
 clr_status cuda_borrow(const cuda_loan *loan, dev_buffer **buffer, int64_t *offset_bytes,
@@ -96,13 +46,15 @@ clr_status cuda_borrow(const cuda_loan *loan, dev_buffer **buffer, int64_t *offs
     cuda_context *context = NULL;
     CLR_TRY(cuda_context_at(gpu, &context, error));
     if (loan->waits) {
-        CLR_TRY(cuda_enter(&context->base, error));
-        CLR_TRY(cuda_leave(wait_for_lender(loan->stream, error), error));
+        CLR_TRY(dev_enter_context(&context->base, error));
+        CLR_TRY(dev_leave_context(&context->base, wait_for_lender(loan->stream, error), error));
     }
     const uintptr_t lead_bytes = loan->start % ALIGNMENT_BYTES;
     void *start = (void *)(loan->start - lead_bytes); /* NOLINT(performance-no-int-to-ptr) */
     *offset_bytes = (int64_t)lead_bytes;
-    return new_buffer(&context->base, start, *offset_bytes + loan->bytes, false, buffer, error);
+    CLR_TRY(dev_new_buffer(&context->base, start, *offset_bytes + loan->bytes, buffer, error));
+    (*buffer)->is_borrowed = true;
+    return CLR_OK;
 }
 
 int cuda_gpu_of(const dev_buffer *buffer) {

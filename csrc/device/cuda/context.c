@@ -6,24 +6,6 @@
 
 static _Atomic(cuda_context *) contexts; /* only grows, so it is read without the lock */
 
-const dev_backend cuda_backend = {
-    .buffer_create = cuda_buffer_create,
-    .buffer_destroy = cuda_buffer_destroy,
-    .stream_open = cuda_stream_open,
-    .stream_close = cuda_stream_close,
-    .finish = cuda_finish,
-    .kernel_create = cuda_kernel_create,
-    .launch = cuda_launch,
-    .scratch = cuda_scratch,
-    .read = cuda_read,
-    .write = cuda_write,
-    .readback = cuda_readback,
-    .readback_read = cuda_readback_read,
-    .stage_begin = cuda_stage_begin,
-    .stage_send = cuda_stage_send,
-    .stage_send_to = cuda_stage_send_to,
-};
-
 static clr_status describe(cuda_context *context, int id, clr_error *error) {
     dev_device *device = &context->device;
     dev_limits *limits = &device->limits;
@@ -88,32 +70,22 @@ clr_status cuda_context_at(int gpu, cuda_context **context, clr_error *error) {
     pthread_mutex_lock(&lock);
     const clr_status status = find(gpu) ? CLR_OK : add(gpu, error);
     pthread_mutex_unlock(&lock);
-    dev_leave(&cuda_gate);
     *context = find(gpu);
-    return status;
+    return dev_leave(&cuda_gate, status);
 }
 
 static _Thread_local int other_capture_mode; /* the program's, while the thread is inside */
 
-static clr_status push(const cuda_context *context, clr_error *error) {
-    CLR_TRY(CUDA_CHECKED(error, cuCtxPushCurrent, context->handle));
+clr_status cuda_push(dev_context *context, clr_error *error) {
+    CLR_TRY(CUDA_CHECKED(error, cuCtxPushCurrent, cuda_context_of(context)->handle));
     other_capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     cuda.cuThreadExchangeStreamCaptureMode(&other_capture_mode); /* fails only for a bad mode */
     return CLR_OK;
 }
 
-clr_status cuda_enter(dev_context *context, clr_error *error) {
-    CLR_TRY(dev_enter(&cuda_gate, error));
-    const clr_status status = push(cuda_context_of(context), error);
-    if (status != CLR_OK) dev_leave(&cuda_gate);
-    return status;
-}
-
-clr_status cuda_leave(clr_status status, clr_error *error) {
+clr_status cuda_pop(clr_status so_far, clr_error *error) {
     void *ours = NULL;
     cuda.cuThreadExchangeStreamCaptureMode(&other_capture_mode);
     const int code = cuda.cuCtxPopCurrent(&ours);
-    if (status == CLR_OK) status = cuda_check(code, "cuCtxPopCurrent", error);
-    dev_leave(&cuda_gate);
-    return status;
+    return so_far == CLR_OK ? cuda_check(code, "cuCtxPopCurrent", error) : so_far;
 }

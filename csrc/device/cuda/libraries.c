@@ -70,8 +70,7 @@ clr_status cuda_start(const char *nvrtc, const char *cache, clr_error *error) {
     pthread_mutex_lock(&lock);
     const clr_status status = cuda.started ? CLR_OK : start(nvrtc, cache, error);
     pthread_mutex_unlock(&lock);
-    dev_leave(&cuda_gate);
-    return status;
+    return dev_leave(&cuda_gate, status);
 }
 
 void cuda_shut_down(void) { dev_close_gate(&cuda_gate, NULL); }

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "device/opencl/address_space.h"
-#include "device/opencl/fork_guard.h"
 #include "device/opencl/loader.h"
 #include "device/opencl/quirks.h"
 #include "device/opencl/signal_guard.h"
@@ -115,12 +114,12 @@ clr_status ocl_device_count(int *count, clr_error *error) {
         *count = listed_count;
         return CLR_OK;
     }
-    CLR_TRY(ocl_enter(error));
+    CLR_TRY(dev_enter(&ocl_gate, error));
     pthread_mutex_lock(&lock);
     const clr_status status = settled ? CLR_OK : start_drivers(error);
     *count = listed_count;
     pthread_mutex_unlock(&lock);
-    return ocl_leave_with(status);
+    return dev_leave(&ocl_gate, status);
 }
 
 const dev_device *ocl_device_at(int index) { return &listed[index].about; }

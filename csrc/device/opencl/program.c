@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "device/opencl/address_space.h"
-#include "device/opencl/context.h"
 #include "device/opencl/quirks.h"
 #include "device/opencl/signal_guard.h"
 

@@ -1,5 +1,4 @@
-#include "device/opencl/properties.h"
-
+/* What a driver says about a device. */
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>

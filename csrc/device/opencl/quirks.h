@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "device/opencl/properties.h"
+#include "device/opencl/backend.h"
 
 /* GPU containers get NVIDIA's library from their host, but seldom the file that registers it. */
 #define OCL_OFTEN_UNREGISTERED "libnvidia-opencl.so.1"

@@ -8,7 +8,7 @@
 #ifndef CLR_DEVICE_OPENCL_WORKERS_H
 #define CLR_DEVICE_OPENCL_WORKERS_H
 
-#include "device/opencl/context.h"
+#include "device/opencl/backend.h"
 
 /* Learns the threads of the context's device, once, if its driver needs this. They last as long as
  * the process, since some context of the device always does. */
