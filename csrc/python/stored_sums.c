@@ -26,8 +26,6 @@ static bool begin_writing(PyObject *self) {
     return first;
 }
 
-static bool has_avx2(void) { return clr_host_isa() >= CLR_AVX2; }
-
 /* ---- Long loops ---- */
 
 /* A range of the widest variances is short enough for a prompt Ctrl-C. A loop of a few outputs is
@@ -308,7 +306,7 @@ static PyObject *add(PyObject *self, PyObject *arguments) {
     const clr_stored_sums_form form = *clr_stored_sums_form_of(stored_sums_of(self));
     PyObject *elements, *masks, *earlier[2], *observer;
     int skip_nan;
-    addition added = {stored_sums_of(self), {.avx2 = has_avx2()}};
+    addition added = {stored_sums_of(self), {0}};
     clr_frames *frames = &added.frames;
     if (!PyArg_ParseTuple(arguments, "OO!pOOO:add", &elements, &PyTuple_Type, &masks, &skip_nan,
                           &earlier[0], &earlier[1], &observer) ||

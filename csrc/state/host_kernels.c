@@ -1,20 +1,12 @@
-/* Finishes stored sums as balls, with a lane for each state. setup.py compiles this file once for
- * each instruction set, with KERNEL_SET defined. */
+/* Adds frames to stored sums, and finishes stored sums as balls, with a lane for each state.
+ * setup.py compiles this file once for each instruction set, with KERNEL_SET defined. */
 #include "kernels/base/portable.h"
 
-/* Lanes have to be spelt as a number. */
-#ifdef FOR_SIZE
-#define LANES 1
-#elif REGISTER_BYTES == 64
-#define LANES 8
-#elif REGISTER_BYTES == 32
-#define LANES 4
-#else
-#define LANES 2
-#endif
+#define WANTED_LANES (REGISTER_BYTES / 8)
+#include "kernels/base/choose_lanes_host.h"
 
 #include "kernels/stats/formulas.h"
-#include "state/stored_sums_planes.h"
+#include "state/stored_sums_frames.h"
 
 enum { BLOCK_VECTORS = BLOCK_STATES / LANES };
 
@@ -87,4 +79,4 @@ static bool prove(const clr_stored_sums *stored, i64 first, int vectors, formula
 }
 
 extern const clr_stored_kernel KERNEL_SET;
-const clr_stored_kernel KERNEL_SET = {LANES, prove};
+const clr_stored_kernel KERNEL_SET = {LANES, prove, add_frames};

@@ -132,3 +132,9 @@ clr_status clr_stored_sums_merge(clr_stored_sums *merged, const clr_stored_sums 
     }
     return CLR_OK;
 }
+
+clr_status clr_stored_sums_add(clr_stored_sums *stored, const clr_stored_sums *earlier,
+                               const clr_frames *frames, int64_t first, int64_t end,
+                               clr_error *error) {
+    return best_stored_kernel()->add(stored, earlier, frames, first, end, error);
+}

@@ -44,7 +44,7 @@ clr_status clr_stored_sums_merge(clr_stored_sums *merged, const clr_stored_sums 
                                  const clr_stored_sums *b, int64_t first, int64_t end,
                                  clr_error *error);
 
-/* ---- Adding frames (stored_sums_frames.c) ---- */
+/* ---- Adding frames (stored_sums_frames.h) ---- */
 
 /* A row is dense, with an item for each output. */
 typedef struct {
@@ -62,7 +62,6 @@ typedef struct {
     /* Each output's least and greatest real element before and after; NULL if it is not kept. */
     const uint8_t *earlier_extremes[2];
     uint8_t *extremes[2];
-    bool avx2; /* whether the processor has it, and FMA */
 } clr_frames;
 
 /* Writes the states of `earlier` with the frames added, over whatever `stored` held, so memory that

@@ -1,5 +1,4 @@
 /* Rounds stored sums. Balls prove most values, and big numbers make the others. */
-#include "kernels/base/builds_host.h"
 #include "kernels/base/job.h"
 #include "kernels/stats/formulas.h"
 #include "state/stored_sums_planes.h"
@@ -48,8 +47,7 @@ void clr_stored_sums_finish(const clr_stored_sums *stored, int64_t first, int64_
     const int values = takes_one_sum(call.formula) ? stored->form.components : 1;
     const int components = stored->form.components / values;
     if (components == 2) call.fields |= FIELD_YY;
-    const clr_stored_kernel *kernel =
-        clr_find_build(clr_stored_builds, CLR_ANY, CLR_ANY)->kernel_set;
+    const clr_stored_kernel *kernel = best_stored_kernel();
     const bool tries_balls = components == 1 && suits_balls(stored, call);
     for (i64 start = first * values; start < end * values; start += BLOCK_STATES) {
         const i64 stop = lesser(start + BLOCK_STATES, end * values);

@@ -112,9 +112,8 @@ static term_range range_of(int type) {
 /* Whether |big| < count * 2^limit. Unlike a bound in bits, this still holds after any merge. */
 static bool is_within(const clr_big *big, int64_t count, int limit) {
     clr_big room;
-    clr_big_set(&room, big->negative, (uint64_t)count, limit);
-    clr_big_subtract(&room, big);
-    return room.count > 0 && room.negative == big->negative;
+    clr_big_set(&room, false, (uint64_t)count, limit);
+    return clr_big_compare(big, &room) < 0;
 }
 
 /* Reads a sum of `count` terms. */

@@ -8,6 +8,7 @@
 
 #include <stdatomic.h>
 
+#include "kernels/base/builds_host.h"
 #include "kernels/stats/views.h"
 #include "state/stored_sums.h"
 
@@ -52,26 +53,18 @@ INLINE const u32 *block_digits(const magnitudes *held, int plane, i64 first) {
     return digits ? digits + first : zeros;
 }
 
-/* A build of host_kernels.c. `prove` writes the values of up to a block of states, in whole vectors
- * of `lanes`. It returns false if some are UNPROVEN_BITS. */
+/* A build of host_kernels.c. `add` is clr_stored_sums_add(). `prove` writes the values of up to a
+ * block of states, in whole vectors of `lanes`. It returns false if some are UNPROVEN_BITS. */
 typedef struct clr_stored_kernel {
     int lanes;
     bool (*prove)(const clr_stored_sums *stored, i64 first, int vectors, formula_call call,
                   u8 *values);
+    clr_status (*add)(clr_stored_sums *stored, const clr_stored_sums *earlier,
+                      const clr_frames *frames, i64 first, i64 end, clr_error *error);
 } clr_stored_kernel;
 
-/* Of the block `b`. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `k` */
-#define EACH_STATE(k) for (int k = 0, states_ = b->states; (k) < states_; (k)++)
-
-/* Loops over a block are plain C, compiled in two functions with these marks. Few x86 processors
- * have to fall back on the second, so there it is built small. */
-#ifdef __x86_64__
-#define WITH_AVX2 __attribute__((target("avx2,fma")))
-#define WITHOUT_AVX2 __attribute__((cold))
-#else
-#define WITH_AVX2 __attribute__((cold))
-#define WITHOUT_AVX2
-#endif
+INLINE const clr_stored_kernel *best_stored_kernel(void) {
+    return clr_find_build(clr_stored_builds, CLR_ANY, CLR_ANY)->kernel_set;
+}
 
 #endif

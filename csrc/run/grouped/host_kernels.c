@@ -2,7 +2,7 @@
 #include "kernels/grouped/cpu/vectors.h"
 
 #define WANTED_LANES (REGISTER_BYTES / 8)
-#include "run/choose_lanes.h"
+#include "kernels/base/choose_lanes_host.h"
 
 #include "kernels/grouped/cpu/batches.h"
 #include "kernels/grouped/cpu/cells.h"

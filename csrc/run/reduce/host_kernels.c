@@ -3,7 +3,7 @@
 #include "plan/kernel_set.h"
 
 #define WANTED_LANES SLICE_LANES(STATE, ELEMENT, REGISTER_BYTES)
-#include "run/choose_lanes.h"
+#include "kernels/base/choose_lanes_host.h"
 
 #include "kernels/reduce/cpu/slices.h"
 #include "kernels/reduce/state/merge.h"

@@ -4,7 +4,7 @@
 
 /* SSE2 cannot compare lanes of 64 bits, so x86-64 has its baseline built for size. */
 #define WANTED_LANES (STATE_HAS(STATE, EXACT_TIER) ? 1 : REGISTER_BYTES / 8)
-#include "run/choose_lanes.h"
+#include "kernels/base/choose_lanes_host.h"
 
 #include "kernels/scan/items.h"
 

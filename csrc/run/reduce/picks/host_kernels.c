@@ -3,7 +3,7 @@
 #include "kernels/reduce/cpu/picks/picks.h"
 
 #define WANTED_LANES (REGISTER_BYTES / TYPE_BYTES(ELEMENT))
-#include "run/choose_lanes.h"
+#include "kernels/base/choose_lanes_host.h"
 
 #include "kernels/reduce/cpu/picks/columns.h"
 #include "kernels/reduce/cpu/picks/rows.h"

@@ -1,6 +1,9 @@
 /* Adds frames to stored sums, a block of states at a time. Every dtype takes one way: an element
  * becomes a magnitude of 64 bits with an exponent, and its count, value and square are such terms,
  * which are added plane by plane. The loops have no branches, so that they become vectors. */
+#ifndef CLR_STATE_STORED_SUMS_FRAMES_H
+#define CLR_STATE_STORED_SUMS_FRAMES_H
+
 #include <string.h>
 
 #include "kernels/base/order.h"
@@ -22,6 +25,10 @@ typedef struct {
     u32 special[BLOCK_STATES];
     terms elements, term;
 } block;
+
+/* Of the block `b`. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `k` */
+#define EACH_STATE(k) for (int k = 0, states_ = b->states; (k) < states_; (k)++)
 
 #define ONES_IF(condition) (-(u32)(condition))
 
@@ -286,7 +293,7 @@ INLINE void make_term(block *restrict b, int which) {
     }
 }
 
-INLINE bool add_frame(block *b, const clr_frames *frames, i64 frame) {
+OUTLINE bool add_frame(block *b, const clr_frames *frames, i64 frame) {
     const clr_stored_sums_form *form = &b->to->form;
     const int bytes = TYPE_BYTES(form->type);
     const int last = !form->squares ? ITSELF : bytes < 8 ? LOW_SQUARED : HIGH_SQUARED;
@@ -304,17 +311,9 @@ INLINE bool add_frame(block *b, const clr_frames *frames, i64 frame) {
     return true;
 }
 
-WITHOUT_AVX2 static bool add_frame_plain(block *b, const clr_frames *frames, i64 frame) {
-    return add_frame(b, frames, frame);
-}
-
-WITH_AVX2 static bool add_frame_avx2(block *b, const clr_frames *frames, i64 frame) {
-    return add_frame(b, frames, frame);
-}
-
-clr_status clr_stored_sums_add(clr_stored_sums *stored, const clr_stored_sums *earlier,
-                               const clr_frames *frames, int64_t first, int64_t end,
-                               clr_error *error) {
+static clr_status add_frames(clr_stored_sums *stored, const clr_stored_sums *earlier,
+                             const clr_frames *frames, int64_t first, int64_t end,
+                             clr_error *error) {
     const int components = stored->form.components;
     block whole = {.to = stored}, *b = &whole;
     for (b->first = first * components; b->first < end * components; b->first += BLOCK_STATES) {
@@ -326,7 +325,7 @@ clr_status clr_stored_sums_add(clr_stored_sums *stored, const clr_stored_sums *e
         }
         for (i64 frame = 0; frame < frames->count; frame++) {
             b->from = frame == 0 ? earlier : stored;
-            if (!(frames->avx2 ? add_frame_avx2 : add_frame_plain)(b, frames, frame))
+            if (!add_frame(b, frames, frame))
                 return clr_fail(error, CLR_NO_MEMORY, "no memory for the new states");
         }
         const u32 *upper = block_digits(&stored->fields[COUNTS], UNITS_PLANE + 1, b->first);
@@ -336,3 +335,5 @@ clr_status clr_stored_sums_add(clr_stored_sums *stored, const clr_stored_sums *e
     }
     return CLR_OK;
 }
+
+#endif

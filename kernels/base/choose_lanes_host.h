@@ -1,7 +1,7 @@
 /* For each host_kernels.c: defines LANES as WANTED_LANES, a power of two, or as 32 if that is less.
  * Kernels paste LANES into names, so it has to be spelt as a number. */
-#ifndef CLR_RUN_CHOOSE_LANES_H
-#define CLR_RUN_CHOOSE_LANES_H
+#ifndef CLR_KERNELS_BASE_CHOOSE_LANES_HOST_H
+#define CLR_KERNELS_BASE_CHOOSE_LANES_HOST_H
 
 #if defined FOR_SIZE || WANTED_LANES < 2
 #define LANES 1
