@@ -58,7 +58,7 @@ INLINE bool finish_plain_total(const total *t, outlet out) {
         return false;
     const int result = wants(out, FORMULA_SUM) ? FORMULA_SUM : FORMULA_MEAN;
     reals value = t->sum.high;
-    if (result == FORMULA_MEAN) value /= total_count(t);
+    if (result == FORMULA_MEAN) value /= real_of(t->count);
     deliver(out, result, narrow(value, result_type(out, result)));
     return true;
 }

@@ -29,15 +29,6 @@ INLINE reals where_finite(reals witness, reals x) {
     return PICK(f64, size_of(witness) < UNBOUNDED, x, REALS(0));
 }
 
-/* For integers below 2^52, which fit in a fraction. Few processors convert 64-bit lanes. */
-INLINE reals widen_whole(ulongs whole) {
-#if LANES == 1
-    return (f64)(i64)whole;
-#else
-    return AS(f64, whole | AS(u64, REALS(0x1p52))) - 0x1p52;
-#endif
-}
-
 /* No finite terms can make `sum.high` overflow. So it is infinite or NaN just where the true sum
  * is, and then equal to it. */
 typedef struct {
@@ -133,8 +124,8 @@ INLINE reals sum_integers(const items *x, int n, bool is_signed, reals *rest) {
         uppers += (x[k] ^ bias) >> 32;
         lowers += x[k] & 0xffffffffU;
     }
-    const reals upper = widen_whole(uppers) * 0x1p32 - (is_signed ? n * 0x1p63 : 0.0);
-    const reals lower = widen_whole(lowers), sum = upper + lower;
+    const reals upper = real_of(AS(i64, uppers)) * 0x1p32 - (is_signed ? n * 0x1p63 : 0.0);
+    const reals lower = real_of(AS(i64, lowers)), sum = upper + lower;
     *rest = lower - (sum - upper);
     return sum;
 }
@@ -172,12 +163,10 @@ INLINE void total_merge(total *t, const total *other) {
     ball_merge(&t->sum, other->sum);
 }
 
-INLINE reals total_count(const total *t) { return widen_whole(AS(u64, t->count)); }
-
 /* FORMULA_MEAN, or a FORMULA_SUM that is a float. */
 INLINE void total_finish(const total *t, outlet out, int result) {
     ball_view v;
-    v.count = total_count(t);
+    v.count = real_of(t->count);
     v.sums[OF_X] = t->sum;
     v.specials[OF_X] = t->sum.high;
     v.scales[0] = SCALE_OF(t);

@@ -51,18 +51,15 @@ INLINE longs varying_lanes(const state *s) {
     return TYPE_IS_FLOAT(ELEMENT) ? differ & TRUTH((least != -1) | (greatest != 0)) : differ;
 }
 
-INLINE reals only_where(longs lanes, reals x) { return AS(f64, AS(i64, x) & lanes); }
-
-INLINE ball ball_only_where(longs lanes, ball b) {
-    const ball kept = {only_where(lanes, b.high), only_where(lanes, b.low),
-                       only_where(lanes, b.error)};
-    return kept;
+INLINE ball kept_ball(ball b, longs holds) {
+    const ball some = {kept(b.high, holds), kept(b.low, holds), kept(b.error, holds)};
+    return some;
 }
 
 /* The leading products cancel exactly. The others are added plainly: `small` bounds them all, and
  * they meet six roundings of at most 2^-53 of it. */
 INLINE ball rough_spread(const state *s) {
-    const reals n = total_count(&s->total);
+    const reals n = real_of(s->total.count);
     const ball sum = s->total.sum;
     const triple squares = squares_of(s);
     const reals plus = n * squares.top, minus = sum.high * sum.high;
@@ -73,11 +70,11 @@ INLINE ball rough_spread(const state *s) {
     const reals small = (plus + minus) * 0x1p-52 + size_of(more) + size_of(less);
     ball spread = {plus, REALS(0), small * 0x1p-50 + n * s->squares.error + error_of_square(sum)};
     spread.low = add_and_rest(&spread.high, -minus) + ((rests + more) - less);
-    return ball_only_where(varying_lanes(s), spread);
+    return kept_ball(spread, varying_lanes(s));
 }
 
 INLINE triple close_spread(const state *s) {
-    const reals n = total_count(&s->total);
+    const reals n = real_of(s->total.count);
     ball sum = s->total.sum;
     ball_normalise(&sum);
     const triple squares = squares_of(s);
@@ -96,8 +93,8 @@ INLINE triple close_spread(const state *s) {
         ball_add_low(&spread.rest, product_minus(n, squares.rest.low, last));
     }
     spread.rest.error += n * squares_error(s) + error_of_square(sum);
-    spread.top = only_where(varying_lanes(s), spread.top);
-    spread.rest = ball_only_where(varying_lanes(s), spread.rest);
+    spread.top = kept(spread.top, varying_lanes(s));
+    spread.rest = kept_ball(spread.rest, varying_lanes(s));
     return spread;
 }
 
@@ -170,7 +167,7 @@ OUTLINE void finish_variance(const state *s, const state *imaginary, int compone
         varies |= varying_lanes(imaginary);
     }
 
-    const reals n = total_count(&s->total);
+    const reals n = real_of(s->total.count);
     const reals dof = n - AS(f64, SPLAT(u64, out.job->reduction.ddof));
     const variance_divisor d = divisor_of(n, out.job->reduction.ddof);
     if (ANY((dof <= 0.0) | (n == 0.0))) {
