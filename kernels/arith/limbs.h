@@ -1,4 +1,5 @@
 /* Sums in fixed point, whose limb k counts units of 2^(32 k) times the least possible term.
+ * exact_sums.h has their arithmetic.
  *
  * A term adds less than 2^33 to any limb, and at most LIMB_TERMS are added between carries, so no
  * limb passes 2^62. Carrying brings all limbs but the last in use below 2^32, or 2^40 once a team
@@ -26,51 +27,6 @@ typedef struct {
 INLINE limb_span limb_span_of(int low, int high) {
     const limb_span w = {low, high};
     return w;
-}
-
-/* The limbs of a 64-bit magnitude at `position`, and one more for its carries. */
-INLINE limb_span limb_span_at(int position) {
-    return limb_span_of(position >> 5, (position >> 5) + 4);
-}
-
-INLINE void limbs_clear(i64 *limbs, int low, int high) {
-    for (int k = low; k < high; k++) limbs[k] = 0;
-}
-
-/* Widens the span to take in one that is not empty. */
-INLINE void limbs_open(i64 *limbs, limb_span *w, limb_span wanted) {
-    if (wanted.low >= w->low && wanted.high <= w->high) return;
-    if (w->low == w->high) *w = limb_span_of(wanted.low, wanted.low);
-    for (; w->low > wanted.low; w->low--) limbs[w->low - 1] = 0;
-    for (; w->high < wanted.high; w->high++) limbs[w->high] = 0;
-}
-
-/* Adds magnitude * 2^position. `wide` says that the magnitude may pass 2^32. */
-INLINE void limbs_add(i64 *limbs, bool negative, u64 magnitude, int position, bool wide) {
-    const i64 sign = negative ? -1 : 1;
-    const int shift = position & 31;
-    const u64 shifted = magnitude << shift;
-    limbs += position >> 5;
-    limbs[0] += sign * (i64)(shifted & 0xffffffffU);
-    limbs[1] += sign * (i64)(shifted >> 32);
-    if (wide) limbs[2] += sign * (i64)(magnitude >> 32 >> (32 - shift));
-}
-
-INLINE void limbs_carry(i64 *limbs, limb_span w) {
-    for (int k = w.low; k < w.high - 1; k++) {
-        limbs[k + 1] += limbs[k] >> 32;
-        limbs[k] &= 0xffffffffU;
-    }
-}
-
-/* Adds the limbs of `other` in its span, which must be open in `limbs`. */
-INLINE void limbs_merge(i64 *limbs, const i64 *other, limb_span w) {
-    for (int k = w.low; k < w.high; k++) limbs[k] += other[k];
-}
-
-/* Limb 0 counts units of 2^exponent. */
-INLINE void limbs_export(clr_big *big, const i64 *limbs, limb_span w, int exponent) {
-    clr_big_set_limbs(big, limbs + w.low, w.high - w.low, exponent + 32 * w.low);
 }
 
 #endif

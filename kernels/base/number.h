@@ -48,6 +48,12 @@ INLINE u64 special_bits(int specials, int type) {
     return NAN_BITS(type);
 }
 
+/* The SPECIAL_ bit of a product, of whose factors one or both are not finite. */
+INLINE int special_of_product(number a, number b) {
+    if ((a.special | b.special) & SPECIAL_NAN || !a.magnitude || !b.magnitude) return SPECIAL_NAN;
+    return a.negative != b.negative ? SPECIAL_NEGATIVE_INFINITY : SPECIAL_POSITIVE_INFINITY;
+}
+
 /* Rounds to a float type: to nearest, ties to even. A caller that has dropped bits keeps at least
  * 55 and sets the lowest, which then breaks ties as the dropped ones would. */
 INLINE u64 round_to_float(number n, int type) {

@@ -78,11 +78,8 @@ INLINE void add_product_term(cell c, const cell_form *form, int element, int of,
 /* The SPECIAL_ bits of x, y and their product, where one of the two is not finite. */
 OUTLINE u32 specials_of_pair(u64 x, u64 y, int element) {
     const number a = decode(x, element), b = decode(y, element);
-    int product = a.negative != b.negative ? SPECIAL_NEGATIVE_INFINITY : SPECIAL_POSITIVE_INFINITY;
-    if ((a.special | b.special) & SPECIAL_NAN || !a.magnitude || !b.magnitude)
-        product = SPECIAL_NAN;
     return (u32)(a.special << SPECIALS_SHIFT(OF_X) | b.special << SPECIALS_SHIFT(OF_Y) |
-                 product << SPECIALS_SHIFT(OF_XY));
+                 special_of_product(a, b) << SPECIALS_SHIFT(OF_XY));
 }
 
 /* `rank` is the number of rows from this one to the end. */

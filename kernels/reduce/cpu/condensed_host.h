@@ -7,21 +7,14 @@
 #include "kernels/grouped/cpu/vectors.h"
 #include "kernels/reduce/cpu/runs.h"
 
-/* Adds a part to limbs whose first counts units of 2^unit. The part is a multiple of that. */
-INLINE void add_part(i64 *limbs, limb_span *open, anchored_part part, int unit) {
+/* A part is a multiple of the first limb's unit, even if its own unit is smaller. */
+INLINE void add_part(state *s, int degree, anchored_part part) {
     if (part.value == 0) return;
-    const int position = (int)greater(part.exponent - unit, 0);
+    const int excess = (int)greater((i64)degree * LEAST_UNIT(ELEMENT) - part.exponent, 0);
     const u64 magnitude = part.value < 0 ? -(u64)part.value : (u64)part.value;
-    if (open) limbs_open(limbs, open, limb_span_at(position));
-    limbs_add(limbs, part.value < 0, magnitude >> (position - (part.exponent - unit)), position,
-              true);
+    const number x = {magnitude >> excess, part.exponent + excess, 0, part.value < 0};
+    sums_add(&s->sums, degree, x, true);
 }
-
-#if ELEMENT == TYPE_F64
-#define OPEN_SPAN(w) (&(w))
-#else
-#define OPEN_SPAN(w) NULL
-#endif
 
 INLINE void add_singly(state *s, const job *j, const memories *m, place first, place step,
                        int items) {
@@ -51,13 +44,7 @@ static void condense_run(state *s, const job *j, const memories *m, place first,
     s->count += found.count - found.outliers;
     NO_UNROLL
     for (int k = 0; k < CONDENSED_PARTS; k++) {
-#if HAS_SUM
-        add_part(s->sum, OPEN_SPAN(SUM_SPAN(s)), found.parts[0][k], LEAST_UNIT(ELEMENT));
-#endif
-#if HAS_PRODUCTS
-        add_part(s->products, OPEN_SPAN(PRODUCT_SPAN(s)), found.parts[1][k],
-                 2 * LEAST_UNIT(ELEMENT));
-#endif
+        EACH_DEGREE add_part(s, degree, found.parts[degree - 1][k]);
     }
     for (int k = 0; k < found.outliers; k++)
         add_singly(s, j, m, advance(first, step, found.places[k]), step, 1);
