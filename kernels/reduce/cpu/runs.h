@@ -141,24 +141,23 @@ typedef struct {
     u32 part, output; /* of the first column */
 } strip;
 
-/* A walk across some columns. The caller sets the fields that describe the rows. */
-INLINE block_walk walk_across(place corner, int columns) {
-    block_walk b = {corner, corner,          corner, corner, 0, divide_up(columns, LANES),
-                    LANES,  columns - LANES, 1,      0};
-    return b;
-}
-
 /* Adds rows to the states of their columns. The rows of a block lie far apart, so that each
  * continues a stream of its own through memory. */
 INLINE void add_rows(state *states, const job *j, const memories *m, place corner, i64 rows,
                      int columns) {
-    block_walk b = walk_across(corner, columns);
-    b.sweeps = TAKES_BLOCKS(j) && columns >= LANES ? rows / BLOCK : 0;
-    b.step = middle_step(j, 1);
-    b.apart = middle_step(j, 2 * b.sweeps);
-    b.near = middle_step(j, b.sweeps);
+    const i64 sweeps = TAKES_BLOCKS(j) && columns >= LANES ? rows / BLOCK : 0;
     /* The next sweep reads the next row, which for narrow rows is not far enough ahead. */
-    b.prefetch_bytes = greater(j->x.middle * TYPE_BYTES(ELEMENT), PREFETCH_BYTES);
+    const i64 ahead = greater(j->x.middle * TYPE_BYTES(ELEMENT), PREFETCH_BYTES);
+    const block_walk b = {.first = corner,
+                          .step = middle_step(j, 1),
+                          .apart = middle_step(j, 2 * sweeps),
+                          .near = middle_step(j, sweeps),
+                          .sweeps = sweeps,
+                          .count = divide_up(columns, LANES),
+                          .pitch = LANES,
+                          .last = columns - LANES,
+                          .state_step = 1,
+                          .prefetch_bytes = ahead};
     if (b.sweeps > 0) add_blocks(states, j, m, &b);
     const vector_walk rest = {along_middle(j, corner, b.sweeps * BLOCK), b.step,
                               rows - b.sweeps * BLOCK, columns, 0};

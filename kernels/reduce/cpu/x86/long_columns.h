@@ -60,20 +60,7 @@ INLINE bool sum_band(pieces *sums, keys *dropped, const job *j, memories m, band
     return !has_rounded(sums) && !ANY(doubts != 0);
 }
 
-/* For a band that does not suit the short cut. A block takes two rows of each stream. */
-INLINE void add_band_in_blocks(state *states, const job *j, const memories *m, band b) {
-    block_walk pairs = walk_across(b.first, b.columns);
-    pairs.sweeps = b.rows / 2;
-    pairs.step = middle_step(j, 2);
-    pairs.apart = middle_step(j, b.stream_rows);
-    pairs.near = middle_step(j, 1);
-    pairs.prefetch_bytes = greater(2 * j->x.middle * TYPE_BYTES(ELEMENT), PREFETCH_BYTES);
-    add_blocks(states, j, m, &pairs);
-    const vector_walk rest = {along_middle(j, b.first, b.rows - 1), pairs.apart, STREAMS, b.columns,
-                              0};
-    if (b.rows % 2) add_vectors(states, j, m, &rest);
-}
-STATIC_ASSERT(STREAMS == 4 && BLOCK == 8, "a block has a pair of vectors from each stream");
+STATIC_ASSERT(STREAMS == 4, "sweep_band() counts the terms of four streams");
 
 /* Adds as many of the first rows as the streams can share evenly, and returns how many. */
 OUTLINE i64 add_bands(state *restrict states, const job *j, const memories *m, const strip *t) {
@@ -92,7 +79,9 @@ OUTLINE i64 add_bands(state *restrict states, const job *j, const memories *m, c
         for (int v = 0; cut && v < b.vectors; v++)
             state_add_parts(&states[v], b.rows * STREAMS - CONVERT(i64, dropped[v]), sums[v].of,
                             cut, FINE_CUT);
-        if (!cut) add_band_in_blocks(states, j, m, b);
+        for (int stream = 0; !cut && stream < STREAMS; stream++)
+            add_rows(states, j, m, along_middle(j, b.first, stream * b.stream_rows), b.rows,
+                     b.columns);
     }
     return STREAMS * b.stream_rows;
 }
