@@ -1,5 +1,7 @@
 /* The entries of the fast tier. Most that are not float64 follow from an estimate in plain doubles.
- * The others take the formulas of kernels/stats. */
+ * The others take the formulas of kernels/stats. The estimate serves a GPU's general programs,
+ * which have no short cuts. On the host it makes float32 variances among infinities 1.5 times as
+ * fast. */
 #ifndef CLR_KERNELS_SCAN_FINISH_FAST_H
 #define CLR_KERNELS_SCAN_FINISH_FAST_H
 

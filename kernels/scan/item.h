@@ -31,28 +31,10 @@ INLINE i64 take_digit(i64 *rest, i64 base) {
     return all - *rest * base;
 }
 
-/* Locates the other lanes without dividing, if they have the lines that follow the first lane's in
- * the innermost dimension. That is usual where lines are short. */
-INLINE bool follow_first_lane(scan_item *item, const scan_job *j, i64 first_item) {
-    const bool across = j->across > 1;
-    i64 line = item->outer[0] * j->across + item->inner[0];
-    if (first_item + LANES > j->end_item || (!across && j->segments > 1) ||
-        take_digit(&line, j->extent[0]) + LANES > j->extent[0])
-        return false;
-    const longs lanes = LANE_NUMBERS(i64);
-    STORE(i64, item->inner[0] + lanes * (i64)across, item->inner);
-    STORE(i64, item->outer[0] + lanes * (i64)!across, item->outer);
-    STORE(i64, SPLAT(i64, item->segment[0]), item->segment);
-    for (int a = 0; a < SCAN_ARRAYS; a++)
-        STORE(i64, item->at[a][0] + lanes * j->stride[0][a], item->at[a]);
-    return true;
-}
-
 /* Finds each lane's line and segment. Lanes past the launch's last item repeat that item. */
 OUTLINE void locate(scan_item *item, const scan_job *j, i64 first_item) {
     NO_UNROLL
     EACH_LANE {
-        if (lane == 1 && follow_first_lane(item, j, first_item)) return;
         i64 rest = lesser(first_item + lane, j->end_item - 1), at[SCAN_ARRAYS];
         item->inner[lane] = take_digit(&rest, j->across);
         item->segment[lane] = j->first_segment + take_digit(&rest, j->segments);

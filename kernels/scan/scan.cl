@@ -5,9 +5,9 @@
  *   SCAN_GENERAL    serves every job of its STATE.
  *   SCAN_COMMON     takes short cuts and shares loads, for one STATISTIC of plain, unmasked
  *                   elements that have the results' type, ELEMENT.
- *   SCAN_RESCALED   is a second pass of the fast tier, over the segments that have unproven
- * entries. Only its states have a scale, which would cost the others registers. They never
- *                   subtract, so a huge term leaves no error behind. */
+ *   SCAN_RESCALED   is a second pass of the fast tier, over the segments with unproven entries.
+ *                   Only its states have a scale, which would cost the others registers. They
+ *                   never subtract, so a huge term leaves no error behind. */
 #define LANES 1
 #define CLR_BIG_DIGITS CLR_WIDE_DIGITS
 #include "kernels/scan/items.h"
