@@ -15,7 +15,7 @@ typedef struct {
     reals taken_sizes, rest_sizes; /* sums of magnitudes */
 } anchored_chain;
 
-INLINE f64 chain_terms(stretch t) { return (f64)(t.steps * (STEP_LOADS / CHAINS)); }
+INLINE f64 chain_terms(stretch t) { return (f64)(t.steps * STEP_LOADS) / CHAINS; }
 
 /* Sums the `products` of x and y, or else the squares of x less `centre`. */
 INLINE void sum_anchored(anchored_chain chains[CHAINS], stretch t, bool products, reals centre,
