@@ -20,27 +20,21 @@ static bool converts(const clr_problem *problem, const clr_plan *plan) {
 static bool is_readable(const clr_problem *problem, const clr_plan *plan, int operand) {
     const clr_array *array = &problem->request->arrays[operand];
     if (!array->strides_bytes) return true;
-    const clr_layout *layout = &problem->layout;
-    i64 address_bits = layout->offset[operand];
-    for (int d = 0; d < layout->kept.count; d++) address_bits |= layout->kept.at[d].stride[operand];
-    for (int d = 0; d < layout->reduced.count; d++)
-        address_bits |= layout->reduced.at[d].stride[operand];
     const clr_dtype elements = problem->recipe.elements;
     return !array->dtype.swapped && array->dtype.type == elements.type &&
            (array->dtype.is_complex || !elements.is_complex) &&
            (reads_as_is(problem, plan) || converts(problem, plan)) &&
-           (address_bits & (TYPE_BYTES(elements.type) - 1)) == 0;
+           clr_is_aligned(array, problem->request->axis_count, problem->request->shape,
+                          TYPE_BYTES(elements.type));
 }
 
 /* Whether each complex number of the operand suits one load. */
 static bool has_aligned_pairs(const clr_problem *problem, int operand) {
     const clr_request *request = problem->request;
     const clr_array *array = &request->arrays[operand];
-    if (!array->strides_bytes) return true;
-    i64 address_bits = array->at.offset_bytes;
-    for (int axis = 0; axis < request->axis_count; axis++)
-        if (request->shape[axis] > 1) address_bits |= array->strides_bytes[axis];
-    return array->at.buffer && address_bits % clr_dtype_bytes(array->dtype) == 0;
+    return !array->strides_bytes ||
+           (array->at.buffer && clr_is_aligned(array, request->axis_count, request->shape,
+                                               clr_dtype_bytes(array->dtype)));
 }
 
 /* Only the GPU-shaped fast tier with wide loads can, as FEATURE_PAIRS. */

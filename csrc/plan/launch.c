@@ -87,7 +87,7 @@ static void choose_features(const clr_plan *plan, bool columns, clr_launch *laun
 }
 
 static bool allows_short_cuts(const clr_plan *plan, const clr_launch *launch) {
-    return clr_has_short_cuts(plan->target) && launch->width > 1;
+    return plan->target->limits.takes_assembly && !plan->target->groups && launch->width > 1;
 }
 
 static int short_cut_of_rows(const clr_plan *plan, const clr_launch *launch, const job *j) {

@@ -24,10 +24,6 @@ bool clr_needs_pairs(const clr_problem *problem) {
     return recipe->components == CLR_COMPONENTS_CROSSED || recipe->hides_complex_nan;
 }
 
-bool clr_has_short_cuts(const clr_target *target) {
-    return target->limits.takes_assembly && !target->groups;
-}
-
 i64 clr_short_row(const clr_plan *plan) {
     if (plan->target->groups) return GROUP_SHORT_ROW;
     const int pick_lanes = plan->target->on_host ? plan->kernels->pick_lanes : 0;
@@ -209,10 +205,6 @@ void clr_keep_outputs_whole(const clr_problem *problem, clr_plan *plan) {
     const i64 most = (i64)plan->target->limits.compute_units * REDO_OUTPUTS_PER_UNIT;
     plan->kept.items =
         greater(lesser(plan->tile_items / problem->layout.reduced.items, most) & ~1, 2);
-}
-
-i64 clr_affordable_parts(const clr_plan *plan, i64 outputs) {
-    return plan->record_bytes / (outputs * plan->kernels->record_bytes);
 }
 
 void clr_take_outputs(const clr_problem *problem, const clr_plan *plan, i64 position, i64 end,

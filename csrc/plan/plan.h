@@ -60,17 +60,11 @@ void clr_take_outputs(const clr_problem *problem, const clr_plan *plan, i64 posi
 void clr_take_reduced(const clr_problem *problem, const clr_plan *plan, const clr_box *kept,
                       i64 position, i64 end, clr_box *reduced);
 
-/* How many records for each of so many outputs the plan has memory for. */
-i64 clr_affordable_parts(const clr_plan *plan, i64 outputs);
-
 /* The size of a work-group: the largest power of two that the device and its local memory allow. */
 int clr_fit_group(const dev_limits *limits, i64 local_bytes_per_item);
 
 /* The same for the kernels that merge the plan's states by teams. */
 int clr_team_group(const clr_plan *plan);
-
-/* Whether the target's kernels can take the short cuts that the host's can. */
-bool clr_has_short_cuts(const clr_target *target);
 
 /* The longest row that is not worth lanes or work-items of its own. */
 i64 clr_short_row(const clr_plan *plan);

@@ -44,6 +44,14 @@ INLINE clr_array clr_component_of(clr_array array, bool imaginary) {
     return array;
 }
 
+/* Whether every element starts at a multiple of `bytes`, which is a power of two. */
+INLINE bool clr_is_aligned(const clr_array *array, int axis_count, const i64 *shape, i64 bytes) {
+    i64 bits = array->at.offset_bytes;
+    for (int axis = 0; axis < axis_count; axis++)
+        if (shape[axis] > 1) bits |= array->strides_bytes[axis];
+    return (bits & (bytes - 1)) == 0;
+}
+
 /* Called between tiles on the calling thread, at most every 50 ms, and then once more at the end.
  * Returning false stops the call with CLR_INTERRUPTED. */
 typedef struct {

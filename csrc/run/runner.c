@@ -30,27 +30,20 @@ clr_status clr_start_runner(clr_runner *runner, const clr_request *request, dev_
     return CLR_OK;
 }
 
-static clr_status run_on_host(clr_runner *runner, clr_step *step, void *run) {
-    const double start = runner->timed ? clr_seconds() : 0;
-    const clr_status status = step(run);
-    if (runner->timed) runner->report->kernel_seconds += clr_seconds() - start;
-    return status;
-}
-
-static clr_status run_on_device(clr_runner *runner, clr_step *step, void *run) {
-    CLR_TRY(dev_stream_open(runner->context, runner->timed, &runner->stream, runner->error));
-    const clr_status status = step(run);
-    runner->report->kernel_seconds += dev_kernel_seconds(runner->stream);
-    dev_stream_close(runner->stream);
-    runner->stream = NULL;
-    runner->items_queued = 0;
-    return status;
-}
-
 clr_status clr_run_step(clr_runner *runner, clr_step *step, void *run) {
     clr_float_mode mode;
     clr_enter_standard_mode(&mode);
-    const clr_status status = (runner->context ? run_on_device : run_on_host)(runner, step, run);
+    const double start = runner->timed ? clr_seconds() : 0;
+    clr_status status = CLR_OK;
+    if (runner->context)
+        status = dev_stream_open(runner->context, runner->timed, &runner->stream, runner->error);
+    if (status == CLR_OK) status = step(run);
+    if (status == CLR_OK && runner->timed)
+        runner->report->kernel_seconds +=
+            runner->stream ? dev_kernel_seconds(runner->stream) : clr_seconds() - start;
+    if (runner->stream) dev_stream_close(runner->stream);
+    runner->stream = NULL;
+    runner->items_queued = 0;
     clr_restore_mode(&mode);
     return status;
 }

@@ -7,8 +7,7 @@
 
 extern const char *const clr_source_grouped_add[], *const clr_source_grouped_order[];
 extern const char *const clr_source_grouped_upkeep[], *const clr_source_grouped_finish[];
-
-#define ORDERED_NAME "workgroup_ordered"
+extern const char *const clr_source_grouped_survey[], *const clr_source_grouped_strip[];
 
 /* A sum of FEW_LIMBS has 27 digits. A correlation needs the square of that times a count, and six
  * more digits to round it. A sum and any double need 67. */
@@ -72,8 +71,8 @@ static void choose_near_cells(const clr_target *target, i64 reached, tile_job *j
 
 /* The ordered kernel has no near cells, so it would overflow a table whose carries rely on those.
  */
-clr_adding clr_choose_adding(const clr_grouped_problem *problem, const clr_target *target,
-                             const tile_job *j, bool always_orders) {
+clr_grouped_kernel clr_choose_adding(const clr_grouped_problem *problem, const clr_target *target,
+                                     const tile_job *j, bool always_orders) {
     const dev_limits *limits = &target->limits;
     if (!target->groups) return CLR_IN_SLICES;
     if (clr_is_anchored(problem, target)) return CLR_BY_COLUMNS;
@@ -94,66 +93,51 @@ bool clr_needs_widest_numbers(const cell_form *form) {
     return false;
 }
 
-/* A CPU's work-groups have one work-item. */
-static void describe(const clr_target *target, const char *const *source, const char *entry,
-                     dev_program *program) {
-    clr_describe_program(program, source, entry,
+/* The entry of a kernel that profile() names is completed as in "grouped_vector_slice". */
+static const struct {
+    const char *const *source;
+    const char *entry;
+} KERNELS[] = {
+    [CLR_IN_SLICES] = {clr_source_grouped_add, "slice"},
+    [CLR_IN_STRETCHES] = {clr_source_grouped_add, "workgroup"},
+    [CLR_BY_COLUMNS] = {clr_source_grouped_add, "workgroup"},
+    [CLR_IN_ORDER] = {clr_source_grouped_add, "workgroup_ordered"},
+    [CLR_ORDERING] = {clr_source_grouped_order, "grouped_order"},
+    [CLR_SURVEY] = {clr_source_grouped_survey, "grouped_survey"},
+    [CLR_UPKEEP] = {clr_source_grouped_upkeep, "grouped_upkeep"},
+    [CLR_FINISH] = {clr_source_grouped_finish, "grouped_finish"},
+    [CLR_STRIP] = {clr_source_grouped_strip, "workgroup_strip"},
+};
+
+void clr_describe_grouped(const clr_target *target, const cell_form *form,
+                          clr_grouped_kernel kernel, bool widest_numbers, dev_program *program) {
+    const bool adds = kernel <= CLR_IN_ORDER, is_named = adds || kernel == CLR_STRIP;
+    const char *prefix = target->vector ? "grouped_vector_" : "grouped_scalar_";
+    /* A CPU's work-groups have one work-item. */
+    clr_describe_program(program, KERNELS[kernel].source, is_named ? prefix : "",
                          target->groups ? clr_fit_group(&target->limits, 0) : 1);
-}
+    stpcpy(strchr(program->entry, '\0'), KERNELS[kernel].entry);
+    if (kernel == CLR_FINISH)
+        clr_define(program, "CLR_BIG_DIGITS", widest_numbers ? CLR_WIDEST_DIGITS : FEW_DIGITS);
+    if (!is_named && kernel != CLR_SURVEY) return;
 
-/* For the kernels that profile() names, as in "grouped_vector_slice". */
-static void describe_named(const clr_target *target, const char *const *source, const char *name,
-                           dev_program *program) {
-    describe(target, source, target->vector ? "grouped_vector_" : "grouped_scalar_", program);
-    stpcpy(strchr(program->entry, '\0'), name);
-    clr_define_word(program, "NAME", program->entry);
-}
-
-void clr_add_program(const clr_target *target, const cell_form *form, clr_adding adding,
-                     dev_program *program) {
-    const bool unlabelled = adding == CLR_BY_COLUMNS, ordered = adding == CLR_IN_ORDER;
-    const bool fixes_fields =
-        unlabelled || ordered || form->fields == FIELDS_OF_SUM || form->fields == FIELDS_OF_MEAN;
-    const char *name = ordered ? ORDERED_NAME : target->groups ? "workgroup" : "slice";
-    describe_named(target, clr_source_grouped_add, name, program);
     clr_define(program, "ELEMENT", form->element);
+    if (kernel != CLR_STRIP) clr_define(program, "VECTOR_LOADS", target->vector);
+    if (!is_named) return;
+
+    /* One program of the first two kinds serves all fields but the commonest. */
+    const bool fixes_fields = kernel > CLR_IN_STRETCHES || form->fields == FIELDS_OF_SUM ||
+                              form->fields == FIELDS_OF_MEAN;
+    clr_define_word(program, "NAME", program->entry);
     clr_define(program, "FIELDS", fixes_fields ? form->fields : 0);
-    clr_define(program, "VECTOR_LOADS", target->vector);
+    if (!adds) return;
+
     clr_define(program, "SHARES_TABLE", target->groups);
     clr_define(program, "NEAR_WORDS", near_capacity_words(target));
     /* A device without fp64 does without 64-bit atomics too, so tests can pretend to lack both. */
     clr_define(program, "NARROW_ATOMICS", target->groups && !target->limits.fp64);
-    clr_define(program, "UNLABELLED", unlabelled);
-    clr_define(program, "ORDERED", ordered);
-}
-
-void clr_order_program(const clr_target *target, dev_program *program) {
-    describe(target, clr_source_grouped_order, "grouped_order", program);
-}
-
-void clr_survey_program(const clr_target *target, const cell_form *form, dev_program *program) {
-    describe(target, clr_source_grouped_survey, "grouped_survey", program);
-    clr_define(program, "ELEMENT", form->element);
-    clr_define(program, "VECTOR_LOADS", target->vector);
-}
-
-void clr_upkeep_program(const clr_target *target, dev_program *program) {
-    describe(target, clr_source_grouped_upkeep, "grouped_upkeep", program);
-}
-
-void clr_finish_program(const clr_target *target, bool widest_numbers, dev_program *program) {
-    describe(target, clr_source_grouped_finish, "grouped_finish", program);
-    clr_define(program, "CLR_BIG_DIGITS", widest_numbers ? CLR_WIDEST_DIGITS : FEW_DIGITS);
-}
-
-void clr_strip_program(const clr_target *target, const cell_form *form, dev_program *program) {
-    describe_named(target, clr_source_grouped_strip, "workgroup_strip", program);
-    clr_define(program, "ELEMENT", form->element);
-    clr_define(program, "FIELDS", form->fields);
-}
-
-bool clr_needs_ordered_rows(const dev_program *program) {
-    return program->source == clr_source_grouped_order || strstr(program->entry, ORDERED_NAME);
+    clr_define(program, "UNLABELLED", kernel == CLR_BY_COLUMNS);
+    clr_define(program, "ORDERED", kernel == CLR_IN_ORDER);
 }
 
 /* ---- Sharing out ---- */
@@ -163,7 +147,7 @@ static i64 groups_to_fill(const clr_target *target) {
 }
 
 /* Each work-group takes a stretch of the elements: whole rounds of wide loads. */
-i64 clr_share_survey(const clr_target *target, int group_items, tile_job *j) {
+static i64 share_survey(const clr_target *target, int group_items, tile_job *j) {
     const i64 items = (i64)j->outer * j->inner, round = (i64)group_items * LOAD_WIDTH;
     const i64 least = (i64)group_items * GROUPED_ITEMS_PER_MEMBER;
     const i64 wanted = greater(divide_up(items, groups_to_fill(target)), least);
@@ -172,7 +156,7 @@ i64 clr_share_survey(const clr_target *target, int group_items, tile_job *j) {
 }
 
 static i64 share_in_stretches(const clr_target *target, int group_items, tile_job *j) {
-    const i64 groups = clr_share_survey(target, group_items, j);
+    const i64 groups = share_survey(target, group_items, j);
     const i64 columns_reached = j->span / j->inner + 2;
     const bool columns_apart = j->rows_inner && j->group_step == 1;
     choose_near_cells(target, columns_apart ? columns_reached * j->groups : j->table.cells, j);
@@ -202,11 +186,9 @@ static i64 share_in_order(int group_items, tile_job *j) {
     return divide_up(divide_up(ORDER_PLACES(j->outer, j->groups), j->span) * j->inner, group_items);
 }
 
-i64 clr_share_add(const clr_target *target, clr_adding adding, int group_items, tile_job *j) {
-    if (adding == CLR_IN_SLICES) return share_in_slices(j);
-    if (adding == CLR_IN_STRETCHES) return share_in_stretches(target, group_items, j);
-    if (adding == CLR_BY_COLUMNS) return share_by_columns(target, group_items, j);
-    return share_in_order(group_items, j);
+static i64 share_ordering(int group_items, const tile_job *j) {
+    const i64 items = j->round == ORDER_START ? divide_up(j->groups, ORDER_SHARE_GROUPS) : j->outer;
+    return divide_up(items, group_items);
 }
 
 /* A GPU's neighbouring work-items take neighbouring items, and a CPU's each take a long run. */
@@ -214,14 +196,29 @@ static i64 span_of(const clr_target *target, i64 items) {
     return target->groups ? 1 : divide_up(items, groups_to_fill(target));
 }
 
-i64 clr_share_upkeep(const clr_target *target, int group_items, upkeep_job *j) {
+static i64 share_upkeep(const clr_target *target, int group_items, upkeep_job *j) {
     j->span = span_of(target, j->items);
     if (j->upkeep == UPKEEP_LABEL) j->span = greater(j->span, LOAD_WIDTH); /* to share a search */
     return divide_up(j->items, j->span * group_items);
 }
 
-i64 clr_share_finish(const clr_target *target, int group_items, finish_job *j) {
+static i64 share_finish(const clr_target *target, int group_items, finish_job *j) {
     const i64 members = (i64)target->limits.compute_units * FINISH_ITEMS_PER_UNIT;
     j->span = (u32)greater(span_of(target, j->table.cells), j->table.cells / members);
     return divide_up(j->table.cells, (i64)j->span * group_items);
+}
+
+i64 clr_share_grouped(const clr_target *target, clr_grouped_kernel kernel, int group_items,
+                      void *job) {
+    switch (kernel) {
+    case CLR_IN_SLICES: return share_in_slices(job);
+    case CLR_IN_STRETCHES: return share_in_stretches(target, group_items, job);
+    case CLR_BY_COLUMNS: return share_by_columns(target, group_items, job);
+    case CLR_IN_ORDER: return share_in_order(group_items, job);
+    case CLR_ORDERING: return share_ordering(group_items, job);
+    case CLR_SURVEY: return share_survey(target, group_items, job);
+    case CLR_UPKEEP: return share_upkeep(target, group_items, job);
+    case CLR_FINISH: return share_finish(target, group_items, job);
+    default: return divide_up(((strip_job *)job)->finish.table.cells, group_items);
+    }
 }

@@ -41,23 +41,18 @@ static i64 table_budget(const clr_grouped_problem *problem, const clr_target *ta
     return pretended > 0 ? lesser(bytes, pretended / 2) : bytes;
 }
 
-static void choose_tiles(const clr_target *target, clr_table_plan *plan) {
-    plan->tile_items = GROUPED_HOST_TILE_ITEMS;
-    plan->in_place_items = GROUPED_SHARE_ITEMS;
-    if (!target->on_host) {
-        const i64 bytes = target->limits.max_allocation_bytes / 2, widest_item_bytes = 32;
-        plan->tile_items = lesser(GROUPED_GATHERED_TILE_ITEMS, bytes / widest_item_bytes);
-        plan->in_place_items =
-            lesser((i64)target->limits.compute_units * GROUPED_TILE_ITEMS_PER_UNIT, 1 << 28);
-    }
-    if (clr_pretence.tile_items > 0)
-        plan->tile_items = plan->in_place_items = lesser(plan->tile_items, clr_pretence.tile_items);
+i64 clr_tile_items(const clr_target *target) {
+    const i64 bytes = target->limits.max_allocation_bytes / 2, widest_item_bytes = 32;
+    const i64 items = target->on_host
+                          ? GROUPED_HOST_TILE_ITEMS
+                          : lesser(GROUPED_GATHERED_TILE_ITEMS, bytes / widest_item_bytes);
+    return clr_pretence.tile_items > 0 ? lesser(items, clr_pretence.tile_items) : items;
 }
 
-i64 clr_tile_items(const clr_target *target) {
-    clr_table_plan plan;
-    choose_tiles(target, &plan);
-    return plan.tile_items;
+static i64 in_place_items(const clr_target *target) {
+    if (clr_pretence.tile_items > 0) return clr_tile_items(target);
+    if (target->on_host) return GROUPED_SHARE_ITEMS;
+    return lesser((i64)target->limits.compute_units * GROUPED_TILE_ITEMS_PER_UNIT, 1 << 28);
 }
 
 /* A tile has all of a table's columns, and is to have enough rows beside them. */
@@ -86,8 +81,9 @@ void clr_plan_tables(const clr_grouped_problem *problem, const clr_target *targe
                                        (double)groups * (double)columns / GROUPED_THREAD_CELLS;
     const int workers =
         worth < workers_of(target) && !pretended ? (int)greater((i64)worth, 1) : workers_of(target);
-    *plan = (clr_table_plan){.threads = target->on_host ? workers : 1};
-    choose_tiles(target, plan);
+    *plan = (clr_table_plan){.threads = target->on_host ? workers : 1,
+                             .tile_items = clr_tile_items(target),
+                             .in_place_items = in_place_items(target)};
     plan->groups = surveys ? groups : greater(lesser(groups, budget_bytes / cell_bytes), 1);
     const i64 column_bytes = surveys ? 1 : plan->groups * cell_bytes;
     plan->columns = choose_columns(problem, target, plan, column_bytes, budget_bytes);

@@ -65,13 +65,6 @@ static void take_lines(const clr_request *request, const clr_array *out, i64 fir
     }
 }
 
-static bool is_aligned(const clr_request *request) {
-    i64 bits = request->arrays[CLR_X].at.offset_bytes;
-    for (int axis = 0; axis < request->axis_count; axis++)
-        bits |= request->arrays[CLR_X].strides_bytes[axis];
-    return bits % TYPE_BYTES(request->arrays[CLR_X].dtype.type) == 0;
-}
-
 /* The type to convert the elements to: their own, if `via_type` would change no entry. */
 static int via_type_of(int type, int via_type, int result_type) {
     const bool widens = TYPE_IS_FLOAT(via_type) && TYPE_BYTES(via_type) > TYPE_BYTES(type);
@@ -105,7 +98,8 @@ void clr_plan_scan(const clr_request *request, const clr_array *out, i64 first_l
     }
     if (out->dtype.is_complex && request->skip_nan) job->offset[SCAN_PARTNER] = TYPE_BYTES(type);
     job->plain =
-        is_aligned(request) && !job->swapped && job->via_type == type && !job->offset[SCAN_PARTNER];
+        clr_is_aligned(request->arrays, request->axis_count, request->shape, TYPE_BYTES(type)) &&
+        !job->swapped && job->via_type == type && !job->offset[SCAN_PARTNER];
     take_lines(request, out, first_line, job);
 }
 
@@ -163,8 +157,9 @@ static i64 longest_segment(const clr_target *target, const scan_job *job, int st
     return target->on_host ? SCAN_HOST_SUFFIXES : SCAN_DEVICE_SUFFIXES(state);
 }
 
-static i64 usual_segment(const clr_target *target, clr_scan_form form, const scan_job *job) {
-    const int state = form.state;
+static i64 usual_segment(const clr_target *target, const clr_scan_kernel *kernel,
+                         const scan_job *job) {
+    const int state = kernel->state;
     if (clr_pretence.share_items > 0) return clr_pretence.share_items;
     const i64 items = (i64)target->limits.compute_units *
                       (target->groups ? SCAN_GPU_ITEMS_PER_UNIT : SCAN_CPU_ITEMS_PER_UNIT);
@@ -176,7 +171,7 @@ static i64 usual_segment(const clr_target *target, clr_scan_form form, const sca
         return job->lines * reach <= SCAN_DENSE_ALONE ? reach : lesser(reach, SCAN_DENSE_SEGMENT);
     const i64 most = longest_segment(target, job, state);
     /* Segments of equal length keep all lanes busy, and a small problem needs only fill those. */
-    const i64 wanted = divide_up(target->on_host ? form.lanes : items, job->lines);
+    const i64 wanted = divide_up(target->on_host ? kernel->lanes : items, job->lines);
     return divide_up(reach, greater(divide_up(reach, most), wanted));
 }
 
@@ -189,19 +184,19 @@ static i64 fitted_segment(i64 least, i64 window) {
     return best;
 }
 
-int clr_plan_segments(const clr_target *target, clr_scan_form form, scan_job *job) {
+int clr_plan_segments(const clr_target *target, const clr_scan_kernel *kernel, scan_job *job) {
     /* The most elements that an item gathers. If they outnumber a segment's, it needs a pyramid. */
     const i64 held = job->window ? job->window : job->lead + job->entries - 1;
     i64 room = SCAN_LEAF_BYTES;
     if (!target->on_host) room = lesser(room, target->limits.max_allocation_bytes / 2);
-    i64 length = usual_segment(target, form, job);
+    i64 length = usual_segment(target, kernel, job);
     if (held > length) {
-        const i64 most_leaves = greater(room / form.node_bytes, 1);
+        const i64 most_leaves = greater(room / kernel->node_bytes, 1);
         length =
             greater(length, lesser(divide_up(job->lines * job->length, most_leaves), held + 1));
     }
     job->segment_length = divide_up(length, SCAN_LEAST_SEGMENT) * SCAN_LEAST_SEGMENT;
-    if (target->groups && !uses_van_herk(job, form.state) && job->window > job->segment_length)
+    if (target->groups && !uses_van_herk(job, kernel->state) && job->window > job->segment_length)
         job->segment_length = fitted_segment(job->segment_length, job->window);
     /* The first windows of a line have gaps, which would slow every work-group that has one. H100,
      * rows of 8192 with a window of 1000: a moving mean takes 675 us if the first segments of all

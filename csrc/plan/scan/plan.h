@@ -5,12 +5,14 @@
 #include "kernels/scan/job.h"
 #include "plan/plan.h"
 
-/* What planning has to know of a pass's kernel. */
-typedef struct {
+/* The host's build of one state for one instruction set. */
+typedef struct clr_scan_kernel {
     int state;
-    int lanes;      /* of the host's build */
-    int node_bytes; /* of one state in the pyramid */
-} clr_scan_form;
+    int lanes;
+    int node_bytes; /* no less than a device's */
+    /* Does the items from `first` to `end`, and sums up what scan_items() returns. */
+    i64 (*run)(const scan_job *j, const scan_memories *m, i64 first, i64 end);
+} clr_scan_kernel;
 
 /* Fills in all of the job that does not depend on the pass. A job has all lines, unless they take
  * more than SCAN_DIMENSIONS dimensions: then the next one starts job->lines after `first_line`. */
@@ -30,6 +32,6 @@ void clr_describe_scan(const clr_target *target, const scan_job *job, int state,
 
 /* Sets the job's segment_length, and returns the levels of its pyramid. For the host, the target's
  * compute units are the threads. */
-int clr_plan_segments(const clr_target *target, clr_scan_form form, scan_job *job);
+int clr_plan_segments(const clr_target *target, const clr_scan_kernel *kernel, scan_job *job);
 
 #endif

@@ -3,18 +3,64 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plan/grouped/programs.h"
-#include "run/device_runner.h"
-#include "run/grouped/launches.h"
+#include "run/grouped/grouped.h"
+#include "run/trials/trial.h"
 
 typedef struct {
     clr_grouped_run *run;
     clr_runner *runner;
     clr_table_plan plan;
     clr_table table;
+    dev_memory operands[TILE_OPERANDS], cells; /* of the tile and the table in hand */
     clr_pages downloaded; /* a table, or results on their way to places apart */
     bool survey_is_due;   /* it was put off, since strips need none */
 } device_run;
+
+/* ---- Launches ---- */
+
+static clr_status queue(device_run *d, clr_grouped_kernel which, void *job, size_t job_bytes,
+                        const dev_memory *memories, size_t memory_bytes) {
+    clr_grouped_run *run = d->run;
+    const clr_target *target = &d->runner->target;
+    dev_program program;
+    dev_kernel *kernel = NULL;
+    run->kernel = which;
+    clr_describe_grouped(target, &run->problem.form, which, clr_has_widest_numbers(run), &program);
+    CLR_TRY(clr_find_kernel(d->runner, &program, &clr_grouped_cases, run, &kernel));
+    if (which <= CLR_IN_ORDER || which == CLR_STRIP) stpcpy(run->report.kernel, program.entry);
+    const i64 groups = clr_share_grouped(target, which, program.group_items, job);
+    return dev_launch(d->runner->stream, kernel, groups, memories,
+                      (int)(memory_bytes / sizeof(dev_memory)), job, job_bytes, d->runner->error);
+}
+
+/* The arguments after the job are the kernel's memories. */
+#define QUEUE(d, which, job, ...)                                                                  \
+    queue(d, which, job, sizeof *(job), (dev_memory[]){__VA_ARGS__},                               \
+          sizeof((dev_memory[]){__VA_ARGS__}))
+#define OPERANDS(d)                                                                                \
+    (d)->operands[TILE_X], (d)->operands[TILE_Y], (d)->operands[TILE_MASK],                        \
+        (d)->operands[TILE_LABELS]
+
+/* Lists the tile's rows by group, in `*order`. grouped_order.cl has its layout. */
+static clr_status queue_ordering(device_run *d, tile_job j, dev_memory *order) {
+    const i64 counters = ORDER_PLACES(j.outer, j.groups) + LOAD_WIDTH + j.groups + 1;
+    upkeep_job clear = {.items = divide_up(counters, 2), .upkeep = UPKEEP_CLEAR};
+    CLR_TRY(clr_scratch(d->runner, CLR_SLOT_ORDER, clear.items * 8, order));
+    CLR_TRY(QUEUE(d, CLR_UPKEEP, &clear, *order, NULL));
+    for (j.round = 0; j.round < ORDER_STEPS; j.round++)
+        CLR_TRY(QUEUE(d, CLR_ORDERING, &j, d->operands[TILE_LABELS], *order));
+    return CLR_OK;
+}
+
+static clr_status queue_adding(device_run *d, tile_job *j) {
+    const clr_target *target = &d->runner->target;
+    const clr_grouped_kernel adding =
+        clr_choose_adding(&d->run->problem, target, j, d->run->always_orders);
+    dev_memory order = NULL;
+    d->run->report.vector_width = target->vector && j->dense ? LOAD_WIDTH : 1;
+    if (adding == CLR_IN_ORDER) CLR_TRY(queue_ordering(d, *j, &order));
+    return QUEUE(d, adding, j, OPERANDS(d), d->cells, order);
+}
 
 /* ---- Filling a table ---- */
 
@@ -32,8 +78,8 @@ static clr_status gather(device_run *d, const clr_grouped_tile *tile, dev_memory
     CLR_TRY(clr_queue_gather(d->runner, &tile->gather, problem->arrays, scratch));
     if (!tile->needs_labels) return CLR_OK;
     upkeep_job j = clr_labelling_job(problem, tile);
-    return clr_queue_upkeep(d->run, &j, *scratch,
-                            dev_buffer_memory(problem->request->groups.offsets.at.buffer));
+    return QUEUE(d, CLR_UPKEEP, &j, *scratch,
+                 dev_buffer_memory(problem->request->groups.offsets.at.buffer));
 }
 
 static clr_status feed(device_run *d, const clr_grouped_tile *tile) {
@@ -43,10 +89,9 @@ static clr_status feed(device_run *d, const clr_grouped_tile *tile) {
     CLR_TRY(arrays[CLR_X].at.buffer ? gather(d, tile, &scratch) : stage(d, tile, &scratch));
     for (int k = 0; k < TILE_OPERANDS; k++) {
         const int source = tile->source[k];
-        d->run->device.tile[k] = source == CLR_IN_SCRATCH ? scratch
-                                 : source == CLR_NOWHERE
-                                     ? NULL
-                                     : dev_buffer_memory(arrays[source].at.buffer);
+        d->operands[k] = source == CLR_IN_SCRATCH ? scratch
+                         : source == CLR_NOWHERE  ? NULL
+                                                  : dev_buffer_memory(arrays[source].at.buffer);
     }
     return CLR_OK;
 }
@@ -62,7 +107,8 @@ static clr_status read_rows(device_run *d, i64 row, i64 end, int round) {
                               surveys, &tile);
         CLR_TRY(feed(d, &tile));
         tile.job.round = surveys ? 0 : (u32)round;
-        CLR_TRY((surveys ? clr_queue_survey : clr_queue_add)(d->run, &tile.job));
+        CLR_TRY(surveys ? QUEUE(d, CLR_SURVEY, &tile.job, OPERANDS(d), d->cells)
+                        : queue_adding(d, &tile.job));
         if (round == 0) clr_advance(d->runner->progress, tile.rows * d->table.columns.items);
     }
     return CLR_OK;
@@ -70,11 +116,11 @@ static clr_status read_rows(device_run *d, i64 row, i64 end, int round) {
 
 static clr_status queue_table_upkeep(device_run *d, int upkeep, i64 items) {
     upkeep_job j = {.table = d->table.form, .items = items, .upkeep = upkeep};
-    return clr_queue_upkeep(d->run, &j, d->run->device.table, NULL);
+    return QUEUE(d, CLR_UPKEEP, &j, d->cells, NULL);
 }
 
 static clr_status queue_empty_table(device_run *d, i64 words) {
-    CLR_TRY(clr_scratch(d->runner, CLR_SLOT_STATES, words * 8, &d->run->device.table));
+    CLR_TRY(clr_scratch(d->runner, CLR_SLOT_STATES, words * 8, &d->cells));
     return queue_table_upkeep(d, UPKEEP_CLEAR, words);
 }
 
@@ -98,7 +144,7 @@ static clr_status fill_table(device_run *d) {
 static clr_status await_table_and_finish(device_run *d, finish_job *j) {
     const i64 bytes = j->table.copy_step * j->table.copies * 8;
     CLR_TRY(clr_grow(&d->downloaded, bytes, d->runner->error));
-    CLR_TRY(clr_await_download(d->runner, d->run->device.table, 0, bytes, d->downloaded.start));
+    CLR_TRY(clr_await_download(d->runner, d->cells, 0, bytes, d->downloaded.start));
     j->span = j->table.cells;
     d->run->report.redone += clr_finish_cells(j, d->downloaded.start, 0);
     return CLR_OK;
@@ -144,10 +190,12 @@ static clr_status await_output(device_run *d, const finish_job *j, u32 output, d
 /* Runs the fast tier on a tile of all rows. Sets `*marked` unless that proves every result. */
 static clr_status await_strip(device_run *d, const clr_grouped_tile *tile, const finish_job *j,
                               dev_memory results, bool *marked) {
-    strip_job strip = {.tile = tile->job, .finish = *j};
+    strip_job strip = {.tile = tile->job, .finish = *j, .note_tag = clr_new_note_tag(), .one = 1};
+    dev_memory notes = NULL;
     const u64 *readback = NULL;
     CLR_TRY(feed(d, tile));
-    CLR_TRY(clr_queue_strip(d->run, &strip, results));
+    CLR_TRY(dev_readback(d->runner->stream, &notes, d->runner->error));
+    CLR_TRY(QUEUE(d, CLR_STRIP, &strip, OPERANDS(d), results, notes));
     CLR_TRY(clr_await_readback(d->runner, 0, &readback));
     *marked = clr_read_notes(strip.note_tag, readback) >> NOTE_UNPROVEN & 1;
     if (!*marked) clr_advance(d->runner->progress, tile->rows * d->table.columns.items);
@@ -203,7 +251,7 @@ static clr_status make_results(device_run *d) {
     if (j.redoes && d->survey_is_due) return survey_late(d);
     if (j.redoes || !run->tries_strips) {
         CLR_TRY(fill_table(d));
-        CLR_TRY(clr_queue_finish(run, &j, results));
+        CLR_TRY(QUEUE(d, CLR_FINISH, &j, d->cells, results));
     }
     for (u32 k = 0; k < j.output_count && !problem->results_buffer; k++)
         CLR_TRY(await_output(d, &placed, k, results, j.outputs[k].offset_bytes));
@@ -231,7 +279,6 @@ clr_status clr_survey_on_device(clr_grouped_run *run, extent found[2]) {
     clr_plan_tables(&run->problem, &run->runner.target, true, &d.plan);
     CLR_TRY(queue_empty_table(&d, 2));
     while (take_next_table(&d)) CLR_TRY(read_rows(&d, 0, run->problem.rows.items, SURVEY_ROUND));
-    CLR_TRY(dev_read(run->runner.stream, run->device.table, 0, 2 * sizeof *found, found,
-                     run->runner.error));
+    CLR_TRY(dev_read(run->runner.stream, d.cells, 0, 2 * sizeof *found, found, run->runner.error));
     return clr_await_all(&run->runner);
 }

@@ -1,7 +1,6 @@
 #include "run/grouped/grouped.h"
 
 #include "kernels/grouped/cpu/vectors.h"
-#include "plan/grouped/programs.h"
 #include "run/placement.h"
 
 clr_status clr_start_grouped(clr_grouped_run *run, dev_context *context, clr_error *error) {

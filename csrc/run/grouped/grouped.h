@@ -4,6 +4,7 @@
 #define CLR_RUN_GROUPED_GROUPED_H
 
 #include "kernels/grouped/tuning.h"
+#include "plan/grouped/programs.h"
 #include "plan/grouped/strips.h"
 #include "run/runner.h"
 
@@ -25,11 +26,9 @@ typedef struct {
     clr_grouped_worker *workers; /* during a step on the host */
 
     /* On a device */
-    struct {
-        dev_memory tile[TILE_OPERANDS], table;
-    } device;
-    bool tries_strips;  /* before each table */
-    bool host_finishes; /* the tables are so small that it beats another launch */
+    clr_grouped_kernel kernel; /* the latest to be wanted, for its trial */
+    bool tries_strips;         /* before each table */
+    bool host_finishes;        /* the tables are so small that it beats another launch */
     bool always_widest; /* the finishing kernel has room for any cell, and not only for these */
     bool always_orders; /* for trials: see clr_choose_adding() */
     bool keeps_marks;   /* for trials: no table redoes what strips leave unproven */

@@ -93,7 +93,7 @@ static clr_status queue(clr_run *run, const dev_program *program, clr_reduce_sub
                         program->group_items);
     }
     CLR_TRY(clr_try_kernel(runner, program, kernel, &clr_reduce_cases, &subject));
-    if (run->job.finish) CLR_TRY(clr_aim_at_results(run));
+    if (run->job.finish) CLR_TRY(clr_aim_at_results(run, false));
     const dev_memory arguments[] = {run->device.x, run->device.y, run->device.records,
                                     run->device.results, run->device.readback};
     return CLR_QUEUE_LAUNCH(runner, kernel, groups, arguments, &run->job);

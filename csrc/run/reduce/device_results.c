@@ -5,7 +5,7 @@
 #include "run/device_runner.h"
 #include "run/reduce/engine.h"
 
-static clr_status choose_route(clr_run *run, bool kernel_reads_results) {
+clr_status clr_aim_at_results(clr_run *run, bool kernel_reads_results) {
     const clr_runner *runner = &run->runner;
     i64 *offsets = run->job.result_offset_bytes, bytes = CLR_NOTES_BYTES;
     for (int result = 0; result < PLAIN_FORMULAS; result++) {
@@ -29,8 +29,6 @@ static clr_status choose_route(clr_run *run, bool kernel_reads_results) {
     return clr_scratch(runner, CLR_SLOT_RESULTS, bytes, &run->device.results);
 }
 
-clr_status clr_aim_at_results(clr_run *run) { return choose_route(run, false); }
-
 static void aim_at_unfetched(clr_run *run) {
     const i64 before =
         (run->first_output - run->unfetched.first_output) / run->problem->recipe.states_to_result;
@@ -51,7 +49,7 @@ clr_status clr_await_marked_results(clr_run *run) {
         aim_at_unfetched(run);
         return CLR_OK;
     }
-    CLR_TRY(choose_route(run, true));
+    CLR_TRY(clr_aim_at_results(run, true));
     for (int result = 0; run->results_route == CLR_TO_SCRATCH && result < PLAIN_FORMULAS; result++)
         CLR_TRY(clr_await_upload(&run->runner, on_host(run, result), clr_result_length(run, result),
                                  run->device.results, run->job.result_offset_bytes[result]));

@@ -86,9 +86,9 @@ int clr_first_result(const job *j);
 /* ---- device_results.c: where a device leaves results, and their way to the host ---- */
 
 /* Chooses the memory that the next launch finishes the outputs in hand into. */
-clr_status clr_aim_at_results(clr_run *run);
+clr_status clr_aim_at_results(clr_run *run, bool kernel_reads_results);
 
-/* The same for a launch that reads the results too, and may have to be sent them. */
+/* The same for a redo, which reads the results too, and may have to be sent them. */
 clr_status clr_await_marked_results(clr_run *run);
 
 clr_status clr_await_notes(clr_run *run, unsigned *notes);

@@ -21,39 +21,34 @@ static clr_status redo_all(clr_run *run, const clr_plan *plan, i64 first, i64 en
     return status;
 }
 
-/* The float type of a result, or CLR_NO_TYPE if it has none and so is never unproven. */
-static int float_type(const clr_run *run, int result) {
-    const int type = (int)run->job.reduction.result_type[result];
-    return type >= 0 && TYPE_IS_FLOAT(type) ? type : CLR_NO_TYPE;
-}
-
-/* A result of the outputs in hand: in place, or a copy if it lies on a device. */
-static clr_status view_result(clr_run *run, int result, u8 **values) {
-    const i64 start = clr_result_start(run, result), bytes = clr_result_length(run, result);
-    *values = clr_host_address(start);
-    if (!run->results[result].buffer) return CLR_OK;
-    CLR_TRY(clr_grow(&run->finished, bytes, run->runner.error));
-    *values = run->finished.start;
-    return clr_await_download(&run->runner, dev_buffer_memory(run->results[result].buffer), start,
-                              bytes, *values);
-}
-
-/* Marks each whole output in hand that has an unproven result. */
-static clr_status find_marks(clr_run *run, u8 *marks, i64 *marked) {
+/* Searches one result of the outputs in hand for marks, in a copy if it lies on a device. Sets the
+ * flag in `marks` of each whole output that has one or, if `marks` is null, turns each into a zero.
+ */
+static clr_status search_result(clr_run *run, int result, u8 *marks) {
     const clr_recipe *recipe = &run->problem->recipe;
-    const int values_to_mark = recipe->terms.components / recipe->states_to_result;
-    for (int result = 0; result < PLAIN_FORMULAS; result++) {
-        const int type = float_type(run, result);
-        if (type == CLR_NO_TYPE) continue;
-        u8 *values = NULL;
-        CLR_TRY(view_result(run, result, &values));
-        const i64 count = clr_result_length(run, result) / TYPE_BYTES(type);
-        for (i64 k = 0; k < count; k++) {
-            if (load_bits(values + k * TYPE_BYTES(type), type) != UNPROVEN_BITS(type)) continue;
-            *marked += !marks[k / values_to_mark];
-            marks[k / values_to_mark] = true;
-        }
+    const int type = (int)run->job.reduction.result_type[result];
+    if (type < 0 || !TYPE_IS_FLOAT(type)) return CLR_OK; /* it is never unproven */
+    const i64 start = clr_result_start(run, result), bytes = clr_result_length(run, result);
+    const i64 output_bytes =
+        (i64)TYPE_BYTES(type) * recipe->terms.components / recipe->states_to_result;
+    dev_memory memory = dev_buffer_memory(run->results[result].buffer);
+    if (memory) CLR_TRY(clr_grow(&run->finished, bytes, run->runner.error));
+    u8 *values = memory ? run->finished.start : clr_host_address(start);
+    if (memory) CLR_TRY(clr_await_download(&run->runner, memory, start, bytes, values));
+    for (i64 at = 0; at < bytes; at += TYPE_BYTES(type)) {
+        if (load_bits(values + at, type) != UNPROVEN_BITS(type)) continue;
+        if (marks)
+            marks[at / output_bytes] = true;
+        else
+            store_bits(values + at, type, 0);
     }
+    return memory && !marks ? clr_await_upload(&run->runner, values, bytes, memory, start) : CLR_OK;
+}
+
+static clr_status search_results(clr_run *run, i64 first, i64 end, u8 *marks) {
+    take_in_hand(run, first, end);
+    for (int result = 0; result < PLAIN_FORMULAS; result++)
+        CLR_TRY(search_result(run, result, marks));
     return CLR_OK;
 }
 
@@ -72,9 +67,9 @@ static clr_status redo_long(clr_run *run, const clr_plan *plan, i64 first, i64 e
     CLR_TRY(clr_await_unfetched(run));
     u8 *marks = calloc((size_t)(end - first), 1);
     if (!marks) return clr_no_memory(run->runner.error);
+    clr_status status = search_results(run, first, end, marks);
     i64 marked = 0;
-    take_in_hand(run, first, end);
-    clr_status status = find_marks(run, marks, &marked);
+    for (i64 k = 0; k < end - first; k++) marked += marks[k];
     if (status == CLR_OK && !few_enough(run, marked * step, end - first))
         status = redo_all(run, plan, first, end);
     else
@@ -128,32 +123,10 @@ clr_status clr_redo_unproven(clr_run *run, unsigned notes, i64 first, i64 end) {
     return redo_short(run, &plan, first, end);
 }
 
-static clr_status erase_marks(clr_run *run) {
-    if (run->runner.stream) CLR_TRY(clr_await_all(&run->runner));
-    for (int result = 0; result < PLAIN_FORMULAS; result++) {
-        const int type = float_type(run, result);
-        if (type == CLR_NO_TYPE) continue;
-        const i64 bytes = clr_result_length(run, result);
-        u8 *values = NULL;
-        CLR_TRY(view_result(run, result, &values));
-        bool erased = false;
-        for (i64 at = 0; at < bytes; at += TYPE_BYTES(type)) {
-            if (load_bits(values + at, type) != UNPROVEN_BITS(type)) continue;
-            store_bits(values + at, type, 0);
-            erased = true;
-        }
-        if (erased && run->results[result].buffer)
-            CLR_TRY(clr_await_upload(&run->runner, values, bytes,
-                                     dev_buffer_memory(run->results[result].buffer),
-                                     clr_result_start(run, result)));
-    }
-    return CLR_OK;
-}
-
 void clr_erase_marks(clr_run *run, i64 first, i64 end) {
     clr_error *cause = run->runner.error, later = {0};
     run->runner.error = &later;
-    take_in_hand(run, first, end);
-    (void)erase_marks(run);
+    if (!run->runner.stream || clr_await_all(&run->runner) == CLR_OK)
+        (void)search_results(run, first, end, NULL);
     run->runner.error = cause;
 }

@@ -10,7 +10,7 @@
 static clr_status traverse_tile(clr_run *run, const clr_plan *plan, clr_tile *tile,
                                 bool only_tile) {
     job *j = &run->job;
-    const i64 affordable = clr_affordable_parts(plan, j->outputs);
+    const i64 affordable = plan->record_bytes / ((i64)j->outputs * plan->kernels->record_bytes);
     for (bool complete = false; !complete;) {
         clr_launch launch;
         const i64 most_parts =

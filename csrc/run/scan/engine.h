@@ -7,15 +7,6 @@
 #include "run/runner.h"
 #include "run/scan/scan.h"
 
-/* The host's build of one state for one instruction set. */
-typedef struct clr_scan_kernel {
-    int state;
-    int lanes;
-    int node_bytes; /* no less than a device's */
-    /* Does the items from `first` to `end`, and sums up what scan_items() returns. */
-    i64 (*run)(const scan_job *j, const scan_memories *m, i64 first, i64 end);
-} clr_scan_kernel;
-
 typedef struct {
     clr_runner runner;
     const clr_request *request;

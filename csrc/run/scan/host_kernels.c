@@ -1,6 +1,6 @@
 /* The host's build of the scan kernels. setup.py compiles this file once for each state and
  * instruction set, with STATE and KERNEL_SET defined. */
-#include "run/scan/engine.h"
+#include "plan/scan/plan.h"
 
 /* SSE2 cannot compare lanes of 64 bits, so x86-64 has its baseline built for size. */
 #define WANTED_LANES (STATE_HAS(STATE, EXACT_TIER) ? 1 : REGISTER_BYTES / 8)

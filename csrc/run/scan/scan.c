@@ -32,8 +32,7 @@ static clr_status build_and_slide(clr_scan_run *run, int levels, i64 jobs) {
 clr_status clr_run_scan_pass(clr_scan_run *run, int state, i64 jobs) {
     run->kernel = clr_find_build(clr_scan_builds, state, CLR_ANY)->kernel_set;
     run->marks = 0;
-    const clr_scan_form form = {state, run->kernel->lanes, run->kernel->node_bytes};
-    const int levels = clr_plan_segments(&run->runner.target, form, &run->job);
+    const int levels = clr_plan_segments(&run->runner.target, run->kernel, &run->job);
     const i64 leaves = run->job.length / run->job.segment_length;
     const i64 node_bytes = run->job.lines * nodes_below(leaves, levels) * run->kernel->node_bytes;
     if (run->runner.context) {

@@ -2,7 +2,6 @@
  * data. */
 #include <string.h>
 
-#include "plan/grouped/programs.h"
 #include "run/grouped/grouped.h"
 #include "run/trials/hard_data.h"
 #include "run/trials/trial.h"
@@ -173,9 +172,9 @@ static void list_results(trial *t) {
 static clr_status run_cases(clr_trial *base) {
     trial *t = (trial *)base;
     t->wanted = base->subject;
-    t->only_surveys = base->program->source == clr_source_grouped_survey;
-    t->orders_rows = clr_needs_ordered_rows(base->program);
-    t->tries_strips = base->program->source == clr_source_grouped_strip;
+    t->only_surveys = t->wanted->kernel == CLR_SURVEY;
+    t->orders_rows = t->wanted->kernel == CLR_ORDERING || t->wanted->kernel == CLR_IN_ORDER;
+    t->tries_strips = t->wanted->kernel == CLR_STRIP;
     base->name = "a result by groups";
     base->sent_bytes = t->only_surveys ? sizeof(case_data) : 0;
     for (t->number = 0; t->number < CASES; t->number++) {
