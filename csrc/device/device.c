@@ -41,8 +41,8 @@ clr_status dev_new_buffer(dev_context *context, dev_memory memory, int64_t bytes
     return CLR_OK;
 }
 
-/* A library that was handed the buffer as a result may have work pending on it, which the driver
- * waits for. This may run at any time, as when Python collects garbage. */
+/* A library that was handed the buffer as a result may have work pending on it. The driver waits
+ * for that, or defers the release. This may run at any time, as when Python collects garbage. */
 static void destroy(dev_buffer *buffer) {
     if (!buffer) return;
     clr_error ignored;

@@ -97,7 +97,7 @@ clr_status dev_buffer_allows(const dev_buffer *buffer, dev_use use, clr_error *e
 typedef struct dev_stream dev_stream;
 
 /* With `timed`, the stream adds up the run time of its kernels. */
-clr_status dev_stream_open(dev_context *context, bool timed, dev_stream **stream, clr_error *error);
+clr_status dev_stream_open(dev_context *context, bool timed, dev_stream **opened, clr_error *error);
 
 /* Waits for all that was queued, after a failure too, and returns the stream to its pool. The
  * device then touches no memory of the caller's. */

@@ -68,8 +68,9 @@ clr_status dev_kernel_for(dev_stream *stream, const dev_program *program, dev_ke
     while (*link && !dev_same_program(&(*link)->built->program, program)) link = &(*link)->next;
     if (!*link) {
         CLR_TRY(dev_enter_context(stream->context, error));
-        CLR_TRY(dev_leave_context(stream->context, add_kernel(stream, program, error), error));
-        link = &stream->kernels;
+        const clr_status status = add_kernel(stream, program, error);
+        *kernel = stream->kernels;
+        return dev_leave_context(stream->context, status, error);
     }
     *kernel = *link;
     *link = (*link)->next;

@@ -166,7 +166,10 @@ static clr_status transfer_directly(transfer *t, const clr_array *to, const clr_
     return clr_run_step(&t->runner, copy_boxes, t);
 }
 
-static clr_status through_host(transfer *t, const clr_array *to, const clr_array *from) {
+/* From one context to another, the way leads through the host. */
+static clr_status transfer_anywhere(transfer *t, const clr_array *to, const clr_array *from) {
+    if (!to->at.buffer || !from->at.buffer || clr_context_of(to) == clr_context_of(from))
+        return transfer_directly(t, to, from);
     i64 strides_bytes[CLR_RESULT_AXES], bytes = clr_dtype_bytes(to->dtype);
     for (int axis = t->axis_count - 1; axis >= 0; bytes *= t->shape[axis--])
         strides_bytes[axis] = bytes;
@@ -179,18 +182,12 @@ static clr_status through_host(transfer *t, const clr_array *to, const clr_array
     return status;
 }
 
-static clr_status copy_array(transfer *t, const clr_array *to, const clr_array *from) {
-    if (to->dtype.is_complex && !from->dtype.is_complex) {
-        static const i64 nothing[CLR_RESULT_AXES]; /* both a zero, and strides that stay on it */
-        const clr_array real = clr_component_of(*to, false),
-                        imaginary = clr_component_of(*to, true);
-        const clr_array zeros = {{NULL, (i64)(uintptr_t)nothing}, nothing, real.dtype};
-        CLR_TRY(copy_array(t, &real, from));
-        return copy_array(t, &imaginary, &zeros);
-    }
-    const bool crosses =
-        to->at.buffer && from->at.buffer && clr_context_of(to) != clr_context_of(from);
-    return (crosses ? through_host : transfer_directly)(t, to, from);
+static clr_status real_to_complex(transfer *t, const clr_array *to, const clr_array *from) {
+    static const i64 nothing[CLR_RESULT_AXES]; /* both a zero, and strides that stay on it */
+    const clr_array real = clr_component_of(*to, false), imaginary = clr_component_of(*to, true);
+    const clr_array zeros = {{NULL, (i64)(uintptr_t)nothing}, nothing, real.dtype};
+    CLR_TRY(transfer_anywhere(t, &real, from));
+    return transfer_directly(t, &imaginary, &zeros);
 }
 
 clr_status clr_transfer(const clr_array *to, const clr_array *from, int axis_count,
@@ -205,7 +202,8 @@ clr_status clr_transfer(const clr_array *to, const clr_array *from, int axis_cou
                   watcher,
                   axis_count,
                   .shape = shape};
-    const clr_status status = copy_array(&t, to, from);
+    const bool adds_zeros = to->dtype.is_complex && !from->dtype.is_complex;
+    const clr_status status = (adds_zeros ? real_to_complex : transfer_anywhere)(&t, to, from);
     free(t.bounce.start);
     return status;
 }

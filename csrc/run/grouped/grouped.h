@@ -56,7 +56,8 @@ clr_status clr_tabulate_on_device(clr_grouped_run *run);
 
 /* Surveys the data into `found` or, if that is null, computes the results. */
 clr_status clr_group_on_host(clr_grouped_run *run, extent *found);
-clr_status clr_reduce_in_strips(clr_grouped_run *run);
+struct clr_grouped_vectors;
+clr_status clr_reduce_in_strips(clr_grouped_run *run, const struct clr_grouped_vectors *vectors);
 
 /* Writes any labels of a tile that come from offsets to `scratch`. */
 void clr_label_on_host(const clr_grouped_run *run, const clr_grouped_tile *tile, u8 *scratch);

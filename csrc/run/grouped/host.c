@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "kernels/grouped/tuning.h"
+#include "kernels/grouped/cpu/vectors.h"
 #include "plan/pretend.h"
 #include "run/grouped/grouped.h"
 #include "run/host_copy.h"
@@ -133,7 +133,7 @@ static clr_status share_rows(host_run *h, i64 first, i64 end, int threads) {
     const i64 even = divide_up(end - first, threads > 1 ? 4 * threads : 1);
     h->first_row = first;
     h->end_row = end;
-    h->share_rows = greater(lesser(most / h->table.columns.items, even), 1);
+    h->share_rows = greater(lesser(most / greater(h->table.columns.items, 1), even), 1);
     return share_out(h, rows_task, divide_up(end - first, h->share_rows), threads);
 }
 
@@ -191,8 +191,9 @@ clr_status clr_group_on_host(clr_grouped_run *run, extent *found) {
     const int threads = run->runner.target.threads;
     run->workers = calloc((size_t)threads, sizeof *run->workers);
     if (!run->workers) return clr_no_memory(run->runner.error);
-    const clr_status status =
-        run->strips.columns ? clr_reduce_in_strips(run) : use_tables(run, found != NULL);
+    const clr_grouped_vectors *vectors = clr_best_vectors();
+    const clr_status status = vectors && run->strips.columns ? clr_reduce_in_strips(run, vectors)
+                                                             : use_tables(run, found != NULL);
     for (const clr_grouped_worker *own = run->workers; own < run->workers + threads; own++) {
         for (int k = 0; found && k < 2; k++) merge_extents(&found[k], own->found[k]);
         run->report.exact &= !own->took_short_cut;

@@ -123,10 +123,10 @@ static clr_status share_strips(strip_run *s, int limit) {
     return clr_share(&run->runner, strip_task, s, run->progress.total, threads);
 }
 
-clr_status clr_reduce_in_strips(clr_grouped_run *run) {
+clr_status clr_reduce_in_strips(clr_grouped_run *run, const clr_grouped_vectors *vectors) {
     const clr_grouped_problem *problem = &run->problem;
     const i64 listed = problem->arrays[CLR_LABELS].strides_bytes ? problem->rows.items : 0;
-    strip_run s = {.run = run, .vectors = clr_best_vectors()};
+    strip_run s = {.run = run, .vectors = vectors};
     stpcpy(run->report.kernel, "host_grouped_strips");
     run->report.vector_width = s.vectors->lanes;
     run->report.exact = false;
