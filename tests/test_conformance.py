@@ -11,6 +11,7 @@ import pickle
 from typing import NamedTuple
 
 import array_kinds
+import cuda_arrays
 import numpy as np
 import oracle
 import pytest
@@ -303,6 +304,7 @@ def check_on_the_stand_in(place):
         check("sum", domain, dataclasses.replace(array_kinds.CUDA, dtypes=("f4",)))
 
 
+@pytest.mark.skipif(cuda_arrays.has_gpu(), reason="the real driver is loaded, and tries them all")
 def test_on_the_stand_in_for_cuda(cuda_stand_in_path, tmp_path):
     """Its kernels are builds of their own, so one statistic stands for all. A GPU tries each."""
     check_on_the_stand_in(place=(cuda_stand_in_path, tmp_path))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from numpy import ndarray
 
 from clreduce import _core
-from clreduce._call import arguments, outcome
+from clreduce._call import arguments, dtypes, outcome
 from clreduce._call.groups import Groups, checked_size
 from clreduce._containers.device import LIBRARIES, plain_operand
 from clreduce._devices.observe import local
@@ -54,7 +54,8 @@ def attempt(
 
     result, notes = answer
     if notes and "initial" not in (options or ()):
-        dtype = plain_operand(a).dtype  # type: ignore[union-attr]
+        operands: Any = [plain_operand(each) for each in (a, y) if each is not None]
+        dtype = dtypes.common(*(each.dtype for each in operands))
         outcome.react(statistic.for_elements(dtype), notes, dtype, by is not None)
     if out is not None:
         return out

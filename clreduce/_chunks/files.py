@@ -34,8 +34,8 @@ def outcome_of(request: Request, inputs: Inputs, output: Output | None) -> Outco
         for result, values in zip(results, part.results, strict=True):
             _core.copy(result[place], np.asarray(values), None)
         if part.hidden is not None:
-            if request.groups is not None and not request.masked:
-                # netCDF4 has begun to mask, so the empty groups so far have to be hidden too.
+            if not request.masked and (inputs.where or inputs.labels):
+                # netCDF4 has begun to mask, so the empty outputs so far have to be hidden too.
                 return outcome_of(request._replace(masked=True), inputs, output)
             hidden = np.zeros(shape, bool) if hidden is None else hidden
             hidden[place] = part.hidden

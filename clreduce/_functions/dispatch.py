@@ -83,7 +83,7 @@ def _open(
     """The inputs, and the reduced axes."""
     x, y, labels = opened(a, statistic.argument), None, None
     shape, ndim = x.shape, len(x.shape)
-    axes = arguments.reduced_axes(statistic, axis, ndim)
+    axes = arguments.reduced_axes(statistic.for_elements(x.dtype), axis, ndim)
     if where is True and by is None and weights is None:
         return Inputs(shape, x), axes
 

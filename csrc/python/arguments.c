@@ -6,6 +6,7 @@
 static bool hold(py_call *call, int slot, PyObject *object) {
     if (py_holds(call, slot)) return py_refuse("options");
     if (!py_read_operand(call->module, object, &call->operands[slot])) return false;
+    call->objects[slot] = object;
     call->held |= 1U << slot;
     return true;
 }

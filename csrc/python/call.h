@@ -25,7 +25,8 @@ typedef struct {
     PyObject *module;
     clr_request request;
     py_operand operands[PY_OPERANDS];
-    unsigned held; /* a bit for each operand that has been read */
+    PyObject *objects[PY_OPERANDS]; /* that they were read from; borrowed */
+    unsigned held;                  /* a bit for each operand that has been read */
     i64 label_strides_bytes[CLR_MAX_AXES];
     u64 initial[2];
     py_watch watch;

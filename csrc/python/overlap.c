@@ -1,5 +1,4 @@
-/* Whether `out` shares memory with an operand. Like np.may_share_memory, it compares only bounds.
- */
+/* Whether `out` shares memory with an operand. */
 #include "device/cuda/cuda.h"
 #include "python/call.h"
 
@@ -31,6 +30,22 @@ static bool has_layout_of(const py_operand *a, const py_operand *b) {
            clr_dtype_bytes(a->array.dtype) == clr_dtype_bytes(b->array.dtype);
 }
 
+/* Arrays whose bounds meet can still be apart, as two columns of a table are. NumPy's exact test
+ * can take exponential time, so its work is limited, and what it leaves undecided counts as
+ * overlap. */
+static bool are_interleaved(PyObject *a, PyObject *b) {
+    enum { MOST_WORK = 1000 };
+    if (!PyArray_Check(a) || !PyArray_Check(b)) return false;
+    PyObject *numpy = PyImport_ImportModule("numpy");
+    PyObject *may_share =
+        numpy ? PyObject_CallMethod(numpy, "may_share_memory", "OOi", a, b, MOST_WORK) : NULL;
+    const bool are_apart = may_share == Py_False;
+    Py_XDECREF(may_share);
+    Py_XDECREF(numpy);
+    PyErr_Clear();
+    return are_apart;
+}
+
 clr_overlap py_overlap(const py_call *call) {
     if (call->may_alias) return CLR_TANGLED;
     const py_operand *out = &call->operands[PY_OUT];
@@ -39,7 +54,8 @@ clr_overlap py_overlap(const py_call *call) {
     for (int slot = 0; slot < PY_OUT; slot++) {
         if (!py_holds(call, slot)) continue;
         const span read = span_of(&call->operands[slot]);
-        if (read.space != written.space || read.start >= written.end || written.start >= read.end)
+        if (read.space != written.space || read.start >= written.end || written.start >= read.end ||
+            are_interleaved(call->objects[slot], call->out))
             continue;
         if (slot != CLR_X || call->request.domain != CLR_IN_WINDOWS ||
             read.first != written.first || !has_layout_of(call->operands, out))

@@ -6,7 +6,8 @@
 
 #include "run/transfer.h"
 
-/* The size of a temporary. A device keeps one of this size for the next call. */
+/* The size of a temporary. A device keeps one of this size for the next call. A scan has up to four
+ * at a time, and so takes half. */
 enum { PIECE_BYTES = DEV_SPARE_BYTES };
 
 enum { RESULT_ALIGNMENT_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20 };
@@ -15,10 +16,11 @@ static i64 room_for(const clr_call *call, const clr_destination *destination) {
     /* A result that may overwrite the operands of later pieces leaves only one piece. */
     if (destination->overlap == CLR_TANGLED) return INT64_MAX;
     if (clr_pretence.piece_items > 0) return clr_pretence.piece_items;
+    const i64 bytes = call->family == CLR_SCAN_LOOPS ? PIECE_BYTES / 2 : PIECE_BYTES;
     i64 item_bytes = 0;
     for (int k = 0; k < call->results.count; k++)
         item_bytes += clr_dtype_bytes(call->results.dtypes[k]);
-    return PIECE_BYTES / greater(item_bytes, clr_dtype_bytes(call->request->arrays[CLR_X].dtype));
+    return bytes / greater(item_bytes, clr_dtype_bytes(call->request->arrays[CLR_X].dtype));
 }
 
 void clr_begin_pieces(clr_pieces *pieces, const clr_call *call, const clr_destination *destination,

@@ -37,6 +37,8 @@ def calls(a, mask, out, **on):
     yield "in place", lambda: clreduce.move_max(out, 1000, 1, out=out, **on)
     stepped, turned = pairs[:, ::2], out[::-1].reshape(2, -1)
     yield "groups", lambda: clreduce.sum(stepped, 0, by=by, out=turned, **on)
+    table = a.reshape(-1, 2)
+    yield "interleaved", lambda: clreduce.max(table[:, :1], 1, table[:, 1], **on)
     yield "reversed out", lambda: clreduce.sum(pairs, axis=0, out=out[::-1], **on)
 
 def operands(items):
@@ -60,7 +62,7 @@ def check_growth(device):
     command = [sys.executable, "-c", PROGRAM, device, str(INPUT_BYTES)]
     lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     growth = {name: int(size) for name, size in (line.split(":") for line in lines.splitlines())}
-    assert len(growth) == 13
+    assert len(growth) == 14
     assert max(growth.values()) < BOUND_BYTES, growth
 
 

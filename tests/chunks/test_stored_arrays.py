@@ -246,3 +246,22 @@ def test_the_other_entry_points(store):
     assert_same(np.asarray(running.sum()), oracle.reduce("sum", a, 0))
     assert_same(np.asarray(clreduce.vecdot(array, a)), oracle.vecdot(a, a))
     assert_same(clreduce.to_device(array).numpy(), a)
+
+
+@pytest.mark.parametrize("keywords", [{}, {"weights": np.ones(64)}, {"by": np.arange(64) % 2}])
+def test_a_variable_that_begins_to_mask_late_hides_every_empty_output(
+    keywords, tmp_path, monkeypatch
+):
+    netcdf = pytest.importorskip("netCDF4")
+    monkeypatch.setattr(stored, "SMALL_ITEMS", 0)
+    monkeypatch.setattr(walk, "BLOCK_BYTES", 512)
+    a = np.ma.array(np.ones((3, 64)), mask=np.eye(3, 64, -2))
+    where = np.array([[False], [True], [True]])
+    with netcdf.Dataset(tmp_path / "late.nc", "w") as file:
+        for name, length in zip("yx", a.shape, strict=True):
+            file.createDimension(name, length)
+        variable = file.createVariable("a", "f8", ("y", "x"), chunksizes=(1, 64))
+        variable[:] = a
+        variable.set_always_mask(False)
+        result = clreduce.mean(variable, 1, where=where, **keywords)
+    assert result.tolist() == clreduce.mean(a, 1, where=where, **keywords).tolist()

@@ -102,3 +102,9 @@ def test_dask_blocks_keep_to_one_unit(quantity):
     assert clreduce.sum(blocks("km", "km")).compute() == 2
     with pytest.raises(ValueError, match=r"blocks .* (km and m|kilometer and meter)"):
         clreduce.argmax(blocks("km", "m")).compute()
+
+
+def test_the_unit_of_initial_is_not_dropped_without_a_word():
+    astropy_units = pytest.importorskip("astropy.units")
+    with pytest.warns(UserWarning, match="unit of initial"):
+        assert clreduce.sum(np.ones(3), initial=5 * astropy_units.m) == 8

@@ -208,3 +208,12 @@ def test_progress_and_interruption():
     groups = Groups.from_offsets([0, 1 << 36])
     with pytest.raises(KeyboardInterrupt), clreduce.progress(stop):
         clreduce.sum(np.broadcast_to(1.0, 1 << 36), by=groups)
+
+
+@pytest.mark.parametrize("initial", [..., 1 + 2j])
+def test_a_complex_sum_of_real_elements_has_only_the_imaginary_part_of_initial(initial):
+    x, start = np.ones((8, 6), "f4"), 0 if initial is ... else initial
+    for keywords, total in [({"by": np.arange(6) % 3}, 2), ({"weights": 2 * x}, 12)]:
+        clreduce.covariance(x * 2.0, x * 3.0, axis=-1)  # It leaves sums of y on the stack.
+        result = clreduce.sum(x, 1, complex, initial=initial, **keywords)
+        assert (result == total + start).all()

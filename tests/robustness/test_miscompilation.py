@@ -142,7 +142,7 @@ def test_a_small_turned_array_is_reduced_straight_into_out(shim_path, device):
         before = shim.calls("clEnqueueNDRangeKernel")
         clreduce.sum(turned, 1, out=out)
         launches = shim.calls("clEnqueueNDRangeKernel") - before
-    assert np.array_equal(out, a.T.sum(1))
+    assert np.array_equal(out.numpy(), a.T.sum(1))
     assert launches == 1
 
 
