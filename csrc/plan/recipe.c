@@ -33,6 +33,8 @@ static const state_row *states_for(const clr_request *request) {
 }
 
 bool clr_has_plain_state(const clr_request *request) {
+    for (int k = 0; k < request->statistic_count; k++)
+        if (request->statistics[k]->formula >= PLAIN_FORMULAS) return false;
     const state_row *row = states_for(request);
     /* Only this state delivers several results, and then always the count. */
     if (request->statistic_count > 1)

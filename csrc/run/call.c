@@ -66,12 +66,6 @@ clr_status clr_begin_call(const clr_request *request, clr_call *call, clr_error 
     return CLR_OK;
 }
 
-static bool is_aligned(const clr_array *array, int axis_count) {
-    i64 bits = array->at.offset_bytes;
-    for (int axis = 0; axis < axis_count; axis++) bits |= array->strides_bytes[axis];
-    return bits % TYPE_BYTES(array->dtype.type) == 0;
-}
-
 /* Reductions bring results to the host from anywhere, and leave only a lone one on their device. */
 bool clr_can_write_on(const clr_call *call, const dev_context *context) {
     const bool is_beside_x = context == clr_context_of(&call->request->arrays[CLR_X]);
@@ -87,7 +81,8 @@ bool clr_can_write(const clr_call *call, const clr_array *results) {
         const clr_array *result = &results[k];
         const clr_dtype has = result->dtype;
         if (has.type != form->dtypes[k].type || has.is_complex != form->dtypes[k].is_complex ||
-            has.swapped || !is_aligned(result, form->axis_count) ||
+            has.swapped ||
+            !clr_is_aligned(result, form->axis_count, form->shape, TYPE_BYTES(has.type)) ||
             !clr_can_write_on(call, clr_context_of(result)) ||
             (call->family != CLR_SCAN_LOOPS && !clr_has_strides_of(form, result)))
             return false;

@@ -180,9 +180,11 @@ static void make_outputs(const clr_request *request, const clr_result_form *form
                                             .of = clr_sum_of(request->statistics[k]),
                                             .type = form->dtypes[k].type};
     output_form *first = problem->outputs;
-    /* The imaginary parts of real elements are zeros, as is a sum that the cells lack. */
-    if (imaginary && !request->arrays[CLR_X].dtype.is_complex) first->of = OF_Y;
-    first->has_initial = request->initial != NULL;
+    /* The imaginary parts of real elements add up to a sum that the cells lack. Only the exact tier
+     * reads that as zero, and it takes every output that has an initial value. */
+    const bool is_zero = imaginary && !request->arrays[CLR_X].dtype.is_complex;
+    if (is_zero) first->of = OF_Y;
+    first->has_initial = request->initial || is_zero;
     if (request->initial) first->initial = clr_initial_bits(request, imaginary, first->type);
 }
 
