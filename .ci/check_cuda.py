@@ -25,10 +25,9 @@ def traversal(name, of, width, features=0, program="reduction_vector"):
     return program, f"{of} {defines} WIDTH={width} FEATURES={features}"
 
 
-def grouped_add(element, fields=0, unlabelled=0, ordered=0):
+def grouped_add(element, fields=0, unlabelled=0):
     fixed = "NAME=add VECTOR_LOADS=1 SHARES_TABLE=1 NEAR_WORDS=1000 NARROW_ATOMICS=0"
-    way = f"UNLABELLED={unlabelled} ORDERED={ordered}"
-    return "grouped_add", f"{fixed} ELEMENT=TYPE_{element} FIELDS={fields} {way}"
+    return "grouped_add", f"{fixed} ELEMENT=TYPE_{element} FIELDS={fields} UNLABELLED={unlabelled}"
 
 
 # Every traversal, state and width of element, each at least once.
@@ -61,11 +60,9 @@ FAMILIES = [
         + " STATISTIC=FORMULA_STD PROGRAM=SCAN_COMMON HAS_WINDOW=1 GROUP=32",
     ),
     grouped_add("F32", "FIELDS_OF_SUM"),
-    grouped_add("F32", "FIELDS_OF_MEAN", ordered=1),
     grouped_add("I64"),
     grouped_add("F64", "FIELDS_OF_MEAN", unlabelled=1),
     ("grouped_strip", "NAME=strip ELEMENT=TYPE_F64 FIELDS=(FIELDS_OF_CORRELATION|FIELD_PAIRS)"),
-    ("grouped_order", ""),
     ("grouped_survey", "ELEMENT=TYPE_F64 VECTOR_LOADS=1"),
     ("grouped_upkeep", ""),
     ("grouped_finish", "CLR_BIG_DIGITS=72"),

@@ -104,8 +104,7 @@ def exercise_groups(vector):
         "nanmean", a.T[:, :300].repeat(5, 0), 1, vector, weights=a[:300, 1], where=a[:300, 0] > -1
     )
     check("sum", dense[:11, None].repeat(33, 1), 0, vector, by=labels[:11] % 4 - 1)  # in strips
-    _core.pretend({"max_group_items": 32, "compute_units": 1})
-    check("sum", dense[:91, None].repeat(33, 1), 0, vector, by=labels[:91] % 10 - 1)  # in order
+    check("sum", dense[:91, None].repeat(33, 1), 0, vector, by=labels[:91] % 10 - 1)
 
 
 def simulate(job, traversal, options=""):
@@ -132,7 +131,6 @@ def check_family(shape, loads):
         "copy",
         *(f"grouped_{name}" for name in ("survey", "upkeep", "finish")),
         f"grouped_{loads}_{shape or 'slice'}",
-        *(["grouped_order", f"grouped_{loads}_{shape}_ordered"] if shape else []),
         *([f"grouped_{loads}_{shape}_strip"] if shape else []),
         *(f"reduction_{loads}_{name}" for name in traversals),
     } - kernels

@@ -149,7 +149,7 @@ clr_status dev_launch(dev_stream *stream, dev_kernel *kernel, int64_t groups,
 
 /* ---- Memory ---- */
 
-enum { DEV_SCRATCH_SLOTS = 4 };
+enum { DEV_SCRATCH_SLOTS = 3 };
 
 /* Device memory of at least `bytes`, kept with the stream. Growing a slot loses its contents;
  * commands already queued on the old memory are unharmed. */

@@ -25,7 +25,6 @@ typedef enum {
     CLR_SLOT_STATES, /* records, a table of cells, or a pyramid */
     CLR_SLOT_RESULTS,
     CLR_SLOT_OPERANDS, /* a gathered tile, or carries */
-    CLR_SLOT_ORDER,
     CLR_SLOTS
 } clr_slot;
 

@@ -17,10 +17,11 @@ static i64 room_for(const clr_call *call, const clr_destination *destination) {
     if (destination->overlap == CLR_TANGLED) return INT64_MAX;
     if (clr_pretence.piece_items > 0) return clr_pretence.piece_items;
     const i64 bytes = call->family == CLR_SCAN_LOOPS ? PIECE_BYTES / 2 : PIECE_BYTES;
+    const i64 element_bytes = clr_dtype_bytes(call->request->arrays[CLR_X].dtype);
     i64 item_bytes = 0;
     for (int k = 0; k < call->results.count; k++)
         item_bytes += clr_dtype_bytes(call->results.dtypes[k]);
-    return bytes / greater(item_bytes, clr_dtype_bytes(call->request->arrays[CLR_X].dtype));
+    return bytes / greater(greater(item_bytes, element_bytes), 1);
 }
 
 void clr_begin_pieces(clr_pieces *pieces, const clr_call *call, const clr_destination *destination,
@@ -93,7 +94,7 @@ void clr_take_piece(clr_pieces *pieces, const i64 *start, const i64 *extent, clr
 
 /* Faulting in small pages would take as long as computing the piece. */
 static void *allocate_on_host(i64 bytes) {
-    if (bytes < HUGE_PAGE_BYTES) return malloc((size_t)bytes);
+    if (bytes < HUGE_PAGE_BYTES) return malloc((size_t)greater(bytes, 1));
     bytes = divide_up(bytes, HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES;
     void *memory = aligned_alloc(HUGE_PAGE_BYTES, (size_t)bytes);
     if (memory) (void)madvise(memory, (size_t)bytes, MADV_HUGEPAGE);

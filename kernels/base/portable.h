@@ -78,8 +78,6 @@ __extension__ typedef unsigned __int128 u128;
 #if defined __x86_64__ || defined __aarch64__
 /* Into the first or the second level of the cache. The address need not be readable. */
 #define PREFETCH(address, level) __builtin_prefetch((const void *)(size_t)(address), 0, 4 - (level))
-#elif defined __CUDACC__ || defined __NV_CL_C_VERSION
-#define PREFETCH(address, level) asm volatile("prefetch.global.L2 [%0];" ::"l"((size_t)(address)))
 #else
 #define PREFETCH(address, level) ((void)0)
 #endif

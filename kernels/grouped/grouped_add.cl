@@ -1,26 +1,21 @@
 /* Adds a tile to a table. The defines are ELEMENT, GROUP, VECTOR_LOADS, SHARES_TABLE, NEAR_WORDS,
- * NARROW_ATOMICS, UNLABELLED, ORDERED, the kernel's NAME, and FIELDS: 0 to take those from the job.
- */
+ * NARROW_ATOMICS, UNLABELLED, the kernel's NAME, and FIELDS: 0 to take those from the job. */
 #define STATE STATE_SUM /* for the doubles of lanes.h, which only anchors.h includes */
 #define LANES 1
 
 #if UNLABELLED
 #include "kernels/grouped/gpu/unlabelled.h"
-#elif ORDERED
-#include "kernels/grouped/gpu/ordered.h"
 #elif SHARES_TABLE
 #include "kernels/grouped/gpu/workgroup.h"
 #else
 #include "kernels/grouped/cpu/work_item.h"
 #endif
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-NAME(TILE_PARAMETERS, GLOBAL const u32 *order, const tile_job j) {
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void NAME(TILE_PARAMETERS,
+                                                                    const tile_job j) {
     const tile_memory m = {x, y, mask, labels, table};
     const int fields = FIELDS ? FIELDS : j.table.form.fields & (j.round ? FIELDS_OF_KEYS : ~0);
-#if ORDERED
-    add_tile(&j, m, order, fields);
-#elif SHARES_TABLE
+#if SHARES_TABLE
     SHARED u32 words[2 * NEAR_WORDS];
     add_tile(&j, m, fields, words);
 #else

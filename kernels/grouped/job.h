@@ -106,11 +106,6 @@ typedef struct {
 
 #define LOAD_WIDTH 4
 
-/* The steps of grouped_order.cl, and the length of its list. */
-enum { ORDER_COUNT, ORDER_START, ORDER_PLACE, ORDER_STEPS };
-#define ORDER_PLACES(rows, groups) (((rows) / LOAD_WIDTH + (groups)) * LOAD_WIDTH)
-#define ORDER_SHARE_GROUPS 16
-
 /* Atomic maxima have 32 bits, so a GPU finds a key and its position half a word at a time, each
  * among the elements that match the halves before. All else is done in the first round. */
 enum { ROUND_KEY_HIGH, ROUND_KEY_LOW, ROUND_POSITION_HIGH, ROUND_POSITION_LOW, ROUNDS };

@@ -101,12 +101,4 @@
  * million cells, so beyond this many work-items each takes several. */
 #define FINISH_ITEMS_PER_UNIT 2048
 
-/* A GPU lists rows by group first if they have so many columns, and a group so many rows on
- * average. With fewer groups to a compute unit, counting the rows would make too many work-items
- * wait. */
-#define LEAST_ORDERED_COLUMNS 32
-#define LEAST_ORDERED_GROUP_ROWS 8
-#define LEAST_ORDERED_GROUPS_PER_UNIT 8
-#define ORDERED_PLACES_PER_MEMBER 128
-
 #endif

@@ -40,7 +40,7 @@ INLINE void take_elements(scan_state *s, const scan_item *item, const scan_range
     i64 steps = 0;
     EACH_LANE steps = greater(steps, elements->end[lane] - elements->first[lane]);
     EACH_STAGE(start, item, steps) {
-        load_stage(item, elements, start, steps - start, 1);
+        load_stage(item, elements, start, 1);
         EACH_CHUNK(done, start, steps) {
             const int count = (int)lesser(CHUNK, steps - done);
             scan_term terms[CHUNK_ROOM][LANES];

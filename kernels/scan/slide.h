@@ -39,7 +39,7 @@ INLINE bool slide(scan_state *s, const scan_item *item, i64 steps) {
     longs marks = SPLAT(i64, 0);
     renewals renewed = {0};
     EACH_STAGE(start, item, steps) {
-        load_stage(item, &item->ahead, start, steps - start, 1 + leaves);
+        load_stage(item, &item->ahead, start, 1 + leaves);
         EACH_CHUNK(done, start, steps) {
             const int count = (int)lesser(CHUNK, steps - done);
             scan_term entering[CHUNK_ROOM][LANES], leaving[CHUNK_ROOM][LANES];

@@ -12,7 +12,7 @@
 #else
 #define STAGE_STEPS ((i64)1 << 62)
 #define most_of_group(item, steps) (steps)
-#define load_stage(item, range, start, left, sides) ((void)0)
+#define load_stage(item, range, start, sides) ((void)0)
 #define store_stage(item, start) ((void)0)
 #define fetch_chunk(terms, side, item, range, done, count)                                         \
     fetch(terms, item, range, (done)-lag_of((item)->job, side), count)

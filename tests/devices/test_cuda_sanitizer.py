@@ -41,8 +41,7 @@ def exercise():
     check("move_std", rows[:, 1:], window=600)
     check("move_mean", rows.reshape(59, -1), window=3, axis=0)
     check("move_max", wide, window=7, axis=0)
-    _core.pretend({"compute_units": 1})
-    check("sum", wide, by=labels[0, :300] % 20, axis=0)  # Its rows are listed by group.
+    check("sum", wide, by=labels[0, :300] % 20, axis=0)
     _core.pretend({"fp64": False})
     check("sum", rows, axis=1)
 
@@ -65,5 +64,4 @@ if __name__ == "__main__":
     with clreduce.profile() as runs:
         exercise()
     assert {run.kernel.split("_", 2)[-1] for run in runs} >= TRAVERSALS
-    assert any(run.kernel.endswith("_ordered") for run in runs)
     assert any(run.redone for run in runs if run.device)

@@ -129,7 +129,7 @@ def test_many_groups(engine, kind):
 
 @pytest.mark.parametrize("kind", ["random", "one giant", "mostly left out"])
 @pytest.mark.parametrize("engine", [e for e in ENGINES if e.groups], ids=str)
-def test_a_gpu_lists_wide_rows_by_group_first(engine, kind, pretend):
+def test_wide_rows_in_many_groups_on_a_gpu(engine, kind, pretend):
     pretend(compute_units=1)
     rng = np.random.default_rng(0)
     a, labels = hard_data.rows_of("normal", "f4", 401, 33).copy(), random_labels(401, 40)
@@ -141,7 +141,7 @@ def test_a_gpu_lists_wide_rows_by_group_first(engine, kind, pretend):
     for name, options in [("sum", {}), ("nanvar", {"where": a > -1})]:
         with clreduce.profile() as runs:
             check(engine, name, a, labels, 0, (a, groups), **options)
-        assert runs[0].kernel.endswith("_ordered")
+        assert runs[0].kernel.endswith("_workgroup")
 
 
 @pytest.mark.elements("f4")

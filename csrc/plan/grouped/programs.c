@@ -5,7 +5,7 @@
 #include "kernels/grouped/tuning.h"
 #include "plan/describe.h"
 
-extern const char *const clr_source_grouped_add[], *const clr_source_grouped_order[];
+extern const char *const clr_source_grouped_add[];
 extern const char *const clr_source_grouped_upkeep[], *const clr_source_grouped_finish[];
 extern const char *const clr_source_grouped_survey[], *const clr_source_grouped_strip[];
 
@@ -69,21 +69,9 @@ static void choose_near_cells(const clr_target *target, i64 reached, tile_job *j
 
 /* ---- Programs ---- */
 
-/* The ordered kernel has no near cells, so it would overflow a table whose carries rely on those.
- */
-clr_grouped_kernel clr_choose_adding(const clr_grouped_problem *problem, const clr_target *target,
-                                     const tile_job *j, bool always_orders) {
-    const dev_limits *limits = &target->limits;
+clr_grouped_kernel clr_choose_adding(const clr_grouped_problem *problem, const clr_target *target) {
     if (!target->groups) return CLR_IN_SLICES;
-    if (clr_is_anchored(problem, target)) return CLR_BY_COLUMNS;
-    const bool can_order = limits->fp64 && j->label_bytes && !j->rows_inner &&
-                           CAN_ANCHOR(j->table.form.element, j->table.form.fields) &&
-                           !stays_near(target, &j->table);
-    const bool order_pays =
-        j->inner >= LEAST_ORDERED_COLUMNS && j->outer / LEAST_ORDERED_GROUP_ROWS >= j->groups &&
-        j->groups >= (i64)limits->compute_units * LEAST_ORDERED_GROUPS_PER_UNIT &&
-        (i64)j->outer * 16 <= limits->max_allocation_bytes;
-    return can_order && (order_pays || always_orders) ? CLR_IN_ORDER : CLR_IN_STRETCHES;
+    return clr_is_anchored(problem, target) ? CLR_BY_COLUMNS : CLR_IN_STRETCHES;
 }
 
 /* A GPU sets aside the stack of every work-item that it could hold, so small numbers matter. */
@@ -101,8 +89,6 @@ static const struct {
     [CLR_IN_SLICES] = {clr_source_grouped_add, "slice"},
     [CLR_IN_STRETCHES] = {clr_source_grouped_add, "workgroup"},
     [CLR_BY_COLUMNS] = {clr_source_grouped_add, "workgroup"},
-    [CLR_IN_ORDER] = {clr_source_grouped_add, "workgroup_ordered"},
-    [CLR_ORDERING] = {clr_source_grouped_order, "grouped_order"},
     [CLR_SURVEY] = {clr_source_grouped_survey, "grouped_survey"},
     [CLR_UPKEEP] = {clr_source_grouped_upkeep, "grouped_upkeep"},
     [CLR_FINISH] = {clr_source_grouped_finish, "grouped_finish"},
@@ -111,7 +97,7 @@ static const struct {
 
 void clr_describe_grouped(const clr_target *target, const cell_form *form,
                           clr_grouped_kernel kernel, bool widest_numbers, dev_program *program) {
-    const bool adds = kernel <= CLR_IN_ORDER, is_named = adds || kernel == CLR_STRIP;
+    const bool adds = CLR_ADDS(kernel), is_named = adds || kernel == CLR_STRIP;
     const char *prefix = target->vector ? "grouped_vector_" : "grouped_scalar_";
     /* A CPU's work-groups have one work-item. */
     clr_describe_program(program, KERNELS[kernel].source, is_named ? prefix : "",
@@ -137,7 +123,6 @@ void clr_describe_grouped(const clr_target *target, const cell_form *form,
     /* A device without fp64 does without 64-bit atomics too, so tests can pretend to lack both. */
     clr_define(program, "NARROW_ATOMICS", target->groups && !target->limits.fp64);
     clr_define(program, "UNLABELLED", kernel == CLR_BY_COLUMNS);
-    clr_define(program, "ORDERED", kernel == CLR_IN_ORDER);
 }
 
 /* ---- Sharing out ---- */
@@ -180,17 +165,6 @@ static i64 share_by_columns(const clr_target *target, int group_items, tile_job 
     return divide_up(columns * j->span, group_items);
 }
 
-static i64 share_in_order(int group_items, tile_job *j) {
-    _Static_assert(ORDERED_PLACES_PER_MEMBER <= ANCHORED_TERMS, "a run needs one deposit");
-    j->span = ORDERED_PLACES_PER_MEMBER;
-    return divide_up(divide_up(ORDER_PLACES(j->outer, j->groups), j->span) * j->inner, group_items);
-}
-
-static i64 share_ordering(int group_items, const tile_job *j) {
-    const i64 items = j->round == ORDER_START ? divide_up(j->groups, ORDER_SHARE_GROUPS) : j->outer;
-    return divide_up(items, group_items);
-}
-
 /* A GPU's neighbouring work-items take neighbouring items, and a CPU's each take a long run. */
 static i64 span_of(const clr_target *target, i64 items) {
     return target->groups ? 1 : divide_up(items, groups_to_fill(target));
@@ -214,8 +188,6 @@ i64 clr_share_grouped(const clr_target *target, clr_grouped_kernel kernel, int g
     case CLR_IN_SLICES: return share_in_slices(job);
     case CLR_IN_STRETCHES: return share_in_stretches(target, group_items, job);
     case CLR_BY_COLUMNS: return share_by_columns(target, group_items, job);
-    case CLR_IN_ORDER: return share_in_order(group_items, job);
-    case CLR_ORDERING: return share_ordering(group_items, job);
     case CLR_SURVEY: return share_survey(target, group_items, job);
     case CLR_UPKEEP: return share_upkeep(target, group_items, job);
     case CLR_FINISH: return share_finish(target, group_items, job);

@@ -10,18 +10,16 @@ typedef enum {
     CLR_IN_SLICES,    /* a CPU's: each worker has a copy of the table */
     CLR_IN_STRETCHES, /* a GPU's: atomic operations, in local memory where there is room */
     CLR_BY_COLUMNS,   /* without labels: a work-item sums part of a column in registers */
-    CLR_IN_ORDER,     /* the same for wide rows, once CLR_ORDERING has listed them by group */
 
-    CLR_ORDERING, /* a tile_job */
-    CLR_SURVEY,   /* a tile_job */
-    CLR_UPKEEP,   /* an upkeep_job */
-    CLR_FINISH,   /* a finish_job */
-    CLR_STRIP     /* a strip_job */
+    CLR_SURVEY, /* a tile_job */
+    CLR_UPKEEP, /* an upkeep_job */
+    CLR_FINISH, /* a finish_job */
+    CLR_STRIP   /* a strip_job */
 } clr_grouped_kernel;
 
-/* With `always_orders`, the answer is CLR_IN_ORDER wherever that works, even if it does not pay. */
-clr_grouped_kernel clr_choose_adding(const clr_grouped_problem *problem, const clr_target *target,
-                                     const tile_job *j, bool always_orders);
+#define CLR_ADDS(kernel) ((kernel) <= CLR_BY_COLUMNS)
+
+clr_grouped_kernel clr_choose_adding(const clr_grouped_problem *problem, const clr_target *target);
 
 /* With `for_strips`, the tables are wider than cells could be, since they may never be filled. */
 void clr_plan_device_tables(const clr_grouped_problem *problem, const clr_target *target,

@@ -175,15 +175,6 @@ static i64 usual_segment(const clr_target *target, const clr_scan_kernel *kernel
     return divide_up(reach, greater(divide_up(reach, most), wanted));
 }
 
-/* An item gathers, element by element, what whole segments leave over of its window. Of the lengths
- * from `least` to twice that, this returns the one that leaves the fewest elements over. */
-static i64 fitted_segment(i64 least, i64 window) {
-    i64 best = least;
-    for (i64 length = least; length < 2 * least; length += SCAN_LEAST_SEGMENT)
-        if (window % length < window % best) best = length;
-    return best;
-}
-
 int clr_plan_segments(const clr_target *target, const clr_scan_kernel *kernel, scan_job *job) {
     /* The most elements that an item gathers. If they outnumber a segment's, it needs a pyramid. */
     const i64 held = job->window ? job->window : job->lead + job->entries - 1;
@@ -196,8 +187,6 @@ int clr_plan_segments(const clr_target *target, const clr_scan_kernel *kernel, s
             greater(length, lesser(divide_up(job->lines * job->length, most_leaves), held + 1));
     }
     job->segment_length = divide_up(length, SCAN_LEAST_SEGMENT) * SCAN_LEAST_SEGMENT;
-    if (target->groups && !uses_van_herk(job, kernel->state) && job->window > job->segment_length)
-        job->segment_length = fitted_segment(job->segment_length, job->window);
     /* The first windows of a line have gaps, which would slow every work-group that has one. H100,
      * rows of 8192 with a window of 1000: a moving mean takes 675 us if the first segments of all
      * lines come together, and 1071 otherwise. */

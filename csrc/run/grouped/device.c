@@ -27,7 +27,7 @@ static clr_status queue(device_run *d, clr_grouped_kernel which, void *job, size
     run->kernel = which;
     clr_describe_grouped(target, &run->problem.form, which, clr_has_widest_numbers(run), &program);
     CLR_TRY(clr_find_kernel(d->runner, &program, &clr_grouped_cases, run, &kernel));
-    if (which <= CLR_IN_ORDER || which == CLR_STRIP) stpcpy(run->report.kernel, program.entry);
+    if (CLR_ADDS(which) || which == CLR_STRIP) stpcpy(run->report.kernel, program.entry);
     const i64 groups = clr_share_grouped(target, which, program.group_items, job);
     return dev_launch(d->runner->stream, kernel, groups, memories,
                       (int)(memory_bytes / sizeof(dev_memory)), job, job_bytes, d->runner->error);
@@ -41,25 +41,10 @@ static clr_status queue(device_run *d, clr_grouped_kernel which, void *job, size
     (d)->operands[TILE_X], (d)->operands[TILE_Y], (d)->operands[TILE_MASK],                        \
         (d)->operands[TILE_LABELS]
 
-/* Lists the tile's rows by group, in `*order`. grouped_order.cl has its layout. */
-static clr_status queue_ordering(device_run *d, tile_job j, dev_memory *order) {
-    const i64 counters = ORDER_PLACES(j.outer, j.groups) + LOAD_WIDTH + j.groups + 1;
-    upkeep_job clear = {.items = divide_up(counters, 2), .upkeep = UPKEEP_CLEAR};
-    CLR_TRY(clr_scratch(d->runner, CLR_SLOT_ORDER, clear.items * 8, order));
-    CLR_TRY(QUEUE(d, CLR_UPKEEP, &clear, *order, NULL));
-    for (j.round = 0; j.round < ORDER_STEPS; j.round++)
-        CLR_TRY(QUEUE(d, CLR_ORDERING, &j, d->operands[TILE_LABELS], *order));
-    return CLR_OK;
-}
-
 static clr_status queue_adding(device_run *d, tile_job *j) {
     const clr_target *target = &d->runner->target;
-    const clr_grouped_kernel adding =
-        clr_choose_adding(&d->run->problem, target, j, d->run->always_orders);
-    dev_memory order = NULL;
     d->run->report.vector_width = target->vector && j->dense ? LOAD_WIDTH : 1;
-    if (adding == CLR_IN_ORDER) CLR_TRY(queue_ordering(d, *j, &order));
-    return QUEUE(d, adding, j, OPERANDS(d), d->cells, order);
+    return QUEUE(d, clr_choose_adding(&d->run->problem, target), j, OPERANDS(d), d->cells);
 }
 
 /* ---- Filling a table ---- */

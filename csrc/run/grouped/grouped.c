@@ -15,7 +15,7 @@ clr_status clr_start_grouped(clr_grouped_run *run, dev_context *context, clr_err
     run->strips.columns = 0;
     run->host_finishes =
         !problem->results_buffer && problem->groups * problem->columns.items <= HOST_FINISH_OUTPUTS;
-    run->always_orders = run->tries_strips = run->keeps_marks = false;
+    run->tries_strips = run->keeps_marks = false;
     run->always_widest = !run->runner.target.groups;
     CLR_TRY(dev_buffer_allows(problem->arrays[CLR_LABELS].at.buffer, DEV_READS, error));
     return dev_buffer_allows(problem->results_buffer, DEV_WRITES, error);

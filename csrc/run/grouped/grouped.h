@@ -30,7 +30,6 @@ typedef struct {
     bool tries_strips;         /* before each table */
     bool host_finishes;        /* the tables are so small that it beats another launch */
     bool always_widest; /* the finishing kernel has room for any cell, and not only for these */
-    bool always_orders; /* for trials: see clr_choose_adding() */
     bool keeps_marks;   /* for trials: no table redoes what strips leave unproven */
 } clr_grouped_run;
 

@@ -25,7 +25,7 @@ typedef struct {
     clr_trial base;
     const clr_grouped_run *wanted;
     bool only_surveys; /* then the data lies on the device, and the result is the cells' form */
-    bool orders_rows, tries_strips;
+    bool tries_strips;
 
     int number; /* of the case in hand */
     i64 shape[2], strides[2], label_strides[2];
@@ -72,7 +72,7 @@ static void make_request(trial *t, clr_location data) {
     const clr_request *wanted = t->wanted->problem.request;
     clr_request *request = &t->request;
     const int type = t->wanted->problem.form.element, labels = label_type(t->number);
-    t->shape[1] = t->number == WITH_COLUMNS || t->orders_rows || t->tries_strips ? COLUMNS : 1;
+    t->shape[1] = t->number == WITH_COLUMNS || t->tries_strips ? COLUMNS : 1;
     t->shape[0] = ITEMS / t->shape[1];
     t->strides[1] = TYPE_BYTES(type);
     t->strides[0] = t->shape[1] * t->strides[1];
@@ -121,7 +121,6 @@ static clr_status start_case(trial *t, dev_context *context, u8 *results) {
     clr_lay_out_cells(problem, problem->form.fields);
     CLR_TRY(clr_start_grouped(run, context, t->base.runner.error));
     run->host_finishes = t->wanted->host_finishes;
-    run->always_orders = t->orders_rows;
     run->always_widest = clr_has_widest_numbers(t->wanted);
     run->tries_strips = run->keeps_marks = t->tries_strips && context;
     t->results = results;
@@ -173,7 +172,6 @@ static clr_status run_cases(clr_trial *base) {
     trial *t = (trial *)base;
     t->wanted = base->subject;
     t->only_surveys = t->wanted->kernel == CLR_SURVEY;
-    t->orders_rows = t->wanted->kernel == CLR_ORDERING || t->wanted->kernel == CLR_IN_ORDER;
     t->tries_strips = t->wanted->kernel == CLR_STRIP;
     base->name = "a result by groups";
     base->sent_bytes = t->only_surveys ? sizeof(case_data) : 0;

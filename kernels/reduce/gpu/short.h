@@ -23,10 +23,6 @@ INLINE void group_short(const job *j, memories m, local state *shared) {
     for (int k = 0; k < SHORT_OUTPUTS; k++) {
         const outlet out = {j, m, first + k * GROUP, 1};
         if (out.output >= j->outputs) return;
-        if (state_finish_few(blocks[k], ROWS, out)) {
-            if (out.output == 0) make_note(out, NOTE_SHORT_CUT);
-            continue;
-        }
         state s;
         state_init(&s);
         state_add(&s, blocks[k], ROWS, j);

@@ -14,7 +14,7 @@
  *   SPREADS      state_finish_pair(s, imaginary, outlet)
  *   INDEXED      state_add_at(s, terms, positions, job)   on the host
  *   MAY_SETTLE   state_is_settled(s, job)            whether later elements can change no result
- *   plain sums   state_add_parts(), state_finish_parts() and state_finish_few(), as sum.h has them
+ *   plain sums   state_add_parts() and state_finish_parts(), as sum.h has them
  *   ..._RUNS     state_add_stretch(), as cpu/long_rows.h describes it */
 #ifndef CLR_KERNELS_REDUCE_STATE_STATE_H
 #define CLR_KERNELS_REDUCE_STATE_STATE_H
@@ -45,10 +45,6 @@ INLINE void state_carry(state *s) { (void)s; }
 
 #if !STATE_HAS(STATE, MAY_SETTLE)
 #define state_is_settled(s, j) false
-#endif
-
-#if !HAS_PLAIN_SUMS(STATE, ELEMENT)
-#define state_finish_few(block, n, out) false
 #endif
 
 #ifndef WORD

@@ -110,25 +110,6 @@ INLINE bool state_finish_parts(longs count, const reals *parts, int n, int most,
     return true;
 }
 
-/* Tries to deliver the result for just these `n` terms in under half the steps of a state. It does
- * for a plain float32 sum, however far apart its terms lie. The loose additions err by at most
- * 2^-53 of `lows`. If that is at most half of the final `low`, the sum is on that side of `high`,
- * and short of the next double. */
-INLINE bool state_finish_few(const terms *block, int n, outlet out) {
-    if (ELEMENT != TYPE_F32 || n < 2 || IS_FILTERED(out.job) || out.job->reduction.has_initial ||
-        result_type(out, FORMULA_SUM) != TYPE_F32)
-        return false;
-    ball sum = ball_of(widen(block[0].x));
-    reals lows = REALS(0);
-    sum.low = add_and_rest(&sum.high, widen(block[1].x));
-    UNROLL
-    for (int k = 2; k < n; k++) ball_add_loosely(&sum, &lows, widen(block[k].x));
-    ball_normalise(&sum);
-    if (ANY(TRUTH(lows * 0x1p-52 <= size_of(sum.low)) == 0)) return false;
-    deliver(out, FORMULA_SUM, narrow(round_to_odd(sum.high, sum.low), TYPE_F32));
-    return true;
-}
-
 #endif
 
 #endif

@@ -128,18 +128,8 @@ INLINE void load_pieces(const scan_job *j, const scan_memories *m, int side, int
     }
 }
 
-/* Each work-item asks for one cache line of the next stage, if it has steps `left` for that. */
-INLINE void prefetch_next(const scan_job *j, const scan_memories *m, local const stage_part *parts,
-                          int way, i64 left) {
-    const int id = (int)get_local_id(0);
-    const int step = way == MOVE_OWN ? id % STAGE_STEPS : STAGE_STEPS - 1;
-    if (left > STAGE_STEPS)
-        PREFETCH(m->x + parts[id].at + (STAGE_STEPS + step) * j->step[SCAN_X], 2);
-}
-
 /* Brings the elements of `range` from step `start` on, and with two `sides` those that leave. */
-INLINE void load_stage(const scan_item *item, const scan_range *range, i64 start, i64 left,
-                       int sides) {
+INLINE void load_stage(const scan_item *item, const scan_range *range, i64 start, int sides) {
     const scan_job *j = item->job;
     const scan_memories *m = item->memories;
     for (int side = 0; side < sides; side++)
@@ -148,9 +138,7 @@ INLINE void load_stage(const scan_item *item, const scan_range *range, i64 start
     barrier(CLK_LOCAL_MEM_FENCE); /* It also ends all use of the last stage. */
     NO_UNROLL
     for (int side = 0; side < sides; side++) {
-        const int way = way_to_move(j, SCAN_X, m->x, m->stage->loaded[side]);
-        prefetch_next(j, m, m->stage->loaded[side], way, left);
-        switch (way) {
+        switch (way_to_move(j, SCAN_X, m->x, m->stage->loaded[side])) {
         case MOVE_OWN: load_pieces(j, m, side, MOVE_OWN); break;
         case MOVE_SINGLY: load_pieces(j, m, side, MOVE_SINGLY); break;
         default: load_pieces(j, m, side, MOVE_WIDELY); break;
