@@ -60,7 +60,9 @@ assert large[2].min() == large[2].max() == 3
 
 def check_growth(device):
     command = [sys.executable, "-c", PROGRAM, device, str(INPUT_BYTES)]
-    lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    # With a cache, the small calls might leave it to a large one to start the compiler.
+    environment = os.environ | {"POCL_KERNEL_CACHE": "0"}
+    lines = subprocess.check_output(command, text=True, env=environment)
     growth = {name: int(size) for name, size in (line.split(":") for line in lines.splitlines())}
     assert len(growth) == 14
     assert max(growth.values()) < BOUND_BYTES, growth
