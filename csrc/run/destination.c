@@ -1,5 +1,7 @@
 #include "run/destination.h"
 
+#include <stdlib.h>
+
 #include "run/pieces.h"
 #include "run/placement.h"
 #include "run/reduce/reduce.h"
@@ -14,16 +16,16 @@ static void cut_reduction(clr_pieces *pieces) {
 
 static clr_status reduce_piece(clr_pieces *pieces, bool delivers, bool stays_if_empty) {
     clr_piece piece;
-    clr_call call;
+    clr_call *call = &pieces->call_in_hand;
     clr_take_piece(pieces, pieces->start, pieces->extent, &piece);
-    CLR_TRY(clr_begin_call(&piece.request, &call, pieces->error));
+    CLR_TRY(clr_begin_call(&piece.request, call, pieces->error));
 
     /* Results that are bound for the operands' device stay on it, if the loops allow. */
     clr_temporary *temporary = pieces->temporaries;
     dev_context *context = clr_context_of(pieces->destination->arrays);
-    if (!clr_can_write_on(&call, context)) context = NULL;
-    CLR_TRY(clr_hold_results(temporary, context, &call.results, pieces->error));
-    CLR_TRY(clr_run_piece(pieces, &call, temporary));
+    if (!clr_can_write_on(call, context)) context = NULL;
+    CLR_TRY(clr_hold_results(temporary, context, &call->results, pieces->error));
+    CLR_TRY(clr_run_piece(pieces, call, temporary));
     const bool is_refused = stays_if_empty && pieces->series.report->notes >> NOTE_EMPTY & 1;
     return delivers && !is_refused ? clr_deliver(pieces, temporary) : CLR_OK;
 }
@@ -44,6 +46,22 @@ static clr_status reduce_in_pieces(clr_pieces *pieces) {
     do CLR_TRY(reduce_piece(pieces, true, stays_if_empty));
     while (clr_next_piece(pieces));
     return CLR_OK;
+}
+
+/* `context` is for scans. The pieces are on the heap, since the loops need most of a small stack.
+ */
+static clr_status compute_in_pieces(const clr_call *call, const clr_destination *destination,
+                                    dev_context *context, clr_report *report, clr_error *error) {
+    clr_pieces *pieces = malloc(sizeof *pieces);
+    if (!pieces) return clr_no_memory(error);
+    clr_begin_pieces(pieces, call, destination, report, error);
+    clr_status status = CLR_OK;
+    if (call->results.items > 0)
+        status = call->family == CLR_SCAN_LOOPS ? clr_scan_in_pieces(pieces, context)
+                                                : reduce_in_pieces(pieces);
+    status = clr_end_pieces(pieces, status);
+    free(pieces);
+    return status;
 }
 
 bool clr_is_brief_call(const clr_call *call) {
@@ -67,16 +85,9 @@ clr_status clr_compute(const clr_call *call, const clr_destination *destination,
     const char *reason = NULL;
     if (is_scan) CLR_TRY(clr_place(call->request, &context, &reason, error));
 
-    clr_status status = CLR_OK;
-    if (is_direct && clr_scans_in_one_piece(call->request, context)) {
-        status = clr_run_call(call, destination->arrays, report, error);
-    } else {
-        clr_pieces pieces;
-        clr_begin_pieces(&pieces, call, destination, report, error);
-        if (call->results.items > 0)
-            status = is_scan ? clr_scan_in_pieces(&pieces, context) : reduce_in_pieces(&pieces);
-        status = clr_end_pieces(&pieces, status);
-    }
+    const clr_status status = is_direct && clr_scans_in_one_piece(call->request, context)
+                                  ? clr_run_call(call, destination->arrays, report, error)
+                                  : compute_in_pieces(call, destination, context, report, error);
     if (is_scan) report->reason = reason;
     return status;
 }

@@ -29,6 +29,7 @@ typedef struct {
     i64 room_items;         /* for the results of a piece */
     i64 step[CLR_MAX_AXES]; /* the length of a piece along each axis, but for the last piece */
     i64 start[CLR_MAX_AXES], extent[CLR_MAX_AXES]; /* of the piece in hand */
+    clr_call call_in_hand;                         /* of a reduction */
 } clr_pieces;
 
 /* A request for a box of the operands. It refers to its own `shape`. */

@@ -142,9 +142,10 @@ def test_the_host_engine_fits_the_documented_stack():
         for a in (np.ones((300, 2000), dtype) for dtype in ("f4", "f8", ">f8", "i8")):
             for function in (clreduce.mean, clreduce.var, clreduce.max):
                 results.extend(function(a, axis, device="host").max() for axis in (None, 0, 1))
+            results.append(clreduce.mean(a, 0, out=np.empty(2000, ">f4"), device="host").max())
 
     threading.stack_size(128 << 10)
     thread = threading.Thread(target=work)
     thread.start()
     thread.join()
-    assert results == ([1] * 3 + [0] * 3 + [1] * 3) * 4
+    assert results == ([1] * 3 + [0] * 3 + [1] * 4) * 4
