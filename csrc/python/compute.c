@@ -58,28 +58,38 @@ static PyObject *failure(bool is_checked) {
     Py_RETURN_NONE;
 }
 
-static PyObject *begin_and_run(py_call *call, bool is_checked) {
-    call->request.results_in_c_order = follows_out(call);
+/* It is on the heap, since the loops need most of a small thread's stack. */
+typedef struct {
+    py_call call;
     clr_call begun;
+    py_results results;
+} workspace;
+
+static PyObject *begin_and_run(workspace *space, bool is_checked) {
+    py_call *call = &space->call;
+    call->request.results_in_c_order = follows_out(call);
     clr_error error;
-    if (clr_begin_call(&call->request, &begun, &error) != CLR_OK) {
+    if (clr_begin_call(&call->request, &space->begun, &error) != CLR_OK) {
         py_raise(call->module, &error);
         return failure(is_checked);
     }
-    py_results results;
-    PyObject *answer = py_make_results(call, &begun.results, &results) ? run(call, &begun, &results)
-                                                                       : failure(is_checked);
-    py_drop_results(&results);
+    PyObject *answer = py_make_results(call, &space->begun.results, &space->results)
+                           ? run(call, &space->begun, &space->results)
+                           : failure(is_checked);
+    py_drop_results(&space->results);
     return answer;
 }
 
 static PyObject *compute(PyObject *module, PyObject *const *arguments, bool is_checked) {
-    py_call call;
-    const bool is_read = py_read_call(module, arguments, &call) &&
-                         (is_checked || py_is_common(&call, arguments)) &&
-                         (call.request.part == CLR_BOTH_PARTS || py_refuse("option"));
-    PyObject *answer = is_read ? begin_and_run(&call, is_checked) : failure(is_checked);
-    py_end_call(&call);
+    workspace *space = malloc(sizeof *space);
+    if (!space) return PyErr_NoMemory();
+    py_call *call = &space->call;
+    const bool is_read = py_read_call(module, arguments, call) &&
+                         (is_checked || py_is_common(call, arguments)) &&
+                         (call->request.part == CLR_BOTH_PARTS || py_refuse("option"));
+    PyObject *answer = is_read ? begin_and_run(space, is_checked) : failure(is_checked);
+    py_end_call(call);
+    free(space);
     return answer;
 }
 
