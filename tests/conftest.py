@@ -7,7 +7,7 @@ import pkgutil
 
 import pytest
 from engines import ENGINES, HOST, OPENCL_ENGINES, use_instruction_set
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, given, settings, strategies
 from libraries import compile_library, cuda_stand_in_path, shim_path  # noqa: F401
 
 import clreduce
@@ -51,6 +51,8 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_collection_finish():
     """The libraries and the thousands of tests stay to the end, so the collector can skip them."""
+    # At its first test, Hypothesis looks for what holds its generator, and frozen objects hide.
+    given(strategies.none())(lambda _: None)()
     gc.freeze()
     gc.set_threshold(20_000)
 
