@@ -56,6 +56,10 @@ class _Job(Versioned):
         start = tuple(edges[at] for edges, at in zip(self.edges, block_id, strict=True))
         return state_of(request, block, (start, self.shape), lambda: observe.local.observer)
 
+    def reduce_scalar(self, x: Any, y: Any, where: Any, labels: Any) -> Any:
+        """Dask 2024.6 cannot optimise a graph that has an empty `block_id`."""
+        return self.reduce_block(x, y, where, labels, ())
+
     def _block_of(self, x: Any, y: Any, where: Any, labels: Any) -> Block:
         request = self.request
         declared = exactly_as_declared if needs_cells(request) else as_declared
@@ -113,7 +117,7 @@ def build(request: Request, inputs: Inputs) -> list[Any]:
     job = _Job(request, x.chunks, offsets)
 
     states = da.map_blocks(
-        job.reduce_block,
+        job.reduce_block if x.ndim else job.reduce_scalar,
         x,
         y,
         where,
