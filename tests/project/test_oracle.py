@@ -1,9 +1,10 @@
-"""The oracle, and the data meant to be hard, against Python's own exact arithmetic."""
+"""The oracles, and the data meant to be hard, against exact arithmetic and other libraries."""
 
 import math
 import statistics
 from fractions import Fraction
 
+import moments_oracle
 import numpy as np
 import oracle
 import pytest
@@ -62,6 +63,79 @@ def test_everything_is_close_to_numpy(dtype):
         expected = run(np.linalg if "norm" in name else np, name, a, 1)
         np.testing.assert_allclose(oracle.reduce(name, a, 1), expected, rtol=1e-4, strict=True)
     np.testing.assert_allclose(oracle.vecdot(a, a[0]), np.vecdot(a, a[0]), rtol=1e-4, strict=True)
+
+
+def assert_close(name, *operands, to, **options):
+    found = moments_oracle.reduce(name, *operands, **options)
+    np.testing.assert_allclose(found, to, rtol=1e-9, err_msg=name)
+
+
+@pytest.mark.parametrize("skipna", [False, True])
+def test_higher_moments_are_close_to_scipys(skipna):
+    stats = pytest.importorskip("scipy.stats")
+    a = values("f8", (9, 30), nans=0.02)
+    calls = [("sem", {}), ("sem", {"ddof": 0})]
+    for bias in (True, False):
+        calls += [("skew", {"bias": bias})]
+        calls += [("kurtosis", {"bias": bias, "fisher": fisher}) for fisher in (True, False)]
+    for name, options in calls:
+        scipys = getattr(stats, name)(a, 1, nan_policy="omit" if skipna else "propagate", **options)
+        assert_close(name, a, axis=1, skipna=skipna, to=scipys, **options)
+
+
+@pytest.mark.parametrize("ddof", [0, 1, 3])
+def test_weights_are_close_to_numpys_frequencies(ddof):
+    (x, y), counts = values("f8", (2, 30)), np.arange(30) % 7
+    (of_x, both), (_, of_y) = np.cov(x, y, ddof=ddof, fweights=counts)
+    assert_close("var", x, weights=counts, ddof=ddof, to=of_x)
+    assert_close("std", x + 1j * y, weights=counts, ddof=ddof, to=np.sqrt(of_x + of_y))
+    assert_close("covariance", x, y, weights=counts, ddof=ddof, to=both)
+    assert_close("correlation", x, y, weights=counts / 3, to=both / np.sqrt(of_x * of_y))
+    repeated = oracle.reduce("var", np.repeat(x, counts), ddof=ddof)
+    assert moments_oracle.reduce("var", x, weights=counts, ddof=ddof) == repeated
+
+
+def test_groups_are_close_to_pandas():
+    pd = pytest.importorskip("pandas")
+    (x, y), labels = values("f8", (2, 90), nans=0.05), np.arange(90) % 4
+    groups, options = pd.Series(x).groupby(labels), {"by": labels, "skipna": True}
+    assert_close("sem", x, to=groups.sem(), **options)
+    assert_close("skew", x, bias=False, to=groups.skew(), **options)
+    assert_close("kurtosis", x, bias=False, to=groups.apply(pd.Series.kurt), **options)
+    assert_close("covariance", x, y, to=groups.cov(pd.Series(y)), **options)
+    assert_close("correlation", x, y, to=groups.corr(pd.Series(y)), **options)
+
+
+@pytest.mark.parametrize("dtype", ["M8[ns]", "m8[us]"])
+def test_dates_and_durations_are_within_a_unit_of_pandas(dtype):
+    pd = pytest.importorskip("pandas")
+    a = (values("i8", (40,)) >> 24).view(dtype)
+    a[7] = "NaT"
+    series = pd.Series(a)
+    for name in ["mean", "std", "min", "max", *["sum"] * (a.dtype.kind == "m")]:
+        options = {"ddof": 1} if name == "std" else {}
+        found = moments_oracle.reduce(f"nan{name}", a, **options)
+        theirs = getattr(series, name)().to_numpy()
+        assert found.dtype == theirs.dtype and abs(found.astype(int) - theirs.astype(int)) <= 1
+        assert np.isnat(moments_oracle.reduce(name, a))
+    assert moments_oracle.reduce("nanargmax", a) == series.argmax()
+    assert moments_oracle.reduce("argmin", a) == np.argmin(a) == 7
+
+
+@given(st.integers(0, 2**62), st.sampled_from([-1, 0, 1]))
+def test_roots_round_to_the_nearest_unit(units, side):
+    square = (units + Fraction(1, 2)) ** 2 + Fraction(side, 10**30)
+    nearest = units + {-1: 0, 0: units % 2, 1: 1}[side]
+    assert moments_oracle.rounded(moments_oracle.Root(square), np.dtype("m8[s]")) == nearest
+
+
+def test_no_integer_is_rounded_beside_another_dtype():
+    x = np.array([2**53 + 1, -(2**53)])
+    for dtype in ("f4", "u8", "c8"):
+        ones = np.ones(2, dtype)
+        assert oracle.vecdot(x, ones) == oracle.vecdot(ones, x) == 1
+        assert moments_oracle.reduce("sum", ones, weights=x) == 1
+    assert moments_oracle.reduce("mean", x, weights=np.ones(2)) == 0.5
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def vecdot(x, y, axis=-1, *, conjugate=True, dtype=None):
     common = np.result_type(x, y).newbyteorder("=")
     dtype = np.dtype(dtype or common)
     pair = (x, y) if x.shape == y.shape else np.broadcast_arrays(x, y)  # which stops at 32 axes
-    (x, shape), (y, _) = (_as_rows(each.astype(common), axis) for each in pair)
+    (x, shape), (y, _) = (_as_rows(_promoted(each, common), axis) for each in pair)
     if common.kind == "c":
         x_imag = -x.imag if conjugate else x.imag
         real = _dots(np.hstack([x.real, -x_imag]), np.hstack([y.real, y.imag]), dtype)
@@ -147,6 +147,11 @@ def _result_dtype(name, element):
     if name == "sum":
         return np.uint64 if element.kind == "u" else np.int64
     return np.float64
+
+
+def _promoted(a, common):
+    """Only 64-bit integers could change in a promotion, so they stay as they are."""
+    return a if a.dtype.kind in "iu" and a.itemsize == 8 else a.astype(common)
 
 
 def _as_rows(a, axis, keepdims=False):
