@@ -44,7 +44,7 @@ def of_pairs(
     """The "cov" or "corr" of the pairs that have no NaN."""
     statistic = STATISTICS[{"cov": "nancovariance", "corr": "nancorrelation"}[method]].quietly()
     shape = np.broadcast_shapes(x.shape, y.shape)
-    inputs = Inputs(shape, opened_real(x, "the data"), opened_real(y, "the data"))
+    inputs = Inputs(shape, (opened_real(x, "the data"), opened_real(y, "the data")))
     request = Request.of(statistic, inputs, axes, False, (None, None))
     return run(request.with_options(ddof, dtype), inputs)
 

@@ -13,6 +13,7 @@ from numpy import ndarray
 from clreduce import _core
 from clreduce._call import arguments, dtypes, outcome
 from clreduce._call.groups import Groups, checked_size
+from clreduce._call.inputs import OTHER_OPERANDS
 from clreduce._containers.device import LIBRARIES, plain_operand
 from clreduce._devices.observe import local
 from clreduce._devices.views import View
@@ -32,17 +33,20 @@ def attempt(
     device: Any,
     options: _Options | None,
     out: Any = None,
-    y: Any = None,
+    others: tuple[Any, ...] = (),
     where: Any = True,
     by: Any = None,
 ) -> Any:
-    """The result; or None, and then nothing has been done. All arguments are the user's own."""
+    """The result; or None, and then nothing has been done. All arguments are the user's own.
+
+    `others` are the operands after `a`, with any weights last.
+    """
     x, library = a, None
-    is_alone = out is None and y is None and where is True and by is None
+    is_alone = out is None and not others and where is True and by is None
     if type(a) is not ndarray or not is_alone:
         options = options or {}
         x, library = _first_operand(a, options, is_alone)
-        if x is None or not (is_alone or _add_operands(x, options, out, y, where, by)):
+        if x is None or not (is_alone or _add_operands(x, options, out, others, where, by)):
             return None
     if device is not None:
         vector, device = arguments.placement(vector, device)
@@ -54,7 +58,7 @@ def attempt(
 
     result, notes = answer
     if notes and "initial" not in (options or ()):
-        operands: Any = [plain_operand(each) for each in (a, y) if each is not None]
+        operands: Any = [plain_operand(each) for each in (a, *others)]
         dtype = dtypes.common(*(each.dtype for each in operands))
         outcome.react(statistic.for_elements(dtype), notes, dtype, by is not None)
     if out is not None:
@@ -78,10 +82,10 @@ def _first_operand(a: Any, options: Any, is_alone: bool) -> tuple[Any, Library |
     return x, library
 
 
-def _add_operands(x: Any, options: Any, out: Any, y: Any, where: Any, by: Any) -> bool:
+def _add_operands(x: Any, options: Any, out: Any, others: Any, where: Any, by: Any) -> bool:
     """False if one is not plain. The core would refuse None in its place, but only later."""
-    if y is not None:
-        options["y"] = plain_operand(y)
+    for at, other in enumerate(others):
+        options[OTHER_OPERANDS[at]] = plain_operand(other)
     if where is not True:
         options["masks"] = ((plain_operand(where), True),)
     if out is not None:

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from clreduce._devices.layout import Shape
     from clreduce._devices.views import Operand
 
+# The options in which the core takes the operands after the first.
+OTHER_OPERANDS = ("y", "z")
+
 
 def opened(obj: Any, argument: str) -> Any:
     """A Dask array as it is, or the `Contents` of any other container. Nothing is read yet."""
@@ -107,26 +110,30 @@ class Inputs(NamedTuple):
     """The opened arrays of a call, which all broadcast to `shape`."""
 
     shape: Shape
-    x: Any
-    y: Any = None  # the weights, or the other numbers of pairs
+    operands: tuple[Any, ...]  # the elements, any that are paired with them, and then any weights
     where: Any = None
     labels: Labels | None = None
 
     @property
-    def operands(self) -> list[Any]:
-        return [self.x] if self.y is None else [self.x, self.y]
+    def x(self) -> Any:
+        return self.operands[0]
+
+    @property
+    def arrays(self) -> tuple[Any, ...]:
+        """The operands, and any `where`."""
+        return self.operands if self.where is None else (*self.operands, self.where)
 
     @property
     def is_lazy(self) -> bool:
-        for each in (self.x, self.y, self.where):
-            if each is not None and type(each) is not Contents:
+        for each in self.arrays:
+            if type(each) is not Contents:
                 return True
         return self.labels is not None and is_dask(self.labels.values)
 
     def source(self) -> Source | None:
         """Of the first array that has the full shape, and is read a block at a time."""
-        for each in (self.x, self.y, self.where):
-            if each and each.source and each.source.shape == self.shape:
+        for each in self.arrays:
+            if each.source and each.source.shape == self.shape:
                 return each.source  # type: ignore[no-any-return]
         return None
 
@@ -134,37 +141,42 @@ class Inputs(NamedTuple):
 class Block(NamedTuple):
     """Operands in memory. All but the labels have one shape."""
 
-    x: Operand
-    y: Operand | None = None
+    operands: tuple[Operand, ...]
     masks: tuple[tuple[Operand, bool], ...] = ()  # each with the value that keeps an element
     labels: Labels | None = None
     masked: bool = False  # whether results are masked arrays
-    units: tuple[str | None, str | None] = (None, None)  # the names of those of x and y
+    units: tuple[str | None, ...] = (None,)  # the name of each operand's
 
     @classmethod
     def of(cls, inputs: Inputs) -> Block:
         """Reads any source whole."""
-        shape, x, y = inputs.shape, inputs.x.whole(), inputs.y and inputs.y.whole()
-        masks = x.masks() + y.masks() if y else x.masks()
+        shape, operands = inputs.shape, [each.whole() for each in inputs.operands]
+        masks = [mask for each in operands for mask in each.masks()]
         if inputs.where:
             masks.append((arguments.selected(inputs.where), True))
         block = cls(
-            broadcast(x.elements, shape),
-            y and broadcast(y.elements, shape),
+            tuple([broadcast(each.elements, shape) for each in operands]),
             tuple([(broadcast(mask, shape), keeps) for mask, keeps in masks]),
             inputs.labels,
-            x.masked or bool(y and y.masked),
-            (units.name_in(x), y and units.name_in(y)),
+            any(each.masked for each in operands),
+            tuple(map(units.name_in, operands)),
         )
-        if block.y is not None:
-            dtypes.check_pair(block.x, block.y, block.masks)
+        if len(operands) > 1:
+            dtypes.check_pair(block.x, block.operands[1], block.masks)
         return block
+
+    @property
+    def x(self) -> Operand:
+        return self.operands[0]
 
     @property
     def nbytes(self) -> int:
         """As progress counts them."""
-        item_bytes = self.x.dtype.itemsize + (0 if self.y is None else self.y.dtype.itemsize)
-        return math.prod(self.x.shape) * item_bytes
+        return math.prod(self.x.shape) * sum(each.dtype.itemsize for each in self.operands)
+
+    def x_alone(self) -> Block:
+        """Without the other operands, whose masks stay."""
+        return self._replace(operands=self.operands[:1])
 
     def with_masks_joined(self, most: int) -> Block:
         """Only masked arrays bring more masks than the core takes, and those are on the host."""
@@ -181,7 +193,7 @@ class Block(NamedTuple):
         Labels follow the other arrays, unless they are CUDA's.
         """
         labels = self.labels
-        arrays = [self.x, self.y, *[mask for mask, _ in self.masks]]
+        arrays = [*self.operands, *[mask for mask, _ in self.masks]]
         if labels and isinstance(labels.values, View) and labels.values.buffer.library:
             arrays.append(labels.values)
         if View not in map(type, arrays):
@@ -201,7 +213,8 @@ class Block(NamedTuple):
             kept = labels.prepared and labels.prepared._beside(home)
             labels = labels._replace(values=kept or beside(labels.values))
         masks = tuple([(beside(mask), keeps) for mask, keeps in self.masks])
-        block = self._replace(x=beside(self.x), y=beside(self.y), masks=masks, labels=labels)
+        operands = tuple(map(beside, self.operands))
+        block = self._replace(operands=operands, masks=masks, labels=labels)
         return block, sum(upload.buffer.nbytes for upload in uploads)
 
 

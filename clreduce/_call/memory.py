@@ -69,7 +69,7 @@ def empty_slices(
     """For each output, whether the masks leave it no element."""
     if block.labels:
         counting = request._replace(statistic=STATISTICS["count"], options={})
-        return np.asarray(counting.run(block._replace(y=None), observer)[0] == 0)
+        return np.asarray(counting.run(block.x_alone(), observer)[0] == 0)
     shape = block.x.shape
     if not block.masks:
         return np.full(request.result_shape(shape), not request.slice_items(shape))
@@ -87,9 +87,9 @@ def _visible_notes(request: Request, block: Block, notes: int, hidden: NDArray[n
     statistic, ddof = request.statistic, request.options.get("ddof", 0)
     if not (statistic.skips_nan or ddof > 0):
         return 0
-    if block.y is None:
+    if len(block.operands) == 1:
         counts = request.for_statistic(statistic.of_rows("count")).run(block, None)[0]
-    else:  # A pair is skipped if either number is NaN, so the count has to see both.
+    else:  # An element is skipped if any operand is NaN there, so the count has to see them all.
         both = request.for_statistic(statistic.of_rows(statistic.rows[0], "count"))
         counts = both.run(block, None)[0][1]
     return notes & notes_on(counts, ddof, hidden)

@@ -28,7 +28,7 @@ def require_elements(statistic: Statistic, has_items: bool, has_where: bool = Fa
         return
     if statistic.gives_several and not has_items:
         raise ValueError(f"{statistic.called} of a zero-size slice has no minimum and no maximum")
-    if has_where:
+    if has_where and not statistic.gives_several:
         raise ValueError(
             f"reduction operation '{statistic.ufunc}' does not have an identity, so to use a where "
             "mask one has to specify 'initial'"
@@ -39,6 +39,14 @@ def require_elements(statistic: Statistic, has_items: bool, has_where: bool = Fa
 
 def no_identity(operation: str) -> ValueError:
     return ValueError(f"zero-size array to reduction operation {operation} which has no identity")
+
+
+def no_extreme(row: str, dtype: np.dtype[Any]) -> ValueError:
+    """For integers, in a call that takes `where` but no `initial`."""
+    return ValueError(
+        f"where= has left some output without elements, and {dtype.newbyteorder('=')} has no NaN "
+        f"to stand for its {row}; use masked arrays to get a masked result"
+    )
 
 
 def any_visible(holds: Any, hidden: NDArray[np.bool_] | None) -> bool:
@@ -64,6 +72,8 @@ def react(statistic: Statistic, notes: int, element: np.dtype[Any], by_groups: b
                 "needs initial= to give it a value"
             )
         return
+    if is_empty and statistic.ufunc and element.kind in "iub":
+        raise no_extreme("min", element)
     if is_empty and statistic.refuses_all_nan:
         raise ValueError(ALL_NAN)
     if is_empty and statistic.empty_warning and not statistic.quiet:

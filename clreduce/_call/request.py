@@ -9,7 +9,7 @@ import numpy as np
 
 from clreduce import _core
 from clreduce._call import arguments, dtypes
-from clreduce._call.inputs import has_mask
+from clreduce._call.inputs import OTHER_OPERANDS, has_mask
 from clreduce._call.statistics import STATISTICS, Statistic
 from clreduce._containers import integers
 
@@ -23,7 +23,7 @@ class Request(NamedTuple):
     """It holds no data, so it serves every block of an array, and pickles for Dask's workers."""
 
     statistic: Statistic
-    operand_dtypes: tuple[np.dtype[Any], ...]  # of x and of any y
+    operand_dtypes: tuple[np.dtype[Any], ...]
     axes: Shape
     keepdims: bool
     groups: int | None  # their number; None without by=
@@ -47,7 +47,7 @@ class Request(NamedTuple):
         operands = inputs.operands
         own = tuple([each.dtype for each in operands])
         dtypes.check_elements(statistic, own[0])
-        options: _Options = {} if inputs.y is None else {"convert": dtypes.common(*own)}
+        options: _Options = {} if len(own) == 1 else {"convert": dtypes.common(*own)}
         if windows is not None:
             options["windows"] = windows
         if not windows:  # A window leaves NaN out, and gives it, also for integers.
@@ -162,11 +162,13 @@ class Request(NamedTuple):
         """Those of `_core.compute`, for a block that lies in one place."""
         statistic = self.statistic
         options = self.options | more if more else self.options.copy()
-        if block.y is not None:
-            options["y"] = block.y
+        if len(block.operands) > 1:
+            options.update(zip(OTHER_OPERANDS, block.operands[1:], strict=False))  # type: ignore[typeddict-item]
         if len(block.masks) > 1:
             # To skip the NaNs of complex numbers with weights, the core needs a mask of its own.
-            needs_one = statistic.skips_nan and block.y is not None and block.x.dtype.kind == "c"
+            needs_one = (
+                statistic.skips_nan and len(block.operands) > 1 and block.x.dtype.kind == "c"
+            )
             block = block.with_masks_joined(1 if needs_one else 2)
         if block.masks:
             options["masks"] = block.masks

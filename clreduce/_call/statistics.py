@@ -53,6 +53,7 @@ class Statistic:
         self.picks = self.name in ("min", "max")  # one of the elements
         self.converts = dtype_rule == "of_sum"  # dtype= applies to the elements too
         self.takes_magnitudes = "magnitudes" in traits
+        self.is_weighted = "weighted" in traits  # by its last operand
         is_float = dtype_rule in ("float", "real_float")
         self.rounds = is_float or self.converts or "xy" in self.fields
 
@@ -68,6 +69,9 @@ class Statistic:
     def of_rows(self, *rows: str, name: str | None = None) -> Statistic:
         """Other rows, which treat NaN and empty slices as this does."""
         return _made(rows, name, self.skips_nan, self.quiet)
+
+    def weighted(self) -> Statistic:
+        return self.of_rows(f"weighted_{self.name}")
 
     def skipping_nan(self, skips: bool) -> Statistic:
         return _made(self.rows, self._own_name(), skips, self.quiet)

@@ -1,4 +1,4 @@
-"""Which axes of the array a call's second operand runs along."""
+"""Which axes of the array a call's other operands run along."""
 
 from __future__ import annotations
 
@@ -19,10 +19,10 @@ def along(argument: str, obj: Any, axes: Shape, ndim: int) -> Placed:
     return Placed(argument, obj, [at - ndim for at in axes])
 
 
-def axes_of_weights(a: Any, weights: Any, shape: Shape, own: Shape, axis: Any) -> Shape:
-    """The axis of `a` for each axis of `weights`. They have the shapes `shape` and `own`.
+def axes_of_weights(data: list[Placed], weights: Any, shape: Shape, own: Shape, axis: Any) -> Shape:
+    """The axis of the `data` for each axis of `weights`. They have the shapes `shape` and `own`.
 
-    Weights with fewer dimensions than `a` have two readings: along the reduced axes, or broadcast.
+    Weights with fewer dimensions have two readings: along the reduced axes, or broadcast.
     `by=` takes those axes in the array's order and `np.average` in that of `axis`, so both count.
     """
     ndim = len(shape)
@@ -50,7 +50,7 @@ def axes_of_weights(a: Any, weights: Any, shape: Shape, own: Shape, axis: Any) -
     if len(readings) == 1:
         return readings[0]
     for axes in readings:  # Labels, if there are any, make for better advice.
-        pairing.check(Placed("a", a), along("weights", weights, axes, ndim))
+        pairing.check(*data, along("weights", weights, axes, ndim))
     choices = ", or ".join(_spelling(axes, ndim) for axes in readings)
     raise ValueError(
         f"weights of shape {own} fit an array of shape {shape} in more than one way; pass {choices}"

@@ -118,7 +118,7 @@ class Cells:
     def finish(self, request: Request, rows: int) -> list[NDArray[Any]]:
         """For slices of so many rows. Groups without a cell get the results of an empty one."""
         *lengths, length = self.words.shape
-        stand_ins = Block(*(np.empty(0, dtype) for dtype in request.operand_dtypes))  # type: ignore[arg-type]
+        stand_ins = Block(tuple(np.empty(0, dtype) for dtype in request.operand_dtypes))
         call = request._replace(axes=(0,)).core_arguments(stand_ins, None)
         seen, unseen = (
             _core.finish_cells((words, self.form.limbs, rows), *call)
@@ -163,7 +163,7 @@ def _readings(request: Request) -> dict[str, Request]:
 
 
 class CellState(Versioned):
-    def __init__(self, cells: dict[str, Cells], masked: bool, unit_names: tuple[Any, Any]) -> None:
+    def __init__(self, cells: dict[str, Cells], masked: bool, unit_names: tuple[Any, ...]) -> None:
         self.cells, self.masked, self.units = cells, masked, unit_names
 
     @classmethod
@@ -176,7 +176,7 @@ class CellState(Versioned):
             block = block._replace(labels=labels)
         cells = {}
         for name, reading in _readings(request).items():
-            own = block._replace(y=None) if name == "unmasked" else block
+            own = block.x_alone() if name == "unmasked" else block
             cells[name] = Cells.of(reading, own, groups, place, observe())
         return cls(cells, block.masked, block.units)
 
@@ -184,8 +184,9 @@ class CellState(Versioned):
         states = self, *others
         cells = {name: Cells.merged([each.cells[name] for each in states]) for name in self.cells}
         common = functools.partial(units.common, owners="the blocks of this array")
-        x, y = (functools.reduce(common, (each.units[k] for each in states)) for k in (0, 1))
-        return CellState(cells, any(each.masked for each in states), (x, y))
+        by_operand = zip(*(each.units for each in states), strict=True)
+        unit_names = tuple(functools.reduce(common, names) for names in by_operand)
+        return CellState(cells, any(each.masked for each in states), unit_names)
 
     def outcome(self, request: Request, whole: Shape) -> Outcome:
         rows = request.statistic.rows

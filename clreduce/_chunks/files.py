@@ -55,7 +55,7 @@ def _may_fill(target: Any, request: Request, inputs: Inputs) -> bool:
     if may_raise or not isinstance(target, np.ndarray):
         return False
     arrays = [inputs.labels and inputs.labels.values]
-    for each in filter(None, (inputs.x, inputs.y, inputs.where)):
+    for each in inputs.arrays:
         if each.source and each.source.in_memory:
             return False
         arrays += [each.elements, each.mask]

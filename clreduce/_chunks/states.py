@@ -14,8 +14,8 @@ import numpy as np
 from clreduce._call import dtypes
 from clreduce._call.inputs import Block
 from clreduce._call.memory import empty_slices
-from clreduce._call.outcome import Outcome, require_elements
-from clreduce._chunks.parts import Results, Totals
+from clreduce._call.outcome import Outcome, no_extreme, require_elements
+from clreduce._chunks.parts import Results, Totals, identity
 from clreduce._chunks.positions import Place, Positions
 from clreduce._chunks.version import Versioned
 from clreduce._containers import units
@@ -105,11 +105,27 @@ class State(Versioned):
             part = self.parts.get(row) or self.parts["totals"]
             if "initial" in request.options:
                 part = self._with_initial(part, request)
+            elif statistic.of_rows(row).picks and "totals" in self.parts:
+                part = self._without_identities(part)
             values, more_notes = part.finish(statistic.of_rows(row), rounded, ddof, self.hidden)
             results.append(dtypes.cast(values, final).reshape(self.shape))
             notes |= more_notes
         hidden = None if self.hidden is None else self.hidden.reshape(self.shape).copy()
         return Outcome(results, hidden, notes)
+
+    def _without_identities(self, part: Results) -> Results:
+        """An output that `where` has left without elements must not show the extreme of nothing."""
+        dtype = part.values.dtype
+        empty = part.values == identity(part.merger, dtype)
+        if self.hidden is not None:
+            empty &= ~self.hidden
+        if not empty.any() or not (empty := empty & (self.parts["totals"].counts() == 0)).any():
+            return part
+        if kind_of(dtype) != "f":
+            raise no_extreme(part.merger.name, dtype)
+        values = part.values.copy()
+        values[empty] = np.nan
+        return Results(part.merger, values)
 
     def _with_initial(self, part: Totals | Results, request: Request) -> Totals | Results:
         """The part with `initial` as one more element of each output."""
@@ -126,7 +142,7 @@ class State(Versioned):
         alone = request._replace(
             statistic=statistic, axes=(), vector=None, device="host", options=options
         )
-        last: Any = type(part).of(alone, Block(np.broadcast_to(initial, self.shape)), None)
+        last: Any = type(part).of(alone, Block((np.broadcast_to(initial, self.shape),)), None)
         return part.merged(last)
 
     def __sizeof__(self) -> int:

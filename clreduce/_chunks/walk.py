@@ -101,9 +101,8 @@ class Walk:
         source, shape, labels = inputs.source(), inputs.shape, inputs.labels
         assert source
         self._request, self._in_memory = request, source.in_memory
-        self._readers = [
-            each and _reader(each, shape) for each in (inputs.x, inputs.y, inputs.where)
-        ]
+        self._readers = [_reader(each, shape) for each in inputs.operands]
+        self._read_where = inputs.where and _reader(inputs.where, shape)
         self._labels = labels and Labels(on_host(labels.values), labels.size, labels.are_offsets)
         self._cuts = [
             list(itertools.starmap(slice, itertools.pairwise(edges)))
@@ -131,8 +130,9 @@ class Walk:
         if labels and not labels.are_offsets:
             along_reduced = (key[at] for at in self._request.axes)
             labels = labels._replace(values=labels.values[(*along_reduced, ...)])
-        x, y, where = (read and read(key) for read in self._readers)
-        block = Block.of(Inputs(shape, x, y, where, labels))
+        operands = tuple(read(key) for read in self._readers)
+        where = self._read_where and self._read_where(key)
+        block = Block.of(Inputs(shape, operands, where, labels))
         return block._replace(masked=block.masked or self._request.masked), (on_run, None)
 
     def map(

@@ -7,7 +7,6 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, final
 
 import numpy as np
@@ -21,12 +20,11 @@ from clreduce._call.statistics import STATISTICS
 from clreduce._chunks.accumulator import format as stored_format
 from clreduce._chunks.accumulator import frames
 from clreduce._chunks.accumulator.settings import Settings
-from clreduce._chunks.parts import Results, Totals, identity
+from clreduce._chunks.parts import Totals
 from clreduce._chunks.states import State
 from clreduce._containers import Contents, pairing, units, unpack
 from clreduce._containers.pairing import Placed
 from clreduce._devices import layout, observe
-from clreduce._devices.views import kind_of
 
 if TYPE_CHECKING:
     from clreduce._core import _Observer
@@ -100,7 +98,7 @@ class Accumulator:
         selection = None if where is True else arguments.where_contents(where)
         if selection:
             layout.check_broadcast(selection.shape, x.shape, "where")
-        inputs = Inputs(x.shape, x, where=selection)
+        inputs = Inputs(x.shape, (x,), where=selection)
         request = self._request_for(inputs, self._settings.axis, (vector, device))
         dtype = x.dtype.newbyteorder("=")
         self._check_fit(dtype, request.result_shape(x.shape), units.name_in(x))
@@ -235,7 +233,7 @@ class Accumulator:
         """The state; before the first chunk, that of an empty list."""
         if state := self._state:
             return state
-        nothing = Inputs((0,), Contents(np.zeros(0)))
+        nothing = Inputs((0,), (Contents(np.zeros(0)),))
         return self._state_of(
             self._request_for(nothing, None, (None, "host")), Block.of(nothing), None
         )
@@ -248,8 +246,6 @@ class Accumulator:
         state = self._current()
         dtype = _dtype_of(state)
         statistic = self._settings.statistic(stat, dtype)
-        if statistic.picks and not statistic.skips_nan and state.has_items:
-            state = _without_identities(state, stat)
         options: Any = {"ddof": arguments.exact_ddof(ddof)}
         request = Request(statistic, (dtype,), (), False, None, None, None, options)
         outcome = state.outcome(request)
@@ -270,24 +266,6 @@ class Accumulator:
         state = self._state
         held = f"{_dtype_of(state)}, shape {state.shape}" if state else "empty"
         return f"<Accumulator({self._settings}): {held}>"
-
-
-def _without_identities(state: State, stat: str) -> State:
-    """An output that `where` has left without elements must not show the min or max of nothing."""
-    part = state.parts[stat]
-    empty = part.values == identity(part.merger, part.values.dtype)
-    if state.hidden is not None:
-        empty &= ~state.hidden
-    if not empty.any() or not (empty := empty & (state.parts["totals"].counts() == 0)).any():
-        return state
-    if kind_of(part.values.dtype) != "f":
-        raise ValueError(
-            f"where= has left some output without elements, and {part.values.dtype} has no NaN to "
-            f"stand for its {stat}; add masked arrays to get a masked result"
-        )
-    values = part.values.copy()
-    values[empty] = np.nan
-    return replace(state, parts={stat: Results(part.merger, values)})
 
 
 def _dtype_of(state: State) -> np.dtype[Any]:

@@ -16,6 +16,7 @@ def describe(
     axis: Axes = None,
     *,
     keepdims: bool = False,
+    where: Any = True,
     ddof: float = 0,
     skipna: bool = False,
     by: Any = None,
@@ -25,7 +26,8 @@ def describe(
     """A named tuple of count, sum, mean, var, std, min and max, from one read of the data.
 
     Each equals the result of the function of its name or, with `skipna`, of the ``nan`` form. As
-    for `min`, complex input and empty slices are errors.
+    for `min`, complex input and empty slices are errors. A slice that `where` empties has NaN for
+    its extremes, which for integers is a `ValueError`.
 
     Examples
     --------
@@ -34,4 +36,5 @@ def describe(
     (np.int64(2), np.float64(2.0), np.float64(1.0))
     """
     name = "nandescribe" if flag(skipna, "skipna") else "describe"
-    return Description(*reduce(name, a, axis, keepdims, vector, device, ddof=ddof, by=by))
+    results = reduce(name, a, axis, keepdims, vector, device, where=where, ddof=ddof, by=by)
+    return Description(*results)

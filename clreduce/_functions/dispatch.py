@@ -54,19 +54,24 @@ def reduce(
     An ellipsis is an argument not given. `rounded_to` takes the place of NumPy's result dtype.
     """
     statistic = STATISTICS[name].quietly() if quiet else STATISTICS[name]
+    others: tuple[Any, ...] = ()
     if weights is not None:
-        statistic = statistic.of_rows(f"weighted_{statistic.name}")
+        statistic, others = statistic.weighted(), (weights,)
     if dtype is None and rounded_to is None and not (by is not None and statistic.gives_several):
         options: Any = None if ddof is ... else {"ddof": ddof}
         if initial is not ...:
             options = {"initial": initial}
         result = bypass.attempt(
-            statistic, a, axis, keepdims, vector, device, options, out, weights, where, by
+            statistic, a, axis, keepdims, vector, device, options, out, others, where, by
         )
         if result is not None:
             return result
 
-    inputs, axes = _open(statistic, a, axis, where, by, weights)
+    x = opened(a, statistic.argument)
+    axes = arguments.reduced_axes(statistic.for_elements(x.dtype), axis, len(x.shape))
+    inputs = with_keywords(
+        Inputs(x.shape, (x,)), {statistic.argument: a}, axis, axes, where, by, weights
+    )
     request = Request.of(statistic, inputs, axes, keepdims, (vector, device))
     if ddof is not ... or rounded_to is not None:
         request = request.with_options(ddof, rounded_to)
@@ -77,27 +82,28 @@ def reduce(
     return run(request, inputs, out, dtype, arguments.given(initial, ...))
 
 
-def _open(
-    statistic: Statistic, a: Any, axis: Any, where: Any, by: Any, weights: Any
-) -> tuple[Inputs, Shape]:
-    """The inputs, and the reduced axes."""
-    x, y, labels = opened(a, statistic.argument), None, None
-    shape, ndim = x.shape, len(x.shape)
-    axes = arguments.reduced_axes(statistic.for_elements(x.dtype), axis, ndim)
-    if where is True and by is None and weights is None:
-        return Inputs(shape, x), axes
+def with_keywords(
+    inputs: Inputs, data: dict[str, Any], axis: Any, axes: Shape, where: Any, by: Any, weights: Any
+) -> Inputs:
+    """`inputs` with the arguments `where`, `by` and `weights`, opened and checked.
 
-    paired = [Placed(statistic.argument, a), Placed("where", where)]
+    `data` has the operands so far as the user gave them, by name. `axis` reduces the `axes`.
+    """
+    if where is True and by is None and weights is None:
+        return inputs
+    shape, operands, labels = inputs.shape, inputs.operands, None
+    ndim, placed = len(shape), [Placed(*each) for each in data.items()]
+    keywords = [Placed("where", where)]
     if by is not None:
         labels = Labels.of(by, tuple(shape[at] for at in axes))
-        paired.append(along("by", by, axes, ndim))
+        keywords.append(along("by", by, axes, ndim))
     if weights is not None:
-        y = opened_real(weights, "weights")
-        weighted_axes = axes_of_weights(a, weights, shape, y.shape, axis)
-        y = placed_along(y, weighted_axes, ndim)
-        paired.append(along("weights", weights, weighted_axes, ndim))
-    pairing.check(*paired)
-    return Inputs(shape, x, y, opened_where(where, shape), labels), axes
+        factors = opened_real(weights, "weights")
+        weighted_axes = axes_of_weights(placed, weights, shape, factors.shape, axis)
+        operands += (placed_along(factors, weighted_axes, ndim),)
+        keywords.append(along("weights", weights, weighted_axes, ndim))
+    pairing.check(*placed, *keywords)
+    return Inputs(shape, operands, opened_where(where, shape), labels)
 
 
 def run(
@@ -127,7 +133,7 @@ def _without_unit(statistic: Statistic, inputs: Inputs, out: Any, initial: Any) 
         first = unpack(initial, "initial")
         unit = units.common(unit, first.unit, f"{statistic.argument} and initial")
         initial = on_host(first.elements)[()]
-    if inputs.y is None:
+    if len(inputs.operands) == 1:
         units.check_out(out, (unit,) * statistic.unit_power)
     return initial
 

@@ -69,7 +69,7 @@ def _move(
     window = _count(window, "window", x.shape[axis], "the length of the axis")
     least = window if min_count is None else _count(min_count, "min_count", window, "the window")
     ahead = (window - 1) // 2 if arguments.flag(center, "center") else 0
-    inputs = Inputs(x.shape, x)
+    inputs = Inputs(x.shape, (x,))
     request = Request.of(moving, inputs, (axis,), False, (vector, device), (window, least, ahead))
     return run(request.with_options(ddof), inputs, out)
 

@@ -6,14 +6,14 @@ from typing import Any
 
 from clreduce._call import arguments, bypass
 from clreduce._call.arguments import Axes, DeviceLike, flag
-from clreduce._call.inputs import Inputs, opened_real, opened_where
+from clreduce._call.inputs import Inputs, opened_real
 from clreduce._call.request import Request
 from clreduce._call.statistics import STATISTICS
 from clreduce._call.weights import refuse_column_against_row
 from clreduce._containers import pairing
 from clreduce._containers.pairing import Placed
 from clreduce._devices import layout
-from clreduce._functions.dispatch import run
+from clreduce._functions.dispatch import run, with_keywords
 from clreduce._functions.docstrings import with_parameters
 
 
@@ -25,26 +25,33 @@ def _of_pairs(
     keepdims: Any,
     where: Any,
     skipna: Any,
+    by: Any,
+    weights: Any,
     placement: tuple[Any, Any],
     ddof: Any = ...,
 ) -> Any:
     """As `dispatch.reduce`, for two arrays that are broadcast against each other."""
     statistic = STATISTICS[name].skipping_nan(flag(skipna, "skipna"))
-    if y is not None:
-        options: Any = None if ddof is ... else {"ddof": ddof}
-        result = bypass.attempt(statistic, x, axis, keepdims, *placement, options, None, y, where)
-        if result is not None:
-            return result
+    others: tuple[Any, ...] = (y,)
+    if weights is not None:
+        statistic, others = statistic.weighted(), (y, weights)
+    options: Any = None if ddof is ... else {"ddof": ddof}
+    result = bypass.attempt(
+        statistic, x, axis, keepdims, *placement, options, None, others, where, by
+    )
+    if result is not None:
+        return result
 
     first, second = opened_real(x, "x"), opened_real(y, "y")
-    pairing.check(Placed("x", x), Placed("y", y), Placed("where", where))
+    pairing.check(Placed("x", x), Placed("y", y))
     if (shape := layout.broadcast_together(first.shape, second.shape)) is None:
         raise ValueError(
             f"x and y have shapes {first.shape} and {second.shape}, which do not broadcast"
         )
     axes = arguments.reduced_axes(STATISTICS[name], axis, len(shape))
     refuse_column_against_row(first.shape, second.shape, axes)
-    inputs = Inputs(shape, first, second, opened_where(where, shape))
+    inputs = Inputs(shape, (first, second))
+    inputs = with_keywords(inputs, {"x": x, "y": y}, axis, axes, where, by, weights)
     request = Request.of(statistic, inputs, axes, keepdims, placement)
     return run(request.with_options(ddof), inputs)
 
@@ -67,6 +74,7 @@ def covariance(
     keepdims: bool = False,
     where: Any = True,
     skipna: bool = False,
+    by: Any = None,
     vector: bool | None = None,
     device: DeviceLike = None,
 ) -> Any:
@@ -77,7 +85,9 @@ def covariance(
     >>> clreduce.covariance([1e15 + 1, 1e15 + 2, 1e15 + 3], [6.0, 4.0, 2.0])
     np.float64(-2.0)
     """
-    return _of_pairs("covariance", x, y, axis, keepdims, where, skipna, (vector, device), ddof)
+    return _of_pairs(
+        "covariance", x, y, axis, keepdims, where, skipna, by, None, (vector, device), ddof
+    )
 
 
 @with_parameters(**_OF_PAIRS)
@@ -89,6 +99,7 @@ def correlation(
     keepdims: bool = False,
     where: Any = True,
     skipna: bool = False,
+    by: Any = None,
     vector: bool | None = None,
     device: DeviceLike = None,
 ) -> Any:
@@ -101,4 +112,4 @@ def correlation(
     >>> clreduce.correlation([0.1] * 3, [0.7] * 3)
     np.float64(nan)
     """
-    return _of_pairs("correlation", x, y, axis, keepdims, where, skipna, (vector, device))
+    return _of_pairs("correlation", x, y, axis, keepdims, where, skipna, by, None, (vector, device))

@@ -38,8 +38,8 @@ def dot(
     >>> clreduce.dot([1e200, 3.0, 1e200], [1e200, 2.0, -1e200])
     np.float64(6.0)
     """
-    if getattr(a, "ndim", None) == 1 and b is not None:
-        result = bypass.attempt(_DOT, a, None, False, vector, device, None, out, b)
+    if getattr(a, "ndim", None) == 1:
+        result = bypass.attempt(_DOT, a, None, False, vector, device, None, out, (b,))
         if result is not None:
             return result
     x, y = _opened(a=a, b=b)
@@ -52,7 +52,7 @@ def dot(
     if first != second:
         raise ValueError(f"shapes {first} and {second} not aligned")
     pairing.check(Placed("a", a), Placed("b", b))
-    return _multiply(_DOT, Inputs(first, x, y), (0,), (vector, device), out)
+    return _multiply(_DOT, Inputs(first, (x, y)), (0,), (vector, device), out)
 
 
 @with_parameters()
@@ -64,10 +64,9 @@ def vdot(a: Any, b: Any, /, *, vector: bool | None = None, device: DeviceLike = 
     >>> clreduce.vdot([1 + 2j, 3j], [1 + 2j, 3j])
     np.complex128(14+0j)
     """
-    if b is not None:
-        result = bypass.attempt(_VDOT, a, None, False, vector, device, None, None, b)
-        if result is not None:
-            return result
+    result = bypass.attempt(_VDOT, a, None, False, vector, device, None, None, (b,))
+    if result is not None:
+        return result
     x, y = _opened(a=a, b=b)
     shape, other = x.shape, y.shape
     pairing.check(
@@ -77,7 +76,7 @@ def vdot(a: Any, b: Any, /, *, vector: bool | None = None, device: DeviceLike = 
         if math.prod(shape) != math.prod(other):
             raise ValueError(f"vdot needs operands of one size, not shapes {shape} and {other}")
         x, y = _in_one_shape(x, y)
-    return _multiply(_VDOT, Inputs(x.shape, x, y), tuple(range(len(x.shape))), (vector, device))
+    return _multiply(_VDOT, Inputs(x.shape, (x, y)), tuple(range(len(x.shape))), (vector, device))
 
 
 @with_parameters(axis="int, optional\n    The axis of each operand to multiply along.")
@@ -101,8 +100,8 @@ def vecdot(
     >>> clreduce.vecdot([[1.0, 2.0], [3.0, 4.0]], [10.0, 1.0])
     array([12., 34.])
     """
-    if type(axis) is int and x2 is not None:
-        result = bypass.attempt(_VDOT, x1, axis, keepdims, vector, device, None, out, x2)
+    if type(axis) is int:
+        result = bypass.attempt(_VDOT, x1, axis, keepdims, vector, device, None, out, (x2,))
         if result is not None:
             return result
     if isinstance(out, tuple) and len(out) == 1:  # as a ufunc takes it
@@ -117,14 +116,14 @@ def vecdot(
     ndim = max(len(x.shape), len(y.shape))
     x_axes, y_axes = (_axes_among(ndim, axis, len(each.shape)) for each in (x, y))
     pairing.check(along("x1", x1, x_axes, ndim), along("x2", x2, y_axes, ndim))
-    inputs = placed_along(x, x_axes, ndim), placed_along(y, y_axes, ndim)
-    if (shape := layout.broadcast_together(inputs[0].shape, inputs[1].shape)) is None:
+    operands = placed_along(x, x_axes, ndim), placed_along(y, y_axes, ndim)
+    if (shape := layout.broadcast_together(operands[0].shape, operands[1].shape)) is None:
         raise ValueError(
             f"x1 and x2 have shapes {x.shape} and {y.shape}, which do not broadcast "
             f"beside axis {axis}"
         )
     axes = (one_axis(axis, ndim),)
-    return _multiply(_VDOT, Inputs(shape, *inputs), axes, (vector, device), out, keepdims)
+    return _multiply(_VDOT, Inputs(shape, operands), axes, (vector, device), out, keepdims)
 
 
 @with_parameters()

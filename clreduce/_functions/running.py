@@ -47,7 +47,7 @@ def _running_sum(
             return result
 
     x = a if is_dask(a) else unpack(a, "a")
-    inputs, ndim = Inputs(x.shape, x), len(x.shape)
+    inputs, ndim = Inputs(x.shape, (x,)), len(x.shape)
     if needs_axis and axis is None and ndim > 1:
         raise ValueError("axis is required for an array of more than one dimension")
     place = 0 if axis is None else arguments.one_axis(axis, max(ndim, 1))

@@ -16,7 +16,7 @@ from clreduce._call.groups import (
     label_contents,
     labels_of,
 )
-from clreduce._call.inputs import Inputs, Labels, opened, opened_real, placed_along
+from clreduce._call.inputs import Inputs, Labels, opened, opened_real, opened_where, placed_along
 from clreduce._call.request import Request
 from clreduce._call.statistics import STATISTICS
 from clreduce._call.weights import along
@@ -24,6 +24,7 @@ from clreduce._containers import Contents, pairing
 from clreduce._containers.kinds import is_dask
 from clreduce._containers.pairing import Placed
 from clreduce._devices import layout
+from clreduce._devices.layout import Shape
 from clreduce._devices.views import View, on_host
 from clreduce._functions.dispatch import reduce, run
 from clreduce._functions.docstrings import with_parameters
@@ -40,6 +41,7 @@ def average(
     returned: bool = False,
     *,
     keepdims: bool = False,
+    where: Any = True,
     vector: bool | None = None,
     device: DeviceLike = None,
 ) -> Any:
@@ -56,16 +58,21 @@ def average(
     axis = tuple(axis) if isinstance(axis, list) else axis
     mean = STATISTICS["mean"]
     if weights is None and not returned:
-        return reduce("mean", a, axis, keepdims, vector, device)
+        return reduce("mean", a, axis, keepdims, vector, device, where=where)
     x = opened(a, "a")
     axes = arguments.reduced_axes(mean, axis, len(x.shape))
+    ndim, keywords = len(x.shape), [Placed("where", where)]
     if weights is None:
-        y, rows = Contents(np.ones((), bool)), ["mean"]
+        y, rows = Contents(np.ones((), bool)), ["weighted_mean"]
     else:
-        y, rows = _weights_of_average(a, x.shape, weights, axis), ["weighted_mean", "weightless"]
+        y, rows = opened_real(weights, "weights"), ["weighted_mean", "weightless"]
+        places = _axes_of_weights(x.shape, y.shape, axis)
+        y = placed_along(y, places, ndim)
+        keywords.append(along("weights", weights, places, ndim))
     rows += ["sum_of_weights"] * returned
+    pairing.check(Placed("a", a), *keywords)
 
-    inputs = Inputs(x.shape, x, y)
+    inputs = Inputs(x.shape, (x, y), opened_where(where, x.shape))
     request = Request.of(
         mean.of_rows(*rows, name="average"), inputs, axes, keepdims, (vector, device)
     )
@@ -76,21 +83,19 @@ def average(
     return (results[0], results[-1]) if returned else results[0]
 
 
-def _weights_of_average(a: Any, shape: tuple[int, ...], weights: Any, axis: Any) -> Any:
-    """They have the array's shape, or the lengths of `axis` in its own order."""
-    y, ndim = opened_real(weights, "weights"), len(shape)
-    places = tuple(range(ndim))
-    if not layout.may_be_equal(y.shape, shape):
-        if axis is None:
-            raise TypeError("Axis must be specified when shapes of a and weights differ.")
-        given = axis if isinstance(axis, tuple) else (axis,)
-        places = tuple(arguments.one_axis(at, ndim) for at in given)
-        if not layout.may_be_equal(y.shape, tuple(shape[at] for at in places)):
-            raise ValueError(
-                "Shape of weights must be consistent with shape of a along specified axis."
-            )
-    pairing.check(Placed("a", a), along("weights", weights, places, ndim))
-    return placed_along(y, places, ndim)
+def _axes_of_weights(shape: Shape, own: Shape, axis: Any) -> Shape:
+    """NumPy's rule: weights have the array's `shape`, or the lengths of `axis` in its own order."""
+    if layout.may_be_equal(own, shape):
+        return tuple(range(len(shape)))
+    if axis is None:
+        raise TypeError("Axis must be specified when shapes of a and weights differ.")
+    given = axis if isinstance(axis, tuple) else (axis,)
+    places = tuple(arguments.one_axis(at, len(shape)) for at in given)
+    if not layout.may_be_equal(own, tuple(shape[at] for at in places)):
+        raise ValueError(
+            "Shape of weights must be consistent with shape of a along specified axis."
+        )
+    return places
 
 
 @with_parameters(
@@ -121,14 +126,14 @@ def bincount(
     if len(shape) != 1:
         raise ValueError(f"x must be 1-D, but has shape {shape}")
     if weights is None:
-        inputs = Inputs(shape, _to_be_counted(labels.values), labels=labels)
+        inputs = Inputs(shape, (_to_be_counted(labels.values),), labels=labels)
         return run(Request.of(STATISTICS["count"], inputs, (0,), False, (vector, device)), inputs)
 
     elements = opened_real(weights, "weights")
     if not layout.may_be_equal(elements.shape, shape):
         raise ValueError(f"weights has shape {elements.shape}, but x has shape {shape}")
     pairing.check(Placed("x", x), Placed("weights", weights))
-    inputs = Inputs(shape, elements, labels=labels)
+    inputs = Inputs(shape, (elements,), labels=labels)
     request = Request.of(STATISTICS["sum"], inputs, (0,), False, (vector, device))
     return run(request.with_options(rounded_to=np.dtype(np.float64)), inputs)
 

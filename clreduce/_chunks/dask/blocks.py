@@ -80,8 +80,8 @@ def _stretch_block(block: Any, like: Any) -> Any:
     return np.ma.MaskedArray(data, np.broadcast_to(np.ma.getmaskarray(block), like.shape))
 
 
-def stretched(x: Any, shape: Shape, other: Any) -> Any:
-    """`x` broadcast to `shape`, with its mask, and along new axes in the blocks of `other`."""
+def stretched(x: Any, shape: Shape, *others: Any) -> Any:
+    """`x` broadcast to `shape`, with its mask, and along new axes in the blocks of `others`."""
     if repr(x.shape) == repr(shape):  # which takes NaN, an unknown length, to equal NaN
         return x
     if math.isnan(sum(shape)):
@@ -89,7 +89,7 @@ def stretched(x: Any, shape: Shape, other: Any) -> Any:
             "to broadcast, an array needs known chunk sizes; call compute_chunk_sizes()"
         )
     chunks: list[Any] = [-1 if 0 in shape else "auto"] * len(shape)  # "auto" divides by the size.
-    for array in (other, x):
+    for array in (*reversed(others), x):
         for back, own in enumerate(reversed(getattr(array, "chunks", ())), 1):
             if sum(own) == shape[-back]:
                 chunks[-back] = own

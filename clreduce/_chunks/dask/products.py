@@ -38,13 +38,13 @@ def _converted(a: Any, dtype: np.dtype[Any]) -> Any:
 
 
 def complex_dot(request: Request, inputs: Inputs) -> Any:
-    first, second = as_dask(inputs.x, "a"), as_dask(inputs.y, "b")
+    first, second = map(as_dask, inputs.operands, ("a", "b"))
     x = _converted(stretched(first, inputs.shape, second), request.element)
     y = _converted(stretched(second, inputs.shape, first), request.element).rechunk(x.chunks)
 
     def real_dot(terms: list[Any], factors: list[Any]) -> Any:
         """Along the request's axes, and along one more that has these two of each."""
-        stacked = Inputs((*x.shape, 2), da.stack(terms, -1), da.stack(factors, -1))
+        stacked = Inputs((*x.shape, 2), (da.stack(terms, -1), da.stack(factors, -1)))
         axes, placement = (*request.axes, x.ndim), (request.vector, request.device)
         real = Request.of(request.statistic, stacked, axes, request.keepdims, placement)
         return build(real, stacked)[0]

@@ -43,9 +43,9 @@ class _Job(Versioned):
         self.edges = [(0, *itertools.accumulate(lengths)) for lengths in chunks]
         self.shape = tuple(edges[-1] for edges in self.edges)
 
-    def reduce_block(self, x: Any, y: Any, where: Any, labels: Any, block_id: Shape) -> Any:
+    def reduce_block(self, where: Any, labels: Any, *operands: Any, block_id: Shape) -> Any:
         """Its state; or its results, if it has all the elements of its outputs."""
-        request, block = self.request, self._block_of(x, y, where, labels)
+        request, block = self.request, self._block_of(where, labels, operands)
         if request.statistic.gives_position and isinstance(block.x, View):
             raise TypeError(
                 f"{request.statistic.called} needs a Dask array whose blocks are in host memory"
@@ -56,22 +56,23 @@ class _Job(Versioned):
         start = tuple(edges[at] for edges, at in zip(self.edges, block_id, strict=True))
         return state_of(request, block, (start, self.shape), lambda: observe.local.observer)
 
-    def reduce_scalar(self, x: Any, y: Any, where: Any, labels: Any) -> Any:
+    def reduce_scalar(self, *arrays: Any) -> Any:
         """Dask 2024.6 cannot optimise a graph that has an empty `block_id`."""
-        return self.reduce_block(x, y, where, labels, ())
+        return self.reduce_block(*arrays, block_id=())
 
-    def _block_of(self, x: Any, y: Any, where: Any, labels: Any) -> Block:
+    def _block_of(self, where: Any, labels: Any, operands: tuple[Any, ...]) -> Block:
         request = self.request
         declared = exactly_as_declared if needs_cells(request) else as_declared
-        first = declared(unpack(x, "a"), request.operand_dtypes[0])
-        second = None if y is None else declared(unpack(y, "weights"), request.operand_dtypes[1])
+        contents = tuple(
+            map(declared, map(unpack, operands, _names(request)), request.operand_dtypes)
+        )
         selection = None if where is None else arguments.where_contents(where)
         own_labels = self.offsets
         if labels is not None:
             along_reduced = (slice(None) if at in request.axes else 0 for at in range(labels.ndim))
             values = on_host(labels_of(labels, "by"))[(*along_reduced, ...)]
             own_labels = Labels(values, checked_size(values, request.groups, "by"))
-        block = Block.of(Inputs(first.shape, first, second, selection, own_labels))
+        block = Block.of(Inputs(contents[0].shape, contents, selection, own_labels))
         return block._replace(masked=block.masked or request.masked).in_one_place()[0]
 
     def finish(self, states: Any, axis: Shape, keepdims: bool, computing_meta: bool = False) -> Any:
@@ -79,6 +80,12 @@ class _Job(Versioned):
         if computing_meta or isinstance(state, _Results):
             return state
         return _Results(self.request, state.outcome(self.request, self.shape))
+
+
+def _names(request: Request) -> list[str]:
+    """Of the operands, for errors."""
+    names = ["a", "the second operand", "weights"][: len(request.operand_dtypes)]
+    return [*names[:-1], "weights"] if request.statistic.is_weighted else names
 
 
 def _as_it_is(state: Any, axis: Shape, keepdims: bool) -> Any:
@@ -106,8 +113,9 @@ def build(request: Request, inputs: Inputs) -> list[Any]:
         raise ValueError(
             f"{statistic.called} needs known chunk sizes; call the array's compute_chunk_sizes()"
         )
-    x = stretched(as_dask(inputs.x, "a"), inputs.shape, inputs.y)
-    y = None if inputs.y is None else as_dask(inputs.y, "weights", x)
+    first, *others = inputs.operands
+    x = stretched(as_dask(first, "a"), inputs.shape, *others)
+    others = [as_dask(*each, x) for each in zip(others, _names(request)[1:], strict=True)]
     where = None if inputs.where is None else as_dask(inputs.where, "where", x)
     offsets, lazy_labels = None, None
     if labels and labels.are_offsets:
@@ -118,10 +126,10 @@ def build(request: Request, inputs: Inputs) -> list[Any]:
 
     states = da.map_blocks(
         job.reduce_block if x.ndim else job.reduce_scalar,
-        x,
-        y,
         where,
         lazy_labels,
+        x,
+        *others,
         chunks=tuple((1,) * len(c) if at in axes else c for at, c in enumerate(x.chunks)),
         meta=np.zeros((0,) * x.ndim),
     )

@@ -74,7 +74,7 @@ class _Job(Versioned):
 
     def _block_of(self, array: Any) -> Block:
         contents = as_declared(unpack(array, "a"), self.request.operand_dtypes[0])
-        return Block.of(Inputs(contents.shape, contents))
+        return Block.of(Inputs(contents.shape, (contents,)))
 
 
 def _sums_before(totals: Any, axis: int) -> Any:
