@@ -5,6 +5,10 @@
 
 #ifdef __OPENCL_VERSION__
 
+#ifdef DECLARES_BUILTINS
+#include "kernels/base/builtins.h"
+#endif
+
 #pragma OPENCL FP_CONTRACT OFF
 #define ON_DEVICE 1
 typedef char i8;

@@ -12,6 +12,7 @@ typedef struct ocl_context ocl_context;
 typedef struct ocl_device {
     dev_device about;
     cl_platform_id platform;
+    char platform_version[160];
     cl_device_id id;
     size_t alignment_bytes;         /* of host memory that it uses in place */
     _Atomic(ocl_context *) context; /* our own, once it is made */

@@ -21,7 +21,7 @@ static clr_status build(const ocl_device *device, const dev_program *program, cl
     /* Without -w, some compilers print their count of warnings. */
     char options[2 * sizeof program->options];
     (void)snprintf(options, sizeof options, "-cl-std=CL1.2 -w%s%s -DGROUP=%d%s",
-                   ocl_build_options(&device->about),
+                   ocl_build_options(device),
                    program->flushes_subnormals ? " -cl-denorms-are-zero" : "", program->group_items,
                    program->options);
     clr_error cause;

@@ -16,12 +16,16 @@ static void copy_trimmed(char *to, size_t bytes, const char *text) {
     to[length] = '\0';
 }
 
-clr_status ocl_platform_name(cl_platform_id id, char *name, size_t bytes, clr_error *error) {
+static clr_status ask_platform(cl_platform_id id, cl_uint what, char *to, size_t bytes,
+                               clr_error *error) {
     char answer[ANSWER_BYTES + 1] = "";
-    CLR_TRY(
-        OCL_CHECKED(error, clGetPlatformInfo, id, CL_PLATFORM_NAME, ANSWER_BYTES, answer, NULL));
-    copy_trimmed(name, bytes, answer);
+    CLR_TRY(OCL_CHECKED(error, clGetPlatformInfo, id, what, ANSWER_BYTES, answer, NULL));
+    copy_trimmed(to, bytes, answer);
     return CLR_OK;
+}
+
+clr_status ocl_platform_name(cl_platform_id id, char *name, size_t bytes, clr_error *error) {
+    return ask_platform(id, CL_PLATFORM_NAME, name, bytes, error);
 }
 
 #define ASK(what, answer)                                                                          \
@@ -94,6 +98,8 @@ clr_status ocl_describe(cl_device_id id, ocl_device *device, clr_error *error) {
     CLR_TRY(OCL_CHECKED(error, clGetDeviceInfo, id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
                         (void *)&device->platform, NULL));
     CLR_TRY(ocl_platform_name(device->platform, about->platform, sizeof about->platform, error));
+    CLR_TRY(ask_platform(device->platform, CL_PLATFORM_VERSION, device->platform_version,
+                         sizeof device->platform_version, error));
     CLR_TRY(ask_sizes(id, &about->limits, error));
     CLR_TRY(ask_abilities(id, &about->limits, error));
     about->limits.takes_assembly = ocl_takes_assembly(about);

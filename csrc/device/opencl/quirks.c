@@ -6,6 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
+#define IS_X86_64 true
+#else
+#define IS_X86_64 false
+#endif
+
 static const char POCL[] = "Portable Computing Language";
 static const char RUSTICL[] = "rusticl";
 
@@ -79,9 +85,19 @@ const char *ocl_unmet_need(const dev_device *device) {
     return links && !is_on_path("ld") ? "the linker ld on the PATH. Install binutils" : NULL;
 }
 
-/* Rusticl 25 miscompiles functions that have this attribute. It inlines them all anyway. */
-const char *ocl_build_options(const dev_device *device) {
-    return strcmp(device->platform, RUSTICL) == 0 ? " -Dalways_inline=unused" : "";
+/* Whether kernels/base/builtins.h declares all that the kernels call. Before LLVM 15, and on other
+ * processors, kernels/base/lanes.h calls many more functions. */
+static bool can_declare_builtins(const ocl_device *device) {
+    const char *llvm = strstr(device->platform_version, "LLVM ");
+    return IS_X86_64 && is_pocl_cpu(&device->about) && is_older(&device->about, POCL, 8, 0) &&
+           device->about.limits.fp64 && llvm && strtol(llvm + strlen("LLVM "), NULL, 10) >= 15;
+}
+
+const char *ocl_build_options(const ocl_device *device) {
+    /* Rusticl 25 miscompiles functions that have this attribute. It inlines them all anyway. */
+    if (strcmp(device->about.platform, RUSTICL) == 0) return " -Dalways_inline=unused";
+    /* With its guard defined, clang skips opencl-c.h, which takes longer than many a kernel. */
+    return can_declare_builtins(device) ? " -D_OPENCL_H_ -DDECLARES_BUILTINS" : "";
 }
 
 bool ocl_is_simulated(const dev_device *device) {

@@ -22,7 +22,7 @@ const char *ocl_installation_advice(void);
 const char *ocl_unmet_need(const dev_device *device);
 
 /* What to add to the options of every build. */
-const char *ocl_build_options(const dev_device *device);
+const char *ocl_build_options(const ocl_device *device);
 
 /* For dev_device. */
 bool ocl_is_simulated(const dev_device *device);
