@@ -25,9 +25,10 @@ def traversal(name, of, width, features=0, program="reduction_vector"):
     return program, f"{of} {defines} WIDTH={width} FEATURES={features}"
 
 
-def grouped_add(element, fields=0, unlabelled=0):
+def grouped_add(element, fields=None, unlabelled=0):
     fixed = "NAME=add VECTOR_LOADS=1 SHARES_TABLE=1 NEAR_WORDS=1000 NARROW_ATOMICS=0"
-    return "grouped_add", f"{fixed} ELEMENT=TYPE_{element} FIELDS={fields} UNLABELLED={unlabelled}"
+    defines = f"FIELDS={fields or -1} FIXED_FIELDS={int(bool(fields))} UNLABELLED={unlabelled}"
+    return "grouped_add", f"{fixed} ELEMENT={element} {defines}"
 
 
 # Every traversal, state and width of element, each at least once.
@@ -59,9 +60,10 @@ FAMILIES = [
         state("MOMENTS", "F64")
         + " STATISTIC=FORMULA_STD PROGRAM=SCAN_COMMON HAS_WINDOW=1 GROUP=32",
     ),
-    grouped_add("F32", "FIELDS_OF_SUM"),
-    grouped_add("I64"),
-    grouped_add("F64", "FIELDS_OF_MEAN", unlabelled=1),
+    grouped_add("TYPE_F32", "FIELDS_OF_SUM"),
+    grouped_add("ANY_LONG"),
+    grouped_add("TYPE_F64", "FIELDS_OF_KURTOSIS", unlabelled=1),
+    ("grouped_strip", "NAME=strip ELEMENT=TYPE_F32 FIELDS=FIELDS_OF_KURTOSIS"),
     ("grouped_strip", "NAME=strip ELEMENT=TYPE_F64 FIELDS=(FIELDS_OF_CORRELATION|FIELD_PAIRS)"),
     ("grouped_survey", "ELEMENT=TYPE_F64 VECTOR_LOADS=1"),
     ("grouped_upkeep", ""),

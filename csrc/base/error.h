@@ -6,6 +6,7 @@ typedef enum {
     CLR_OK,
     CLR_BAD_VALUE,  /* ValueError */
     CLR_BAD_TYPE,   /* TypeError */
+    CLR_OVERFLOW,   /* OverflowError */
     CLR_NO_MEMORY,  /* MemoryError, on the host or on a device */
     CLR_NO_DEVICE,  /* NoDeviceError */
     CLR_DRIVER,     /* Error: a driver failed, or may not be used in this process */

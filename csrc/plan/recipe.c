@@ -18,6 +18,7 @@ static const state_row states[] = {
     {FIELD_NONZERO, STATE_TALLY, NO_STATE, NO_STATE},
     {FIELD_X, STATE_SUM, STATE_EXACT_SUM, STATE_WRAP_SUM},
     {FIELD_XY, STATE_DOT, STATE_EXACT_DOT, STATE_WRAP_DOT},
+    {FIELD_X | FIELD_WEIGHTS, STATE_DOT, STATE_EXACT_DOT, NO_STATE},
     {FIELD_XX, STATE_DOT, STATE_EXACT_DOT, NO_STATE},
     {FIELD_LEAST | FIELD_GREATEST, STATE_RANGE, NO_STATE, NO_STATE},
     {FIELDS_OF_KEYS, STATE_ARG, NO_STATE, NO_STATE},
@@ -33,6 +34,7 @@ static const state_row *states_for(const clr_request *request) {
 }
 
 bool clr_has_plain_state(const clr_request *request) {
+    if (request->arrays[CLR_X].dtype.time.kind || clr_mixes_types(request)) return false;
     for (int k = 0; k < request->statistic_count; k++)
         if (request->statistics[k]->formula >= PLAIN_FORMULAS) return false;
     const state_row *row = states_for(request);

@@ -7,11 +7,32 @@
 
 enum { CLR_MAX_AXES = 64, CLR_NO_TYPE = -1 };
 
+/* Dates and durations are int64 counts of a unit, which only Python's side reads. */
+typedef struct {
+    u8 kind; /* DATES or DURATIONS; 0 for numbers */
+    u8 base;
+    int multiple;
+} clr_time;
+
 typedef struct {
     int type; /* a TYPE_; of each component, if complex */
     bool is_complex;
     bool swapped; /* in the other byte order */
+    clr_time time;
 } clr_dtype;
+
+INLINE bool clr_same_unit(clr_dtype a, clr_dtype b) {
+    return a.time.kind == b.time.kind && a.time.base == b.time.base &&
+           a.time.multiple == b.time.multiple;
+}
+
+/* Whether it has NaN, or NaT. */
+INLINE bool clr_has_nan(clr_dtype dtype) { return TYPE_IS_FLOAT(dtype.type) || dtype.time.kind; }
+
+/* Whether a double cannot hold all its values. */
+INLINE bool clr_is_long_integer(clr_dtype dtype) {
+    return dtype.type == TYPE_I64 || dtype.type == TYPE_U64;
+}
 
 INLINE i64 clr_dtype_bytes(clr_dtype dtype) { return TYPE_BYTES(dtype.type) << dtype.is_complex; }
 
@@ -66,7 +87,8 @@ typedef struct {
     bool groups;      /* CLREDUCE_TRAVERSAL=workgroup */
 } clr_settings;
 
-enum { CLR_X, CLR_Y, CLR_MASK, CLR_SECOND_MASK, CLR_ARRAYS };
+/* Weights are the last of the operands x, y and z that there are. */
+enum { CLR_X, CLR_Y, CLR_Z, CLR_MASK, CLR_SECOND_MASK, CLR_ARRAYS };
 
 enum { CLR_MOST_RESULTS = 8 };
 
@@ -114,6 +136,7 @@ typedef struct {
     clr_array arrays[CLR_ARRAYS];
     bool mask_keeps[2]; /* the value, in each mask, of the elements that count */
     clr_dtype convert;  /* what the elements become first, or CLR_NO_TYPE */
+    bool promotes;      /* that is only the operands' common dtype, so it must not round any */
 
     clr_domain domain;
     u64 reduced_axes; /* a bit for each */
@@ -135,11 +158,15 @@ INLINE bool clr_is_reduced(const clr_request *request, int axis) {
     return request->reduced_axes >> axis & 1;
 }
 
-/* Of x and y, as progress counts them. A broadcast array can have more than fit an i64. */
+INLINE int clr_operand_count(const clr_request *request) {
+    return request->arrays[CLR_Z].strides_bytes ? 3 : request->arrays[CLR_Y].strides_bytes ? 2 : 1;
+}
+
+/* Of the operands, as progress counts them. A broadcast array can have more than fit an i64. */
 INLINE i64 clr_input_bytes(const clr_request *request) {
-    i64 bytes = clr_dtype_bytes(request->arrays[CLR_X].dtype);
-    if (request->arrays[CLR_Y].strides_bytes)
-        bytes += clr_dtype_bytes(request->arrays[CLR_Y].dtype);
+    i64 bytes = 0;
+    for (int k = 0; k < clr_operand_count(request); k++)
+        bytes += clr_dtype_bytes(request->arrays[k].dtype);
     for (int axis = 0; axis < request->axis_count; axis++)
         if (__builtin_mul_overflow(bytes, request->shape[axis], &bytes)) return INT64_MAX / 2;
     return lesser(bytes, INT64_MAX / 2);

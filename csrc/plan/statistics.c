@@ -4,8 +4,14 @@
 
 #include "kernels/base/copy.h"
 
+#define IS_PLAIN(formula, traits) ((formula) < PLAIN_FORMULAS && !((traits)&WEIGHTED))
 #define ROW(name, formula, fields, dtype_rule, unit_power, traits)                                 \
-    {#name, FORMULA_##formula, fields, DTYPE_##dtype_rule, unit_power, traits},
+    {#name,                                                                                        \
+     FORMULA_##formula,                                                                            \
+     (fields) | ((traits)&WEIGHTED ? FIELD_WEIGHTS : 0),                                           \
+     DTYPE_##dtype_rule,                                                                           \
+     unit_power,                                                                                   \
+     (traits) | (IS_PLAIN(FORMULA_##formula, traits) ? PLAIN : 0)},
 
 const clr_statistic clr_statistics[] = {STATISTICS(ROW){0}};
 
@@ -31,7 +37,7 @@ int clr_fields_of(const clr_request *request) {
 
 int clr_sum_of(const clr_statistic *statistic) {
     if (statistic->fields & FIELD_XY) return OF_XY;
-    return statistic->fields == FIELD_Y ? OF_Y : OF_X;
+    return statistic->fields & FIELD_X ? OF_X : OF_W;
 }
 
 bool clr_takes_y(const clr_statistic *statistic) {
@@ -43,7 +49,18 @@ bool clr_refuses_empty(const clr_request *request) {
     if (request->domain == CLR_OVER_AXES) return fields & FIELD_POSITION && request->skip_nan;
     const bool is_extreme = fields == FIELD_LEAST || fields == FIELD_GREATEST;
     return request->domain == CLR_BY_GROUPS && is_extreme && !request->initial &&
-           !TYPE_IS_FLOAT(clr_element_dtype(request).type);
+           !clr_has_nan(clr_element_dtype(request));
+}
+
+bool clr_may_overflow(const clr_request *request) {
+    return clr_element_dtype(request).time.kind && request->statistics[0]->fields & FIELDS_OF_SUMS;
+}
+
+bool clr_mixes_types(const clr_request *request) {
+    if (!request->promotes || !clr_has_nan(request->convert)) return false;
+    for (int k = 0; k < clr_operand_count(request); k++)
+        if (clr_is_long_integer(request->arrays[k].dtype)) return true;
+    return false;
 }
 
 clr_dtype clr_element_dtype(const clr_request *request) {
@@ -60,6 +77,13 @@ u64 clr_initial_bits(const clr_request *request, int component, int type) {
     return convert_bits(load_element(at, given.type, given.swapped), given.type, type);
 }
 
+/* The sum of weights has no unit. */
+static clr_dtype dtype_for_times(const clr_statistic *statistic, clr_time time) {
+    if (statistic->unit_power == 0) return (clr_dtype){.type = TYPE_F64};
+    if (statistic->dtype_rule == DTYPE_REAL_FLOAT) time.kind = DURATIONS;
+    return (clr_dtype){.type = TYPE_I64, .time = time};
+}
+
 static clr_dtype usual_dtype(int rule, clr_dtype element) {
     const bool is_float = TYPE_IS_FLOAT(element.type);
     const int long_integer = TYPE_IS_UNSIGNED(element.type) ? TYPE_U64 : TYPE_I64;
@@ -67,10 +91,11 @@ static clr_dtype usual_dtype(int rule, clr_dtype element) {
     switch (rule) {
     case DTYPE_BOOL: return (clr_dtype){.type = TYPE_BOOL};
     case DTYPE_INDEX: return (clr_dtype){.type = TYPE_I64};
-    case DTYPE_OF_ELEMENT: return (clr_dtype){element.type, element.is_complex, false};
+    case DTYPE_OF_ELEMENT: return (clr_dtype){element.type, .is_complex = element.is_complex};
     case DTYPE_OF_SUM:
-        return (clr_dtype){is_float ? element.type : long_integer, element.is_complex, false};
-    case DTYPE_FLOAT: return (clr_dtype){floating, element.is_complex, false};
+        return (clr_dtype){is_float ? element.type : long_integer,
+                           .is_complex = element.is_complex};
+    case DTYPE_FLOAT: return (clr_dtype){floating, .is_complex = element.is_complex};
     default: return (clr_dtype){.type = floating};
     }
 }
@@ -85,6 +110,22 @@ static bool can_give(const clr_statistic *statistic, clr_dtype usual, int type) 
     return TYPE_IS_FLOAT(type) || !TYPE_IS_FLOAT(usual.type);
 }
 
+static clr_status check_times(const clr_request *request, const clr_statistic *statistic,
+                              clr_error *error) {
+    const int kind = request->arrays[CLR_X].dtype.time.kind;
+    const bool moves = request->domain == CLR_IN_WINDOWS;
+    if (kind && (!(statistic->traits & kind) || moves))
+        return clr_fail(error, CLR_BAD_TYPE, "%s%s is not offered for the dtype %s",
+                        moves ? "a running or moving " : "", statistic->name,
+                        kind == DATES ? "datetime64" : "timedelta64");
+    if (request->arrays[CLR_Y].dtype.time.kind || request->arrays[CLR_Z].dtype.time.kind ||
+        !clr_same_unit(clr_element_dtype(request), request->arrays[CLR_X].dtype))
+        return clr_fail(error, CLR_BAD_TYPE,
+                        "%s does not take dates or durations as numbers, nor numbers as those",
+                        statistic->name);
+    return CLR_OK;
+}
+
 clr_status clr_result_dtypes(const clr_request *request, clr_dtype dtypes[CLR_MOST_RESULTS],
                              clr_error *error) {
     const clr_dtype element = clr_element_dtype(request), asked = request->result;
@@ -95,9 +136,14 @@ clr_status clr_result_dtypes(const clr_request *request, clr_dtype dtypes[CLR_MO
         if (element.is_complex && (statistic->traits & REAL_ONLY || has_windows))
             return clr_fail(error, CLR_BAD_TYPE, "%s is not offered for the dtype complex%d",
                             statistic->name, 8 * (int)clr_dtype_bytes(element));
-        dtypes[k] = usual_dtype(has_windows ? DTYPE_FLOAT : statistic->dtype_rule, element);
-        if (asked.type == CLR_NO_TYPE || (k > 0 && is_count_or_truth(statistic))) continue;
-        if (!can_give(statistic, dtypes[k], asked.type))
+        CLR_TRY(check_times(request, statistic, error));
+        dtypes[k] = element.time.kind && !is_count_or_truth(statistic)
+                        ? dtype_for_times(statistic, element.time)
+                        : usual_dtype(has_windows ? DTYPE_FLOAT : statistic->dtype_rule, element);
+        if (asked.type == CLR_NO_TYPE ||
+            (k > 0 && (is_count_or_truth(statistic) || asked.time.kind)))
+            continue;
+        if (!can_give(statistic, dtypes[k], asked.type) || !clr_same_unit(asked, dtypes[k]))
             return clr_fail(error, CLR_BAD_TYPE, "%s cannot give a result of that kind of dtype",
                             statistic->name);
         dtypes[k].type = asked.type;

@@ -2,6 +2,7 @@
 #ifndef CLR_PLAN_STATISTICS_H
 #define CLR_PLAN_STATISTICS_H
 
+#include "kernels/stats/factors.h"
 #include "plan/request.h"
 
 struct clr_statistic {
@@ -26,6 +27,12 @@ bool clr_takes_y(const clr_statistic *statistic);
 
 /* Whether a slice or a group without elements is an error, since no result can stand for it. */
 bool clr_refuses_empty(const clr_request *request);
+
+/* Whether a result could be a time that is out of range. */
+bool clr_may_overflow(const clr_request *request);
+
+/* Whether 64-bit integers have to keep their own type, since the common one would round them. */
+bool clr_mixes_types(const clr_request *request);
 
 /* As they count: after any conversion. */
 clr_dtype clr_element_dtype(const clr_request *request);

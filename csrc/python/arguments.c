@@ -108,7 +108,7 @@ static bool spread_labels(py_call *call) {
     }
     request->groups.labels = labels->array;
     request->groups.labels.strides_bytes = call->label_strides_bytes;
-    return !TYPE_IS_FLOAT(labels->array.dtype.type);
+    return !clr_has_nan(labels->array.dtype);
 }
 
 static bool take_offsets(py_call *call) {
@@ -189,16 +189,30 @@ static bool read_out(PyObject *out, py_call *call) {
            py_same_place(call->operands, operand);
 }
 
+/* A conversion overrides a promotion, whichever comes first. */
+static bool read_common(PyObject *dtype, clr_request *request) {
+    if (request->convert.type != CLR_NO_TYPE) return true;
+    request->promotes = true;
+    return py_read_dtype(dtype, &request->convert);
+}
+
+static bool read_convert(PyObject *dtype, clr_request *request) {
+    request->promotes = false;
+    return py_read_dtype(dtype, &request->convert);
+}
+
 static bool read_option(const char *name, PyObject *value, py_call *call) {
     clr_request *request = &call->request;
     if (strcmp(name, "ddof") == 0) return read_number(value, &request->ddof);
     if (strcmp(name, "y") == 0) return hold_beside_x(call, CLR_Y, value);
+    if (strcmp(name, "z") == 0) return hold_beside_x(call, CLR_Z, value);
     if (strcmp(name, "masks") == 0) return read_masks(value, call);
     if (strcmp(name, "groups") == 0) return read_groups(value, call);
     if (strcmp(name, "windows") == 0) return read_windows(value, request);
     if (strcmp(name, "out") == 0) return read_out(value, call);
     if (strcmp(name, "initial") == 0) return read_initial(value, call);
-    if (strcmp(name, "convert") == 0) return py_read_dtype(value, &request->convert);
+    if (strcmp(name, "common") == 0) return read_common(value, request);
+    if (strcmp(name, "convert") == 0) return read_convert(value, request);
     if (strcmp(name, "result") == 0) return py_read_dtype(value, &request->result);
     if (strcmp(name, "dtype") == 0) return py_read_dtype(value, &call->dtype);
     if (strcmp(name, "make") == 0)

@@ -10,33 +10,41 @@ static bool has_elements(const clr_request *request) {
     return true;
 }
 
-static bool is_long_integer(clr_dtype dtype) {
-    return dtype.type == TYPE_I64 || dtype.type == TYPE_U64;
-}
-
-/* Real operands of two dtypes count in NumPy's common one, if that surely holds them. */
-static bool promote(clr_request *request) {
-    const clr_dtype x = request->arrays[CLR_X].dtype, y = request->arrays[CLR_Y].dtype;
-    if (x.is_complex || y.is_complex)
-        return x.type == y.type && x.is_complex == y.is_complex &&
-               !(request->statistics[0]->traits & WEIGHTED);
-    if (x.type == y.type) return true;
-    if (is_long_integer(x) || is_long_integer(y) || x.type == TYPE_BF16 || y.type == TYPE_BF16)
-        return false;
-    PyArray_Descr *first = py_new_dtype(x), *second = py_new_dtype(y);
-    PyObject *common = (PyObject *)PyArray_PromoteTypes(first, second);
-    const bool is_read = common && py_read_dtype(common, &request->convert);
-    Py_XDECREF(common);
+static bool promote_to_hold(clr_dtype *common, clr_dtype other) {
+    if (common->type == other.type) return true;
+    if (common->type == TYPE_BF16 || other.type == TYPE_BF16) return false;
+    PyArray_Descr *first = py_new_dtype(*common), *second = py_new_dtype(other);
+    PyObject *both = (PyObject *)PyArray_PromoteTypes(first, second);
+    const bool is_read = both && py_read_dtype(both, common);
+    Py_XDECREF(both);
     Py_DECREF(first);
     Py_DECREF(second);
     return is_read;
+}
+
+/* Real operands of several dtypes count in NumPy's common one. That of three different ones is not
+ * always that of two with the third. */
+static bool promote(clr_request *request) {
+    const clr_array *arrays = request->arrays;
+    const clr_dtype x = arrays[CLR_X].dtype, y = arrays[CLR_Y].dtype;
+    const clr_dtype z = arrays[CLR_Z].strides_bytes ? arrays[CLR_Z].dtype : y;
+    if (x.time.kind || y.time.kind || z.time.kind) return false;
+    if (x.is_complex || y.is_complex || z.is_complex)
+        return x.type == y.type && x.is_complex == y.is_complex &&
+               !(request->statistics[0]->traits & WEIGHTED);
+    if (x.type == y.type && y.type == z.type) return true;
+    request->convert = x;
+    request->promotes = true;
+    return (x.type == y.type || y.type == z.type || z.type == x.type) &&
+           promote_to_hold(&request->convert, x.type == y.type ? z : y);
 }
 
 /* Whether it is a Python number that NumPy would take for such a result, and round once. */
 static bool is_plain_initial(const py_call *call, clr_dtype result) {
     const clr_dtype given = call->request.initial_dtype;
     const u64 bits = call->initial[0];
-    if (given.type != TYPE_F64 || given.is_complex || given.swapped || is_nan_bits(bits, TYPE_F64))
+    if (result.time.kind || given.type != TYPE_F64 || given.is_complex || given.swapped ||
+        is_nan_bits(bits, TYPE_F64))
         return false;
     return TYPE_IS_FLOAT(result.type) ||
            (fabs(*(const double *)call->initial) < 0x1p53 &&
@@ -65,7 +73,7 @@ bool py_is_common(py_call *call, PyObject *const *arguments) {
         return false;
 
     /* For integers, a nan form is the plain one. */
-    if (!TYPE_IS_FLOAT(clr_element_dtype(request).type) && !request->windows.length)
+    if (!clr_has_nan(clr_element_dtype(request)) && !request->windows.length)
         request->skip_nan = false;
     return !(call->out || request->initial) || has_plain_destination(call);
 }

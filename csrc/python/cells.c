@@ -4,8 +4,6 @@
 #include "run/grouped/grouped.h"
 #include "run/grouped_call.h"
 
-#define SUMS_FORMAT "((ii)(ii)(ii)(ii)(ii))"
-
 typedef struct {
     py_call call;
     clr_result_form form;
@@ -42,10 +40,15 @@ static PyObject *new_cells(const cell_call *c, int words) {
 }
 
 static PyObject *describe(const cell_form *form) {
-    const sum_form *s = form->sums;
-    return Py_BuildValue("iii" SUMS_FORMAT, form->position, form->count, s[0].word, s[0].first,
-                         s[0].limbs, s[1].first, s[1].limbs, s[2].first, s[2].limbs, s[3].first,
-                         s[3].limbs, s[4].first, s[4].limbs);
+    PyObject *limbs = PyTuple_New(CELL_SUMS);
+    for (int of = 0; limbs && of < CELL_SUMS; of++) {
+        PyObject *pair = Py_BuildValue("ii", form->sums[of].first, form->sums[of].limbs);
+        if (pair)
+            PyTuple_SET_ITEM(limbs, of, pair);
+        else
+            Py_CLEAR(limbs);
+    }
+    return Py_BuildValue("iiiN", form->position, form->count, form->sums[0].word, limbs);
 }
 
 /* The size of a cell is known only once the exponents in the data have been surveyed. */
@@ -78,16 +81,22 @@ PyObject *py_make_cells(PyObject *module, PyObject *const *arguments, Py_ssize_t
     return answer;
 }
 
+static bool read_limbs(PyObject *limbs, sum_form sums[CELL_SUMS]) {
+    bool is_read = PyTuple_GET_SIZE(limbs) == CELL_SUMS;
+    for (int of = 0; is_read && of < CELL_SUMS; of++)
+        is_read =
+            PyArg_Parse(PyTuple_GET_ITEM(limbs, of), "(ii)", &sums[of].first, &sums[of].limbs);
+    return is_read;
+}
+
 static bool read_cells(const cell_call *c, PyObject *fields, finish_job *j, u64 **words) {
     PyArrayObject *cells = NULL;
-    sum_form s[CELL_SUMS] = {{0}};
+    PyObject *limbs = NULL;
+    sum_form sums[CELL_SUMS] = {{0}};
     long long rows = 0;
     if (!PyTuple_Check(fields) ||
-        !PyArg_ParseTuple(fields, "O!" SUMS_FORMAT "L", &PyArray_Type, &cells, &s[0].first,
-                          &s[0].limbs, &s[1].first, &s[1].limbs, &s[2].first, &s[2].limbs,
-                          &s[3].first, &s[3].limbs, &s[4].first, &s[4].limbs, &rows) ||
-        !clr_restore_form(&j->table.form, c->run.problem.form.element,
-                          c->run.problem.form.fields | FIELD_COUNT, s) ||
+        !PyArg_ParseTuple(fields, "O!O!L", &PyArray_Type, &cells, &PyTuple_Type, &limbs, &rows) ||
+        !read_limbs(limbs, sums) || !clr_restore_form(&j->table.form, &c->run.problem, sums) ||
         PyArray_NDIM(cells) != 2 || PyArray_TYPE(cells) != NPY_UINT64 || !PyArray_ISCARRAY(cells) ||
         PyArray_DIM(cells, 0) > INT32_MAX || PyArray_DIM(cells, 1) != j->table.form.words)
         return py_refuse("cells");
@@ -98,11 +107,24 @@ static bool read_cells(const cell_call *c, PyObject *fields, finish_job *j, u64 
     return true;
 }
 
-static PyObject *finish_cells(const cell_call *c, PyObject *fields) {
+static clr_status compute_outputs(clr_grouped_problem *problem, finish_job *j, u64 *words,
+                                  clr_error *error) {
+    u8 *flags = NULL;
+    CLR_TRY(clr_watch_range(problem, j->table.cells, &flags, error));
+    j->output_count = (u32)problem->output_count;
+    memcpy(j->outputs, problem->outputs, j->output_count * sizeof *j->outputs);
+    clr_float_mode mode;
+    clr_enter_standard_mode(&mode);
+    clr_finish_cells(j, words, 0);
+    clr_restore_mode(&mode);
+    const clr_status status = clr_check_range(flags, j->table.cells, error);
+    free(flags);
+    return status;
+}
+
+static PyObject *finish_cells(cell_call *c, PyObject *fields) {
     const clr_request *request = &c->call.request;
-    finish_job j = {.table = {.word_step = 1, .copies = 1},
-                    .output_count = (u32)c->form.count,
-                    .skip_nan = request->skip_nan};
+    finish_job j = {.table = {.word_step = 1, .copies = 1}, .skip_nan = request->skip_nan};
     u64 *words = NULL;
     memcpy(&j.ddof, &request->ddof, sizeof j.ddof);
     PyObject *results = read_cells(c, fields, &j, &words) ? PyTuple_New(c->form.count) : NULL;
@@ -114,18 +136,18 @@ static PyObject *finish_cells(const cell_call *c, PyObject *fields) {
             break;
         }
         PyTuple_SET_ITEM(results, k, array);
-        j.outputs[k] = c->run.problem.outputs[k];
-        j.outputs[k].offset_bytes = (i64)(uintptr_t)PyArray_DATA((PyArrayObject *)array);
+        c->run.problem.outputs[k].offset_bytes =
+            (i64)(uintptr_t)PyArray_DATA((PyArrayObject *)array);
     }
     if (!results) return NULL;
 
+    clr_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    clr_float_mode mode;
-    clr_enter_standard_mode(&mode);
-    clr_finish_cells(&j, words, 0);
-    clr_restore_mode(&mode);
+    const clr_status status = compute_outputs(&c->run.problem, &j, words, &error);
     PyEval_RestoreThread(thread);
-    return results;
+    if (status == CLR_OK) return results;
+    Py_DECREF(results);
+    return py_raise(c->call.module, &error);
 }
 
 PyObject *py_finish_cells(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {

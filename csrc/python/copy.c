@@ -15,7 +15,7 @@ PyObject *py_copy(PyObject *module, PyObject *const *arguments, Py_ssize_t count
     if (py_read_operand(module, arguments[1], &from)) {
         if (!to.writable) {
             PyErr_SetString(PyExc_ValueError, "cannot copy to a read-only array");
-        } else if (py_same_shape(&to, &from)) {
+        } else if (py_same_shape(&to, &from) && py_same_unit(to.array.dtype, from.array.dtype)) {
             clr_error error;
             py_release_gil(&watch);
             const clr_status status = clr_transfer(&to.array, &from.array, to.axis_count, to.shape,

@@ -12,6 +12,7 @@ PyObject *py_raise(PyObject *module, const clr_error *error) {
     case CLR_INTERRUPTED: return NULL;
     case CLR_BAD_VALUE: type = PyExc_ValueError; break;
     case CLR_BAD_TYPE: type = PyExc_TypeError; break;
+    case CLR_OVERFLOW: type = PyExc_OverflowError; break;
     case CLR_NO_MEMORY: type = PyExc_MemoryError; break;
     case CLR_NO_DEVICE: type = state->no_device_error; break;
     default: break;

@@ -30,6 +30,10 @@ PyObject *py_bfloat16(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) 
     return py_load_bfloat16() ? (PyObject *)PyArray_DescrFromType(bfloat16_number) : NULL;
 }
 
+static PyArray_DatetimeMetaData *unit_of(PyArray_Descr *descr) {
+    return &((PyArray_DatetimeDTypeMetaData *)PyDataType_C_METADATA(descr))->meta;
+}
+
 bool py_read_dtype(PyObject *object, clr_dtype *dtype) {
     if (!PyArray_DescrCheck(object)) {
         PyErr_Format(PyExc_TypeError, "expected a dtype, not %s", Py_TYPE(object)->tp_name);
@@ -37,6 +41,15 @@ bool py_read_dtype(PyObject *object, clr_dtype *dtype) {
     }
     PyArray_Descr *descr = (PyArray_Descr *)object;
     const int number = descr->type_num;
+    if (PyTypeNum_ISDATETIME(number)) {
+        const PyArray_DatetimeMetaData *unit = unit_of(descr);
+        *dtype =
+            (clr_dtype){TYPE_I64,
+                        false,
+                        !PyArray_ISNBO(descr->byteorder),
+                        {number == NPY_DATETIME ? DATES : DURATIONS, (u8)unit->base, unit->num}};
+        return true;
+    }
     const bool is_complex = number == NPY_CFLOAT || number == NPY_CDOUBLE;
     int kind = CLR_NO_TYPE;
     if (number == NPY_BOOL)
@@ -50,12 +63,14 @@ bool py_read_dtype(PyObject *object, clr_dtype *dtype) {
     else if (is_bfloat16(descr))
         kind = TYPE_BF16 - 1;
     if (kind == CLR_NO_TYPE) {
-        PyErr_Format(PyExc_TypeError,
-                     "clreduce cannot reduce the dtype %S: it takes " PY_DTYPE_NAMES, object);
+        PyErr_Format(
+            PyExc_TypeError,
+            "clreduce cannot reduce the dtype %S: it takes datetime64, timedelta64, " PY_DTYPE_NAMES,
+            object);
         return false;
     }
     const int size_log = __builtin_ctz((unsigned)PyDataType_ELSIZE(descr)) - is_complex;
-    *dtype = (clr_dtype){kind + size_log, is_complex, !PyArray_ISNBO(descr->byteorder)};
+    *dtype = (clr_dtype){kind + size_log, is_complex, .swapped = !PyArray_ISNBO(descr->byteorder)};
     return true;
 }
 
@@ -66,6 +81,13 @@ PyArray_Descr *py_new_dtype(clr_dtype dtype) {
         [TYPE_I32] = NPY_INT32,  [TYPE_I64] = NPY_INT64,  [TYPE_F16] = NPY_HALF,
         [TYPE_F32] = NPY_FLOAT,  [TYPE_F64] = NPY_DOUBLE, [TYPE_BOOL] = NPY_BOOL,
     };
+    if (dtype.time.kind) {
+        PyArray_Descr *descr =
+            PyArray_DescrNewFromType(dtype.time.kind == DATES ? NPY_DATETIME : NPY_TIMEDELTA);
+        if (descr)
+            *unit_of(descr) = (PyArray_DatetimeMetaData){dtype.time.base, dtype.time.multiple};
+        return descr;
+    }
     if (dtype.is_complex)
         return PyArray_DescrFromType(dtype.type == TYPE_F32 ? NPY_CFLOAT : NPY_CDOUBLE);
     return PyArray_DescrFromType(dtype.type == TYPE_BF16 ? bfloat16_number : numbers[dtype.type]);
@@ -166,6 +188,14 @@ bool py_same_shape(const py_operand *a, const py_operand *b) {
         memcmp(a->shape, b->shape, (size_t)a->axis_count * sizeof(i64)) == 0)
         return true;
     PyErr_SetString(PyExc_ValueError, "the operands differ in shape");
+    return false;
+}
+
+bool py_same_unit(clr_dtype a, clr_dtype b) {
+    if (clr_same_unit(a, b)) return true;
+    PyErr_SetString(
+        PyExc_TypeError,
+        "dates and durations go only to an array of their own dtype, and nothing else does");
     return false;
 }
 

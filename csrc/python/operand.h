@@ -24,6 +24,9 @@ bool py_read_exchange(PyObject *module, PyObject *fields, py_operand *operand);
 bool py_same_shape(const py_operand *a, const py_operand *b);
 bool py_same_place(const py_operand *a, const py_operand *b);
 
+/* With a TypeError if they differ. */
+bool py_same_unit(clr_dtype a, clr_dtype b);
+
 /* The first byte and the end of an array, from its first element. False if a sum overflows. */
 bool py_measure(const py_operand *operand, i64 *start, i64 *end);
 

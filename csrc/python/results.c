@@ -32,6 +32,7 @@ void py_result_axes(const py_call *call, const clr_result_form *form, py_axes *a
 /* Result k goes to an array that Python holds. */
 static bool aim_at(const py_call *call, const clr_result_form *form, const py_axes *axes,
                    const py_operand *operand, int k, py_results *results) {
+    if (!py_same_unit(operand->array.dtype, form->dtypes[k])) return false;
     if (operand->axis_count != axes->count) return py_refuse("shape of out");
     i64 *strides_bytes = results->strides_bytes[k];
     memset(strides_bytes, 0, (size_t)form->axis_count * sizeof *strides_bytes);
@@ -62,7 +63,8 @@ static void choose_strides(const py_call *call, const clr_result_form *form, con
 static bool make_result(const py_call *call, const clr_result_form *form, const py_axes *axes,
                         int k, py_results *results) {
     clr_dtype dtype = form->dtypes[k];
-    if (call->dtype.type != CLR_NO_TYPE && (k == 0 || TYPE_IS_FLOAT(dtype.type)))
+    if (call->dtype.type != CLR_NO_TYPE &&
+        (k == 0 || (TYPE_IS_FLOAT(dtype.type) && !call->dtype.time.kind)))
         dtype = call->dtype;
     if (!call->make && axes->count == 0) {
         const clr_location scalar = {NULL, (i64)(uintptr_t)results->scalars[k]};
@@ -95,6 +97,7 @@ bool py_make_results(const py_call *call, const clr_result_form *form, py_result
     }
     destination->drops_imaginary = call->dtype.type != CLR_NO_TYPE && !call->dtype.is_complex;
     destination->overlap = call->out ? py_overlap(call) : CLR_APART;
+    destination->may_overflow = call->out && clr_may_overflow(&call->request);
     destination->stays_if_empty =
         call->out && !call->fills_empty && clr_refuses_empty(&call->request);
 
@@ -113,8 +116,8 @@ bool py_make_results(const py_call *call, const clr_result_form *form, py_result
 static PyObject *result_object(const py_results *results, int k) {
     if (results->objects[k]) return Py_NewRef(results->objects[k]);
     PyArray_Descr *descr = py_new_dtype(results->destination.arrays[k].dtype);
-    PyObject *scalar = PyArray_Scalar((void *)results->scalars[k], descr, NULL);
-    Py_DECREF(descr);
+    PyObject *scalar = descr ? PyArray_Scalar((void *)results->scalars[k], descr, NULL) : NULL;
+    Py_XDECREF(descr);
     return scalar;
 }
 

@@ -157,6 +157,7 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywo
                                      &outputs, &squares, &saved) ||
         !py_read_dtype(descr, &dtype))
         return NULL;
+    if (dtype.time.kind) return PyErr_Format(PyExc_TypeError, "stored sums do not take %S", descr);
     if (outputs < 0) return PyErr_Format(PyExc_ValueError, "outputs is negative");
     if (saved != Py_None && !PyBytes_Check(saved))
         return PyErr_Format(PyExc_TypeError, "saved must be bytes or None");

@@ -6,13 +6,19 @@
 #include "run/scan/scan.h"
 
 static bool has_sound_operands(const clr_request *request) {
-    const clr_array *x = &request->arrays[CLR_X], *y = &request->arrays[CLR_Y];
     bool takes_y = false;
     for (int k = 0; k < request->statistic_count; k++)
         takes_y |= clr_takes_y(request->statistics[k]);
-    if (!takes_y || !y->strides_bytes) return !takes_y && !y->strides_bytes;
-    return request->convert.type != CLR_NO_TYPE ||
-           (y->dtype.type == x->dtype.type && y->dtype.is_complex == x->dtype.is_complex);
+    const int count = 1 + takes_y + is_weighted(clr_fields_of(request));
+    const clr_dtype x = request->arrays[CLR_X].dtype;
+    for (int k = CLR_Y; k <= CLR_Z; k++) {
+        const clr_array *other = &request->arrays[k];
+        if ((other->strides_bytes != NULL) != (k < count)) return false;
+        if (k < count && request->convert.type == CLR_NO_TYPE &&
+            (other->dtype.type != x.type || other->dtype.is_complex != x.is_complex))
+            return false;
+    }
+    return true;
 }
 
 static bool can_move(const clr_request *request) {

@@ -36,12 +36,12 @@ static clr_status reduce_in_pieces(clr_pieces *pieces) {
     const bool has_several = clr_next_piece(pieces);
     cut_reduction(pieces);
 
-    /* The notes on the last piece may forbid writing the first, so the data is then read twice. */
-    if (stays_if_empty && has_several) {
+    /* The last piece may forbid writing the first, so the data is then read twice. */
+    if ((stays_if_empty || pieces->destination->may_overflow) && has_several) {
         pieces->series.progress.total *= 2;
         do CLR_TRY(reduce_piece(pieces, false, false));
         while (clr_next_piece(pieces));
-        if (pieces->series.report->notes >> NOTE_EMPTY & 1) return CLR_OK;
+        if (stays_if_empty && pieces->series.report->notes >> NOTE_EMPTY & 1) return CLR_OK;
     }
     do CLR_TRY(reduce_piece(pieces, true, stays_if_empty));
     while (clr_next_piece(pieces));
@@ -70,8 +70,8 @@ bool clr_is_brief_call(const clr_call *call) {
 
 static bool takes_results_as_they_are(const clr_call *call, const clr_destination *destination) {
     const bool is_changed = destination->drops_imaginary && call->results.dtypes[0].is_complex;
-    return destination->overlap == CLR_APART && !destination->stays_if_empty && !is_changed &&
-           clr_can_write(call, destination->arrays);
+    return destination->overlap == CLR_APART && !destination->stays_if_empty &&
+           !destination->may_overflow && !is_changed && clr_can_write(call, destination->arrays);
 }
 
 clr_status clr_compute(const clr_call *call, const clr_destination *destination, clr_report *report,

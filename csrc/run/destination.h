@@ -18,6 +18,7 @@ typedef struct {
     clr_array arrays[CLR_MOST_RESULTS]; /* with the axes of the call's results */
     clr_overlap overlap;
     bool drops_imaginary; /* of a complex result, on its way there */
+    bool may_overflow;    /* nothing is written unless all results are in range */
     bool stays_if_empty;  /* nothing is written if the notes have NOTE_EMPTY */
 } clr_destination;
 

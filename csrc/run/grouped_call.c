@@ -1,19 +1,23 @@
 #include "run/grouped_call.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "run/grouped/grouped.h"
 #include "run/series.h"
 #include "run/transfer.h"
 
 bool clr_suits_cells(const clr_request *request) {
-    const clr_array *arrays = request->arrays;
-    const bool masks_complex_nan =
-        arrays[CLR_X].dtype.is_complex && arrays[CLR_Y].strides_bytes && request->skip_nan;
-    bool suits = !request->sink && request->statistic_count < CLR_MOST_RESULTS &&
-                 !arrays[CLR_Y].dtype.is_complex &&
-                 (clr_fields_of(request) & FIELDS_OF_KEYS) != FIELDS_OF_KEYS &&
-                 !(masks_complex_nan && arrays[CLR_SECOND_MASK].strides_bytes);
+    const int fields = clr_fields_of(request), sums = __builtin_popcount(fields & FIELDS_OF_SUMS);
+    bool has_complex_factor = request->arrays[CLR_Y].dtype.is_complex;
+    if (fields & FIELD_XY)
+        has_complex_factor = (has_complex_factor || request->arrays[CLR_X].dtype.is_complex) &&
+                             !clr_mixes_types(request);
+    bool suits = !request->sink && !has_complex_factor &&
+                 !request->arrays[CLR_Z].dtype.is_complex &&
+                 request->statistic_count + clr_may_overflow(request) < CLR_MOST_RESULTS &&
+                 (fields & FIELDS_OF_KEYS) != FIELDS_OF_KEYS && sums <= MOST_CELL_SUMS &&
+                 !exceeds_degree(fields, MOST_DEGREE);
     for (int k = 0; k < request->statistic_count; k++)
         suits &= !(request->statistics[k]->traits & MAGNITUDES);
     return suits;
@@ -28,25 +32,47 @@ static bool needs_counts(const clr_request *request) {
 }
 
 bool clr_cells_finish_on_device(const clr_call *call) {
-    return !needs_counts(call->request) && !call->results.dtypes[0].is_complex;
+    return !needs_counts(call->request) && !clr_may_overflow(call->request) &&
+           !call->results.dtypes[0].is_complex;
 }
 
 static unsigned notes_on_count(const clr_request *request, i64 count) {
-    const int formula = request->statistics[0]->formula;
-    const bool has_ddof =
-        formula == FORMULA_VAR || formula == FORMULA_STD || formula == FORMULA_COVARIANCE;
-    return (unsigned)(count == 0) << NOTE_EMPTY |
-           (unsigned)(has_ddof && (double)count <= request->ddof) << NOTE_NO_DOF;
+    const int traits = request->statistics[0]->traits;
+    const double ddof = traits & WEIGHTED ? 0 : request->ddof; /* which is then no count */
+    return (unsigned)(count == 0) << NOTE_EMPTY | (unsigned)(traits & DDOF && (double)count <= ddof)
+                                                      << NOTE_NO_DOF;
 }
 
-static clr_status tabulate(clr_grouped_run *run, const clr_array *results, int count,
-                           clr_report *report, clr_error *error) {
+clr_status clr_watch_range(clr_grouped_problem *problem, i64 items, u8 **flags, clr_error *error) {
+    *flags = NULL;
+    if (!clr_may_overflow(problem->request)) return CLR_OK;
+    if (!(*flags = malloc((size_t)items + 1))) return clr_no_memory(error);
+    problem->outputs[problem->output_count++] = (output_form){
+        .offset_bytes = (i64)(uintptr_t)*flags, .formula = FORMULA_OUT_OF_RANGE, .type = TYPE_BOOL};
+    return CLR_OK;
+}
+
+clr_status clr_check_range(const u8 *flags, i64 items, clr_error *error) {
+    if (!flags || !memchr(flags, true, (size_t)items)) return CLR_OK;
+    return clr_fail(
+        error, CLR_OVERFLOW,
+        "a result is out of the range of its unit of time; convert the data to a coarser unit");
+}
+
+static clr_status tabulate(clr_grouped_run *run, const clr_array *results,
+                           const clr_result_form *form, clr_report *report, clr_error *error) {
     run->problem.results_buffer = results->at.buffer;
-    for (int k = 0; k < count; k++)
+    for (int k = 0; k < form->count; k++)
         run->problem.outputs[k].offset_bytes = results[k].at.offset_bytes;
-    CLR_TRY(clr_begin_grouped(run, error));
-    const clr_status status = clr_complete_grouped(run);
-    *report = run->report;
+    u8 *flags = NULL;
+    CLR_TRY(clr_watch_range(&run->problem, form->items, &flags, error));
+    clr_status status = clr_begin_grouped(run, error);
+    if (status == CLR_OK) {
+        status = clr_complete_grouped(run);
+        *report = run->report;
+    }
+    if (status == CLR_OK) status = clr_check_range(flags, form->items, error);
+    free(flags);
     return status;
 }
 
@@ -55,7 +81,7 @@ static clr_status run_real(const clr_request *request, const clr_result_form *fo
     clr_grouped_run run;
     clr_make_grouped_problem(request, form, &run.problem);
     if (!needs_counts(request)) {
-        CLR_TRY(tabulate(&run, results, form->count, report, error));
+        CLR_TRY(tabulate(&run, results, form, report, error));
         if (request->domain == CLR_OVER_AXES && form->items > 0)
             report->notes |= notes_on_count(request, clr_slice_items(request));
         return CLR_OK;
@@ -65,7 +91,7 @@ static clr_status run_real(const clr_request *request, const clr_result_form *fo
     if (!counts) return clr_no_memory(error);
     run.problem.outputs[run.problem.output_count++] = (output_form){
         .offset_bytes = (i64)(uintptr_t)counts, .formula = FORMULA_COUNT, .type = TYPE_I64};
-    const clr_status status = tabulate(&run, results, form->count, report, error);
+    const clr_status status = tabulate(&run, results, form, report, error);
     i64 least = INT64_MAX;
     for (i64 k = 0; k < form->items && status == CLR_OK; k++) least = lesser(least, counts[k]);
     if (status == CLR_OK && form->items > 0) report->notes |= notes_on_count(request, least);

@@ -1,7 +1,9 @@
-/* A call of the grouped loops, with what those leave to their caller: complex results and notes. */
+/* A call of the grouped loops, with what those leave to their caller: complex results, notes and
+ * overflow. */
 #ifndef CLR_RUN_GROUPED_CALL_H
 #define CLR_RUN_GROUPED_CALL_H
 
+#include "plan/grouped/problem.h"
 #include "run/call.h"
 
 /* Whether cells can hold what the request needs. */
@@ -9,6 +11,11 @@ bool clr_suits_cells(const clr_request *request);
 
 /* Whether the call's result can stay on a device, since the host need not look at any. */
 bool clr_cells_finish_on_device(const clr_call *call);
+
+/* If the problem's `items` results could be times out of range, it gets one more output: `flags`,
+ * which are to be checked and freed. Otherwise those are null. */
+clr_status clr_watch_range(clr_grouped_problem *problem, i64 items, u8 **flags, clr_error *error);
+clr_status clr_check_range(const u8 *flags, i64 items, clr_error *error);
 
 /* As clr_run_call(). */
 clr_status clr_run_cells(const clr_call *call, const clr_array *results, clr_report *report,

@@ -55,7 +55,7 @@ static bool prove(const clr_stored_sums *stored, i64 first, int vectors, formula
     const u32 *upper = block_digits(&stored->fields[COUNTS], UNITS_PLANE + 1, first);
     ball sums[BLOCK_VECTORS], squares[BLOCK_VECTORS];
     read_field(sums, &stored->fields[SUMS], first, vectors);
-    const ball *second = takes_one_sum(call.formula) ? sums : squares; /* then it is not used */
+    const ball *second = takes_one_sum(call) ? sums : squares; /* then it is not used */
     if (second == squares) read_field(squares, &stored->fields[SQUARES], first, vectors);
     for (i64 k = 0; k < vectors; k++) {
         const reals count =

@@ -14,7 +14,7 @@ static bool is_within(const magnitudes *held, int places) {
 
 static bool suits_balls(const clr_stored_sums *stored, formula_call call) {
     if (!TYPE_IS_FLOAT(call.type)) return false;
-    if (takes_one_sum(call.formula)) return is_within(&stored->fields[SUMS], 2 * FACTOR_PLACES);
+    if (takes_one_sum(call)) return is_within(&stored->fields[SUMS], 2 * FACTOR_PLACES);
     return is_within(&stored->fields[SUMS], FACTOR_PLACES) &&
            is_within(&stored->fields[SQUARES], 2 * FACTOR_PLACES);
 }
@@ -44,7 +44,7 @@ void clr_stored_sums_finish(const clr_stored_sums *stored, int64_t first, int64_
     const int type = results->type;
     formula_call call = {FIELDS_OF_VAR, results->result, OF_X, type, results->skip_nan, 0};
     __builtin_memcpy(&call.ddof, &results->ddof, sizeof call.ddof);
-    const int values = takes_one_sum(call.formula) ? stored->form.components : 1;
+    const int values = takes_one_sum(call) ? stored->form.components : 1;
     const int components = stored->form.components / values;
     if (components == 2) call.fields |= FIELD_YY;
     const clr_stored_kernel *kernel = best_stored_kernel();

@@ -155,7 +155,7 @@ static bool has_negative_variance(clr_exact *state) {
     const exact_view v = {.count = state->count,
                           .sums = {[OF_X] = &state->sum, [OF_XX] = &state->squares}};
     clr_big comoment;
-    find_comoment(&comoment, &v, OF_X, OF_X, OF_XX);
+    find_comoment(&comoment, &v, false, OF_X, OF_X, OF_XX);
     return comoment.negative;
 }
 

@@ -8,9 +8,22 @@ INLINE longs is_exactly_zero(ball b) { return (b.high + b.low == 0.0) & (b.error
 
 INLINE longs is_clear_of_zero(ball b) { return b.error * 8.0 < size_of(b.high + b.low); }
 
+INLINE longs is_surely_positive(ball b) { return b.error * 8.0 < b.high + b.low; }
+
+/* Leaves the other lanes unproven. */
+INLINE ball ball_only_where(ball b, longs holds) {
+    b.error = PICK(f64, holds, b.error, UNBOUNDED);
+    return b;
+}
+
 INLINE ball ball_negated(ball b) {
     const ball negated = {-b.high, -b.low, b.error};
     return negated;
+}
+
+INLINE ball ball_difference(ball a, ball b) {
+    ball_merge(&a, ball_negated(b));
+    return a;
 }
 
 /* For an integer factor that is not negative, with which nothing underflows. */
@@ -87,6 +100,19 @@ INLINE ball ball_root(ball b) {
     r.low = PICK(f64, b.high == 0.0, REALS(0), r.low);
     r.error = PICK(f64, (b.high == 0.0) & (b.error == 0.0), REALS(0), r.error);
     return r;
+}
+
+/* The nearest integer, ties to even. Beside its multiples of 2^32, the rest is small enough to be
+ * rounded as its sum with INTEGER_ANCHOR is. */
+INLINE ulongs ball_round_to_integer(ball b, longs *unproven) {
+    ball_normalise(&b);
+    const reals upper = (b.high * 0x1p-32 + INTEGER_ANCHOR) - INTEGER_ANCHOR;
+    ball rest = {REALS(INTEGER_ANCHOR), REALS(0), b.error};
+    ball_add(&rest, b.high - upper * 0x1p32);
+    ball_add(&rest, b.low);
+    const ulongs bits = ball_round(rest, TYPE_F64);
+    *unproven |= (bits == UNPROVEN_BITS(TYPE_F64)) | NOT(size_of(b.high) < 0x1.ffp62);
+    return (integer_of(upper) << 32) + (bits - AS(u64, REALS(INTEGER_ANCHOR)));
 }
 
 #endif

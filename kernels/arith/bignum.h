@@ -6,7 +6,8 @@
 #include "kernels/base/number.h"
 
 /* Operands must keep results within CLR_BIG_DIGITS. The need follows from a formula's degree: 2 for
- * a variance, and 4 for a correlation, whose denominator is the product of two comoments.
+ * a variance, 4 for a correlation, whose denominator is the product of two comoments, and at most
+ * 8, for a correlation with weights.
  *
  * Float64 elements reach from 2^-1074 to 2^1024, so each degree takes 66 digits. The other 6 are
  * for the factors of a count, and for clr_big_round(). With narrower elements, `ddof` and `initial`
@@ -17,7 +18,7 @@
 #define CLR_DIGITS_OF_DEGREE(degree) (72 * (degree))
 #define CLR_NARROW_DIGITS 48
 #define CLR_WIDE_DIGITS CLR_DIGITS_OF_DEGREE(2)
-#define CLR_WIDEST_DIGITS CLR_DIGITS_OF_DEGREE(4)
+#define CLR_WIDEST_DIGITS CLR_DIGITS_OF_DEGREE(8)
 
 #if defined __OPENCL_VERSION__ || defined __CUDACC__
 #define EXACT_IN_KERNEL 1
@@ -64,11 +65,17 @@ INLINE void clr_big_subtract(clr_big *big, const clr_big *term) {
 /* product = a * b, where `product` is neither of them. */
 EXACT_FUNCTION void clr_big_multiply(clr_big *product, const clr_big *a, const clr_big *b);
 
+/* big *= factor. */
+EXACT_FUNCTION void clr_big_scale(clr_big *big, u64 factor);
+
+INLINE bool clr_big_is_positive(const clr_big *big) { return big->count > 0 && !big->negative; }
+
 /* The sign of |a| - |b|. */
 EXACT_FUNCTION int clr_big_compare(const clr_big *a, const clr_big *b);
 
 /* The bits of numerator / denominator, rounded once to a float `type`. With `root`, of the square
- * root of its magnitude, with its sign. The denominator is not zero; a null one stands for 1. */
+ * root of its magnitude, with its sign. The denominator is not zero; a null one stands for 1.
+ * TYPE_TIME gets the nearest integer, ties to even, or NaT if that is out of its range. */
 EXACT_FUNCTION u64 clr_big_round(const clr_big *numerator, const clr_big *denominator, bool root,
                                  int type);
 

@@ -92,6 +92,17 @@ EXACT_FUNCTION void clr_big_multiply(clr_big *product, const clr_big *a, const c
                 a->count > 0 ? a->count + b->count : 0);
 }
 
+EXACT_FUNCTION void clr_big_scale(clr_big *big, u64 factor) {
+    u64 carry = 0;
+    for (int k = 0; k < big->count + 2; k++) {
+        const u64 digit = k < big->count ? big->digits[k] : 0, low = digit * factor + carry;
+        const u64 high = product_high(digit, factor) + (low < carry);
+        big->digits[k] = (u32)low;
+        carry = high << 32 | low >> 32;
+    }
+    trim_digits(big, big->negative, big->place, big->count + 2);
+}
+
 EXACT_FUNCTION int clr_big_compare(const clr_big *a, const clr_big *b) {
     if (a->count == 0 || b->count == 0) return (a->count > 0) - (b->count > 0);
     const int ahead = (a->place + a->count) - (b->place + b->count);

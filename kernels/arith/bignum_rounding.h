@@ -63,6 +63,32 @@ INLINE u64 leading_root(u64 a) {
 EXACT_FUNCTION int clr_big_side(const clr_big *numerator, const clr_big *denominator, bool root,
                                 u64 boundary, int exponent);
 
+/* The whole part of magnitude * 2^exponent, or `limit` if that is less. */
+INLINE u64 whole_part(u64 magnitude, int exponent, u64 limit) {
+    if (exponent <= -64) return 0;
+    if (exponent >= leading_zeros(magnitude)) return limit;
+    const u64 whole = exponent < 0 ? magnitude >> -exponent : magnitude << exponent;
+    return whole < limit ? whole : limit;
+}
+
+/* An integer can have more bits than an estimate, so a bisection finds the last few. It ends at
+ * 2^63 for all that is too large, and those are the bits of NaT with either sign. */
+INLINE u64 round_to_time(const clr_big *numerator, const clr_big *denominator, bool root,
+                         number estimate) {
+    const u64 halved = estimate.magnitude / 2;
+    u64 low = whole_part(halved - ESTIMATE_SLACK, estimate.exponent + 1, NAT_BITS);
+    u64 high = whole_part(halved + ESTIMATE_SLACK, estimate.exponent + 1, NAT_BITS - 1) + 1;
+    while (low < high) {
+        const u64 middle = low + (high - low) / 2;
+        const int side = clr_big_side(numerator, denominator, root, 2 * middle + 1, -1);
+        if (side > 0 || (side == 0 && middle % 2))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return estimate.negative ? 0 - low : low;
+}
+
 /* NOLINTBEGIN(misc-definitions-in-headers): one file of the host includes this */
 
 EXACT_FUNCTION int clr_big_side(const clr_big *numerator, const clr_big *denominator, bool root,
@@ -97,6 +123,7 @@ EXACT_FUNCTION u64 clr_big_round(const clr_big *numerator, const clr_big *denomi
         n.magnitude = leading_root(n.magnitude << room >> odd);
         n.exponent = (n.exponent - room + odd - 60) / 2;
     }
+    if (type == TYPE_TIME) return round_to_time(numerator, denominator, root, n);
     if (denominator || root) {
         /* The result changes at multiples of half its last place only. */
         const u64 grid = (u64)1 << (62 - leading_zeros(n.magnitude) - FRACTION_BITS(type));

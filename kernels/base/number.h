@@ -27,6 +27,7 @@ INLINE number decode(u64 bits, int type) {
     } else if (TYPE_IS_SIGNED_INTEGER(type)) {
         n.negative = (bits & SIGN_BIT(type)) != 0;
         if (n.negative) n.magnitude = truncate_bits(0 - bits, type);
+        if (type == TYPE_TIME && bits == NAT_BITS) n.special = SPECIAL_NAN;
     } else if (TYPE_IS_FLOAT(type)) {
         const u64 size = bits & (SIGN_BIT(type) - 1);
         const int field = (int)(size >> FRACTION_BITS(type));

@@ -24,7 +24,8 @@
 #define TYPE_F64 (KIND_FLOAT | 3)
 #define TYPE_BF16 (16 | TYPE_F16) /* bfloat16: the upper half of a float32 */
 #define TYPE_BOOL (KIND_BOOL | 0)
-#define TYPE_NUMBERS 32 /* all are below this */
+#define TYPE_TIME (16 | TYPE_I64) /* a date or a duration, whose least integer is NaT: its NaN */
+#define TYPE_NUMBERS 32           /* all are below this */
 
 #define TYPE_BYTES(type) (1 << ((type)&3))
 #define TYPE_KIND(type) ((type)&12)
@@ -43,8 +44,12 @@
 #define LEAST_SAFE_UNIT (-452)
 #define LEAST_SAFE_SIZE 0x1p-400
 
+/* The same for products of up to four. */
+#define LEAST_SAFE_UNIT_OF_FOUR (-232)
+
 #define SIGN_BIT(type) ((u64)1 << (8 * TYPE_BYTES(type) - 1))
 #define INFINITY_BITS(type) (SIGN_BIT(type) - ((u64)1 << FRACTION_BITS(type)))
 #define NAN_BITS(type) (INFINITY_BITS(type) | (u64)1 << (FRACTION_BITS(type) - 1))
+#define NAT_BITS SIGN_BIT(TYPE_TIME)
 
 #endif

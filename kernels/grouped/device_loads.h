@@ -44,34 +44,38 @@ INLINE void load_together(u64 *items, GLOBAL const u8 *first, int bytes) {
     }
 }
 
-/* LOAD_WIDTH elements or pairs, with their labels. */
+/* LOAD_WIDTH items, with their labels. */
 typedef struct {
-    u64 x[LOAD_WIDTH], y[LOAD_WIDTH], labels[LOAD_WIDTH];
+    item items[LOAD_WIDTH];
+    u64 labels[LOAD_WIDTH];
 } bundle;
 
-/* Loads element k of a bundle and returns 1. For a place that is masked out or beyond the tile, it
+/* Loads item k of a bundle and returns 1. For a place that is masked out or beyond the tile, it
  * leaves zeros and returns 0. */
 INLINE u32 load_one(bundle *b, int k, const tile_job *j, tile_memory m, int fields, u32 outer,
                     u32 inner) {
-    b->x[k] = b->y[k] = 0;
+    const item zeros = {{0}};
+    b->items[k] = zeros;
     if (outer >= j->outer || inner >= j->inner || is_masked_out(j, m, outer, inner)) return 0;
-    const pair_bits pair = load_pair(j, m, ELEMENT, fields, outer, inner);
-    b->x[k] = pair.x, b->y[k] = pair.y;
+    b->items[k] = load_item(j, m, ELEMENT, fields, outer, inner);
     return 1;
 }
 
 INLINE void load_bundle(bundle *b, const tile_job *j, tile_memory m, int fields, u32 first) {
-    const int bytes = TYPE_BYTES(ELEMENT);
     UNROLL
-    for (int k = 0; k < LOAD_WIDTH; k++) b->y[k] = b->labels[k] = 0;
-    load_together(b->x, m.x + place_in(j, TILE_X, 0, first), bytes);
-    if (fields & FIELD_PAIRS) load_together(b->y, m.y + place_in(j, TILE_Y, 0, first), bytes);
+    for (int operand = 0; operand < OPERANDS; operand++) {
+        u64 bits[LOAD_WIDTH] = {0};
+        if (has_operand(fields, operand))
+            load_together(bits, address_in(j, m, operand, 0, first), TYPE_BYTES(ELEMENT));
+        UNROLL
+        for (int k = 0; k < LOAD_WIDTH; k++) b->items[k].bits[operand] = bits[k];
+    }
+    u64 labels[LOAD_WIDTH] = {0};
     if (j->label_bytes)
-        load_together(b->labels, m.labels + place_in(j, TILE_LABELS, 0, first),
-                      (int)j->label_bytes);
+        load_together(labels, address_in(j, m, TILE_LABELS, 0, first), (int)j->label_bytes);
     UNROLL
     for (int k = 0; k < LOAD_WIDTH; k++)
-        if (j->label_bytes == 4) b->labels[k] = (u64)(i64)(i32)b->labels[k];
+        b->labels[k] = j->label_bytes == 4 ? (u64)(i64)(i32)labels[k] : labels[k];
 }
 
 #endif

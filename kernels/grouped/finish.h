@@ -41,24 +41,38 @@ APART void read_sum(clr_big *big, full_cell c, int of) {
     clr_big_trim(big);
 }
 
-/* A result from big numbers. A formula of one sum leaves the other sums unread. */
-APART u64 from_sums(full_cell c, const output_form *out) {
-    const int fields = c.job->table.form.fields, formula = out->formula;
-    clr_big sums[CELL_SUMS];
+/* One copy of the code. */
+APART u64 by_formula(exact_view *v, formula_call call) { return apply_formula(v, call); }
+
+/* The same formula for a float tells the times that are NaT, and why. Only a lack of degrees of
+ * freedom makes a float infinite and leaves the time in range. */
+INLINE u64 time_from_view(exact_view *v, formula_call call, bool *out_of_range) {
+    formula_call as_float = call;
+    as_float.type = TYPE_F64;
+    const int special = decode(by_formula(v, as_float), TYPE_F64).special;
+    if (special == SPECIAL_NAN || v->notes >> NOTE_NO_DOF & 1) return NAT_BITS;
+    const u64 bits = special ? NAT_BITS : by_formula(v, call);
+    *out_of_range |= bits == NAT_BITS;
+    return bits;
+}
+
+/* A result from big numbers. A formula of one sum leaves the other sums unread, and takes one that
+ * the cell lacks as zero. */
+APART u64 from_sums(full_cell c, const output_form *out, bool *out_of_range) {
+    const formula_call call = {c.job->table.form.fields, out->formula, out->of, out->type,
+                               c.job->skip_nan != 0,     c.job->ddof};
+    clr_big sums[MOST_CELL_SUMS];
     exact_view v = {0};
     v.count = (i64)count_of(c);
     NO_UNROLL
-    for (int of = 0; of < CELL_SUMS; of++) {
+    for (int of = 0, read = 0; of < CELL_SUMS; of++) {
         v.specials[of] = specials_of(c, of);
-        v.sums[of] = &sums[of];
-        if (takes_one_sum(formula) ? of == out->of : fields & FIELD_SUM(of))
-            read_sum(&sums[of], c, of);
+        if (takes_one_sum(call) ? of == out->of : call.fields & FIELD_SUM(of))
+            read_sum(v.sums[of] = &sums[read++], c, of);
     }
-    if (out->has_initial && formula == FORMULA_SUM)
+    if (out->has_initial && call.formula == FORMULA_SUM)
         add_to_view(&v, out->of, out->initial, out->type);
-    const formula_call call = {fields,     formula, out->of, out->type, c.job->skip_nan != 0,
-                               c.job->ddof};
-    return apply_formula(&v, call);
+    return out->type == TYPE_TIME ? time_from_view(&v, call, out_of_range) : by_formula(&v, call);
 }
 
 /* The usual sum of floats, which has fewer than 127 bits, needs no big number. Nor does its mean in
@@ -66,6 +80,7 @@ APART u64 from_sums(full_cell c, const output_form *out) {
  * even number, and the sum's leading bits, made odd if any are lost, are on the same side of it. */
 INLINE bool round_short_sum(full_cell c, const output_form *out, u64 *bits) {
     if (out->has_initial || !TYPE_IS_FLOAT(out->type) || specials_of(c, out->of)) return false;
+    if (out->formula == FORMULA_MEAN && is_weighted(c.job->table.form.fields)) return false;
     const u64 count = out->formula == FORMULA_MEAN ? count_of(c) : 1;
     if (count == 0 || count >> 32 || (count > 1 && out->type == TYPE_F64)) return false;
     const sum_form sum = c.job->table.form.sums[out->of];
@@ -100,23 +115,29 @@ INLINE bool round_short_sum(full_cell c, const output_form *out, u64 *bits) {
 INLINE u64 extreme_of(full_cell c, const output_form *out) {
     const cell_form *form = &c.job->table.form;
     const bool least = out->formula == FORMULA_MIN;
+    const int type = form->types[OPERAND_X];
     u64 key = word_of(c, least ? form->least : form->greatest);
     if (out->has_initial) {
-        const u64 initial = convert_bits(out->initial, out->type, form->element);
-        const u64 other = key_of(initial, form->element, least);
+        const u64 initial = convert_bits(out->initial, out->type, type);
+        const u64 other = key_of(initial, type, least);
         key = other > key ? other : key;
     } else if (count_of(c) == 0) {
-        return TYPE_IS_FLOAT(out->type) ? NAN_BITS(out->type) : 0;
+        return TYPE_IS_FLOAT(out->type) ? NAN_BITS(out->type)
+               : out->type == TYPE_TIME ? NAT_BITS
+                                        : 0;
     }
-    return convert_bits(element_of_key(key, form->element, least), form->element, out->type);
+    return convert_bits(element_of_key(key, type, least), type, out->type);
 }
 
-INLINE u64 result_of(full_cell c, const output_form *out) {
+/* The outputs of a cell share `out_of_range`. */
+INLINE u64 result_of(full_cell c, const output_form *out, bool *out_of_range) {
     const cell_form *form = &c.job->table.form;
     u64 bits = 0;
     switch (out->formula) {
     case FORMULA_SUM:
-    case FORMULA_MEAN: return round_short_sum(c, out, &bits) ? bits : from_sums(c, out);
+    case FORMULA_MEAN:
+        return round_short_sum(c, out, &bits) ? bits : from_sums(c, out, out_of_range);
+    case FORMULA_OUT_OF_RANGE: return *out_of_range;
     case FORMULA_COUNT: return count_of(c);
     case FORMULA_NONZERO: return convert_bits(word_of(c, form->nonzero), TYPE_U64, out->type);
     case FORMULA_ALL: return word_of(c, form->nonzero) == count_of(c);
@@ -125,7 +146,7 @@ INLINE u64 result_of(full_cell c, const output_form *out) {
     case FORMULA_ARGMIN:
     case FORMULA_ARGMAX:
         return count_of(c) ? (u64)c.job->rows - word_of(c, form->position) : ~(u64)0;
-    default: return from_sums(c, out);
+    default: return from_sums(c, out, out_of_range);
     }
 }
 
@@ -146,17 +167,17 @@ INLINE void finish_cells(const finish_job *j, GLOBAL u64 *table, GLOBAL u8 *resu
         const i64 place = place_of_cell(j, index);
         if (j->redoes && !is_marked(j, results, place)) continue;
         merge_copies(t, words, false);
+        bool out_of_range = false;
         for (u32 k = 0; k < j->output_count; k++) {
             const output_form *out = &j->outputs[k];
             GLOBAL u8 *first = results + out->offset_bytes;
             if (out->formula == FORMULA_CELL) {
                 carry_cell(t, words);
-                /* Without pairs, only some loops flag an infinite x times their stand-in for y. */
-                if (!(t->form.fields & FIELD_PAIRS)) words[0] &= (1 << SPECIALS_SHIFT(OF_Y)) - 1;
                 for (int w = 0; w < t->form.words; w++)
                     ((GLOBAL u64 *)first)[place * t->form.words + w] = word_of(c, w);
             } else {
-                store_bits(first + place * TYPE_BYTES(out->type), out->type, result_of(c, out));
+                store_bits(first + place * TYPE_BYTES(out->type), out->type,
+                           result_of(c, out, &out_of_range));
             }
         }
     }

@@ -6,13 +6,14 @@
 #include "kernels/grouped/block.h"
 #include "kernels/grouped/device_loads.h"
 
-INLINE reals real_from(u64 bits) {
+INLINE reals real_from(u64 bits, int type) {
+    if (!TYPE_IS_FLOAT(type)) return type == TYPE_U64 ? (reals)bits : (reals)(i64)bits;
     return ELEMENT == TYPE_F32 ? (reals)as_float((u32)bits) : AS(f64, bits);
 }
 
 INLINE bool is_of_group(const tile_job *j, tile_memory m, u32 row, u32 group) {
     const i64 place = place_in(j, TILE_LABELS, j->rows_inner ? 0 : row, j->rows_inner ? row : 0);
-    return group_of(j, label_at(m.labels, place, (int)j->label_bytes)) == group;
+    return group_of(j, label_at(m.arrays[TILE_LABELS], place, (int)j->label_bytes)) == group;
 }
 
 INLINE void add_rows(moments *s, const tile_job *j, tile_memory m, u32 group, u32 column,
@@ -31,11 +32,16 @@ INLINE void add_rows(moments *s, const tile_job *j, tile_memory m, u32 group, u3
     if (!keeps_any) return;
     reals bulk = 0, count = 0;
     EACH_ROW(&b) {
-        const reals x = real_from(loaded.x[row]), y = real_from(loaded.y[row]);
-        if (j->skip_nan && (x != x || y != y)) b.keeps[row] = 0;
-        b.terms[0][row] = kept(x, b.keeps[row]);
-        b.terms[1][row] = kept(y, b.keeps[row]);
-        bulk += size_of(b.terms[0][row]) + size_of(b.terms[1][row]);
+        EACH_OPERAND(k, FIELDS) {
+            const reals x =
+                real_from(loaded.items[row].bits[k], type_of(&j->table.form, ELEMENT, k));
+            if (j->skip_nan && x != x) b.keeps[row] = 0;
+            b.terms[k][row] = x;
+        }
+        EACH_OPERAND(k, FIELDS) {
+            b.terms[k][row] = kept(b.terms[k][row], b.keeps[row]);
+            bulk += size_of(b.terms[k][row]);
+        }
         count += kept(1, b.keeps[row]);
     }
     take_block(s, &b, &j->table.form, bulk, count);
@@ -52,12 +58,11 @@ INLINE output_form output_at(const finish_job *j, u32 index) {
 
 /* The first output is a float. It is marked wherever a table has to make the results. */
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-NAME(GLOBAL const u8 *x, GLOBAL const u8 *y, GLOBAL const u8 *mask, GLOBAL const u8 *labels,
-     GLOBAL u8 *results, GLOBAL u64 *notes, const strip_job given) {
+NAME(TILE_PARAMETERS, GLOBAL u8 *results, GLOBAL u64 *notes, const strip_job given) {
     strip_job j = given;
     j.tile.table.form.element = ELEMENT;
     j.tile.table.form.fields = j.finish.table.form.fields = FIELDS;
-    const tile_memory m = {x, y, mask, labels, 0};
+    const tile_memory m = {{TILE_ARGUMENTS}, 0};
     const u32 columns = j.tile.rows_inner ? j.tile.outer : j.tile.inner;
     const u32 group = (u32)get_global_id(0) / columns, column = (u32)get_global_id(0) % columns;
     if (group >= j.tile.groups) return;

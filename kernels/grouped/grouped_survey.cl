@@ -1,4 +1,4 @@
-/* Surveys a tile. The table is an extent for x, and one for y. */
+/* Surveys the floats of a tile, which are ELEMENTs. The table is an extent for each operand. */
 #include "kernels/grouped/device_loads.h"
 #include "kernels/grouped/survey.h"
 
@@ -24,20 +24,20 @@ INLINE extent survey_span(const tile_job *j, GLOBAL const u8 *items, int operand
     return e;
 }
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void grouped_survey(TILE_PARAMETERS,
-                                                                              const tile_job j) {
-    SHARED u32 found[4];
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+grouped_survey(TILE_PARAMETERS, GLOBAL u32 *table, const tile_job j) {
+    SHARED u32 found[2 * OPERANDS];
+    const tile_memory m = {{TILE_ARGUMENTS}, 0};
     const u32 id = (u32)get_local_id(0);
-    for (u32 k = id; k < 4; k += GROUP) found[k] = 0;
+    for (u32 k = id; k < 2 * OPERANDS; k += GROUP) found[k] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    const extent of_x = survey_span(&j, x, TILE_X);
-    atomic_max(&found[0], of_x.greatest);
-    atomic_max(&found[1], of_x.negated_least);
-    if (j.table.form.fields & FIELD_PAIRS) {
-        const extent of_y = survey_span(&j, y, TILE_Y);
-        atomic_max(&found[2], of_y.greatest);
-        atomic_max(&found[3], of_y.negated_least);
+    UNROLL_ON_GPU
+    for (int k = 0; k < OPERANDS; k++) {
+        if (!is_surveyed(&j.table.form, k)) continue;
+        const extent own = survey_span(&j, m.arrays[k], k);
+        atomic_max(&found[2 * k], own.greatest);
+        atomic_max(&found[2 * k + 1], own.negated_least);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (u32 k = id; k < 4; k += GROUP) atomic_max((GLOBAL u32 *)table + k, found[k]);
+    for (u32 k = id; k < 2 * OPERANDS; k += GROUP) atomic_max(table + k, found[k]);
 }

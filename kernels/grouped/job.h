@@ -8,7 +8,7 @@
 #define CLR_KERNELS_GROUPED_JOB_H
 
 #include "kernels/base/number.h"
-#include "kernels/stats/table.h"
+#include "kernels/stats/factors.h"
 
 /* A cell starts with a word of SPECIAL_ bits. Then come those of these FIELD_s that it has:
  *
@@ -17,7 +17,7 @@
  *   COUNT, NONZERO    of the elements
  *   SUM(of)           the limbs of each sum */
 
-/* The SPECIAL_ bits of the terms of x, y and xy lie this far up their word. */
+/* The SPECIAL_ bits of the terms of x, y, w and xy lie this far up their word. */
 #define SPECIALS_SHIFT(of) (3 * (of))
 
 /* A sum is signed limbs, each of which counts units 2^16 times those of the one before. A term adds
@@ -34,22 +34,31 @@ STATIC_ASSERT(((((u64)1 << 24) - 1) << (LIMB_BITS - 1)) * CARRY_ROWS + (1 << LIM
  * that limb of the table, and the rest to the next limb. The table then takes this many rows. */
 #define NEAR_CARRY_ROWS ((i64)CARRY_ROWS << (LIMB_BITS - 1))
 
-/* The most that anchors.h adds up at a time, and the cells that it can add to. */
-#define ANCHORED_TERMS 2048
-#define CAN_ANCHOR(element, fields)                                                                \
-    (TYPE_IS_FLOAT(element) && !((fields) & (FIELDS_OF_KEYS | FIELD_NONZERO)))
+/* The most terms that digits.h adds up at a time, and the cells that it can add to. */
+#define DIGIT_TERMS 1024
+#define ADDS_IN_DIGITS(fields) (!((fields) & (FIELDS_OF_KEYS | FIELD_NONZERO)))
 
-/* A part of an exact sum that anchors.h has made: value * 2^exponent. */
+/* A part of an exact sum that digits.h has made: value * 2^exponent. */
 typedef struct {
     i64 value;
     int exponent;
-} anchored_part;
+} sum_part;
 
-/* A term goes into this many limbs, 32 bits apart. Elements are F32, F64, I64 or U64. */
-#define TERM_PIECES(element, of) (((element) == TYPE_F32 ? 1 : 2) * ((of) >= OF_XX ? 2 : 1))
+/* The loops are compiled for four kinds of element: TYPE_F32, TYPE_F64, TYPE_I64, and this one.
+ * Here each operand has a type of its own, out of TYPE_F64, TYPE_I64, TYPE_U64 and TYPE_TIME. */
+#define ANY_LONG (16 | TYPE_U64)
 
-/* All five sums of float64 values with every exponent take 1068. */
-#define MOST_CELL_WORDS 1088
+#define MAGNITUDE_BITS(element) (TYPE_IS_FLOAT(element) ? FRACTION_BITS(element) + 1 : 64)
+
+/* A term goes into this many limbs, 32 bits apart. It is shifted by up to 15 bits first, unless it
+ * is an integer, and its last piece may have 39. */
+#define TERM_PIECES(element, degree)                                                               \
+    ((element) == TYPE_I64 ? 2 * (degree) : ((degree)*MAGNITUDE_BITS(element) + 39) / 32)
+
+/* The six sums of a weighted correlation take 1863 words, for float64 values with every exponent.
+ */
+#define MOST_CELL_SUMS 6
+#define MOST_CELL_WORDS 1888
 
 /* A sum has only the limbs that the exponents in the data can reach. */
 typedef struct {
@@ -60,12 +69,35 @@ typedef struct {
 
 typedef struct {
     i32 element, fields;
+    i32 types[OPERANDS]; /* the element's, unless that is ANY_LONG */
     i32 words, spare_limbs;
     i32 greatest, least, position, count, nonzero; /* the word of each */
     i32 first_added;                               /* the words from this one on are added to */
-    i32 least_exponent[2], exponent_span[2];       /* of x and y, as decode() has them */
+    i32 least_exponent[OPERANDS], exponent_span[OPERANDS]; /* as decode() has them */
     sum_form sums[CELL_SUMS];
 } cell_form;
+
+/* The loops have the `element` as a constant. */
+INLINE int type_of(const cell_form *form, int element, int operand) {
+    return element == ANY_LONG ? form->types[operand] : element;
+}
+
+/* The type of those operands that are floats. */
+#define FLOAT_OF(element) ((element) == TYPE_F32 ? TYPE_F32 : TYPE_F64)
+
+INLINE bool is_nat(u64 bits, int type) { return type == TYPE_TIME && bits == NAT_BITS; }
+
+/* NaN or NaT: what the nan forms skip. */
+INLINE bool is_missing(u64 bits, int element, int type) {
+    return TYPE_IS_FLOAT(type) ? is_nan_bits(bits, FLOAT_OF(element)) : is_nat(bits, type);
+}
+
+/* That, or an infinity. */
+INLINE bool is_special(u64 bits, int element, int type) {
+    const int real = FLOAT_OF(element);
+    return TYPE_IS_FLOAT(type) ? (bits & (SIGN_BIT(real) - 1)) >= INFINITY_BITS(real)
+                               : is_nat(bits, type);
+}
 
 /* Word w of cell c in copy k is at k * copy_step + c * cell_step + w * word_step. Workers that have
  * no atomic operations each add to a copy of their own. */
@@ -80,12 +112,13 @@ typedef struct {
     i64 offset, outer, inner;
 } byte_strides;
 
-enum { TILE_X, TILE_Y, TILE_MASK, TILE_LABELS, TILE_OPERANDS };
+/* The arrays of a tile: the OPERANDS, and then these. */
+enum { TILE_MASK = OPERANDS, TILE_LABELS, TILE_ARRAYS };
 
 /* Some rows of the table's columns: fewer than 2^31 elements. */
 typedef struct {
     table_form table;
-    byte_strides at[TILE_OPERANDS];
+    byte_strides at[TILE_ARRAYS];
     i64 first_group; /* of the table */
     i64 rows_left;   /* from the tile's first to the end of all */
     u32 groups;
@@ -111,16 +144,14 @@ typedef struct {
 enum { ROUND_KEY_HIGH, ROUND_KEY_LOW, ROUND_POSITION_HIGH, ROUND_POSITION_LOW, ROUNDS };
 
 typedef struct {
-    GLOBAL const u8 *x;
-    GLOBAL const u8 *y;
-    GLOBAL const u8 *mask;
-    GLOBAL const u8 *labels;
+    GLOBAL const u8 *arrays[TILE_ARRAYS];
     GLOBAL u64 *table;
 } tile_memory;
 
 #define TILE_PARAMETERS                                                                            \
-    GLOBAL const u8 *x, GLOBAL const u8 *y, GLOBAL const u8 *mask, GLOBAL const u8 *labels,        \
-        GLOBAL u64 *table
+    GLOBAL const u8 *x, GLOBAL const u8 *y, GLOBAL const u8 *w, GLOBAL const u8 *mask,             \
+        GLOBAL const u8 *labels
+#define TILE_ARGUMENTS x, y, w, mask, labels
 
 enum { MOST_OUTPUTS = 8 };
 

@@ -21,25 +21,31 @@ INLINE i64 label_at(GLOBAL const u8 *labels, i64 place, int label_bytes) {
 INLINE u64 group_of(const tile_job *j, i64 label) { return (u64)label - (u64)j->first_group; }
 
 /* For a tile whose outer dimension has the rows. */
-INLINE u64 group_of_row(const tile_job *j, GLOBAL const u8 *labels, u32 row) {
-    return group_of(j, label_at(labels, place_in(j, TILE_LABELS, row, 0), (int)j->label_bytes));
+INLINE u64 group_of_row(const tile_job *j, tile_memory m, u32 row) {
+    return group_of(
+        j, label_at(m.arrays[TILE_LABELS], place_in(j, TILE_LABELS, row, 0), (int)j->label_bytes));
 }
 
 INLINE bool is_masked_out(const tile_job *j, tile_memory m, i64 outer, i64 inner) {
-    return j->masked &&
-           (m.mask[place_in(j, TILE_MASK, outer, inner)] != 0) == (j->masked == MASK_HIDES);
+    return j->masked && (m.arrays[TILE_MASK][place_in(j, TILE_MASK, outer, inner)] != 0) ==
+                            (j->masked == MASK_HIDES);
 }
 
-/* The bits of x and y at one place. Without FIELD_PAIRS, y is 0. */
-typedef struct {
-    u64 x, y;
-} pair_bits;
+INLINE GLOBAL const u8 *address_in(const tile_job *j, tile_memory m, int array, i64 outer,
+                                   i64 inner) {
+    return m.arrays[array] + place_in(j, array, outer, inner);
+}
 
-INLINE pair_bits load_pair(const tile_job *j, tile_memory m, int element, int fields, i64 outer,
-                           i64 inner) {
-    pair_bits pair = {load_bits(m.x + place_in(j, TILE_X, outer, inner), element), 0};
-    if (fields & FIELD_PAIRS) pair.y = load_bits(m.y + place_in(j, TILE_Y, outer, inner), element);
-    return pair;
+/* The operands at one place. Those that the fields lack are 0. */
+typedef struct {
+    u64 bits[OPERANDS];
+} item;
+
+INLINE item load_item(const tile_job *j, tile_memory m, int element, int fields, i64 outer,
+                      i64 inner) {
+    item it = {{0}};
+    EACH_OPERAND(k, fields) it.bits[k] = load_bits(address_in(j, m, k, outer, inner), element);
+    return it;
 }
 
 #endif

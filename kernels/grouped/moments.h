@@ -8,9 +8,20 @@
 #include "kernels/stats/formulas.h"
 
 typedef struct {
-    ball_view view;        /* its specials are the sums of the terms that are not finite */
+    ball_view view;
     longs greatest, least; /* the greatest order key, and the same of its reverse */
 } moments;
+
+/* All but the sums. */
+INLINE void clear_view(ball_view *v) {
+    v->count = v->centres[0] = v->centres[1] = REALS(0);
+    v->specials[OF_X] = v->specials[OF_Y] = v->specials[OF_W] = v->specials[OF_XY] = REALS(0);
+    v->scales[OPERAND_X] = v->scales[OPERAND_Y] = v->scales[OPERAND_W] = SPLAT(i64, 0);
+}
+
+INLINE bool has_scales(const ball_view *v) {
+    return ANY(v->scales[OPERAND_X] | v->scales[OPERAND_Y] | v->scales[OPERAND_W]);
+}
 
 /* The type holds every element. */
 INLINE ulongs extreme_bits(const moments *s, bool least, int type) {
@@ -21,23 +32,35 @@ INLINE ulongs extreme_bits(const moments *s, bool least, int type) {
     return PICK(u64, is_empty | (x != x), SPLAT(u64, NAN_BITS(type)), narrow(x, type));
 }
 
+/* Times come from cells only, which have no scales. */
+INLINE ulongs prove_time(enclosure e, longs *unproven) {
+    longs is_in_doubt = size_of(e.special) == UNBOUNDED;
+    const ulongs bits = ball_round_to_integer(e.value, &is_in_doubt);
+    *unproven |= is_in_doubt & (e.special == e.special);
+    return PICK(u64, e.special == e.special, bits, SPLAT(u64, NAT_BITS));
+}
+
 /* Sets the lanes of `unproven` whose bits are not to be used. */
 INLINE ulongs prove(const moments *s, const finish_job *j, const output_form *out,
                     longs *unproven) {
     const int type = out->type;
     if (out->formula == FORMULA_MIN || out->formula == FORMULA_MAX)
         return extreme_bits(s, out->formula == FORMULA_MIN, type);
+    if (out->formula == FORMULA_OUT_OF_RANGE) return SPLAT(u64, 0); /* as no proven time is */
     const ball_view *v = &s->view;
     const formula_call call = {j->table.form.fields, out->formula, out->of, type,
                                j->skip_nan != 0,     j->ddof};
     const enclosure e = apply_formula(v, call);
+#if !ON_DEVICE
+    if (type == TYPE_TIME) return prove_time(e, unproven);
+#endif
     if (!TYPE_IS_FLOAT(type)) {
         const ball whole = e.value;
         *unproven |=
             NOT((size_of(whole.low) + whole.error == 0.0) & (size_of(whole.high) < 0x1p51));
         return integer_of(whole.high);
     }
-    const ulongs bits = round_enclosure(e, ANY(v->scales[0] | v->scales[1]), type);
+    const ulongs bits = round_enclosure(e, has_scales(v), type);
     *unproven |= bits == UNPROVEN_BITS(type);
     return bits;
 }

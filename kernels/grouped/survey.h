@@ -24,6 +24,11 @@ INLINE void extend(extent *e, u64 bits, int element) {
     merge_extents(e, own);
 }
 
+/* Integers all have the exponent 0. */
+INLINE bool is_surveyed(const cell_form *form, int operand) {
+    return has_operand(form->fields, operand) && TYPE_IS_FLOAT(form->types[operand]);
+}
+
 /* As decode() has it, from the leading 32 bits of a magnitude. */
 INLINE int exponent_of_top(u32 top, int element) {
     return decode((u64)top << (element == TYPE_F32 ? 0 : 32), element).exponent;

@@ -1,4 +1,4 @@
-/* Adds one element, or one pair, to its cell. The traversal has defined the type `cell`, and:
+/* Adds one element, with any y and w, to its cell. The traversal has defined the type `cell`, and:
  *
  *   cell_add(c, word, value)
  *   cell_flag(c, bits)                      into the word of SPECIAL_ bits
@@ -9,6 +9,7 @@
 #define CLR_KERNELS_GROUPED_TERMS_H
 
 #include "kernels/grouped/keys.h"
+#include "kernels/grouped/loads.h"
 
 #if ON_DEVICE && SHARES_TABLE
 #include "kernels/grouped/gpu/shared_cell.h"
@@ -22,22 +23,24 @@ typedef struct {
     int exponent;
 } factor;
 
-INLINE bool is_special_bits(u64 bits, int element) {
-    return TYPE_IS_FLOAT(element) && (bits & (SIGN_BIT(element) - 1)) >= INFINITY_BITS(element);
-}
+/* The same for a product. Its magnitude has several words, lowest first, and then zeros. */
+typedef struct {
+    u64 words[MOST_DEGREE + 1], sign;
+    int exponent;
+} product;
 
 /* Of a finite element. The exponent is clamped to those that the limbs reach: a zero may lie
  * outside them, and so may an element that another thread has changed since the survey. */
 INLINE factor factor_of(u64 bits, int element, const cell_form *form, int operand) {
-    factor f = {bits, 0, 0};
-    if (element != TYPE_U64) f.sign = 0 - (bits >> (8 * TYPE_BYTES(element) - 1));
-    if (TYPE_IS_FLOAT(element)) {
-        const u64 size = bits & (SIGN_BIT(element) - 1);
-        const int field = (int)(size >> FRACTION_BITS(element)), steps = field - (field != 0);
+    const int type = type_of(form, element, operand), real = FLOAT_OF(element);
+    factor f = {bits, type == TYPE_U64 ? 0 : 0 - (bits >> (8 * TYPE_BYTES(element) - 1)), 0};
+    if (TYPE_IS_FLOAT(type)) {
+        const u64 size = bits & (SIGN_BIT(real) - 1);
+        const int field = (int)(size >> FRACTION_BITS(real)), steps = field - (field != 0);
         const int least = form->least_exponent[operand];
-        const u32 above = (u32)(steps + LEAST_EXPONENT(element) - least);
+        const u32 above = (u32)(steps + LEAST_EXPONENT(real) - least);
         const u32 span = (u32)form->exponent_span[operand];
-        f.magnitude = size - ((u64)steps << FRACTION_BITS(element));
+        f.magnitude = size - ((u64)steps << FRACTION_BITS(real));
         f.exponent = least + (int)(above < span ? above : span);
     } else {
         f.magnitude = (bits ^ f.sign) - f.sign;
@@ -45,69 +48,121 @@ INLINE factor factor_of(u64 bits, int element, const cell_form *form, int operan
     return f;
 }
 
+/* Multiplies a product of `degree` factors by one more. */
+INLINE void multiply_by(product *p, int element, int degree, factor f) {
+    const int bits = MAGNITUDE_BITS(element);
+    u64 carry = 0;
+    UNROLL
+    for (int k = 0; k < MOST_DEGREE; k++) {
+        if (64 * k >= (degree + 1) * bits) continue;
+        const u64 low = p->words[k] * f.magnitude + carry;
+        carry = product_high(p->words[k], f.magnitude) + (low < carry);
+        p->words[k] = low;
+    }
+    p->sign ^= f.sign;
+    p->exponent += f.exponent;
+}
+
 INLINE u64 with_sign(u64 magnitude, u64 sign) { return (magnitude ^ sign) - sign; }
 
-/* Adds (high * 2^64 + f.magnitude) * 2^f.exponent to a sum. */
-INLINE void add_term(cell c, const cell_form *form, int element, int of, factor f, u64 high) {
-    const int word = form->sums[of].word - form->sums[of].first + (f.exponent >> 4);
-    const int shift = f.exponent & (LIMB_BITS - 1);
-    if (TERM_PIECES(element, of) == 1) {
-        cell_add(c, word, with_sign(f.magnitude, f.sign) << shift);
-    } else if (TERM_PIECES(element, of) == 2 && TYPE_IS_FLOAT(element)) {
-        const u64 value = with_sign(f.magnitude, f.sign);
+/* The bits from 32 k up, of the magnitude times 2^shift. */
+INLINE u64 piece_of(const product *p, int k, int shift) {
+    const u64 word = p->words[k / 2];
+    if (k % 2) return word >> (32 - shift) | p->words[k / 2 + 1] << (32 + shift);
+    return word << shift | (k ? p->words[k / 2 - 1] >> 1 >> (63 - shift) : 0);
+}
+
+INLINE void add_term(cell c, const cell_form *form, int element, int of, bool weighted,
+                     const factor *factors) {
+    const int degree = degree_of(of, weighted), pieces = TERM_PIECES(element, degree);
+    const factor first = factors[factor_in(of, weighted, 0)];
+    product p = {{first.magnitude}, first.sign, first.exponent};
+    UNROLL
+    for (int k = 1; k < MOST_DEGREE; k++)
+        if (k < degree) multiply_by(&p, element, k, factors[factor_in(of, weighted, k)]);
+
+    const int word = form->sums[of].word - form->sums[of].first + (p.exponent >> 4);
+    const int shift = p.exponent & (LIMB_BITS - 1);
+    if (pieces == 2 && TYPE_IS_FLOAT(element)) { /* It fits a signed word, which is quicker. */
+        const u64 value = with_sign(p.words[0], p.sign);
         cell_add(c, word, (u32)(value << shift));
         cell_add(c, word + 2, (u64)((i64)value >> (32 - shift)));
-    } else {
-        const u64 low = f.magnitude << shift;
-        cell_add(c, word, with_sign((u32)low, f.sign));
-        cell_add(c, word + 2, with_sign(low >> 32, f.sign));
-        if (TERM_PIECES(element, of) == 2) return;
-        high = high << shift | f.magnitude >> 1 >> (63 - shift);
-        cell_add(c, word + 4, with_sign((u32)high, f.sign));
-        cell_add(c, word + 6, with_sign(high >> 32, f.sign));
+        return;
+    }
+    UNROLL
+    for (int k = 0; k < TERM_PIECES(ANY_LONG, MOST_DEGREE); k++) {
+        if (k >= pieces) continue;
+        const u64 piece = piece_of(&p, k, shift);
+        cell_add(c, word + 2 * k, with_sign(k < pieces - 1 ? (u32)piece : piece, p.sign));
     }
 }
 
-INLINE void add_product_term(cell c, const cell_form *form, int element, int of, factor a,
-                             factor b) {
-    const factor f = {a.magnitude * b.magnitude, a.sign ^ b.sign, a.exponent + b.exponent};
-    add_term(c, form, element, of, f,
-             element == TYPE_F32 ? 0 : product_high(a.magnitude, b.magnitude));
+INLINE void add_terms_of(cell c, const cell_form *form, int element, int fields, bool weighted,
+                         const factor *factors) {
+    EACH_SUM(of, fields) {
+        const int degree = degree_of(of, weighted);
+        if (degree >= 1 && degree <= MOST_DEGREE) add_term(c, form, element, of, weighted, factors);
+    }
 }
 
-/* The SPECIAL_ bits of x, y and their product, where one of the two is not finite. */
-OUTLINE u32 specials_of_pair(u64 x, u64 y, int element) {
-    const number a = decode(x, element), b = decode(y, element);
-    return (u32)(a.special << SPECIALS_SHIFT(OF_X) | b.special << SPECIALS_SHIFT(OF_Y) |
-                 special_of_product(a, b) << SPECIALS_SHIFT(OF_XY));
+/* Only its sign, whether it is zero, and its SPECIAL_ bit are right. */
+INLINE number rough_product(number a, number b) {
+    const number n = {a.magnitude && b.magnitude, 0,
+                      a.special | b.special ? special_of_product(a, b) : 0,
+                      a.negative != b.negative};
+    return n;
+}
+
+/* The word of SPECIAL_ bits for operands of which some are not finite. */
+OUTLINE u32 specials_of_terms(number x, number y, number w, int fields) {
+    const number wx = is_weighted(fields) ? rough_product(w, x) : x;
+    int bits = wx.special << SPECIALS_SHIFT(OF_X) | w.special << SPECIALS_SHIFT(OF_W);
+    if (fields & FIELD_PAIRS)
+        bits |= (is_weighted(fields) ? rough_product(w, y) : y).special << SPECIALS_SHIFT(OF_Y) |
+                rough_product(wx, y).special << SPECIALS_SHIFT(OF_XY);
+    return (u32)bits;
+}
+
+/* Flags the operands that are not finite, and makes them zeros. False if the item is skipped. */
+INLINE bool set_aside_specials(cell c, const tile_job *j, int element, int fields, item *it) {
+    number decoded[OPERANDS] = {{0, 0, 0, false}};
+    bool is_skipped = false;
+    EACH_OPERAND(k, fields) {
+        const int type = type_of(&j->table.form, element, k);
+        decoded[k] = decode(it->bits[k], type);
+        is_skipped |= j->skip_nan && decoded[k].special == SPECIAL_NAN;
+        if (decoded[k].special) it->bits[k] = 0;
+    }
+    if (!is_skipped && fields & FIELDS_OF_SUMS)
+        cell_flag(c, specials_of_terms(decoded[OPERAND_X], decoded[OPERAND_Y], decoded[OPERAND_W],
+                                       fields));
+    return !is_skipped;
 }
 
 /* `rank` is the number of rows from this one to the end. */
-INLINE void add_to_cell(cell c, const tile_job *j, int element, int fields, u64 x, u64 y,
-                        u64 rank) {
+INLINE void add_to_cell(cell c, const tile_job *j, int element, int fields, item it, u64 rank) {
     const cell_form *form = &j->table.form;
-    u64 finite_x = x, finite_y = y;
-    if (__builtin_expect(is_special_bits(x, element) || is_special_bits(y, element), 0)) {
-        if (j->skip_nan && (is_nan_bits(x, element) || is_nan_bits(y, element))) return;
-        if (fields & FIELDS_OF_SUMS) cell_flag(c, specials_of_pair(x, y, element));
-        if (is_special_bits(x, element)) finite_x = 0;
-        if (is_special_bits(y, element)) finite_y = 0;
-    }
+    const int type = type_of(form, element, OPERAND_X);
+    u64 x = it.bits[OPERAND_X];
+    const u64 components = x | it.bits[OPERAND_Y];
+    bool has_special = false;
+    EACH_OPERAND(k, fields)
+    has_special |= is_special(it.bits[k], element, type_of(form, element, k));
+    if (__builtin_expect(has_special, 0) && !set_aside_specials(c, j, element, fields, &it)) return;
+
     if (fields & FIELD_COUNT) cell_add(c, form->count, 1);
-    if (fields & FIELD_NONZERO) cell_add(c, form->nonzero, !is_zero_bits(x | y, element));
+    if (fields & FIELD_NONZERO) cell_add(c, form->nonzero, !is_zero_bits(components, element));
     if (fields & FIELD_POSITION && is_zero_bits(x, element)) x = 0;
-    if (fields & FIELD_GREATEST) cell_raise(c, j, form->greatest, key_of(x, element, false), rank);
-    if (fields & FIELD_LEAST) cell_raise(c, j, form->least, key_of(x, element, true), rank);
+    if (fields & FIELD_GREATEST) cell_raise(c, j, form->greatest, key_of(x, type, false), rank);
+    if (fields & FIELD_LEAST) cell_raise(c, j, form->least, key_of(x, type, true), rank);
     if (!(fields & FIELDS_OF_SUMS)) return;
 
-    const factor a = factor_of(finite_x, element, form, 0);
-    if (fields & FIELD_SUM(OF_X)) add_term(c, form, element, OF_X, a, 0);
-    if (fields & FIELD_SUM(OF_XX)) add_product_term(c, form, element, OF_XX, a, a);
-    if (!(fields & FIELD_PAIRS)) return;
-    const factor b = factor_of(finite_y, element, form, 1);
-    if (fields & FIELD_SUM(OF_Y)) add_term(c, form, element, OF_Y, b, 0);
-    if (fields & FIELD_SUM(OF_YY)) add_product_term(c, form, element, OF_YY, b, b);
-    if (fields & FIELD_SUM(OF_XY)) add_product_term(c, form, element, OF_XY, a, b);
+    factor factors[OPERANDS] = {{0, 0, 0}};
+    EACH_OPERAND(k, fields) factors[k] = factor_of(it.bits[k], element, form, k);
+    if (is_weighted(fields))
+        add_terms_of(c, form, element, fields, true, factors);
+    else
+        add_terms_of(c, form, element, fields, false, factors);
 }
 
 #endif

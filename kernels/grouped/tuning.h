@@ -63,6 +63,12 @@
 #define STRIP_SHARE_ITEMS (1 << 17)
 #define HOST_BLOCK_ROWS 16
 
+/* Data gets a centre if it is so many times as large as its range. Short of that, a variance
+ * cancels 20 bits and a kurtosis 32. A lower bar would too often be met by chance, in the first few
+ * rows. */
+#define FAR_FOR_SQUARES 1024
+#define FAR_FOR_POWERS 256
+
 /* With up to FEW_GROUP_ROWS rows to a group, a cell would cost more than its elements. Strips take
  * larger groups only across WIDE_STRIP_COLUMNS neighbours, and up to MOST_WIDE_STRIP_ROWS in all.
  */
@@ -84,9 +90,9 @@
 #define FAST_CELL_LIMBS 48
 
 /* A top that is guessed from an element lies TOP_ROOM bits above it. A GPU's work-item needs
- * LEAST_ANCHORED_ROWS rows to repay depositing its sums. */
+ * LEAST_HELD_ROWS rows to repay depositing its sums. */
 #define TOP_ROOM 6
-#define LEAST_ANCHORED_ROWS 64
+#define LEAST_HELD_ROWS 64
 
 /* A GPU's near cells. Copies beyond the 32 banks of local memory would gain nothing. */
 #define MOST_NEAR_BYTES (48 << 10)

@@ -1,5 +1,5 @@
 /* The correlation is xy / sqrt(xx * yy), where those are the three comoments. It is NaN if x or y
- * is constant. */
+ * is constant. With weights, it is NaN unless their sum, xx and yy are all positive. */
 #ifndef CLR_KERNELS_STATS_CORRELATION_H
 #define CLR_KERNELS_STATS_CORRELATION_H
 
@@ -9,18 +9,22 @@
 
 /* The scales cancel. The product of the roots may underflow. */
 INLINE enclosure formula_correlation(const ball_view *v, formula_call call) {
-    (void)call;
+    const bool weighted = is_weighted(call.fields);
     ball xy, roots[2];
     reals special = nan_if_special(v);
     UNROLL_ON_GPU
     for (int k = 0; k < 2; k++) {
-        find_comoment(&roots[k], v, OF_X + k, OF_X + k, OF_XX + k);
+        find_comoment(&roots[k], v, weighted, OF_X + k, OF_X + k, OF_XX + k);
         special += nan_where(is_exactly_zero(roots[k]));
         roots[k] = ball_root(roots[k]);
     }
-    find_comoment(&xy, v, OF_X, OF_Y, OF_XY);
+    find_comoment(&xy, v, weighted, OF_X, OF_Y, OF_XY);
     ball divisor = ball_multiply(roots[0], roots[1]);
     divisor.error += UNDERFLOW_LOSS;
+    if (weighted) {
+        special += nan_where(is_exactly_zero(v->sums[OF_W]));
+        divisor = ball_only_where(divisor, is_surely_positive(v->sums[OF_W]));
+    }
     const enclosure e = {ball_quotient(xy, divisor), SPLAT(i64, 0), special};
     return e;
 }
@@ -30,13 +34,15 @@ INLINE enclosure formula_correlation(const ball_view *v, formula_call call) {
 /* As the root of xy^2 / (xx * yy), with the sign of xy. */
 APART u64 formula_correlation(const exact_view *v, formula_call call) {
     const int type = call.type;
-    if (specials_of_elements(v)) return NAN_BITS(type);
+    const bool weighted = is_weighted(call.fields);
+    if (specials_of_elements(v) || (weighted && !clr_big_is_positive(v->sums[OF_W])))
+        return NAN_BITS(type);
     clr_big first, second, divisor;
-    find_comoment(&first, v, OF_X, OF_X, OF_XX);
-    find_comoment(&second, v, OF_Y, OF_Y, OF_YY);
+    find_comoment(&first, v, weighted, OF_X, OF_X, OF_XX);
+    find_comoment(&second, v, weighted, OF_Y, OF_Y, OF_YY);
+    if (!clr_big_is_positive(&first) || !clr_big_is_positive(&second)) return NAN_BITS(type);
     clr_big_multiply(&divisor, &first, &second);
-    if (divisor.count == 0) return NAN_BITS(type);
-    find_comoment(&first, v, OF_X, OF_Y, OF_XY);
+    find_comoment(&first, v, weighted, OF_X, OF_Y, OF_XY);
     clr_big_multiply(&second, &first, &first);
     second.negative = first.negative;
     return clr_big_round(&second, &divisor, true, type);

@@ -1,4 +1,4 @@
-/* The mean is sum(x) / n, and the weighted mean sum(xy) / sum(y). Both are NaN if the divisor is
+/* The mean is sum(x) / n, and the weighted mean sum(wx) / sum(w). Both are NaN if the divisor is
  * zero or not finite. */
 #ifndef CLR_KERNELS_STATS_MEAN_H
 #define CLR_KERNELS_STATS_MEAN_H
@@ -17,12 +17,12 @@ INLINE enclosure formula_mean(const ball_view *v, formula_call call) {
 /* An infinite result takes its sign from the weights, so it is in doubt while their sign is. */
 INLINE enclosure formula_weighted_mean(const ball_view *v, formula_call call) {
     (void)call;
-    const ball weights = v->sums[OF_Y];
-    const reals special = v->specials[OF_XY];
-    enclosure e = {ball_quotient(v->sums[OF_XY], weights), v->scales[0],
+    const ball weights = v->sums[OF_W];
+    const reals special = v->specials[OF_X];
+    enclosure e = {ball_quotient(v->sums[OF_X], weights), v->scales[0],
                    kept(PICK(f64, weights.high + weights.low < 0.0, -special, special),
                         is_clear_of_zero(weights) | (special != special))};
-    e.special += v->specials[OF_Y] * 0.0 + nan_where(is_exactly_zero(weights));
+    e.special += v->specials[OF_W] * 0.0 + nan_where(is_exactly_zero(weights));
     return e;
 }
 
@@ -41,10 +41,10 @@ APART u64 formula_mean(exact_view *v, formula_call call) {
 
 INLINE u64 formula_weighted_mean(const exact_view *v, formula_call call) {
     const int type = call.type;
-    const clr_big *weights = v->sums[OF_Y];
-    if (v->specials[OF_Y] || weights->count == 0) return NAN_BITS(type);
-    if (!v->specials[OF_XY]) return clr_big_round(v->sums[OF_XY], weights, false, type);
-    const u64 bits = special_bits((int)v->specials[OF_XY], type);
+    const clr_big *weights = v->sums[OF_W];
+    if (v->specials[OF_W] || weights->count == 0) return NAN_BITS(type);
+    if (!v->specials[OF_X]) return clr_big_round(v->sums[OF_X], weights, false, type);
+    const u64 bits = special_bits((int)v->specials[OF_X], type);
     return weights->negative && bits != NAN_BITS(type) ? bits ^ SIGN_BIT(type) : bits;
 }
 

@@ -8,9 +8,10 @@
 
 INLINE enclosure formula_count(const ball_view *v) { return enclosure_of(v->count, REALS(0)); }
 
+/* No statistic with weights asks for a sum beside products, and so for one with a centre. */
 INLINE enclosure formula_sum(const ball_view *v, formula_call call) {
     const int of = call.of;
-    enclosure e = {v->sums[of], scale_of_sum(v->scales, of), v->specials[of]};
+    enclosure e = {v->sums[of], scale_of_sum(v->scales, call.fields, of), v->specials[of]};
     if (call.fields & FIELDS_OF_PRODUCTS && of <= OF_Y && ANY(v->centres[of] != 0.0))
         ball_add_product(&e.value, v->count, v->centres[of]);
     return e;
@@ -35,10 +36,11 @@ APART void add_to_view(exact_view *v, int of, u64 bits, int type) {
 
 INLINE u64 formula_count(const exact_view *v) { return (u64)v->count; }
 
-/* In an integer type, the sum wraps. */
+/* In an integer type, the sum wraps. A time does not. */
 INLINE u64 formula_sum(const exact_view *v, formula_call call) {
     const int of = call.of, type = call.type;
-    if (!TYPE_IS_FLOAT(type)) return convert_bits(clr_big_wrap(v->sums[of]), TYPE_U64, type);
+    if (!TYPE_IS_FLOAT(type) && type != TYPE_TIME)
+        return convert_bits(clr_big_wrap(v->sums[of]), TYPE_U64, type);
     if (v->specials[of]) return special_bits((int)v->specials[of], type);
     return clr_big_round(v->sums[of], 0, false, type);
 }

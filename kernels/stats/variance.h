@@ -1,8 +1,10 @@
 /* The variance and the covariance are a comoment over n * (n - ddof), and the deviation is the root
- * of the variance. For complex elements, the comoments of both components add up.
+ * of the variance. The standard error is the root of the variance over n. For complex elements, the
+ * comoments of both components add up.
  *
  * The comoment of a and b is n * sum(ab) - sum(a) * sum(b), which centres do not change. The
- * arguments `a`, `b` and `ab` are the OF_ of those three sums.
+ * arguments `a`, `b` and `ab` are the OF_ of those three sums. With weights, their sum takes the
+ * place of n.
  *
  * If n - ddof is not positive, the result is NumPy's: NaN with `skip_nan`, and otherwise the
  * comoment over zero. */
@@ -11,17 +13,36 @@
 
 #include "kernels/stats/views.h"
 
+INLINE bool takes_root(formula_call call) {
+    return call.formula == FORMULA_STD || call.formula == FORMULA_SEM;
+}
+
 #if SEES_BALLS
 
-INLINE ball ball_comoment(const ball_view *v, int a, int b, int ab) {
-    ball comoment = ball_times(v->sums[ab], v->count);
-    ball_merge(&comoment, ball_negated(ball_multiply(v->sums[a], v->sums[b])));
-    return comoment;
+INLINE ball ball_comoment(const ball_view *v, bool weighted, int a, int b, int ab) {
+    const ball products =
+        weighted ? ball_multiply(v->sums[ab], v->sums[OF_W]) : ball_times(v->sums[ab], v->count);
+    return ball_difference(products, ball_multiply(v->sums[a], v->sums[b]));
 }
 
 /* One copy of the code, for all but the variance of x. */
-OUTLINE void find_comoment(ball *comoment, const ball_view *v, int a, int b, int ab) {
-    *comoment = ball_comoment(v, a, b, ab);
+OUTLINE void find_comoment(ball *comoment, const ball_view *v, bool weighted, int a, int b,
+                           int ab) {
+    *comoment = ball_comoment(v, weighted, a, b, ab);
+}
+
+/* The comoment of a covariance, or else those of x and of any y. */
+INLINE ball spread_of(const ball_view *v, formula_call call, bool weighted) {
+    const bool is_covariance = asks_for(call, FORMULA_COVARIANCE, FIELD_XY);
+    ball comoment =
+        is_covariance ? ball_of(REALS(0)) : ball_comoment(v, weighted, OF_X, OF_X, OF_XX);
+    if (is_covariance || call.fields & FIELD_YY) {
+        ball with_y;
+        find_comoment(&with_y, v, weighted, is_covariance ? OF_X : OF_Y, OF_Y,
+                      is_covariance ? OF_XY : OF_YY);
+        ball_merge(&comoment, with_y);
+    }
+    return comoment;
 }
 
 /* n * (n - ddof), which is high + low to within 2^-104 of it. If positive, it is at least 2^-53. */
@@ -61,18 +82,14 @@ INLINE ball divide_comoment(ball comoment, variance_divisor d) {
 /* The components of a complex element have one scale. The exact tier divides by zero. */
 INLINE enclosure formula_variance(const ball_view *v, formula_call call) {
     const bool is_covariance = asks_for(call, FORMULA_COVARIANCE, FIELD_XY);
-    ball comoment = is_covariance ? ball_of(REALS(0)) : ball_comoment(v, OF_X, OF_X, OF_XX);
-    if (is_covariance || call.fields & FIELD_YY) {
-        ball with_y;
-        find_comoment(&with_y, v, is_covariance ? OF_X : OF_Y, OF_Y, is_covariance ? OF_XY : OF_YY);
-        ball_merge(&comoment, with_y);
-    }
+    const ball comoment = spread_of(v, call, false);
     const variance_divisor d = divisor_of(v->count, call.ddof);
     const longs is_nan =
         (d.high <= 0.0) & (is_exactly_zero(comoment) | SPLAT(i64, call.skip_nan ? -1 : 0));
     enclosure e = {divide_comoment(comoment, d), v->scales[0],
                    nan_if_special(v) + nan_where(is_nan)};
-    if (call.formula == FORMULA_STD)
+    if (call.formula == FORMULA_SEM) e.value = ball_divide(e.value, v->count);
+    if (takes_root(call))
         e.value = ball_root(e.value);
     else
         e.scale += is_covariance ? v->scales[1] : v->scales[0];
@@ -81,40 +98,49 @@ INLINE enclosure formula_variance(const ball_view *v, formula_call call) {
 
 #else
 
-APART void find_comoment(clr_big *comoment, const exact_view *v, int a, int b, int ab) {
+APART void find_comoment(clr_big *comoment, const exact_view *v, bool weighted, int a, int b,
+                         int ab) {
     clr_big term;
     clr_big_set(&term, false, (u64)v->count, 0);
-    clr_big_multiply(comoment, &term, v->sums[ab]);
+    clr_big_multiply(comoment, weighted ? v->sums[OF_W] : &term, v->sums[ab]);
     clr_big_multiply(&term, v->sums[a], v->sums[b]);
     clr_big_subtract(comoment, &term);
 }
 
+/* The comoment of a covariance, or else those of x and of any y. `spare` is overwritten. */
+INLINE void find_spread(clr_big *comoment, clr_big *spare, const exact_view *v, formula_call call) {
+    const bool is_covariance = call.formula == FORMULA_COVARIANCE,
+               weighted = is_weighted(call.fields);
+    find_comoment(comoment, v, weighted, OF_X, is_covariance ? OF_Y : OF_X,
+                  is_covariance ? OF_XY : OF_XX);
+    if (call.fields & FIELD_YY && !is_covariance) {
+        find_comoment(spare, v, weighted, OF_Y, OF_Y, OF_YY);
+        clr_big_add(comoment, spare);
+    }
+}
+
 /* Returns whether n - ddof is positive. */
-APART bool find_divisor(clr_big *divisor, i64 n, u64 ddof) {
-    const number less = decode(ddof, TYPE_F64);
+APART bool find_divisor(clr_big *divisor, const exact_view *v, formula_call call) {
+    const number less = decode(call.ddof, TYPE_F64);
     clr_big count, freedom;
-    clr_big_set(&count, false, (u64)n, 0);
+    clr_big_set(&count, false, (u64)v->count, 0);
+    const clr_big *n = is_weighted(call.fields) ? v->sums[OF_W] : &count;
     clr_big_set(&freedom, !less.negative, less.magnitude, less.exponent);
-    clr_big_add(&freedom, &count);
-    clr_big_multiply(divisor, &count, &freedom);
-    return freedom.count > 0 && !freedom.negative;
+    clr_big_add(&freedom, n);
+    clr_big_multiply(divisor, n, &freedom);
+    if (call.formula == FORMULA_SEM) clr_big_scale(divisor, (u64)v->count);
+    return clr_big_is_positive(&freedom);
 }
 
 APART u64 formula_variance(exact_view *v, formula_call call) {
-    const bool is_covariance = call.formula == FORMULA_COVARIANCE;
     const int type = call.type;
     clr_big comoment, divisor;
-    find_comoment(&comoment, v, OF_X, is_covariance ? OF_Y : OF_X, is_covariance ? OF_XY : OF_XX);
-    if (call.fields & FIELD_YY && !is_covariance) {
-        clr_big *imaginary = &divisor; /* which spares the stack a number */
-        find_comoment(imaginary, v, OF_Y, OF_Y, OF_YY);
-        clr_big_add(&comoment, imaginary);
-    }
-    const bool has_freedom = find_divisor(&divisor, v->count, call.ddof);
+    find_spread(&comoment, &divisor, v, call);
+    const bool has_freedom = find_divisor(&divisor, v, call);
     if (!has_freedom) v->notes |= 1U << NOTE_NO_DOF;
     if (v->count == 0) v->notes |= 1U << NOTE_EMPTY;
     if (v->count == 0 || specials_of_elements(v)) return NAN_BITS(type);
-    if (has_freedom) return clr_big_round(&comoment, &divisor, call.formula == FORMULA_STD, type);
+    if (has_freedom) return clr_big_round(&comoment, &divisor, takes_root(call), type);
     if (call.skip_nan || comoment.count == 0) return NAN_BITS(type);
     return INFINITY_BITS(type) | (comoment.negative ? SIGN_BIT(type) : 0);
 }

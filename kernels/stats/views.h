@@ -10,7 +10,7 @@
 #define CLR_KERNELS_STATS_VIEWS_H
 
 #include "kernels/base/traits.h"
-#include "kernels/stats/table.h"
+#include "kernels/stats/factors.h"
 
 #ifdef STATE
 #define SEES_BALLS STATE_HAS(STATE, FAST_TIER)
@@ -32,18 +32,18 @@ typedef struct {
 
 /* Most layouts have constant fields, so a program gets only the formulas that its state can give.
  */
+INLINE bool asks_for_any(formula_call call, int first_formula, int last_formula, int needs) {
+    return (call.fields & needs) == needs && call.formula >= first_formula &&
+           call.formula <= last_formula;
+}
+
 INLINE bool asks_for(formula_call call, int formula, int needs) {
-    return (call.fields & needs) == needs && call.formula == formula;
+    return asks_for_any(call, formula, formula, needs);
 }
 
-INLINE bool takes_one_sum(int formula) {
-    return formula == FORMULA_SUM || formula == FORMULA_MEAN || formula == FORMULA_IS_ZERO;
-}
-
-/* The power of x (operand 0) or of y (operand 1) in the terms of a sum. */
-INLINE int power_in(int of, int operand) {
-    if (of == OF_X + operand || of == OF_XY) return 1;
-    return of == OF_XX + operand ? 2 : 0;
+INLINE bool takes_one_sum(formula_call call) {
+    return call.formula == FORMULA_SUM || call.formula == FORMULA_IS_ZERO ||
+           (call.formula == FORMULA_MEAN && !is_weighted(call.fields));
 }
 
 #if SEES_BALLS
@@ -53,12 +53,13 @@ INLINE int power_in(int of, int operand) {
 
 /* The formulas multiply the sums of x and of y, and rely on the layout against underflow: either
  * the parts of those sums are multiples of 2^LEAST_SAFE_UNIT, or the sums of products have an error
- * of UNDERFLOW_LOSS or more. */
+ * of UNDERFLOW_LOSS or more. Where terms have more than two factors, there are no scales, and the
+ * parts of a sum are multiples of 2^LEAST_SAFE_UNIT_OF_FOUR for each factor. */
 typedef struct {
     reals count;
     reals specials[CELL_SUMS]; /* where one is not finite, it stands for the sum */
     reals centres[2];          /* have been taken off each x and y, if there are products */
-    longs scales[2];           /* x and y, and their centres, count units of 2^scale */
+    longs scales[OPERANDS];    /* each, and its centre, counts units of 2^scale */
     ball sums[CELL_SUMS];
 } ball_view;
 
@@ -90,17 +91,18 @@ INLINE ulongs round_enclosure(enclosure e, bool is_scaled, int type) {
     return PICK(u64, e.special != e.special, SPLAT(u64, NAN_BITS(type)), bits);
 }
 
-INLINE longs scale_of_sum(const longs *scales, int of) {
+INLINE longs scale_of_sum(const longs *scales, int fields, int of) {
     longs scale = SPLAT(i64, 0);
     UNROLL
-    for (int k = 0; k < 2; k++)
-        for (int power = power_in(of, k); power > 0; power--) scale += scales[k];
+    for (int k = 0; k < OPERANDS; k++)
+        for (int power = power_in(of, is_weighted(fields), k); power > 0; power--)
+            scale += scales[k];
     return scale;
 }
 
 INLINE reals nan_where(longs holds) { return kept(NOT_A_NUMBER, holds); }
 
-/* NaN where some x or y is not finite, and zero elsewhere. */
+/* NaN where some operand is not finite, and zero elsewhere. */
 INLINE reals nan_if_special(const ball_view *v) {
     return (v->specials[OF_X] + v->specials[OF_Y]) * 0.0;
 }
@@ -112,7 +114,7 @@ INLINE reals nan_if_special(const ball_view *v) {
 /* The layout owns the big numbers, so a GPU's stack holds only those that it has. */
 typedef struct {
     i64 count;
-    unsigned specials[CELL_SUMS]; /* the SPECIAL_ bits of the terms of x, y and xy */
+    unsigned specials[CELL_SUMS]; /* the SPECIAL_ bits of the terms of x, y, w and xy */
     clr_big *sums[CELL_SUMS];     /* without meaning, if some term is not finite */
     unsigned notes;               /* gains the bits 1 << NOTE_ that apply */
 } exact_view;

@@ -2,11 +2,12 @@
 
 #include "kernels/grouped/tuning.h"
 
+STATIC_ASSERT((int)CLR_Y == OPERAND_Y && (int)CLR_Z == OPERAND_W, "a problem has its weights in z");
 STATIC_ASSERT((int)CLR_MOST_RESULTS <= (int)MOST_OUTPUTS, "each result has an output");
 
 /* ---- The form of the cells ---- */
 
-static int kernel_element(int type) {
+static int kernel_type(int type) {
     if (TYPE_BYTES(type) == 8 || type == TYPE_F32) return type;
     return TYPE_BYTES(type) == 4 ? TYPE_F64 : TYPE_F32; /* which holds every value */
 }
@@ -31,38 +32,47 @@ static void place_words(cell_form *form) {
 
 /* For the exponents that the form has. */
 static void make_limbs(cell_form *form) {
-    static const int factors[CELL_SUMS][2] = {
-        [OF_X] = {1, 0}, [OF_Y] = {0, 1}, [OF_XX] = {2, 0}, [OF_YY] = {0, 2}, [OF_XY] = {1, 1}};
+    const bool weighted = is_weighted(form->fields);
     for (int of = 0; of < CELL_SUMS; of++) {
+        form->sums[of] = (sum_form){0};
+        if (!(form->fields & FIELD_SUM(of))) continue;
         int least = 0, span = 0;
-        for (int k = 0; k < 2; k++) {
-            least += factors[of][k] * form->least_exponent[k];
-            span += factors[of][k] * form->exponent_span[k];
+        for (int k = 0; k < OPERANDS; k++) {
+            least += power_in(of, weighted, k) * form->least_exponent[k];
+            span += power_in(of, weighted, k) * form->exponent_span[k];
         }
-        const int last = ((least + span) >> 4) + 2 * (TERM_PIECES(form->element, of) - 1);
-        const sum_form sum = {0, least >> 4, last - (least >> 4) + 1 + form->spare_limbs};
-        form->sums[of] = form->fields & FIELD_SUM(of) ? sum : (sum_form){0};
+        const int pieces = TERM_PIECES(form->element, degree_of(of, weighted));
+        const int last = ((least + span) >> 4) + 2 * (pieces - 1);
+        form->sums[of] = (sum_form){0, least >> 4, last - (least >> 4) + 1 + form->spare_limbs};
     }
     place_words(form);
 }
 
 static void set_exponents(cell_form *form, int operand, extent found) {
-    const int least = exponent_of_top(0 - found.negated_least, form->element);
+    const int type = form->types[operand], least = exponent_of_top(0 - found.negated_least, type);
     form->least_exponent[operand] = least;
-    form->exponent_span[operand] = exponent_of_top(found.greatest, form->element) - least;
+    form->exponent_span[operand] = exponent_of_top(found.greatest, type) - least;
 }
 
-static void make_widest_form(cell_form *form, int element, int fields, int spare_limbs) {
-    *form = (cell_form){.element = element, .fields = fields, .spare_limbs = spare_limbs};
-    extent all = {0, 0};
-    extend(&all, 1, element);
-    extend(&all, INFINITY_BITS(element) - 1, element);
-    for (int k = 0; k < 2 && TYPE_IS_FLOAT(element); k++) set_exponents(form, k, all);
+static void make_widest_form(cell_form *form, const int *via_types, int fields, int spare_limbs) {
+    const int first = kernel_type(via_types[OPERAND_X]);
+    *form = (cell_form){.element = first, .fields = fields, .spare_limbs = spare_limbs};
+    for (int k = 0; k < OPERANDS; k++) {
+        const int type = form->types[k] =
+            has_operand(fields, k) ? kernel_type(via_types[k]) : first;
+        if (type != first || type == TYPE_U64 || type == TYPE_TIME) form->element = ANY_LONG;
+        if (!is_surveyed(form, k)) continue;
+        extent all = {0, 0};
+        extend(&all, 1, type);
+        extend(&all, INFINITY_BITS(type) - 1, type);
+        set_exponents(form, k, all);
+    }
     make_limbs(form);
 }
 
-bool clr_restore_form(cell_form *form, int element, int fields, const sum_form sums[CELL_SUMS]) {
-    make_widest_form(form, element, fields, SPARE_LIMBS);
+bool clr_restore_form(cell_form *form, const clr_grouped_problem *problem,
+                      const sum_form sums[CELL_SUMS]) {
+    make_widest_form(form, problem->via_types, problem->form.fields | FIELD_COUNT, SPARE_LIMBS);
     for (int of = 0; of < CELL_SUMS; of++) {
         const sum_form widest = form->sums[of], own = sums[of];
         if (own.limbs < 0 || own.first < widest.first ||
@@ -75,14 +85,17 @@ bool clr_restore_form(cell_form *form, int element, int fields, const sum_form s
 }
 
 bool clr_can_narrow(const clr_grouped_problem *problem) {
-    return TYPE_IS_FLOAT(problem->form.element) && problem->form.fields & FIELDS_OF_SUMS;
+    bool has_floats = false;
+    for (int k = 0; k < OPERANDS; k++) has_floats |= is_surveyed(&problem->form, k);
+    return has_floats && problem->form.fields & FIELDS_OF_SUMS;
 }
 
-void clr_narrow_cells(cell_form *form, const extent found[2]) {
-    for (int k = 0; k < 2; k++) {
+void clr_narrow_cells(cell_form *form, const extent found[OPERANDS]) {
+    for (int k = 0; k < OPERANDS; k++) {
+        if (!is_surveyed(form, k)) continue;
         extent e = found[k];
         if (e.greatest == 0) /* there are only zeros, which are as well off beside ones */
-            extend(&e, convert_bits(1, TYPE_U8, form->element), form->element);
+            extend(&e, convert_bits(1, TYPE_U8, form->types[k]), form->types[k]);
         set_exponents(form, k, e);
     }
     make_limbs(form);
@@ -125,8 +138,7 @@ void clr_lay_out_cells(clr_grouped_problem *problem, int fields) {
         (rows > 1 && clr_pitch(problem->rows.at) <= clr_pitch(problem->columns.at));
 
     const bool carries = rows > CARRY_ROWS || problem->outputs[0].formula == FORMULA_CELL;
-    make_widest_form(&problem->form, kernel_element(problem->via_type), fields,
-                     carries ? SPARE_LIMBS : 0);
+    make_widest_form(&problem->form, problem->via_types, fields, carries ? SPARE_LIMBS : 0);
 }
 
 /* The results lie as the elements of x do. So the groups come first, unless a reduced axis is the
@@ -144,45 +156,73 @@ void clr_order_grouped_results(const clr_request *request, clr_result_form *form
 
 /* ---- Operands and outputs ---- */
 
+/* Gives the weights their own place. A complex dot product comes here only if one operand is 64-bit
+ * integers, and those then serve as weights. Returns the fields. */
+static int place_weights(clr_array *arrays, int fields, bool is_complex_dot) {
+    if (is_complex_dot) fields = (fields & ~FIELD_XY) | FIELD_X | FIELD_WEIGHTS;
+    if (!is_weighted(fields) || arrays[CLR_Z].strides_bytes) return fields;
+    const bool swaps = arrays[CLR_Y].dtype.is_complex;
+    arrays[CLR_Z] = arrays[swaps ? CLR_X : CLR_Y];
+    arrays[CLR_X] = arrays[swaps ? CLR_Y : CLR_X];
+    arrays[CLR_Y] = (clr_array){0};
+    return fields;
+}
+
 /* The loops take real numbers, so x becomes one component. The other becomes y where the result
- * depends on it, since the loops leave out a pair if either number is NaN. Weights take the place
- * of y, and then the complex x itself is a mask that leaves out its NaNs. Returns the fields. */
-static int take_complex_apart(const clr_request *request, clr_array *arrays, int fields) {
+ * depends on it, as it does if the loops are to leave out the elements with a NaN in either.
+ * Returns the fields. */
+static int take_complex_apart(const clr_request *request, clr_array *arrays, int fields,
+                              bool is_complex_dot) {
     const clr_array whole = arrays[CLR_X];
     const bool imaginary = request->part == CLR_IMAGINARY_PART;
     arrays[CLR_X] = clr_component_of(whole, imaginary);
-    if (arrays[CLR_Y].strides_bytes) {
-        const int free_mask = arrays[CLR_MASK].strides_bytes != NULL;
-        if (request->skip_nan) arrays[CLR_MASK + free_mask] = whole;
-        return fields;
-    }
-    if (request->part == CLR_BOTH_PARTS || request->skip_nan)
+    if (request->part == CLR_BOTH_PARTS || request->skip_nan || is_complex_dot)
         arrays[CLR_Y] = clr_component_of(whole, !imaginary);
     if (request->part != CLR_BOTH_PARTS) return fields;
     return fields | (fields & FIELD_X ? FIELD_Y : 0) | (fields & FIELD_XX ? FIELD_YY : 0);
 }
 
 /* Floats that a conversion would only widen are added as they are, in narrower cells. */
-static int element_type(const clr_request *request) {
+static int common_type(const clr_request *request) {
     const int own = request->arrays[CLR_X].dtype.type, type = clr_element_dtype(request).type;
-    const clr_array *y = &request->arrays[CLR_Y];
-    const bool widens =
-        TYPE_IS_FLOAT(own) && TYPE_IS_FLOAT(type) && TYPE_BYTES(own) < TYPE_BYTES(type);
-    return widens && (!y->strides_bytes || y->dtype.type == own) ? own : type;
+    bool widens = TYPE_IS_FLOAT(own) && TYPE_IS_FLOAT(type) && TYPE_BYTES(own) < TYPE_BYTES(type);
+    for (int k = 1; k < clr_operand_count(request); k++)
+        widens &= request->arrays[k].dtype.type == own;
+    return widens ? own : type;
+}
+
+static int type_in_loops(clr_dtype dtype) { return dtype.time.kind ? TYPE_TIME : dtype.type; }
+
+static void choose_via_types(clr_grouped_problem *problem) {
+    const bool mixes = clr_mixes_types(problem->request);
+    const int common = common_type(problem->request);
+    for (int k = 0; k < OPERANDS; k++) {
+        const clr_dtype own = problem->arrays[k].dtype;
+        const bool stays = own.time.kind || (mixes && clr_is_long_integer(own));
+        problem->via_types[k] = stays ? type_in_loops(own) : mixes ? TYPE_F64 : common;
+    }
 }
 
 static void make_outputs(const clr_request *request, const clr_result_form *form,
-                         clr_grouped_problem *problem) {
+                         bool is_complex_dot, clr_grouped_problem *problem) {
     const bool imaginary = request->part == CLR_IMAGINARY_PART;
+    const bool x_is_complex = request->arrays[CLR_X].dtype.is_complex;
     problem->output_count = form->count;
     for (int k = 0; k < form->count; k++)
         problem->outputs[k] = (output_form){.formula = request->statistics[k]->formula,
                                             .of = clr_sum_of(request->statistics[k]),
-                                            .type = form->dtypes[k].type};
+                                            .type = type_in_loops(form->dtypes[k])};
     output_form *first = problem->outputs;
+    if (is_complex_dot) {
+        const bool negates =
+            imaginary && x_is_complex && request->statistics[0]->traits & CONJUGATES;
+        first->formula = negates ? FORMULA_PART_OF_CONJUGATE : FORMULA_PART_OF_PRODUCT;
+        first->of = OF_X;
+        return;
+    }
     /* The imaginary parts of real elements add up to a sum that the cells lack. Only the exact tier
      * reads that as zero, and it takes every output that has an initial value. */
-    const bool is_zero = imaginary && !request->arrays[CLR_X].dtype.is_complex;
+    const bool is_zero = imaginary && !x_is_complex;
     if (is_zero) first->of = OF_Y;
     first->has_initial = request->initial || is_zero;
     if (request->initial) first->initial = clr_initial_bits(request, imaginary, first->type);
@@ -194,16 +234,19 @@ void clr_make_grouped_problem(const clr_request *request, const clr_result_form 
     for (int k = 0; k < CLR_ARRAYS; k++) arrays[k] = request->arrays[k];
     arrays[CLR_LABELS] = request->groups.labels;
     problem->request = request;
-    problem->via_type = element_type(request);
     problem->groups = form->shape[request->axis_count];
     problem->groups_first = form->groups_first;
     problem->results_buffer = NULL;
-    make_outputs(request, form, problem);
 
     /* The count tells an extreme from an empty cell. Without labels most calls ask for it anyway,
      * and giving it to all of them lets a device build one program. */
     int fields = clr_fields_of(request);
     if (fields & FIELDS_OF_KEYS || request->domain == CLR_OVER_AXES) fields |= FIELD_COUNT;
-    if (arrays[CLR_X].dtype.is_complex) fields = take_complex_apart(request, arrays, fields);
+    const bool is_complex_dot = fields & FIELD_XY && request->part != CLR_BOTH_PARTS;
+    make_outputs(request, form, is_complex_dot, problem);
+    fields = place_weights(arrays, fields, is_complex_dot);
+    if (arrays[CLR_X].dtype.is_complex)
+        fields = take_complex_apart(request, arrays, fields, is_complex_dot);
+    choose_via_types(problem);
     clr_lay_out_cells(problem, fields | (arrays[CLR_Y].strides_bytes ? FIELD_PAIRS : 0));
 }

@@ -12,9 +12,8 @@ enum { CLR_LABELS = CLR_INDEX };
 
 typedef struct {
     const clr_request *request;
-    clr_array arrays[CLR_OPERANDS]; /* real, but for a complex mask: that keeps the numbers that are
-                                       not NaN */
-    int via_type;                   /* the real type that the elements count in */
+    clr_array arrays[CLR_OPERANDS]; /* all real, and with any weights as z */
+    int via_types[OPERANDS];        /* that the elements of each operand count in */
     i64 groups;
     clr_dimensions rows, columns;
     bool rows_inner; /* in a tile */
@@ -42,12 +41,13 @@ void clr_output_whole_cells(clr_grouped_problem *problem);
  * exponent. */
 void clr_lay_out_cells(clr_grouped_problem *problem, int fields);
 
-/* Leaves only the limbs for the exponents that a survey has found in x and in y. */
-void clr_narrow_cells(cell_form *form, const extent found[2]);
+/* Leaves only the limbs for the exponents that a survey has found in each operand. */
+void clr_narrow_cells(cell_form *form, const extent found[OPERANDS]);
 
-/* The same for cells whose sums have the `first` and `limbs` given. False if the kernels could not
- * have made such cells. */
-bool clr_restore_form(cell_form *form, int element, int fields, const sum_form sums[CELL_SUMS]);
+/* The same for whole cells whose sums have the `first` and `limbs` given. False if the kernels
+ * could not have made such cells. */
+bool clr_restore_form(cell_form *form, const clr_grouped_problem *problem,
+                      const sum_form sums[CELL_SUMS]);
 
 /* Whether a survey could make the cells smaller. */
 bool clr_can_narrow(const clr_grouped_problem *problem);

@@ -9,9 +9,7 @@ extern const char *const clr_source_grouped_add[];
 extern const char *const clr_source_grouped_upkeep[], *const clr_source_grouped_finish[];
 extern const char *const clr_source_grouped_survey[], *const clr_source_grouped_strip[];
 
-/* A sum of FEW_LIMBS has 27 digits. A correlation needs the square of that times a count, and six
- * more digits to round it. A sum and any double need 67. */
-enum { FEW_LIMBS = 48, FEW_DIGITS = 72, SPARE_LOCAL_BYTES = 256 };
+enum { SPARE_LOCAL_BYTES = 256 };
 
 /* A strip has no cells, so only its results bound its width. Those may number four times the
  * elements of a gathered tile, which has room for four operands. */
@@ -71,14 +69,36 @@ static void choose_near_cells(const clr_target *target, i64 reached, tile_job *j
 
 clr_grouped_kernel clr_choose_adding(const clr_grouped_problem *problem, const clr_target *target) {
     if (!target->groups) return CLR_IN_SLICES;
-    return clr_is_anchored(problem, target) ? CLR_BY_COLUMNS : CLR_IN_STRETCHES;
+    return clr_holds_sums(problem, target) ? CLR_BY_COLUMNS : CLR_IN_STRETCHES;
 }
 
-/* A GPU sets aside the stack of every work-item that it could hold, so small numbers matter. */
-bool clr_needs_widest_numbers(const cell_form *form) {
-    for (int of = 0; of < CELL_SUMS; of++)
-        if (form->sums[of].limbs > FEW_LIMBS) return true;
-    return false;
+/* A GPU sets aside the stack of every work-item that it could hold, so small numbers matter.
+ *
+ * No formula has more than twice the degree of its highest sum, counting weights twice. Each degree
+ * takes the digits of an operand and 6 more, as bignum.h explains. A sum and any double need 67,
+ * and the divisor of a weighted variance is that times a sum. */
+int clr_digits_to_finish(const cell_form *form) {
+    const bool weighted = is_weighted(form->fields);
+    int span = 0, degree = 0, digits = CLR_DIGITS_OF_DEGREE(1);
+    for (int k = 0; k < OPERANDS; k++) span = (int)greater(span, form->exponent_span[k]);
+    while (exceeds_degree(form->fields, degree)) degree++;
+    const int each = (span + 95) / 32 + 6;
+    const i64 needed =
+        greater(2 * (degree + weighted) * each, weighted && degree > 2 ? 76 + each : 0);
+    while (digits < lesser(needed, CLR_WIDEST_DIGITS)) digits *= 2;
+    return digits;
+}
+
+/* The commonest fields have programs of their own, and so do all where a cell is held in registers.
+ * The other programs serve a family each, so that no call pays for the code of another family. */
+static void define_fields(dev_program *program, clr_grouped_kernel kernel, int fields) {
+    const int of_shape = FIELDS_OF_KURTOSIS & ~FIELDS_OF_VAR, of_weights = FIELD_WEIGHTS | FIELD_W;
+    const bool fixed =
+        kernel > CLR_IN_STRETCHES || fields == FIELDS_OF_SUM || fields == FIELDS_OF_MEAN;
+    const int left_out =
+        (fields & of_shape ? 0 : of_shape) | (fields & of_weights ? 0 : of_weights);
+    clr_define(program, "FIELDS", fixed ? fields : (2 * FIELD_PAIRS - 1) & ~left_out);
+    if (CLR_ADDS(kernel)) clr_define(program, "FIXED_FIELDS", fixed);
 }
 
 /* The entry of a kernel that profile() names is completed as in "grouped_vector_slice". */
@@ -96,26 +116,22 @@ static const struct {
 };
 
 void clr_describe_grouped(const clr_target *target, const cell_form *form,
-                          clr_grouped_kernel kernel, bool widest_numbers, dev_program *program) {
+                          clr_grouped_kernel kernel, int big_digits, dev_program *program) {
     const bool adds = CLR_ADDS(kernel), is_named = adds || kernel == CLR_STRIP;
     const char *prefix = target->vector ? "grouped_vector_" : "grouped_scalar_";
     /* A CPU's work-groups have one work-item. */
     clr_describe_program(program, KERNELS[kernel].source, is_named ? prefix : "",
                          target->groups ? clr_fit_group(&target->limits, 0) : 1);
     stpcpy(strchr(program->entry, '\0'), KERNELS[kernel].entry);
-    if (kernel == CLR_FINISH)
-        clr_define(program, "CLR_BIG_DIGITS", widest_numbers ? CLR_WIDEST_DIGITS : FEW_DIGITS);
+    if (kernel == CLR_FINISH) clr_define(program, "CLR_BIG_DIGITS", big_digits);
     if (!is_named && kernel != CLR_SURVEY) return;
 
-    clr_define(program, "ELEMENT", form->element);
+    clr_define(program, "ELEMENT", is_named ? form->element : FLOAT_OF(form->element));
     if (kernel != CLR_STRIP) clr_define(program, "VECTOR_LOADS", target->vector);
     if (!is_named) return;
 
-    /* One program of the first two kinds serves all fields but the commonest. */
-    const bool fixes_fields = kernel > CLR_IN_STRETCHES || form->fields == FIELDS_OF_SUM ||
-                              form->fields == FIELDS_OF_MEAN;
     clr_define_word(program, "NAME", program->entry);
-    clr_define(program, "FIELDS", fixes_fields ? form->fields : 0);
+    define_fields(program, kernel, form->fields);
     if (!adds) return;
 
     clr_define(program, "SHARES_TABLE", target->groups);
@@ -158,8 +174,8 @@ static i64 share_by_columns(const clr_target *target, int group_items, tile_job 
     const i64 rows = j->rows_inner ? j->inner : j->outer;
     const i64 columns = j->rows_inner ? j->outer : j->inner;
     const i64 members = groups_to_fill(target) * group_items;
-    const i64 wanted = lesser(members / columns, divide_up(rows, LEAST_ANCHORED_ROWS));
-    j->span = (u32)greater(wanted, divide_up(rows, ANCHORED_TERMS - LOAD_WIDTH));
+    const i64 wanted = lesser(members / columns, divide_up(rows, LEAST_HELD_ROWS));
+    j->span = (u32)greater(wanted, divide_up(rows, DIGIT_TERMS - LOAD_WIDTH));
     const i64 reached = j->rows_inner ? group_items / j->span + 2 : columns;
     choose_near_cells(target, j->rows_inner || columns < group_items ? reached : 0, j);
     return divide_up(columns * j->span, group_items);

@@ -31,12 +31,12 @@ bool clr_needs_round(const clr_grouped_problem *problem, const clr_target *targe
 /* The rows that the table can take between carries. */
 i64 clr_rows_between_carries(const clr_target *target, const table_form *table);
 
-/* Whether finishing such cells takes the widest big numbers. */
-bool clr_needs_widest_numbers(const cell_form *form);
+/* The digits that a big number needs, to finish such cells. */
+int clr_digits_to_finish(const cell_form *form);
 
-/* `widest_numbers` is for CLR_FINISH. */
+/* `big_digits` is for CLR_FINISH. */
 void clr_describe_grouped(const clr_target *target, const cell_form *form,
-                          clr_grouped_kernel kernel, bool widest_numbers, dev_program *program);
+                          clr_grouped_kernel kernel, int big_digits, dev_program *program);
 
 /* Sets the fields of the kernel's job that share out the work, and returns the number of
  * work-groups. */

@@ -5,27 +5,29 @@
 static bool follows_from_sums(const output_form *out) {
     switch (out->formula) {
     case FORMULA_COUNT:
-    case FORMULA_IS_ZERO: return true;
-    case FORMULA_SUM:
-    case FORMULA_MEAN:
-    case FORMULA_WEIGHTED_MEAN:
-    case FORMULA_VAR:
-    case FORMULA_STD:
-    case FORMULA_COVARIANCE:
-    case FORMULA_CORRELATION: return TYPE_IS_FLOAT(out->type) && !out->has_initial;
-    default: return false;
+    case FORMULA_IS_ZERO:
+    case FORMULA_OUT_OF_RANGE: return true;
+    case FORMULA_MIN:
+    case FORMULA_MAX: return false;
+    default: return (TYPE_IS_FLOAT(out->type) || out->type == TYPE_TIME) && !out->has_initial;
     }
 }
 
-/* Strips also have extremes, and the sums of integers. */
+/* Strips also have extremes, and the sums of integers. They take 64-bit integers only if those are
+ * multiplied, which is slow in cells, and leave the large ones unproven. Most times are large. */
 static bool strips_give(const clr_grouped_problem *problem) {
-    const bool integers = !TYPE_IS_FLOAT(problem->via_type);
+    const cell_form *form = &problem->form;
+    const int via_type = problem->via_types[OPERAND_X];
+    const bool has_floats = TYPE_IS_FLOAT(form->element);
+    if (!has_floats && (via_type == TYPE_TIME || !exceeds_degree(form->fields, 1))) return false;
     for (int k = 0; k < problem->output_count; k++) {
         const output_form *out = &problem->outputs[k];
         const bool picks = out->formula == FORMULA_MIN || out->formula == FORMULA_MAX;
-        const bool wraps = out->formula == FORMULA_SUM && integers && out->type != TYPE_BOOL;
-        const bool fits = picks && out->type == problem->via_type;
-        if (!follows_from_sums(out) && (out->has_initial || !(fits || wraps))) return false;
+        const bool wraps =
+            out->formula == FORMULA_SUM && !TYPE_IS_FLOAT(via_type) && out->type != TYPE_BOOL;
+        const bool fits = picks && out->type == via_type;
+        if (!follows_from_sums(out) && (out->has_initial || !has_floats || !(fits || wraps)))
+            return false;
     }
     return true;
 }
@@ -33,9 +35,8 @@ static bool strips_give(const clr_grouped_problem *problem) {
 bool clr_device_takes_strips(const clr_grouped_problem *problem, const clr_target *target) {
     const i64 rows = problem->rows.items, groups = problem->groups;
     const bool has_labels = problem->request->domain == CLR_BY_GROUPS;
-    if (!target->groups || !target->limits.fp64 ||
-        !CAN_ANCHOR(problem->form.element, problem->form.fields) || !strips_give(problem) ||
-        !TYPE_IS_FLOAT(problem->outputs[0].type))
+    if (!target->groups || !target->limits.fp64 || !ADDS_IN_DIGITS(problem->form.fields) ||
+        !strips_give(problem) || !TYPE_IS_FLOAT(problem->outputs[0].type))
         return false;
     return problem->columns.items >= (has_labels ? WIDE_STRIP_COLUMNS : FEW_COLUMNS) && rows >= 1 &&
            rows <= clr_tile_items(target) && groups >= 1 &&
@@ -46,10 +47,12 @@ bool clr_fast_tier_finishes(const finish_job *j) {
     const cell_form *form = &j->table.form;
     bool finishes = j->table.word_step == 1 && j->table.cells > 1 && j->rows < (i64)1 << 50;
     for (u32 k = 0; k < j->output_count; k++) finishes &= follows_from_sums(&j->outputs[k]);
+    const int least_unit =
+        exceeds_degree(form->fields, 2) ? LEAST_SAFE_UNIT_OF_FOUR : LEAST_SAFE_UNIT;
     for (int of = 0; of < CELL_SUMS; of++) {
         const sum_form sum = form->sums[of];
         finishes &= sum.limbs <= FAST_CELL_LIMBS && LIMB_BITS * (sum.first + sum.limbs) < 900 &&
-                    LIMB_BITS * sum.first >= LEAST_SAFE_UNIT * (of < OF_XX ? 1 : 2);
+                    LIMB_BITS * sum.first >= least_unit * degree_of(of, is_weighted(form->fields));
     }
     return finishes;
 }
@@ -72,7 +75,8 @@ static bool has_shape_for_strips(const clr_grouped_problem *problem, bool survey
         return false;
     /* Strips scale their factors, and so take no longer where cells would be wide. */
     const bool scales = surveyed && problem->form.fields & FIELD_SUM(OF_X) &&
-                        problem->form.fields & FIELDS_OF_PRODUCTS;
+                        problem->form.fields & FIELDS_OF_PRODUCTS &&
+                        !exceeds_degree(problem->form.fields, 2);
     const i64 words = scales && problem->form.words > WIDE_CELL_WORDS ? problem->form.words : 0;
     return rows <= greater(FEW_GROUP_ROWS, words * STRIP_ROWS_PER_WORD) * groups ||
            (!problem->rows_inner && columns >= WIDE_STRIP_COLUMNS && rows <= MOST_WIDE_STRIP_ROWS);
@@ -88,9 +92,7 @@ static i64 gathered_bytes(const clr_grouped_problem *problem, const clr_strip_pl
 }
 
 bool clr_plan_strips(clr_grouped_problem *problem, bool surveyed, clr_strip_plan *plan) {
-    if (!TYPE_IS_FLOAT(problem->form.element) || !has_shape_for_strips(problem, surveyed) ||
-        !strips_give(problem))
-        return false;
+    if (!has_shape_for_strips(problem, surveyed) || !strips_give(problem)) return false;
     const bool rows_inner = problem->rows_inner;
     const bool has_long_lines = problem->columns.at[0].extent >= WIDE_STRIP_COLUMNS;
     problem->rows_inner = false;

@@ -12,9 +12,9 @@ static double items_of(const clr_grouped_problem *problem) {
     return (double)problem->rows.items * (double)problem->columns.items;
 }
 
-bool clr_is_anchored(const clr_grouped_problem *problem, const clr_target *target) {
+bool clr_holds_sums(const clr_grouped_problem *problem, const clr_target *target) {
     return target->groups && target->limits.fp64 && problem->request->domain != CLR_BY_GROUPS &&
-           CAN_ANCHOR(problem->form.element, problem->form.fields);
+           ADDS_IN_DIGITS(problem->form.fields);
 }
 
 bool clr_repays_survey(const clr_grouped_problem *problem, const clr_target *target) {
@@ -22,7 +22,7 @@ bool clr_repays_survey(const clr_grouped_problem *problem, const clr_target *tar
     const double words = (double)problem->groups * problem->form.words;
     const i64 columns = problem->rows_inner && target->on_host ? 1 : problem->columns.items;
     if (problem->outputs[0].formula == FORMULA_CELL) return true;
-    if (clr_is_anchored(problem, target)) return columns > FEW_COLUMNS;
+    if (clr_holds_sums(problem, target)) return columns > FEW_COLUMNS;
     if (target->groups)
         return problem->form.element != TYPE_F32 ||
                words * (double)columns * 8 * UNSURVEYED_NEAR_COPIES >

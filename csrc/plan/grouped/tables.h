@@ -15,7 +15,7 @@ typedef struct {
 } clr_table_plan;
 
 /* Whether a GPU takes the problem through gpu/unlabelled.h. */
-bool clr_is_anchored(const clr_grouped_problem *problem, const clr_target *target);
+bool clr_holds_sums(const clr_grouped_problem *problem, const clr_target *target);
 
 /* The most elements in a tile of which some operand is gathered. */
 i64 clr_tile_items(const clr_target *target);
@@ -51,14 +51,15 @@ void clr_make_finish_job(const clr_grouped_problem *problem, const clr_table *ta
 typedef struct {
     tile_job job;
     i64 rows;
-    int source[TILE_OPERANDS]; /* an array, CLR_NOWHERE or CLR_IN_SCRATCH */
+    int source[TILE_ARRAYS]; /* an array, CLR_NOWHERE or CLR_IN_SCRATCH */
     clr_gather gather;
     bool needs_labels;
 } clr_grouped_tile;
 
 enum { CLR_NOWHERE = -1, CLR_IN_SCRATCH = -2 };
 
-/* The tile that starts at `row` and ends by `end`. The tile of a survey has only x and y. */
+/* The tile that starts at `row` and ends by `end`. The tile of a survey has no mask and no labels.
+ */
 void clr_take_grouped_tile(const clr_grouped_problem *problem, const clr_target *target,
                            const clr_table_plan *plan, const clr_table *table, i64 row, i64 end,
                            bool surveys, clr_grouped_tile *tile);

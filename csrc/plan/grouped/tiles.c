@@ -29,8 +29,8 @@ static i64 start_of(const tiler *t, int array) {
 static bool read_in_place(const tiler *t, int operand, int array, int type) {
     const clr_dtype has = t->problem->arrays[array].dtype;
     byte_strides at = {start_of(t, array), 0, 0};
-    if (t->staged || has.type != type || has.swapped || has.is_complex ||
-        !is_flat(t->inner, array, &at.inner) || !is_flat(t->outer, array, &at.outer) ||
+    if (t->staged || has.type != type || has.swapped || !is_flat(t->inner, array, &at.inner) ||
+        !is_flat(t->outer, array, &at.outer) ||
         (at.offset | at.inner | at.outer) & (TYPE_BYTES(type) - 1))
         return false;
     t->tile->job.at[operand] = at;
@@ -66,10 +66,14 @@ static copy_job *gather(const tiler *t, int operand, int array, int via, int typ
     return copy;
 }
 
-static void place_elements(const tiler *t, int operand, int array) {
-    const int via = t->problem->via_type, type = t->problem->form.element;
-    if (via != type || !read_in_place(t, operand, array, type))
-        gather(t, operand, array, via, type);
+/* To a copy, times are the integers that they are stored as. */
+static int stored_type(int type) { return type == TYPE_TIME ? TYPE_I64 : type; }
+
+static void place_elements(const tiler *t, int operand) {
+    const int via = stored_type(t->problem->via_types[operand]);
+    const int type = stored_type(t->problem->form.types[operand]);
+    if (via != type || !read_in_place(t, operand, operand, type))
+        gather(t, operand, operand, via, type);
 }
 
 static void place_masks(const tiler *t) {
@@ -82,9 +86,7 @@ static void place_masks(const tiler *t) {
     t->tile->job.masked = MASK_KEEPS;
     for (int k = 0; k < count; k++) {
         copy_job *copy = gather(t, TILE_MASK, CLR_MASK + k, TYPE_BOOL, TYPE_BOOL);
-        copy->action = arrays[CLR_MASK + k].dtype.is_complex ? COPY_KEEP_NUMBER
-                       : keeps[k]                            ? COPY_KEEP_TRUE
-                                                             : COPY_KEEP_FALSE;
+        copy->action = keeps[k] ? COPY_KEEP_TRUE : COPY_KEEP_FALSE;
     }
 }
 
@@ -107,7 +109,7 @@ static void place_labels(const tiler *t) {
 static bool is_dense(const clr_grouped_tile *tile) {
     const tile_job *j = &tile->job;
     bool dense = j->rows_inner && j->outer == 1 && !j->masked;
-    for (int operand = 0; operand < TILE_OPERANDS; operand++) {
+    for (int operand = 0; operand < TILE_ARRAYS; operand++) {
         const i64 bytes =
             operand == TILE_LABELS ? (int)j->label_bytes : TYPE_BYTES(j->table.form.element);
         if (tile->source[operand] != CLR_NOWHERE)
@@ -116,7 +118,7 @@ static bool is_dense(const clr_grouped_tile *tile) {
     return dense;
 }
 
-/* The tile gets the operands before number `operands`: with TILE_MASK, only x and y. */
+/* The tile gets the operands before number `operands`: with TILE_MASK, only x, y and w. */
 static void make_tile(const clr_grouped_problem *problem, bool on_host, const clr_table *table,
                       i64 row, i64 most_rows, int operands, clr_grouped_tile *tile) {
     clr_box rows;
@@ -140,9 +142,9 @@ static void make_tile(const clr_grouped_problem *problem, bool on_host, const cl
     tile->gather.count = 0;
     tile->gather.bytes = 0;
     tile->needs_labels = false;
-    for (int operand = 0; operand < TILE_OPERANDS; operand++) tile->source[operand] = CLR_NOWHERE;
-    place_elements(&t, TILE_X, CLR_X);
-    if (problem->form.fields & FIELD_PAIRS) place_elements(&t, TILE_Y, CLR_Y);
+    for (int operand = 0; operand < TILE_ARRAYS; operand++) tile->source[operand] = CLR_NOWHERE;
+    for (int k = 0; k < OPERANDS; k++)
+        if (has_operand(problem->form.fields, k)) place_elements(&t, k);
     if (operands > TILE_MASK) place_masks(&t);
     if (operands > TILE_LABELS) place_labels(&t);
     tile->job.dense = is_dense(tile);
@@ -152,7 +154,7 @@ void clr_take_grouped_tile(const clr_grouped_problem *problem, const clr_target 
                            const clr_table_plan *plan, const clr_table *table, i64 row, i64 end,
                            bool surveys, clr_grouped_tile *tile) {
     const i64 columns = table->columns.items;
-    const int operands = surveys ? TILE_MASK : TILE_OPERANDS;
+    const int operands = surveys ? TILE_MASK : TILE_ARRAYS;
     make_tile(problem, target->on_host, table, row,
               lesser(end - row, plan->in_place_items / columns), operands, tile);
     if (tile->gather.bytes > plan->tile_items * 8 && tile->rows * columns > plan->tile_items)

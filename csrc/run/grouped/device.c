@@ -11,9 +11,9 @@ typedef struct {
     clr_runner *runner;
     clr_table_plan plan;
     clr_table table;
-    dev_memory operands[TILE_OPERANDS], cells; /* of the tile and the table in hand */
-    clr_pages downloaded; /* a table, or results on their way to places apart */
-    bool survey_is_due;   /* it was put off, since strips need none */
+    dev_memory operands[TILE_ARRAYS], cells; /* of the tile and the table in hand */
+    clr_pages downloaded;                    /* a table, or results on their way to places apart */
+    bool survey_is_due;                      /* it was put off, since strips need none */
 } device_run;
 
 /* ---- Launches ---- */
@@ -25,7 +25,7 @@ static clr_status queue(device_run *d, clr_grouped_kernel which, void *job, size
     dev_program program;
     dev_kernel *kernel = NULL;
     run->kernel = which;
-    clr_describe_grouped(target, &run->problem.form, which, clr_has_widest_numbers(run), &program);
+    clr_describe_grouped(target, &run->problem.form, which, clr_big_digits_of(run), &program);
     CLR_TRY(clr_find_kernel(d->runner, &program, &clr_grouped_cases, run, &kernel));
     if (CLR_ADDS(which) || which == CLR_STRIP) stpcpy(run->report.kernel, program.entry);
     const i64 groups = clr_share_grouped(target, which, program.group_items, job);
@@ -37,14 +37,14 @@ static clr_status queue(device_run *d, clr_grouped_kernel which, void *job, size
 #define QUEUE(d, which, job, ...)                                                                  \
     queue(d, which, job, sizeof *(job), (dev_memory[]){__VA_ARGS__},                               \
           sizeof((dev_memory[]){__VA_ARGS__}))
-#define OPERANDS(d)                                                                                \
-    (d)->operands[TILE_X], (d)->operands[TILE_Y], (d)->operands[TILE_MASK],                        \
-        (d)->operands[TILE_LABELS]
+#define ARRAYS(d)                                                                                  \
+    (d)->operands[OPERAND_X], (d)->operands[OPERAND_Y], (d)->operands[OPERAND_W],                  \
+        (d)->operands[TILE_MASK], (d)->operands[TILE_LABELS]
 
 static clr_status queue_adding(device_run *d, tile_job *j) {
     const clr_target *target = &d->runner->target;
     d->run->report.vector_width = target->vector && j->dense ? LOAD_WIDTH : 1;
-    return QUEUE(d, clr_choose_adding(&d->run->problem, target), j, OPERANDS(d), d->cells);
+    return QUEUE(d, clr_choose_adding(&d->run->problem, target), j, ARRAYS(d), d->cells);
 }
 
 /* ---- Filling a table ---- */
@@ -72,7 +72,7 @@ static clr_status feed(device_run *d, const clr_grouped_tile *tile) {
     dev_memory scratch = NULL;
     CLR_TRY(clr_poll(d->runner->progress, d->runner->error));
     CLR_TRY(arrays[CLR_X].at.buffer ? gather(d, tile, &scratch) : stage(d, tile, &scratch));
-    for (int k = 0; k < TILE_OPERANDS; k++) {
+    for (int k = 0; k < TILE_ARRAYS; k++) {
         const int source = tile->source[k];
         d->operands[k] = source == CLR_IN_SCRATCH ? scratch
                          : source == CLR_NOWHERE  ? NULL
@@ -92,7 +92,7 @@ static clr_status read_rows(device_run *d, i64 row, i64 end, int round) {
                               surveys, &tile);
         CLR_TRY(feed(d, &tile));
         tile.job.round = surveys ? 0 : (u32)round;
-        CLR_TRY(surveys ? QUEUE(d, CLR_SURVEY, &tile.job, OPERANDS(d), d->cells)
+        CLR_TRY(surveys ? QUEUE(d, CLR_SURVEY, &tile.job, ARRAYS(d), d->cells)
                         : queue_adding(d, &tile.job));
         if (round == 0) clr_advance(d->runner->progress, tile.rows * d->table.columns.items);
     }
@@ -180,7 +180,7 @@ static clr_status await_strip(device_run *d, const clr_grouped_tile *tile, const
     const u64 *readback = NULL;
     CLR_TRY(feed(d, tile));
     CLR_TRY(dev_readback(d->runner->stream, &notes, d->runner->error));
-    CLR_TRY(QUEUE(d, CLR_STRIP, &strip, OPERANDS(d), results, notes));
+    CLR_TRY(QUEUE(d, CLR_STRIP, &strip, ARRAYS(d), results, notes));
     CLR_TRY(clr_await_readback(d->runner, 0, &readback));
     *marked = clr_read_notes(strip.note_tag, readback) >> NOTE_UNPROVEN & 1;
     if (!*marked) clr_advance(d->runner->progress, tile->rows * d->table.columns.items);
@@ -258,12 +258,13 @@ clr_status clr_tabulate_on_device(clr_grouped_run *run) {
     return status == CLR_OK ? clr_await_all(&run->runner) : status;
 }
 
-/* The kernels leave the two extents in the place of a table. */
-clr_status clr_survey_on_device(clr_grouped_run *run, extent found[2]) {
+/* The kernels leave the extents in the place of a table. */
+clr_status clr_survey_on_device(clr_grouped_run *run, extent found[OPERANDS]) {
     device_run d = {run, .runner = &run->runner};
     clr_plan_tables(&run->problem, &run->runner.target, true, &d.plan);
-    CLR_TRY(queue_empty_table(&d, 2));
+    CLR_TRY(queue_empty_table(&d, OPERANDS));
     while (take_next_table(&d)) CLR_TRY(read_rows(&d, 0, run->problem.rows.items, SURVEY_ROUND));
-    CLR_TRY(dev_read(run->runner.stream, d.cells, 0, 2 * sizeof *found, found, run->runner.error));
+    CLR_TRY(dev_read(run->runner.stream, d.cells, 0, OPERANDS * sizeof *found, found,
+                     run->runner.error));
     return clr_await_all(&run->runner);
 }

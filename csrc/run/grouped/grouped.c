@@ -16,18 +16,18 @@ clr_status clr_start_grouped(clr_grouped_run *run, dev_context *context, clr_err
     run->host_finishes =
         !problem->results_buffer && problem->groups * problem->columns.items <= HOST_FINISH_OUTPUTS;
     run->tries_strips = run->keeps_marks = false;
-    run->always_widest = !run->runner.target.groups;
+    run->least_digits = run->runner.target.groups ? 0 : CLR_WIDEST_DIGITS;
     CLR_TRY(dev_buffer_allows(problem->arrays[CLR_LABELS].at.buffer, DEV_READS, error));
     return dev_buffer_allows(problem->results_buffer, DEV_WRITES, error);
 }
 
-bool clr_has_widest_numbers(const clr_grouped_run *run) {
-    return run->always_widest || clr_needs_widest_numbers(&run->problem.form);
+int clr_big_digits_of(const clr_grouped_run *run) {
+    return (int)greater(run->least_digits, clr_digits_to_finish(&run->problem.form));
 }
 
 clr_status clr_survey(void *argument) {
     clr_grouped_run *run = argument;
-    extent found[2] = {{0, 0}, {0, 0}};
+    extent found[OPERANDS] = {{0, 0}};
     const bool resident = run->problem.arrays[CLR_X].at.buffer;
     CLR_TRY(resident ? clr_survey_on_device(run, found) : clr_group_on_host(run, found));
     clr_narrow_cells(&run->problem.form, found);

@@ -11,7 +11,7 @@
 /* What each of the host's threads has to itself. */
 typedef struct {
     clr_pages scratch, states;
-    extent found[2];
+    extent found[OPERANDS];
     i64 redone;
     bool took_short_cut;
 } clr_grouped_worker;
@@ -29,8 +29,8 @@ typedef struct {
     clr_grouped_kernel kernel; /* the latest to be wanted, for its trial */
     bool tries_strips;         /* before each table */
     bool host_finishes;        /* the tables are so small that it beats another launch */
-    bool always_widest; /* the finishing kernel has room for any cell, and not only for these */
-    bool keeps_marks;   /* for trials: no table redoes what strips leave unproven */
+    int least_digits; /* of the finishing kernel's big numbers, so that it serves other cells too */
+    bool keeps_marks; /* for trials: no table redoes what strips leave unproven */
 } clr_grouped_run;
 
 /* ---- grouped.c ---- */
@@ -45,12 +45,12 @@ clr_status clr_complete_grouped(clr_grouped_run *run);
 clr_status clr_start_grouped(clr_grouped_run *run, dev_context *context, clr_error *error);
 clr_step clr_survey, clr_tabulate;
 
-/* Whether the run's finishing kernel has the widest big numbers. */
-bool clr_has_widest_numbers(const clr_grouped_run *run);
+/* Those of the big numbers in the run's finishing kernel. */
+int clr_big_digits_of(const clr_grouped_run *run);
 
 /* ---- host.c, host_strips.c, device.c ---- */
 
-clr_status clr_survey_on_device(clr_grouped_run *run, extent found[2]);
+clr_status clr_survey_on_device(clr_grouped_run *run, extent found[OPERANDS]);
 clr_status clr_tabulate_on_device(clr_grouped_run *run);
 
 /* Surveys the data into `found` or, if that is null, computes the results. */
@@ -70,7 +70,7 @@ clr_status clr_feed_worker(const clr_grouped_run *run, int worker, clr_grouped_t
 
 /* Returns whether some rows took the short cut. */
 bool clr_add_tile(const tile_job *j, tile_memory m);
-void clr_survey_tile(const tile_job *j, tile_memory m, extent found[2]);
+void clr_survey_tile(const tile_job *j, tile_memory m, extent found[OPERANDS]);
 void clr_do_upkeep(const upkeep_job *j, u64 *memory, const u8 *offsets, i64 share);
 
 /* The outputs' offsets are addresses. Returns how many cells the fast tier could not prove. */

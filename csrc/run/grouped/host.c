@@ -41,14 +41,12 @@ clr_status clr_feed_worker(const clr_grouped_run *run, int worker, clr_grouped_t
     u8 *scratch = run->workers[worker].scratch.start;
     for (int k = 0; k < tile->gather.count; k++) clr_copy_on_host(&tile->gather.copies[k], scratch);
     clr_label_on_host(run, tile, scratch);
-    const u8 *starts[TILE_OPERANDS];
-    for (int k = 0; k < TILE_OPERANDS; k++) {
+    for (int k = 0; k < TILE_ARRAYS; k++) {
         const i64 offset = tile->job.at[k].offset;
-        starts[k] = tile->source[k] == CLR_IN_SCRATCH ? scratch + offset : clr_host_address(offset);
+        m->arrays[k] =
+            tile->source[k] == CLR_IN_SCRATCH ? scratch + offset : clr_host_address(offset);
         tile->job.at[k].offset = 0;
     }
-    *m =
-        (tile_memory){starts[TILE_X], starts[TILE_Y], starts[TILE_MASK], starts[TILE_LABELS], NULL};
     return CLR_OK;
 }
 
@@ -195,7 +193,7 @@ clr_status clr_group_on_host(clr_grouped_run *run, extent *found) {
     const clr_status status = vectors && run->strips.columns ? clr_reduce_in_strips(run, vectors)
                                                              : use_tables(run, found != NULL);
     for (const clr_grouped_worker *own = run->workers; own < run->workers + threads; own++) {
-        for (int k = 0; found && k < 2; k++) merge_extents(&found[k], own->found[k]);
+        for (int k = 0; found && k < OPERANDS; k++) merge_extents(&found[k], own->found[k]);
         run->report.exact &= !own->took_short_cut;
         run->report.notes |= (unsigned)own->took_short_cut << NOTE_SHORT_CUT;
         run->report.redone += own->redone;

@@ -1,7 +1,6 @@
 /* How the host finishes cells: in the fast tier where it can, and else with big numbers. */
 #include <string.h>
 
-#include "kernels/grouped/cpu/slice.h"
 #include "kernels/grouped/cpu/vectors.h"
 #include "kernels/grouped/finish.h"
 #include "run/grouped/grouped.h"
@@ -11,18 +10,19 @@ void clr_do_upkeep(const upkeep_job *j, u64 *memory, const u8 *offsets, i64 shar
 }
 
 void clr_finish_cell(const finish_job *j, const u64 *words, i64 place) {
+    bool out_of_range = false;
     for (u32 k = 0; k < j->output_count; k++) {
         const output_form *out = &j->outputs[k];
         store_bits(clr_host_address(out->offset_bytes + place * TYPE_BYTES(out->type)), out->type,
-                   result_of((full_cell){j, words}, out));
+                   result_of((full_cell){j, words}, out, &out_of_range));
     }
 }
 
-/* False if the pair is masked out. */
-static bool load_listed(const clr_strip_job *job, u32 position, u32 column, pair_bits *pair) {
+/* False if the item is masked out. */
+static bool load_listed(const clr_strip_job *job, u32 position, u32 column, item *it) {
     const cell_form *form = &job->tile->table.form;
     const i64 row = job->order ? job->order[position] : position;
-    *pair = load_pair(job->tile, job->memory, form->element, form->fields, row, column);
+    *it = load_item(job->tile, job->memory, form->element, form->fields, row, column);
     return !is_masked_out(job->tile, job->memory, row, column);
 }
 
@@ -30,19 +30,17 @@ void clr_redo_in_strip(const clr_strip_job *job, i64 group, u32 column) {
     tile_job tile = *job->tile;
     cell_form *form = &tile.table.form;
     const u32 first = job->starts[group], end = job->starts[group + 1];
-    pair_bits pair;
+    item it;
     u64 words[MOST_CELL_WORDS];
-    extent found[2] = {{0, 0}, {0, 0}};
+    extent found[OPERANDS] = {{0, 0}};
     for (u32 position = first; position < end; position++) {
-        if (!load_listed(job, position, column, &pair)) continue;
-        extend(&found[0], pair.x, form->element);
-        extend(&found[1], pair.y, form->element);
+        if (!load_listed(job, position, column, &it)) continue;
+        for (int k = 0; k < OPERANDS; k++) extend(&found[k], it.bits[k], FLOAT_OF(form->element));
     }
     clr_narrow_cells(form, found);
     memset(words, 0, (size_t)form->words * sizeof *words);
     for (u32 position = first; position < end; position++)
-        if (load_listed(job, position, column, &pair))
-            add_to_cell(words, &tile, form->element, form->fields, pair.x, pair.y, 0);
+        if (load_listed(job, position, column, &it)) clr_add_one(&tile, words, it);
     finish_job j = *job->finish;
     j.table.form = *form;
     clr_finish_cell(&j, words, group * job->group_step + column * job->column_step);

@@ -14,16 +14,18 @@ static void add_singly(const tile_job *j, tile_memory m, tile_part p) {
     case TYPE_F32: add_elements(j, m, p, TYPE_F32); break;
     case TYPE_F64: add_elements(j, m, p, TYPE_F64); break;
     case TYPE_I64: add_elements(j, m, p, TYPE_I64); break;
-    default: add_elements(j, m, p, TYPE_U64); break;
+    default: add_elements(j, m, p, ANY_LONG); break;
     }
 }
 
-void clr_add_one(const tile_job *j, u64 *c, u64 x, u64 y) {
-    const int fields = j->table.form.fields & ~(FIELDS_OF_KEYS | FIELD_NONZERO);
-    if (j->table.form.element == TYPE_F32)
-        add_to_cell(c, j, TYPE_F32, fields, x, y, 0);
-    else
-        add_to_cell(c, j, TYPE_F64, fields, x, y, 0);
+void clr_add_one(const tile_job *j, u64 *c, item it) {
+    const int fields = j->table.form.fields;
+    switch (j->table.form.element) {
+    case TYPE_F32: add_to_cell(c, j, TYPE_F32, fields, it, 0); break;
+    case TYPE_F64: add_to_cell(c, j, TYPE_F64, fields, it, 0); break;
+    case TYPE_I64: add_to_cell(c, j, TYPE_I64, fields, it, 0); break;
+    default: add_to_cell(c, j, ANY_LONG, fields, it, 0); break;
+    }
 }
 
 /* Whether the tile has the sums, means or variances of floats, and labels that are neighbours. */
@@ -84,7 +86,7 @@ static bool add_column(const tile_job *j, tile_memory m, u32 column, u32 first, 
     u32 detour = SHORTEST_RUN;
     for (u32 row = first, items = 0; row < end; row += items) {
         i64 label = 0;
-        const u8 *labels = j->label_bytes ? m.labels + place_in(j, TILE_LABELS, 0, row) : NULL;
+        const u8 *labels = j->label_bytes ? address_in(j, m, TILE_LABELS, 0, row) : NULL;
         items = (u32)run_length(j, labels, (int)lesser(end - row, LONGEST_RUN), &label);
         const u64 group = group_of(j, label);
         if (items < SHORTEST_RUN) {
@@ -112,7 +114,7 @@ bool clr_add_tile(const tile_job *j, tile_memory m) {
     const cell_form *form = &j->table.form;
     const u32 rows = j->rows_inner ? j->inner : j->outer;
     const u32 columns = j->rows_inner ? j->outer : j->inner;
-    const bool takes_runs = clr_best_vectors() && CAN_ANCHOR(form->element, form->fields);
+    const bool takes_runs = clr_best_vectors() && ADDS_IN_DIGITS(form->fields);
     if (rows < SHORTEST_RUN || !(j->rows_inner || (takes_runs && !j->label_bytes))) {
         add_part(j, m, (tile_part){0, rows, 0, columns});
         return false;
@@ -125,10 +127,11 @@ bool clr_add_tile(const tile_job *j, tile_memory m) {
     return taken;
 }
 
-void clr_survey_tile(const tile_job *j, tile_memory m, extent found[2]) {
+void clr_survey_tile(const tile_job *j, tile_memory m, extent found[OPERANDS]) {
     const clr_grouped_vectors *vectors = clr_best_vectors();
-    for (int k = TILE_X; k <= (j->table.form.fields & FIELD_PAIRS ? TILE_Y : TILE_X); k++) {
-        const u8 *items = k == TILE_X ? m.x : m.y;
+    for (int k = 0; k < OPERANDS; k++) {
+        if (!is_surveyed(&j->table.form, k)) continue;
+        const u8 *items = m.arrays[k];
         found[k] = vectors ? vectors->survey(j, items, k, found[k])
                            : survey_operand(j, items, k, found[k]);
     }

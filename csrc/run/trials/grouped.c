@@ -12,8 +12,8 @@ enum { ITEMS = 1236, MOST_GROUPS = 7, COLUMNS = 12, ROW_ITEMS = ITEMS / MOST_GRO
 enum { RESULT_BYTES = MOST_GROUPS * COLUMNS * 8 * (MOST_OUTPUTS + MOST_CELL_WORDS) };
 
 typedef struct {
-    _Alignas(256) u64 x[ITEMS];
-    _Alignas(16) u64 y[ITEMS], labels[ITEMS];
+    _Alignas(256) u64 operands[OPERANDS][ITEMS];
+    _Alignas(16) u64 labels[ITEMS];
     i64 offsets[MOST_GROUPS + 1];
     u8 mask[ITEMS];
 } case_data;
@@ -40,19 +40,38 @@ static bool has_labels(const trial *t) {
     return t->wanted->problem.request->domain == CLR_BY_GROUPS;
 }
 
+static int stored_type(const trial *t, int operand) {
+    const int type = t->wanted->problem.form.types[operand];
+    return type == TYPE_TIME ? TYPE_I64 : type;
+}
+
+/* Weights are positive, or most variances would be NaN. Integers are as long as the row's own. */
+static u64 hard_operand(clr_hard_row row, int operand, i64 position) {
+    row.seed += (u64)operand * MOST_GROUPS;
+    if (operand == OPERAND_X) return clr_hard_element(&row, position);
+    const u64 bits = TYPE_IS_FLOAT(row.type) ? clr_hard_factor(&row, position)
+                                             : clr_hard_element(&row, position);
+    if (operand == OPERAND_Y || !(bits & SIGN_BIT(row.type))) return bits;
+    return TYPE_IS_FLOAT(row.type) ? bits ^ SIGN_BIT(row.type) : ~bits;
+}
+
 /* Each group is a hard row, and its elements take turns with those of the others. Without labels,
  * the rows have one flavour in each case, or the worst would hide the rest. */
 static void make_data(const trial *t, case_data *data) {
-    const int type = t->wanted->problem.form.element, labels = label_type(t->number);
-    const bool narrow = type == TYPE_F64 && !clr_has_widest_numbers(t->wanted);
+    const int labels = label_type(t->number);
+    const bool has_room = clr_big_digits_of(t->wanted) >= CLR_DIGITS_OF_DEGREE(4);
     for (i64 k = 0; k < ITEMS; k++) {
         const i64 group = k % MOST_GROUPS, position = k / MOST_GROUPS;
         const clr_flavour flavour =
             (clr_flavour)((has_labels(t) ? group : t->number * 5 / 3) % CLR_FLAVOURS);
-        const clr_hard_row row = {narrow && flavour == CLR_WILD ? CLR_WIDE : flavour, type,
-                                  (u64)(t->number + group), ROW_ITEMS};
-        store_bits((u8 *)data->x + k * TYPE_BYTES(type), type, clr_hard_element(&row, position));
-        store_bits((u8 *)data->y + k * TYPE_BYTES(type), type, clr_hard_factor(&row, position));
+        clr_hard_row row = {.seed = (u64)(t->number + group), .length = ROW_ITEMS};
+        for (int operand = 0; operand < OPERANDS; operand++) {
+            row.type = stored_type(t, operand);
+            row.flavour =
+                flavour == CLR_WILD && row.type == TYPE_F64 && !has_room ? CLR_WIDE : flavour;
+            store_bits((u8 *)data->operands[operand] + k * TYPE_BYTES(row.type), row.type,
+                       hard_operand(row, operand, position));
+        }
         store_bits((u8 *)data->labels + k * TYPE_BYTES(labels), labels,
                    (u64)(k % 101 ? group : -1));
         data->mask[k] = clr_hard_mask(&row, position);
@@ -85,8 +104,10 @@ static void make_request(trial *t, clr_location data) {
                              .ddof = 1,
                              .vector = wanted->vector,
                              .settings = wanted->settings};
-    request->arrays[CLR_X] = array_at(data, offsetof(case_data, x), type, t->strides);
-    request->arrays[CLR_Y] = array_at(data, offsetof(case_data, y), type, t->strides);
+    for (int k = 0; k < OPERANDS; k++)
+        request->arrays[k] =
+            array_at(data, offsetof(case_data, operands) + (size_t)k * ITEMS * sizeof(u64),
+                     stored_type(t, k), t->strides);
     if (t->number == WITH_MASK_AND_OFFSETS) {
         request->arrays[CLR_MASK] =
             array_at(data, offsetof(case_data, mask), TYPE_BOOL, mask_strides);
@@ -112,7 +133,7 @@ static clr_status start_case(trial *t, dev_context *context, u8 *results) {
     memcpy(problem->arrays, t->request.arrays, sizeof t->request.arrays);
     problem->arrays[CLR_LABELS] = t->request.groups.labels;
     problem->request = &t->request;
-    problem->via_type = problem->form.element;
+    for (int k = 0; k < OPERANDS; k++) problem->via_types[k] = problem->form.types[k];
     problem->groups = has_labels(t) ? MOST_GROUPS : 1;
     problem->results_buffer = NULL;
     for (int k = 0; k < problem->output_count; k++)
@@ -121,7 +142,7 @@ static clr_status start_case(trial *t, dev_context *context, u8 *results) {
     clr_lay_out_cells(problem, problem->form.fields);
     CLR_TRY(clr_start_grouped(run, context, t->base.runner.error));
     run->host_finishes = t->wanted->host_finishes;
-    run->always_widest = clr_has_widest_numbers(t->wanted);
+    run->least_digits = clr_big_digits_of(t->wanted);
     run->tries_strips = run->keeps_marks = t->tries_strips && context;
     t->results = results;
     return CLR_OK;

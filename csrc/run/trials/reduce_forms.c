@@ -85,7 +85,7 @@ bool clr_make_case(const clr_case_shape *shape, int form, int type, clr_case *ma
     static const double initial = 3;
     const unsigned options = REDUCTIONS[form / 2].options;
     const i64 step = 1 + form % 2, lead = shape->alignment_items;
-    const clr_dtype dtype = {type, options & COMPLEX, false};
+    const clr_dtype dtype = {type, .is_complex = options & COMPLEX};
     if (dtype.is_complex && (!TYPE_IS_FLOAT(type) || TYPE_BYTES(type) < 4)) return false;
 
     *made = (clr_case){.shape = *shape, .name = REDUCTIONS[form / 2].name};

@@ -52,7 +52,7 @@ INLINE void cut_square(additions *a, int k, ulongs magnitude, ulongs shift, int 
         pieces[2] = third & LOW_HALF;
         pieces[3] = third >> 32;
     }
-    const int count = TERM_PIECES(element, OF_XX);
+    const int count = TERM_PIECES(element, 2);
     UNROLL
     for (int piece = 0; piece < count; piece++)
         STORE(u64, pieces[piece], a->square_pieces[piece] + k);
@@ -101,7 +101,7 @@ INLINE bool find_terms(additions *a, const tile_job *j, const u8 *x, int items, 
 INLINE void flag_specials(const additions *a, const u8 *x, u64 *table, int items, int element) {
     for (i64 k = 0; k < items; k++) {
         const u64 bits = load_bits(x + k * TYPE_BYTES(element), element);
-        if (is_special_bits(bits, element) && a->counts[k])
+        if (is_special(bits, element, element) && a->counts[k])
             cell_flag(table + a->cells[k], (u32)decode(bits, element).special);
     }
 }
@@ -109,7 +109,7 @@ INLINE void flag_specials(const additions *a, const u8 *x, u64 *table, int items
 /* `count` is the cell's word for the count, or 0 if it has none. */
 INLINE void add_terms(const additions *a, u64 *table, int items, int element, bool squares,
                       int count, bool fetches) {
-    const int pieces = TERM_PIECES(element, OF_X);
+    const int pieces = TERM_PIECES(element, 1);
     for (int k = fetches ? -CELLS_AHEAD : 0; k < items; k++) {
         if (fetches) {
             const int ahead = k + CELLS_AHEAD;
@@ -149,19 +149,19 @@ INLINE void add_elements(additions *a, const tile_job *j, const u8 *x, u64 *tabl
 
 static void add_batch(const tile_job *j, tile_memory m, u32 outer, u32 inner, int items) {
     const cell_form *form = &j->table.form;
-    const u8 *x = m.x + place_in(j, TILE_X, outer, inner);
+    const u8 *x = address_in(j, m, OPERAND_X, outer, inner);
     /* Rows that lie apart are too short for the processor to see what comes next. */
     for (i64 at = 0; !j->rows_inner && at < items * TYPE_BYTES(form->element); at += 64)
-        PREFETCH((size_t)x + (size_t)(2 * j->at[TILE_X].outer + at), 2);
+        PREFETCH((size_t)x + (size_t)(2 * j->at[OPERAND_X].outer + at), 2);
     additions a;
-    find_cells(&a, j, m.labels + place_in(j, TILE_LABELS, outer, inner),
-               j->rows_inner ? outer : inner, items);
+    find_cells(&a, j, address_in(j, m, TILE_LABELS, outer, inner), j->rows_inner ? outer : inner,
+               items);
     for (int k = 0; j->masked && k < items; k += LANES) {
-        const u8 *mask = m.mask + place_in(j, TILE_MASK, outer, inner + k);
+        const u8 *mask = address_in(j, m, TILE_MASK, outer, inner + k);
         const longs keeps = load_keeps(j, mask, j->at[TILE_MASK].inner, LANES);
         STORE(i64, LOAD(i64, a.counts + k) & keeps, a.counts + k);
     }
-    const i64 step = j->at[TILE_X].inner;
+    const i64 step = j->at[OPERAND_X].inner;
     if (step != TYPE_BYTES(form->element)) {
         for (int k = 0; form->element == TYPE_F64 && k < items; k++)
             a.elements[k] = *(const u64 *)(x + k * step);

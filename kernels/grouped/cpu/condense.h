@@ -4,22 +4,22 @@
 
 #include "kernels/grouped/cpu/runs.h"
 
+STATIC_ASSERT(CONDENSED_PARTS == 2 * DIGITS_OF(TYPE_F64) - 1, "the columns of a product");
+
 static bool condense(const tile_job *j, tile_memory m, int items, clr_condensed *found) {
-    const int element = j->table.form.element, fields = j->table.form.fields;
+    const cell_form *form = &j->table.form;
     run r;
     const unsigned without = read_run(&r, j, m, 0, 0, items);
     found->count = r.count;
-    found->outliers = without ? list_outliers(&r, element, without, found->places) : 0;
+    found->outliers = without ? list_outliers(&r, form, without, found->places) : 0;
     if (found->outliers < 0) return false;
-    for (int k = 0; k < found->outliers; k++)
-        for (int n = 0; n < r.operands; n++) take_out(&r, n, found->places[k], element);
+    for (int k = 0; k < found->outliers; k++) (void)take_out(&r, form, found->places[k]);
 
-    anchored_sum totals[CELL_SUMS];
-    sum_run(totals, &r, element, fields);
+    run_totals totals;
+    sum_run(&totals, &r, form);
     memset(found->parts, 0, sizeof found->parts);
-    for (int of = 0; of < CELL_SUMS; of++)
-        for (int k = 0; fields & FIELD_SUM(of) && k < anchors_of(element, of); k++)
-            found->parts[of >= OF_XX][k] = part_of_run(totals, &r, of, k);
+    EACH_SUM(of, form->fields & (FIELD_X | FIELDS_OF_PRODUCTS))
+    (void)list_parts(found->parts[of != OF_X], &totals, &r, form, of);
     return true;
 }
 

@@ -18,10 +18,19 @@
 #define LOAD_ANY(t, at, step, lanes)                                                               \
     ((lanes) == LANES && (step) == sizeof(t) ? AS(t, LOAD(t, at)) : LOAD_APART(t, at, step, lanes))
 
+/* The values of floats. Any other element keeps its bits. */
 INLINE reals load_reals(const u8 *at, i64 step, int lanes, int element) {
-    if (step == 0) return REALS(element == TYPE_F32 ? *(const f32 *)at : *(const f64 *)at);
+    if (step == 0)
+        return element == TYPE_F32 ? REALS(*(const f32 *)at)
+                                   : AS(f64, SPLAT(u64, *(const u64 *)at));
     return element == TYPE_F32 ? CONVERT(f64, LOAD_ANY(f32, at, step, lanes))
                                : LOAD_ANY(f64, at, step, lanes);
+}
+
+/* The nearest doubles, of what load_reals() has read. */
+INLINE reals reals_of_integers(reals bits, int type) {
+    return type == TYPE_U64 ? __builtin_convertvector(AS(u64, bits), reals)
+                            : __builtin_convertvector(AS(i64, bits), reals);
 }
 
 /* All ones for the elements that a tile's mask keeps. */

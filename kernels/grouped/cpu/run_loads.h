@@ -1,4 +1,4 @@
-/* Reads a run of rows of one column, and finds the tops of anchors.h for it. The elements are read
+/* Reads a run of rows of one column, and finds the tops of digits.h for it. The elements are read
  * where they lie if they can be. If they are not neighbours, are masked, or have no top, they are
  * copied, with zeros for those that do not count. */
 #ifndef CLR_KERNELS_GROUPED_CPU_RUN_LOADS_H
@@ -6,25 +6,21 @@
 
 #include <stdlib.h>
 
-#include "kernels/grouped/anchors.h"
 #include "kernels/grouped/cpu/loads.h"
+#include "kernels/grouped/digits.h"
 
-STATIC_ASSERT(LONGEST_RUN + LANES <= ANCHORED_TERMS, "a run is anchored at once");
+STATIC_ASSERT(LONGEST_RUN <= DIGIT_TERMS, "a run is added at once");
 STATIC_ASSERT(LONGEST_RUN % 64 == 0, "a copy has room for whole vectors, and its marks fill words");
 
 typedef struct {
-    _Alignas(64) u8 copies[2][LONGEST_RUN * 8];
+    _Alignas(64) u8 copies[OPERANDS][LONGEST_RUN * 8];
     const u8 *at[TILE_LABELS]; /* in the tile */
     i64 steps[TILE_LABELS];
-    const u8 *values[2]; /* x and y as neighbours: in the tile, or in the copies */
-    int tops[2];
-    int items, operands;
+    const u8 *values[OPERANDS]; /* as neighbours: in the tile, or in the copies */
+    int tops[OPERANDS];
+    int items;
     int count; /* of the items that are neither masked nor skipped */
 } run;
-
-#define EACH_OPERAND(operands)                                                                     \
-    UNROLL                                                                                         \
-    for (int n = 0; n < (operands); n++)
 
 typedef u32 halves __attribute__((vector_size(sizeof(ulongs))));
 
@@ -56,18 +52,28 @@ INLINE bool find_top(const u8 *values, int items, int element, int *top) {
     }
     const int shift = FRACTION_BITS(element) % 32 + 1, field = (int)(greatest >> shift);
     *top = below == ~0U && !greatest ? 0 : field + LEAST_EXPONENT(element) + FRACTION_BITS(element);
-    return field < (int)(~0U >> shift) && abs(*top) <= ANCHOR_LIMIT &&
-           (int)(below >> shift) + ANCHOR_REACH >= field;
+    return field < (int)(~0U >> shift) && abs(*top) <= TOP_LIMIT &&
+           (int)(below >> shift) + DIGIT_REACH >= field;
 }
 STATIC_ASSERT(SHORTEST_RUN * sizeof(f32) >= sizeof(ulongs), "a run fills a vector");
 
+INLINE bool has_nat(const u8 *values, int items) {
+    longs found = LOAD(u64, values + (i64)(items - LANES) * 8) == NAT_BITS;
+    for (i64 k = 0; k + LANES <= items; k += LANES) found |= LOAD(u64, values + k * 8) == NAT_BITS;
+    return ANY(found);
+}
+
 /* Returns a bit for each operand that has no top. */
-OUTLINE unsigned find_tops(run *r, int element) {
+OUTLINE unsigned find_tops(run *r, const cell_form *form) {
     unsigned without = 0;
-    for (int n = 0; n < r->operands; n++) {
-        const bool found = element == TYPE_F32
-                               ? find_top(r->values[n], r->items, TYPE_F32, &r->tops[n])
-                               : find_top(r->values[n], r->items, TYPE_F64, &r->tops[n]);
+    for (int n = 0; n < OPERANDS; n++) {
+        if (!has_operand(form->fields, n)) continue;
+        const int type = form->types[n];
+        r->tops[n] = TOP_OF_INTEGERS;
+        const bool found =
+            type == TYPE_F32   ? find_top(r->values[n], r->items, TYPE_F32, &r->tops[n])
+            : type == TYPE_F64 ? find_top(r->values[n], r->items, TYPE_F64, &r->tops[n])
+                               : type != TYPE_TIME || !has_nat(r->values[n], r->items);
         without |= (unsigned)!found << n;
     }
     return without;
@@ -80,67 +86,80 @@ INLINE void store_reals(u8 *to, reals x, int element) {
         STORE(f64, x, to);
 }
 
+/* What a copy needs of the job and the run, apart from them so that it can stay in registers. */
+typedef struct {
+    tile_job job;
+    i64 steps[TILE_LABELS];
+    int element, fields;
+} copying;
+
+INLINE longs is_present(reals x, int type) {
+    return TYPE_IS_FLOAT(type) ? x == x : (AS(u64, x) != NAT_BITS) | (type == TYPE_TIME ? 0 : -1);
+}
+
 /* Returns all ones for the elements that count. */
-INLINE longs copy_vector(run *r, const tile_job *j, i64 k, int lanes, const i64 *steps, int element,
-                         int operands) {
+INLINE longs copy_vector(run *r, const copying *how, i64 k, int lanes) {
+    const tile_job *j = &how->job;
+    const i64 *steps = how->steps;
     const longs keeps_nan = SPLAT(i64, j->skip_nan ? 0 : -1);
     longs keeps = LANE_NUMBERS(i64) < lanes;
     if (j->masked)
         keeps &= load_keeps(j, r->at[TILE_MASK] + k * steps[TILE_MASK], steps[TILE_MASK], lanes);
-    reals x[2];
-    EACH_OPERAND(operands) {
-        x[n] = load_reals(r->at[n] + k * steps[n], steps[n], lanes, element);
-        keeps &= (x[n] == x[n]) | keeps_nan;
+    reals x[OPERANDS] = {0};
+    EACH_OPERAND(n, how->fields) {
+        x[n] = load_reals(r->at[n] + k * steps[n], steps[n], lanes, how->element);
+        keeps &= is_present(x[n], type_of(&j->table.form, how->element, n)) | keeps_nan;
     }
-    EACH_OPERAND(operands)
-    store_reals(r->copies[n] + k * TYPE_BYTES(element), kept(x[n], keeps), element);
+    EACH_OPERAND(n, how->fields)
+    store_reals(r->copies[n] + k * TYPE_BYTES(how->element), kept(x[n], keeps), how->element);
     return keeps;
 }
 
-INLINE int copy_items(run *r, const tile_job *shared, int element, int operands) {
-    const tile_job j = {.masked = shared->masked, .skip_nan = shared->skip_nan};
-    const i64 steps[] = {r->steps[0], r->steps[1], r->steps[2]}, items = r->items;
+INLINE int copy_items(run *r, const tile_job *j, int element, int fields) {
+    copying how = {.job = {.masked = j->masked, .skip_nan = j->skip_nan},
+                   .element = element,
+                   .fields = fields};
+    memcpy(how.job.table.form.types, j->table.form.types, sizeof j->table.form.types);
+    memcpy(how.steps, r->steps, sizeof how.steps);
+    const i64 items = r->items;
     longs left = SPLAT(i64, 0);
     i64 k = 0;
-    for (; k + LANES <= items; k += LANES)
-        left -= copy_vector(r, &j, k, LANES, steps, element, operands);
-    if (k < items) left -= copy_vector(r, &j, k, (int)(items - k), steps, element, operands);
-    EACH_OPERAND(operands) r->values[n] = r->copies[n];
+    for (; k + LANES <= items; k += LANES) left -= copy_vector(r, &how, k, LANES);
+    if (k < items) left -= copy_vector(r, &how, k, (int)(items - k));
+    EACH_OPERAND(n, fields) r->values[n] = r->copies[n];
     return (int)total_of(AS(u64, left));
 }
 
 /* Drops what is masked or skipped, and returns how many are left. */
 OUTLINE int copy_run(run *r, const tile_job *j) {
+    const int others = j->table.form.fields & (FIELD_PAIRS | FIELD_WEIGHTS);
     if (j->table.form.element == TYPE_F32)
-        return r->operands == 1 ? copy_items(r, j, TYPE_F32, 1) : copy_items(r, j, TYPE_F32, 2);
-    return r->operands == 1 ? copy_items(r, j, TYPE_F64, 1) : copy_items(r, j, TYPE_F64, 2);
+        return others ? copy_items(r, j, TYPE_F32, others) : copy_items(r, j, TYPE_F32, 0);
+    return others ? copy_items(r, j, ANY_LONG, others) : copy_items(r, j, ANY_LONG, 0);
 }
 
 /* Returns whether the values can be read where they lie. */
 INLINE bool locate_run(run *r, const tile_job *j, tile_memory m, u32 column, u32 row, int items) {
     const cell_form *form = &j->table.form;
     const i64 outer = j->rows_inner ? column : row, inner = j->rows_inner ? row : column;
-    const u8 *const starts[] = {m.x, m.y, m.mask};
     r->items = r->count = items;
-    r->operands = form->fields & FIELD_PAIRS ? 2 : 1;
-    r->tops[1] = 0;
-    bool in_place = !j->masked;
     for (int k = 0; k < TILE_LABELS; k++) {
-        r->at[k] = starts[k] + place_in(j, k, outer, inner);
+        r->at[k] = address_in(j, m, k, outer, inner);
         r->steps[k] = j->rows_inner ? j->at[k].inner : j->at[k].outer;
-        if (k >= r->operands) continue;
-        r->values[k] = r->at[k];
-        in_place &= r->steps[k] == TYPE_BYTES(form->element);
+    }
+    bool in_place = !j->masked;
+    EACH_OPERAND(n, form->fields) {
+        r->values[n] = r->at[n];
+        in_place &= r->steps[n] == TYPE_BYTES(form->element);
     }
     return in_place;
 }
 
 /* Returns a bit for each operand that has no top. If there is one, the values are the copies. */
 INLINE unsigned read_run(run *r, const tile_job *j, tile_memory m, u32 column, u32 row, int items) {
-    const int element = j->table.form.element;
-    if (locate_run(r, j, m, column, row, items) && !find_tops(r, element)) return 0;
+    if (locate_run(r, j, m, column, row, items) && !find_tops(r, &j->table.form)) return 0;
     r->count = copy_run(r, j);
-    return find_tops(r, element);
+    return find_tops(r, &j->table.form);
 }
 
 #endif

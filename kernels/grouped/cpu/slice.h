@@ -26,15 +26,15 @@ INLINE void add_along_rows(const tile_job *j, tile_memory m, slice_kind kind, u3
         const i64 place = place_in(j, TILE_LABELS, 0, row);
         if (row < last_ahead) {
             const i64 ahead = place + CELLS_AHEAD * j->at[TILE_LABELS].inner;
-            const u64 group = group_of(j, label_at(m.labels, ahead, kind.label_bytes));
+            const u64 group = group_of(j, label_at(m.arrays[TILE_LABELS], ahead, kind.label_bytes));
             const size_t start = (size_t)cells + group * (u64)group_words * 8;
             PREFETCH(start + 8, 1);
             PREFETCH(start + (u64)j->table.cell_step * 8 - 8, 1);
         }
-        const u64 group = group_of(j, label_at(m.labels, place, kind.label_bytes));
+        const u64 group = group_of(j, label_at(m.arrays[TILE_LABELS], place, kind.label_bytes));
         if (group >= j->groups || is_masked_out(j, m, column, row)) continue;
-        const pair_bits p = load_pair(j, m, kind.element, kind.fields, column, row);
-        add_to_cell(cells + (i64)group * group_words, j, kind.element, kind.fields, p.x, p.y,
+        const item it = load_item(j, m, kind.element, kind.fields, column, row);
+        add_to_cell(cells + (i64)group * group_words, j, kind.element, kind.fields, it,
                     (u64)(j->rows_left - row));
     }
 }
@@ -42,14 +42,14 @@ INLINE void add_along_rows(const tile_job *j, tile_memory m, slice_kind kind, u3
 /* Adds the columns from `first` to `end` of one row, where the inner dimension has the columns. */
 INLINE void add_along_columns(const tile_job *j, tile_memory m, slice_kind kind, u32 row, u32 first,
                               u32 end) {
-    const u64 group = group_of_row(j, m.labels, row);
+    const u64 group = group_of_row(j, m, row);
     if (group >= j->groups) return;
     const i64 column_words = j->column_step * j->table.cell_step;
     GLOBAL u64 *cells = m.table + (i64)group * j->group_step * j->table.cell_step;
     for (i64 column = first; column < end; column++) {
         if (is_masked_out(j, m, row, column)) continue;
-        const pair_bits p = load_pair(j, m, kind.element, kind.fields, row, column);
-        add_to_cell(cells + column * column_words, j, kind.element, kind.fields, p.x, p.y,
+        const item it = load_item(j, m, kind.element, kind.fields, row, column);
+        add_to_cell(cells + column * column_words, j, kind.element, kind.fields, it,
                     (u64)(j->rows_left - row));
     }
 }

@@ -6,22 +6,21 @@
 #include "kernels/grouped/block.h"
 #include "kernels/grouped/cpu/deliver.h"
 
-/* Where the rows of a block start in x, y and the mask. The rows of the next block follow, to be
- * prefetched. */
+/* Where the rows of a block start in the operands and the mask. The rows of the next block follow,
+ * to be prefetched. */
 typedef struct {
     const u8 *at[TILE_LABELS][2 * BLOCK_ROWS];
     int rows;
 } block_place;
 
 INLINE void locate_block(block_place *p, const clr_strip_job *job, u32 first, u32 end) {
-    const u8 *const starts[] = {job->memory.x, job->memory.y, job->memory.mask};
     const u32 last = job->starts[job->end_group] - 1;
     p->rows = (int)lesser(end - first, BLOCK_ROWS);
     for (int k = 0; k < 2 * p->rows; k++) {
         const u32 position = (u32)lesser(first + (u32)k, last);
         const i64 row = job->order ? job->order[position] : position;
         for (int operand = 0; operand < TILE_LABELS; operand++)
-            p->at[operand][k] = starts[operand] + row * job->tile->at[operand].outer;
+            p->at[operand][k] = job->memory.arrays[operand] + row * job->tile->at[operand].outer;
     }
 }
 
@@ -38,9 +37,21 @@ INLINE reals load_terms(block *b, const block_place *p, int operand, i64 column,
     return bulk;
 }
 
+OUTLINE reals load_integers(block *b, const block_place *p, int operand, i64 column, i64 step,
+                            int lanes, int type) {
+    EACH_ROW(b) {
+        const reals bits = load_reals(p->at[operand][row] + column * step, step, lanes, TYPE_I64);
+        PREFETCH(p->at[operand][b->rows + row] + column * step, 2);
+        b->terms[operand][row] = reals_of_integers(bits, type);
+    }
+    return REALS(0); /* None is huge. */
+}
+
 INLINE reals load_operand(block *b, const block_place *p, const tile_job *j, int operand,
                           i64 column, int lanes) {
     const i64 step = j->at[operand].inner;
+    const int type = j->table.form.types[operand];
+    if (!TYPE_IS_FLOAT(type)) return load_integers(b, p, operand, column, step, lanes, type);
     if (lanes < LANES) return load_terms(b, p, operand, column, step, lanes, j->table.form.element);
     if (j->table.form.element == TYPE_F32)
         return step == 4 ? load_terms(b, p, operand, column, 4, LANES, TYPE_F32)
@@ -51,16 +62,15 @@ INLINE reals load_operand(block *b, const block_place *p, const tile_job *j, int
 
 /* Drops what is masked or skipped, and returns how many are left. */
 INLINE reals filter_block(block *b, const block_place *p, const tile_job *j, i64 column, int lanes,
-                          int operands, reals *bulk) {
+                          int fields, reals *bulk) {
     const i64 step = j->at[TILE_MASK].inner;
     longs left = SPLAT(i64, 0);
     *bulk = REALS(0);
     EACH_ROW(b) {
         longs keeps = SPLAT(i64, -1);
         if (j->masked) keeps = load_keeps(j, p->at[TILE_MASK][row] + column * step, step, lanes);
-        for (int k = 0; j->skip_nan && k < operands; k++)
-            keeps &= b->terms[k][row] == b->terms[k][row];
-        for (int k = 0; k < operands; k++) {
+        if (j->skip_nan) EACH_OPERAND(k, fields) keeps &= b->terms[k][row] == b->terms[k][row];
+        EACH_OPERAND(k, fields) {
             const reals x = b->terms[k][row] = kept(b->terms[k][row], keeps);
             *bulk += size_of(x);
         }
@@ -88,16 +98,17 @@ INLINE void add_extremes(moments *s, const block *b) {
 
 INLINE void add_block(moments *s, const block_place *p, const tile_job *j, i64 column, int lanes) {
     const cell_form *form = &j->table.form;
-    const int operands = form->fields & FIELD_PAIRS ? 2 : 1;
+    const int others = form->fields & (FIELD_PAIRS | FIELD_WEIGHTS);
     block b;
     b.rows = p->rows;
     reals bulk = REALS(0), count = REALS(p->rows);
     NO_UNROLL
-    for (int k = 0; k < operands; k++) bulk += load_operand(&b, p, j, k, column, lanes);
+    for (int k = 0; k < OPERANDS; k++)
+        if (has_operand(others, k)) bulk += load_operand(&b, p, j, k, column, lanes);
     if (j->masked || (j->skip_nan && has_huge(bulk)))
-        count = operands == 1 ? filter_block(&b, p, j, column, lanes, 1, &bulk)
-                              : filter_block(&b, p, j, column, lanes, 2, &bulk);
-    else if (multiplies_doubles(form) || form->fields & FIELDS_OF_KEYS)
+        count = others ? filter_block(&b, p, j, column, lanes, others, &bulk)
+                       : filter_block(&b, p, j, column, lanes, 0, &bulk);
+    else if (form->fields & (FIELDS_OF_PRODUCTS | FIELDS_OF_KEYS))
         EACH_ROW(&b) b.keeps[row] = SPLAT(i64, -1);
     if (!ANY(count != 0.0)) return;
     if (form->fields & FIELDS_OF_KEYS) add_extremes(s, &b);

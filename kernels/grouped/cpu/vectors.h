@@ -20,20 +20,20 @@ typedef struct {
     void *states;      /* has `state_bytes` for each vector of columns, and is aligned for that */
 } clr_strip_job;
 
-enum { CONDENSED_PARTS = 4 };
+enum { CONDENSED_PARTS = 5 };
 
 /* The exact sums of a run, but for its outliers. */
 typedef struct {
-    anchored_part parts[2][CONDENSED_PARTS]; /* of the elements, and of their squares or products */
-    int count, outliers;                     /* the count includes the outliers */
-    int places[LONGEST_RUN];                 /* of the outliers */
+    sum_part parts[2][CONDENSED_PARTS]; /* of the elements, and of their squares or products */
+    int count, outliers;                /* the count includes the outliers */
+    u16 places[LONGEST_RUN];            /* of the outliers */
 } clr_condensed;
 
 typedef struct clr_grouped_vectors {
     int lanes, state_bytes;
 
-    /* Adds up to LONGEST_RUN rows of one column to the cell `c`, whose fields pass CAN_ANCHOR().
-     * On false, the cell has at most gained flags that those rows set anyway. */
+    /* Adds up to LONGEST_RUN rows of one column to the cell `c`, if ADDS_IN_DIGITS().
+     * On false, the cell is unchanged. */
     bool (*add_run)(const tile_job *j, tile_memory m, u64 *c, u32 column, u32 row, int items);
 
     /* Sums the first rows of a tile's first column, for a plain reduction. False if most of them
@@ -79,8 +79,8 @@ INLINE extent survey_operand(const tile_job *j, const u8 *items, int operand, ex
 
 /* ---- host_loops.c ---- */
 
-/* Adds one float, or one pair, to the cell `c`, which has no keys. */
-void clr_add_one(const tile_job *j, u64 *c, u64 x, u64 y);
+/* Adds one item to the cell `c`. */
+void clr_add_one(const tile_job *j, u64 *c, item it);
 
 /* ---- host_finish.c: the exact tier, for what the fast one leaves ---- */
 

@@ -18,8 +18,8 @@ INLINE void add_tile(const tile_job *j, tile_memory m, int fields) {
         for (int k = 0; k < LOAD_WIDTH; k++) {
             const u64 group = group_of(j, (i64)b.labels[k]);
             if (group >= j->groups) continue;
-            add_to_cell(m.table + (i64)group * j->table.cell_step, j, ELEMENT, fields, b.x[k],
-                        b.y[k], (u64)(j->rows_left - row - k));
+            add_to_cell(m.table + (i64)group * j->table.cell_step, j, ELEMENT, fields, b.items[k],
+                        (u64)(j->rows_left - row - k));
         }
     }
 #endif

@@ -1,9 +1,9 @@
-/* The GPU-shaped traversal for floats without labels. A work-item takes every `span`-th row of one
- * column, and keeps its sums anchored in registers. */
+/* The GPU-shaped traversal for sums without labels. A work-item takes every `span`-th row of one
+ * column, and holds its sums in registers. */
 #ifndef CLR_KERNELS_GROUPED_GPU_UNLABELLED_H
 #define CLR_KERNELS_GROUPED_GPU_UNLABELLED_H
 
-#include "kernels/grouped/gpu/anchored_cell.h"
+#include "kernels/grouped/gpu/held_cell.h"
 #include "kernels/grouped/gpu/near.h"
 
 /* Loads up to LOAD_WIDTH of the work-item's rows from `row` on, with zeros for the others. Returns
@@ -27,15 +27,15 @@ INLINE u32 load_rows(bundle *b, const tile_job *j, tile_memory m, int fields, u3
 INLINE void add_column_part(const tile_job *j, tile_memory m, cell c, int fields, u32 column,
                             u32 part) {
     const u32 rows = j->rows_inner ? j->inner : j->outer;
-    anchored_cell a;
-    reset_anchors(&a, -ANCHOR_LIMIT, -ANCHOR_LIMIT);
+    held_cell held;
+    begin_cell(&held, j, fields);
     for (u32 row = VECTOR_LOADS && j->dense ? part * LOAD_WIDTH : part; row < rows;
          row += j->span * LOAD_WIDTH) {
         bundle b;
         const u32 counted = load_rows(&b, j, m, fields, column, row);
-        add_bundle(&a, c, j, fields, b, counted);
+        add_bundle(&held, c, j, fields, b, counted);
     }
-    deposit_all(&a, c, &j->table.form, fields);
+    deposit_all(&held, c, &j->table.form, fields);
 }
 
 /* Neighbouring work-items take neighbouring elements. */

@@ -27,7 +27,7 @@ INLINE void add_apart(const tile_job *j, tile_memory m, local u32 *words, last_c
         const u32 outer = walk->at < walk->end ? walk->outer : j->outer, inner = walk->inner;
         const i64 place = place_in(j, TILE_LABELS, outer, inner);
         b.labels[k] = load_one(&b, k, j, m, fields, outer, inner)
-                          ? (u64)label_at(m.labels, place, (int)j->label_bytes)
+                          ? (u64)label_at(m.arrays[TILE_LABELS], place, (int)j->label_bytes)
                           : ~(u64)0;
         rows[k] = j->rows_inner ? inner : outer, columns[k] = j->rows_inner ? outer : inner;
     }
@@ -36,7 +36,7 @@ INLINE void add_apart(const tile_job *j, tile_memory m, local u32 *words, last_c
         const u64 group = group_of(j, (i64)b.labels[k]);
         if (group >= j->groups) continue;
         const u32 index = (u32)group * j->group_step + columns[k] * j->column_step;
-        add_to_cell(cell_again(last, j, m, words, index), j, ELEMENT, fields, b.x[k], b.y[k],
+        add_to_cell(cell_again(last, j, m, words, index), j, ELEMENT, fields, b.items[k],
                     (u64)(j->rows_left - rows[k]));
     }
 }
@@ -58,8 +58,8 @@ INLINE void add_tile(const tile_job *j, tile_memory m, int fields, local u32 *wo
         for (int k = 0; k < LOAD_WIDTH; k++) {
             const u64 group = group_of(j, (i64)b.labels[k]);
             if (group >= j->groups) continue;
-            add_to_cell(cell_again(&last, j, m, words, (u32)group), j, ELEMENT, fields, b.x[k],
-                        b.y[k], (u64)(j->rows_left - at - k));
+            add_to_cell(cell_again(&last, j, m, words, (u32)group), j, ELEMENT, fields, b.items[k],
+                        (u64)(j->rows_left - at - k));
         }
     }
     first = bundles_end;

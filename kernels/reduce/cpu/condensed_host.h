@@ -8,7 +8,7 @@
 #include "kernels/reduce/cpu/runs.h"
 
 /* A part is a multiple of the first limb's unit, even if its own unit is smaller. */
-INLINE void add_part(state *s, int degree, anchored_part part) {
+INLINE void add_part(state *s, int degree, sum_part part) {
     if (part.value == 0) return;
     const int excess = (int)greater((i64)degree * LEAST_UNIT(ELEMENT) - part.exponent, 0);
     const u64 magnitude = part.value < 0 ? -(u64)part.value : (u64)part.value;
@@ -28,15 +28,17 @@ static void condense_run(state *s, const job *j, const memories *m, place first,
     const int fields = !HAS_PRODUCTS ? FIELDS_OF_SUM
                        : READS_Y(j)  ? FIELD_SUM(OF_XY) | FIELD_PAIRS
                                      : FIELD_SUM(OF_XX) | (HAS_SUM ? FIELDS_OF_SUM : 0);
-    const tile_job run = {.table.form = {.element = ELEMENT, .fields = fields},
-                          .at = {[TILE_X] = {first.x * bytes, 0, step.x * bytes},
-                                 [TILE_Y] = {first.y * bytes, 0, step.y * bytes},
-                                 [TILE_MASK] = {j->mask_offset + first.y, 0, step.y}},
-                          .rows_inner = true,
-                          .masked = j->masked,
-                          .skip_nan = SKIPS_NAN(j)};
+    const tile_job run = {
+        .table.form = {.element = ELEMENT, .fields = fields, .types = {ELEMENT, ELEMENT}},
+        .at = {[OPERAND_X] = {first.x * bytes, 0, step.x * bytes},
+               [OPERAND_Y] = {first.y * bytes, 0, step.y * bytes},
+               [TILE_MASK] = {j->mask_offset + first.y, 0, step.y}},
+        .rows_inner = true,
+        .masked = j->masked,
+        .skip_nan = SKIPS_NAN(j)};
     clr_condensed found;
-    const tile_memory memory = {.x = m->x, .y = m->y, .mask = m->y};
+    const tile_memory memory = {
+        .arrays = {[OPERAND_X] = m->x, [OPERAND_Y] = m->y, [TILE_MASK] = m->y}};
     if (!clr_best_vectors()->condense(&run, memory, items, &found)) {
         add_singly(s, j, m, first, step, items);
         return;
