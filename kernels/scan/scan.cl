@@ -10,6 +10,20 @@
  *                   never subtract, so a huge term leaves no error behind. */
 #define LANES 1
 #define CLR_BIG_DIGITS CLR_WIDE_DIGITS
+#include "kernels/base/portable.h"
+
+/* A work-item that is alone in its group needs no barriers, and so can leave the kernel's own
+ * function, which PoCL compiles three times. */
+#if GROUP == 1
+#undef barrier
+#undef get_local_id
+#define barrier(fence) ((void)0)
+#define get_local_id(dimension) 0
+#define OUTLINE_IF_ALONE OUTLINE
+#else
+#define OUTLINE_IF_ALONE INLINE
+#endif
+
 #include "kernels/scan/items.h"
 
 /* Tells the compiler what the macros say of the job. */
@@ -32,22 +46,14 @@ INLINE void specialise(scan_job *j) {
 }
 
 /* The fast tier writes its `notes`. The exact tier counts there the entries that it redoes. */
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-scan(GLOBAL const u8 *x, GLOBAL const u8 *mask, GLOBAL const u8 *carries, GLOBAL u64 *nodes,
-     GLOBAL u8 *out, GLOBAL u64 *notes, const scan_job given) {
-    scan_job j = given;
+OUTLINE_IF_ALONE void scan_and_note(scan_job j, scan_memories m, GLOBAL u64 *notes, i64 worker) {
     specialise(&j);
-    const i64 item = j.first_item + (i64)get_global_id(0);
-#if IS_COMMON
-    SHARED scan_stage shared; /* Work-items past the last item repeat it, and help to load. */
-    local scan_stage *stage = &shared;
-#else
-    local struct scan_stage *stage = NULL;
+    const i64 item = j.first_item + worker;
+#if !IS_COMMON
     if (item >= j.end_item) return;
 #endif
     bool took_short_cut = false;
-    const scan_memories m = {
-        x, mask, (GLOBAL const scan_carry *)carries, nodes, out, &took_short_cut, stage};
+    m.took_short_cut = &took_short_cut;
     const i64 marks = scan_items(&j, &m, item);
 #if IS_COMMON
     barrier(CLK_LOCAL_MEM_FENCE); /* Without it, PoCL 3.1 loses the marks of most work-items. */
@@ -59,4 +65,17 @@ scan(GLOBAL const u8 *x, GLOBAL const u8 *mask, GLOBAL const u8 *carries, GLOBAL
 #else
     if (marks) atomic_add((GLOBAL u32 *)notes, (u32)marks);
 #endif
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+scan(GLOBAL const u8 *x, GLOBAL const u8 *mask, GLOBAL const u8 *carries, GLOBAL u64 *nodes,
+     GLOBAL u8 *out, GLOBAL u64 *notes, const scan_job j) {
+#if IS_COMMON
+    SHARED scan_stage shared; /* Work-items past the last item repeat it, and help to load. */
+    local scan_stage *stage = &shared;
+#else
+    local struct scan_stage *stage = NULL;
+#endif
+    const scan_memories m = {x, mask, (GLOBAL const scan_carry *)carries, nodes, out, NULL, stage};
+    scan_and_note(j, m, notes, (i64)get_global_id(0));
 }
