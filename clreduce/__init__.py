@@ -27,9 +27,10 @@ from clreduce._functions.pairs import correlation, covariance
 from clreduce._functions.products import dot, vdot, vecdot, vector_norm
 from clreduce._functions.progress import progress
 from clreduce._functions.running import cumsum, cumulative_sum, nancumsum
+from clreduce._functions.shape import kurtosis, skew
 from clreduce._functions.sums import mean, nanmean, nansum, sum
 from clreduce._functions.truth import all, any, count_nonzero
-from clreduce._functions.variance import nanstd, nanvar, std, var
+from clreduce._functions.variance import nanstd, nanvar, sem, std, var
 from clreduce._functions.weighted import average, bincount
 from clreduce._version import __version__
 
@@ -58,6 +59,7 @@ __all__ = [
     "devices",
     "dot",
     "empty",
+    "kurtosis",
     "max",
     "mean",
     "min",
@@ -78,6 +80,8 @@ __all__ = [
     "nanvar",
     "profile",
     "progress",
+    "sem",
+    "skew",
     "std",
     "sum",
     "to_device",

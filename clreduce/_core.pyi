@@ -91,8 +91,9 @@ _Windows: TypeAlias = tuple[int, int, int] | tuple[()]
 
 @type_check_only
 class _Options(TypedDict, total=False):
-    # More operands. Each lies where x does, and y and the masks have its shape.
-    y: _Operand
+    # More operands. Each lies where x does, and y, z and the masks have its shape.
+    y: _Operand  # the second
+    z: _Operand  # the third. Weights are the last, so these are those of pairs.
     masks: tuple[tuple[_Operand, bool], ...]  # at most two (bool operand, the value that keeps)
 
     # The domain, if it is not just the axes. Labels have the shape of the reduced axes, and those
@@ -101,7 +102,10 @@ class _Options(TypedDict, total=False):
     windows: _Windows
     carry: StoredSums  # the totals that running sums start from
 
-    convert: np.dtype[Any]  # elements of x and y become this first; required if their dtypes differ
+    # What several operands promote to, or the dtype of dates with weights. It settles the result's
+    # dtype, while 64-bit integers stay exact. It is required if the operands' dtypes differ.
+    common: np.dtype[Any]
+    convert: np.dtype[Any]  # the elements become this first; it overrides `common`
     initial: NDArray[Any] | float  # one more element, for a sum, a min or a max
     ddof: float
     result: np.dtype[Any]  # the type to round to, in place of NumPy's choice
@@ -142,7 +146,8 @@ def compute(
     A result is a NumPy scalar if it is 0-d. An output with no elements left is `initial` if there
     is one, else NaN for a float mean, var, std, min or max, else 0 (True for "all"). Where no value
     can stand for it (nanargmin and nanargmax; the extremes of a group of integers), the notes have
-    EMPTY, and `out` stays as it was.
+    EMPTY, and `out` stays as it was. For dates and durations, NaT stands for NaN, and a result
+    out of their range is an OverflowError, which also spares `out`.
     """
 
 def try_compute(

@@ -12,7 +12,7 @@ import numpy as np
 from clreduce import _core
 from clreduce._call import dtypes
 from clreduce._call.statistics import Statistic
-from clreduce._containers import Contents, unpack
+from clreduce._containers import Contents, times, unpack
 from clreduce._containers.kinds import is_pyopencl
 from clreduce._devices import Device, device_text
 from clreduce._devices.views import View, kind_of
@@ -114,9 +114,20 @@ def _as_array(number: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.asarray(float(number))
 
 
+def _as_time(initial: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """An assignment would drop pandas' nanoseconds, cut off finer units, and wrap coarser ones."""
+    if getattr(initial, "tzinfo", None) is not None:
+        raise ValueError("it has a time zone")
+    value = np.asarray(dtype.type(initial.to_numpy() if hasattr(initial, "to_numpy") else initial))
+    times.check_unit(value, None, dtype, "it")
+    return value.astype(dtype, casting="same_kind")
+
+
 def initial_value(initial: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     value = np.empty(1, dtype)
     try:
+        if times.is_time(dtype):
+            return _as_time(initial, dtype)
         # An assignment could round a number twice, by way of another float.
         if kind_of(dtype) in "fc" and isinstance(initial, (int, float, np.integer)):
             return np.asarray(dtypes.cast(_as_array(initial, dtype), dtype))

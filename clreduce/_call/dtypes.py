@@ -7,31 +7,42 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from clreduce import _core
-from clreduce._containers import integers
 from clreduce._containers.caller import warn
+from clreduce._containers.times import is_time
 from clreduce._devices.views import kind_of
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
     from clreduce._call.statistics import Statistic
-    from clreduce._containers.integers import Masks
     from clreduce._core import _Options
-    from clreduce._devices.views import Operand
 
 
 def supported(dtype: DTypeLike, argument: str) -> np.dtype[Any]:
     """`dtype` in native byte order, or a TypeError that names it and the argument."""
     checked = np.dtype(dtype)
     try:
-        _core.result_dtype("sum", checked)
+        _core.result_dtype("mean", checked)
     except TypeError:
         raise TypeError(f"{argument} has dtype {checked}, which clreduce does not reduce") from None
     return checked.newbyteorder("=")
 
 
+def of_numbers(dtype: DTypeLike, argument: str) -> np.dtype[Any]:
+    """As `supported`, where dates and durations have no place."""
+    checked = supported(dtype, argument)
+    if is_time(checked):
+        raise TypeError(f"{argument} has dtype {np.dtype(dtype)}, but here only numbers will do")
+    return checked
+
+
 def common(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
-    """NumPy's promotion, with a rule for bfloat16, which older versions of ml_dtypes lack."""
+    """NumPy's promotion, with a rule for bfloat16, which older versions of ml_dtypes lack.
+
+    Dates and durations keep their dtype beside weights.
+    """
+    if is_time(dtypes[0]):
+        return dtypes[0].newbyteorder("=")
     brain = [each for each in dtypes if each.kind != kind_of(each)]
     if not brain:
         return np.result_type(*dtypes).newbyteorder("=")
@@ -39,20 +50,12 @@ def common(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
     return np.result_type(np.float32, *wider) if wider else brain[0]
 
 
-def check_pair(x: Operand, y: Operand, masks: Masks) -> None:
-    """Raise if promoting two operands of one shape would round an integer that counts."""
-    if x.dtype != y.dtype:
-        dtype = common(x.dtype, y.dtype)
-        for operand in (x, y):
-            integers.check_promotion(operand, masks, dtype, "an operand")
-
-
 def check_elements(statistic: Statistic, dtype: np.dtype[Any]) -> None:
     """Raise the core's TypeError for elements of `dtype`, but in the name of what was called."""
     try:
         _core.result_dtype(statistic.core_names, dtype)
     except TypeError as error:
-        if dtype.kind != "c" or dtype.itemsize > 16:
+        if dtype.kind not in "cmM" or dtype.itemsize > 16:
             raise error from None
         raise TypeError(f"{statistic.called} is not offered for the dtype {dtype}") from None
 
@@ -89,6 +92,17 @@ def _check_out(statistic: Statistic, out: np.dtype[Any]) -> None:
         raise TypeError(f"out of {called} needs a float or complex dtype, not {out}")
 
 
+def _check_for_times(
+    statistic: Statistic, element: np.dtype[Any], dtype: Any, out: np.dtype[Any] | None
+) -> None:
+    """A result of dates or durations is rounded to their unit, and is never cast."""
+    if dtype is not None:
+        raise TypeError(f"{statistic.called} of {element} takes no dtype=, but got {dtype}")
+    result = _core.result_dtype(statistic.core_names, element)
+    if out is not None and out.newbyteorder("=") != result:
+        raise TypeError(f"out of {statistic.called} of {element} needs dtype {result}, not {out}")
+
+
 def options_for(
     statistic: Statistic, element: np.dtype[Any], dtype: Any, out: np.dtype[Any] | None
 ) -> _Options:
@@ -97,13 +111,16 @@ def options_for(
     Without `dtype`, a float `out` gets the exact value rounded once to its own precision.
     """
     default = _core.result_dtype(statistic.core_names, element)
+    if is_time(default):
+        _check_for_times(statistic, element, dtype, out)
+        return {}
     options: _Options = {}
     casts = []
     if dtype is not None:
-        casts.append(supported(dtype, "dtype="))
+        casts.append(of_numbers(dtype, "dtype="))
         options = _for_dtype(statistic, element, casts[0])
     if out is not None:
-        casts.append(supported(out, "out"))
+        casts.append(of_numbers(out, "out"))
         _check_out(statistic, out)
         if dtype is None and kind_of(out) in "fc" and statistic.rounds:
             options = {"result": _at_precision_of(casts[0], default)}

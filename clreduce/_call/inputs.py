@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 # The options in which the core takes the operands after the first.
 OTHER_OPERANDS = ("y", "z")
 
+_MOST_MASKS = 2  # that the core takes
+
 
 def opened(obj: Any, argument: str) -> Any:
     """A Dask array as it is, or the `Contents` of any other container. Nothing is read yet."""
@@ -35,7 +37,7 @@ def opened(obj: Any, argument: str) -> Any:
 
 def opened_real(obj: Any, argument: str) -> Any:
     array = opened(obj, argument)
-    if dtypes.supported(array.dtype, argument).kind == "c":
+    if dtypes.of_numbers(array.dtype, argument).kind == "c":
         raise TypeError(f"{argument} must be real, not {array.dtype}")
     return array
 
@@ -154,16 +156,13 @@ class Block(NamedTuple):
         masks = [mask for each in operands for mask in each.masks()]
         if inputs.where:
             masks.append((arguments.selected(inputs.where), True))
-        block = cls(
+        return cls(
             tuple([broadcast(each.elements, shape) for each in operands]),
             tuple([(broadcast(mask, shape), keeps) for mask, keeps in masks]),
             inputs.labels,
             any(each.masked for each in operands),
             tuple(map(units.name_in, operands)),
         )
-        if len(operands) > 1:
-            dtypes.check_pair(block.x, block.operands[1], block.masks)
-        return block
 
     @property
     def x(self) -> Operand:
@@ -178,10 +177,12 @@ class Block(NamedTuple):
         """Without the other operands, whose masks stay."""
         return self._replace(operands=self.operands[:1])
 
-    def with_masks_joined(self, most: int) -> Block:
+    def with_masks_joined(self) -> Block:
         """Only masked arrays bring more masks than the core takes, and those are on the host."""
+        if len(self.masks) <= _MOST_MASKS:
+            return self
         masks = list(self.masks)
-        while len(masks) > most:
+        while len(masks) > _MOST_MASKS:
             (first, keeps), (second, also_keeps) = masks[:2]
             both = np.asarray((on_host(first) == keeps) & (on_host(second) == also_keeps))
             masks[:2] = [(upload_beside(both, self.x) if isinstance(self.x, View) else both, True)]

@@ -54,7 +54,7 @@ def _notes_on_no_outputs(request: Request, block: Block) -> int:
     """NumPy goes by the length of a slice, even if there is no slice."""
     if 0 not in block.x.shape or block.masks or block.labels or request.statistic.skips_nan:
         return 0
-    return notes_on(request.slice_items(block.x.shape), request.options.get("ddof"), None)
+    return notes_on(request.slice_items(block.x.shape), request.too_few, None)
 
 
 def _at_standstill(observer: _Observer | None, block: Block) -> _Observer | None:
@@ -73,7 +73,7 @@ def empty_slices(
     shape = block.x.shape
     if not block.masks:
         return np.full(request.result_shape(shape), not request.slice_items(shape))
-    (mask, keeps), *others = block.masks
+    (mask, keeps), *others = block.with_masks_joined().masks
     name, placement = "any" if keeps else "all", (request.vector, request.device)
     options: _Options | None = {"masks": tuple(others)} if others else None
     found, _ = _core.compute(
@@ -84,12 +84,12 @@ def empty_slices(
 
 def _visible_notes(request: Request, block: Block, notes: int, hidden: NDArray[np.bool_]) -> int:
     """Those of `notes` that concern outputs which are not `hidden`."""
-    statistic, ddof = request.statistic, request.options.get("ddof", 0)
-    if not (statistic.skips_nan or ddof > 0):
+    statistic, too_few = request.statistic, request.too_few or 0
+    if not (statistic.skips_nan or too_few > 0):
         return 0
     if len(block.operands) == 1:
         counts = request.for_statistic(statistic.of_rows("count")).run(block, None)[0]
     else:  # An element is skipped if any operand is NaN there, so the count has to see them all.
-        both = request.for_statistic(statistic.of_rows(statistic.rows[0], "count"))
+        both = request._replace(statistic=statistic.of_rows(statistic.rows[0], "count"))
         counts = both.run(block, None)[0][1]
-    return notes & notes_on(counts, ddof, hidden)
+    return notes & notes_on(counts, too_few, hidden)

@@ -47,11 +47,12 @@ class Request(NamedTuple):
         operands = inputs.operands
         own = tuple([each.dtype for each in operands])
         dtypes.check_elements(statistic, own[0])
-        options: _Options = {} if len(own) == 1 else {"convert": dtypes.common(*own)}
+        options: _Options = {} if len(own) == 1 else {"common": dtypes.common(*own)}
         if windows is not None:
+            dtypes.of_numbers(own[0], "a")
             options["windows"] = windows
         if not windows:  # A window leaves NaN out, and gives it, also for integers.
-            statistic = statistic.for_elements(options.get("convert", own[0]))
+            statistic = statistic.for_elements(options.get("common", own[0]))
         keepdims = arguments.flag(arguments.given(keepdims, False), "keepdims")
         if keepdims and inputs.labels:
             raise ValueError(
@@ -104,16 +105,25 @@ class Request(NamedTuple):
         return self._replace(options=self.options | {"initial": value}, has_initial=True)
 
     def for_statistic(self, statistic: Statistic) -> Request:
-        """Another statistic of the same slices, with no options but any conversion."""
-        options: _Options = (
-            {"convert": self.options["convert"]} if "convert" in self.options else {}
-        )
+        """Another statistic of the same slices, with no options but the elements' dtype."""
+        options: Any = {
+            key: self.options[key] for key in ("common", "convert") if key in self.options
+        }
         return self._replace(statistic=statistic, options=options)
 
     @property
     def element(self) -> np.dtype[Any]:
         """The dtype that the elements count in."""
-        return self.options.get("convert", self.operand_dtypes[0])
+        return self.options.get("convert", self.options.get("common", self.operand_dtypes[0]))
+
+    @property
+    def too_few(self) -> float | None:
+        """A slice of no more elements has no degree of freedom. None if there is no `ddof`.
+
+        With weights, `ddof` is taken from their sum, so only a slice without elements counts.
+        """
+        ddof = self.options.get("ddof")
+        return 0 if ddof is not None and self.statistic.is_weighted else ddof
 
     @property
     def rounded_dtypes(self) -> list[np.dtype[Any]]:
@@ -164,14 +174,8 @@ class Request(NamedTuple):
         options = self.options | more if more else self.options.copy()
         if len(block.operands) > 1:
             options.update(zip(OTHER_OPERANDS, block.operands[1:], strict=False))  # type: ignore[typeddict-item]
-        if len(block.masks) > 1:
-            # To skip the NaNs of complex numbers with weights, the core needs a mask of its own.
-            needs_one = (
-                statistic.skips_nan and len(block.operands) > 1 and block.x.dtype.kind == "c"
-            )
-            block = block.with_masks_joined(1 if needs_one else 2)
         if block.masks:
-            options["masks"] = block.masks
+            options["masks"] = block.with_masks_joined().masks
         if block.labels:
             options["groups"] = block.labels[:3]
         placement = self.vector, self.device

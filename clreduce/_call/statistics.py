@@ -17,8 +17,6 @@ _CALLED = {
     "norm1": "vector_norm with ord=1",
     "norm2": "vector_norm",
     "norminf": "vector_norm with ord=inf",
-    "weighted_sum": "sum",
-    "weighted_mean": "mean",
 }
 
 # NumPy's names for the reductions that have no value for an empty slice, and for their nan forms.
@@ -43,11 +41,14 @@ class Statistic:
         prefix = "nan" if skips_nan else ""
         names = tuple(prefix + row for row in rows)
         self.core_names: Any = names if len(rows) > 1 else names[0]
-        self.called: str = called or name or prefix + _CALLED.get(rows[0], rows[0])
+        unweighted = rows[0].removeprefix("weighted_")
+        self.called: str = called or name or prefix + _CALLED.get(unweighted, unweighted)
         self.argument = "x" if self.name.startswith("norm") else "a"  # its name for the array
 
         _, dtype_rule, self.unit_power, traits = _core.STATISTICS[rows[0]]
         self.fields = {field for row in rows for field in _core.STATISTICS[row][0]}
+        # Whether the states of the plain loops can give it. Otherwise it needs cells.
+        self.is_plain = all("plain" in _core.STATISTICS[row][3] for row in rows)
         self.gives_several = len(rows) > 1
         self.gives_position = "position" in self.fields
         self.picks = self.name in ("min", "max")  # one of the elements
@@ -59,11 +60,11 @@ class Statistic:
 
         # NumPy lets a 0-d array have the axis 0 or -1 where it uses a ufunc, as its nan forms do.
         self.scalar_has_axis = skips_nan or not (is_float or self.gives_several)
-        self.needs_float_out = self.name == "std" or (skips_nan and is_float)
+        self.needs_float_out = unweighted == "std" or (skips_nan and is_float)
         self.refuses_all_nan = self.gives_position and skips_nan
         self.ufunc = _UFUNCS[self.name][skips_nan] if self.name in _UFUNCS else None
         self.empty_warning = ALL_NAN if self.ufunc and skips_nan else None
-        if rows[0] in ("mean", "weighted_mean"):
+        if unweighted == "mean":
             self.empty_warning = "Mean of empty slice"
 
     def of_rows(self, *rows: str, name: str | None = None) -> Statistic:
@@ -76,12 +77,15 @@ class Statistic:
     def skipping_nan(self, skips: bool) -> Statistic:
         return _made(self.rows, self._own_name(), skips, self.quiet)
 
+    def called_as(self, called: str) -> Statistic:
+        return _made(self.rows, self._own_name(), self.skips_nan, self.quiet, called)
+
     def quietly(self) -> Statistic:
         return _made(self.rows, self._own_name(), self.skips_nan, True)
 
     def for_elements(self, dtype: np.dtype[Any]) -> Statistic:
         """For integers, a nan form is the plain one. NumPy has it so, down to the warnings."""
-        if not self.skips_nan or kind_of(dtype) in "fc":
+        if not self.skips_nan or kind_of(dtype) in "fcmM":
             return self
         return _made(self.rows, self._own_name(), False, self.quiet, self.called)
 

@@ -1,4 +1,4 @@
-"""What a call with groups, weights or pairs knows after some blocks: the cells of their groups.
+"""What a call that no plain state can serve knows after some blocks: the cells of their groups.
 
 kernels/grouped/job.h explains a cell. Its limbs come carried, so 2^47 states can be added without
 carrying again.
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import math
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from clreduce import _core
 from clreduce._call import dtypes
 from clreduce._call.groups import checked_size
 from clreduce._call.inputs import Block, Labels
-from clreduce._call.outcome import Outcome, notes_on
+from clreduce._call.outcome import Outcome, notes_on, require_elements
 from clreduce._call.statistics import STATISTICS
 from clreduce._chunks.positions import Place, in_whole
 from clreduce._chunks.version import Versioned
@@ -162,9 +163,12 @@ def _readings(request: Request) -> dict[str, Request]:
     return readings
 
 
+@dataclass(eq=False, repr=False)
 class CellState(Versioned):
-    def __init__(self, cells: dict[str, Cells], masked: bool, unit_names: tuple[Any, ...]) -> None:
-        self.cells, self.masked, self.units = cells, masked, unit_names
+    cells: dict[str, Cells]  # of each reading
+    has_items: bool  # whether the slices have any length, masked elements included
+    masked: bool
+    units: tuple[str | None, ...]  # of each operand
 
     @classmethod
     def of(
@@ -178,7 +182,7 @@ class CellState(Versioned):
         for name, reading in _readings(request).items():
             own = block.x_alone() if name == "unmasked" else block
             cells[name] = Cells.of(reading, own, groups, place, observe())
-        return cls(cells, block.masked, block.units)
+        return cls(cells, request.slice_items(block.x.shape) > 0, block.masked, block.units)
 
     def merged(self, *others: CellState) -> CellState:
         states = self, *others
@@ -186,9 +190,12 @@ class CellState(Versioned):
         common = functools.partial(units.common, owners="the blocks of this array")
         by_operand = zip(*(each.units for each in states), strict=True)
         unit_names = tuple(functools.reduce(common, names) for names in by_operand)
-        return CellState(cells, any(each.masked for each in states), unit_names)
+        has_items = any(each.has_items for each in states)
+        return CellState(cells, has_items, any(each.masked for each in states), unit_names)
 
     def outcome(self, request: Request, whole: Shape) -> Outcome:
+        if request.groups is None and not request.has_initial:
+            require_elements(request.statistic, self.has_items)
         rows = request.statistic.rows
         items = request.slice_items(whole) if request.statistic.gives_position else 0
         found = {
@@ -200,7 +207,7 @@ class CellState(Versioned):
             results[0].real, results[0].imag = real, found["imaginary"][0]
         results = list(map(dtypes.cast, results, request.result_dtypes))
         hidden = np.asarray(found.get("unmasked", [counts])[0] == 0) if self.masked else None
-        return Outcome(results, hidden, notes_on(counts, request.options.get("ddof"), hidden))
+        return Outcome(results, hidden, notes_on(counts, request.too_few, hidden))
 
     def __sizeof__(self) -> int:
         return sum(each.words.nbytes + each.groups.nbytes for each in self.cells.values())

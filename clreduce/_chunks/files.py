@@ -13,6 +13,7 @@ from clreduce._call import memory
 from clreduce._call.outcome import Outcome
 from clreduce._chunks.partial import state_of
 from clreduce._chunks.walk import Walk
+from clreduce._containers.times import is_time
 
 if TYPE_CHECKING:
     from clreduce._call.inputs import Block, Inputs
@@ -52,7 +53,8 @@ def _may_fill(target: Any, request: Request, inputs: Inputs) -> bool:
     """Whether outputs can go to `target` before all is read."""
     statistic = request.statistic
     may_raise = statistic.refuses_all_nan or (statistic.picks and request.groups is not None)
-    if may_raise or not isinstance(target, np.ndarray):
+    may_overflow = is_time(request.element)
+    if may_raise or may_overflow or not isinstance(target, np.ndarray):
         return False
     arrays = [inputs.labels and inputs.labels.values]
     for each in inputs.arrays:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from clreduce._chunks.cells import CellState
 from clreduce._chunks.states import State
+from clreduce._containers.times import is_time
 
 if TYPE_CHECKING:
     from clreduce._call.inputs import Block
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 
 
 def needs_cells(request: Request) -> bool:
-    return request.groups is not None or len(request.operand_dtypes) > 1
+    is_of_one_array = request.groups is None and len(request.operand_dtypes) == 1
+    return not (is_of_one_array and request.statistic.is_plain) or is_time(request.element)
 
 
 def state_of(

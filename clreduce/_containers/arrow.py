@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clreduce._containers import columns
+from clreduce._containers import columns, times
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -20,8 +20,14 @@ if TYPE_CHECKING:
 
 _DTYPES = ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8")
 _NUMBERS = {code: np.dtype(name) for code, name in zip("cCsSiIlLefg", _DTYPES, strict=True)}
+_UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
+_TIMES = {f"ts{code}:": np.dtype(f"M8[{unit}]") for code, unit in _UNITS.items()}  # with no zone
+_TIMES |= {f"tD{code}": np.dtype(f"m8[{unit}]") for code, unit in _UNITS.items()}
+_DAYS = "tdD"  # since 1970, in 32 bits
+_STORED = _NUMBERS | _TIMES | {"tdm": np.dtype("M8[ms]"), _DAYS: np.dtype("i4")}
+_ZONED = "dates with a time zone"
 _STRUCT, _FIXED_LIST, _BOOL, _NULL = "+s", "+w:", "b", "n"
-_KINDS = {"t": "dates or times", "d": "decimals", "+": "nested values"}
+_KINDS = {"t": "times of day or intervals", "d": "decimals", "+": "nested values"}
 _KINDS |= dict.fromkeys("uUvzZw", "text or bytes")
 
 _Release = CFUNCTYPE(None, c_void_p)
@@ -133,7 +139,7 @@ def _is_extension(schema: _Schema) -> bool:
 
 
 def _obstacle(schema: _Schema) -> str | None:
-    """What a column holds, if that is not numbers."""
+    """What a column holds, if that is not numbers, dates or durations."""
     code = schema.format.decode()
     if _is_extension(schema):
         return "an Arrow extension type"
@@ -141,8 +147,10 @@ def _obstacle(schema: _Schema) -> str | None:
         return _obstacle(schema.dictionary[0])
     if code.startswith(_FIXED_LIST):
         return _obstacle(schema.children[0][0])
-    if code in (*_NUMBERS, _BOOL, _NULL):
+    if code in (*_STORED, _BOOL, _NULL):
         return None
+    if code.startswith("ts"):
+        return _ZONED
     return _KINDS.get(code[0], f"the Arrow type {code!r}")
 
 
@@ -190,7 +198,9 @@ def _read(owner: _Held, schema: _Schema, array: _Array, start: int, count: int) 
     address = array.buffers[1] if count else 0
     if code == _BOOL:
         return _bits(owner, address, start, count), nulls
-    values = _items(owner, address, start, count, _NUMBERS[code])
+    values = _items(owner, address, start, count, _STORED[code])
+    if code == _DAYS:
+        return values.astype("M8[D]"), nulls
     if not schema.dictionary:
         return values, nulls
     entries = array.dictionary[0] if count else _Array()
@@ -216,7 +226,7 @@ def _field(schema: _Schema, arrays: list[_Held], index: int) -> list[Block]:
 
 
 def pieces_of(column: Any) -> list[Block] | None:
-    """The pieces of a pyarrow array, chunked or not; None unless it holds numbers."""
+    """The pieces of a pyarrow array, chunked or not; None if it has an obstacle."""
     schema, arrays = _export(column)
     return None if _obstacle(schema.fields) else _column(schema.fields, arrays)
 
@@ -249,6 +259,12 @@ def _own_columns(obj: Any, fields: list[_Schema]) -> list[str]:
     return own if own and own == names[: len(own)] else names
 
 
+def _refusal(obj: Any, argument: str, column: str | None, obstacle: str) -> TypeError:
+    if obstacle == _ZONED:
+        return times.with_zone(obj, argument)
+    return columns.not_numbers(obj, argument, column, obstacle)
+
+
 def contents_of(obj: Any, argument: str) -> Contents | None:
     """None if `obj` is not Arrow data."""
     kind = type(obj)
@@ -268,12 +284,12 @@ def contents_of(obj: Any, argument: str) -> Contents | None:
         return None
     if names is None:
         if obstacle := _obstacle(schema):
-            raise columns.not_numbers(obj, argument, None, obstacle)
+            raise _refusal(obj, argument, None, obstacle)
         return columns.series(_column(schema, arrays))
     fields = fields[: len(names)]
     for name, field in zip(names, fields, strict=True):
         if obstacle := _obstacle(field) or (field.n_children and _KINDS["+"]):
-            raise columns.not_numbers(obj, argument, name, obstacle)
+            raise _refusal(obj, argument, name, obstacle)
     if not fields:
         return columns.series([(np.empty((rows, 0)), None)])
     return columns.frame([_field(each, arrays, at) for at, each in enumerate(fields)], argument)

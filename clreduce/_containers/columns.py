@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clreduce._containers import integers
+from clreduce._containers import integers, times
 from clreduce._containers.contents import Contents, Source
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def not_numbers(obj: Any, argument: str, column: Any, dtype: Any) -> TypeError:
         return TypeError(f"{argument} is a {kind} of {dtype}; cast it to integers or floats first")
     return TypeError(
         f"{argument} is a {kind} whose column {column!r} holds {dtype}; "
-        "select the columns of bools, integers and floats, or cast the others"
+        "select the columns of numbers, or cast the others"
     )
 
 
@@ -40,11 +40,17 @@ def series(pieces: list[Block]) -> Contents:
 
 def frame(columns: list[list[Block]], argument: str) -> Contents:
     """One or more columns of one length, as a matrix of the dtype that they promote to."""
+    times.check_kinds((pieces[0][0].dtype for pieces in columns), argument)
     source = _Frame([_Series(pieces) for pieces in columns])
     for values, mask in itertools.chain.from_iterable(columns):
-        masks = [] if mask is None else [(mask, False)]
-        integers.check_promotion(values, masks, source.dtype, argument)
+        check_promotion(values, mask, source.dtype, argument)
     return source.contents()
+
+
+def check_promotion(values: Any, missing: Any, dtype: np.dtype[Any], argument: str) -> None:
+    """Raise if converting to `dtype` would change one of the `values` that is not `missing`."""
+    check = times.check_unit if times.is_time(dtype) else integers.check_promotion
+    check(values, missing, dtype, argument)
 
 
 def _joined(blocks: list[Block], axis: int, dtype: np.dtype[Any]) -> Block:

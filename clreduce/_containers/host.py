@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 import itertools
-from collections import UserList, deque
+from collections import UserList, defaultdict, deque
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from clreduce._containers import arrow, integers, pairing, pandas, stored, torch, units, xarray
+from clreduce._containers import (
+    arrow,
+    integers,
+    pairing,
+    pandas,
+    stored,
+    times,
+    torch,
+    units,
+    xarray,
+)
 from clreduce._containers.contents import Contents
 from clreduce._containers.kinds import (
     is_astropy_masked,
@@ -113,6 +124,8 @@ def _of_python(obj: Any, argument: str) -> Contents:
     if not all(kind is np.ndarray or issubclass(kind, _SCALARS) for kind in leaves):
         return _stacked(obj, argument)
     array = np.asarray(obj)
+    if times.is_time(array.dtype):
+        _check_times(obj, array.dtype, argument)
     if array.dtype.kind in "fcO" and not leaves <= {float, complex}:
         integers.check_list(obj, array, leaves, argument)
     if array.dtype.kind == "O":
@@ -122,6 +135,25 @@ def _of_python(obj: Any, argument: str) -> Contents:
             "mark what is missing with NaN or np.ma.masked"
         )
     return Contents(array)
+
+
+def _check_times(obj: Any, dtype: np.dtype[Any], argument: str) -> None:
+    """For nested sequences that NumPy has made an array of dates or durations."""
+    by_dtype = defaultdict(list)
+    for leaf in map(np.asarray, _leaves(obj)):
+        by_dtype[leaf.dtype].append(leaf)
+    times.check_kinds(by_dtype, argument)
+    for own, leaves in by_dtype.items():
+        if own != dtype:
+            times.check_unit(np.concatenate(leaves, None), None, dtype, argument)
+
+
+def _leaves(obj: Any) -> Iterator[Any]:
+    if isinstance(obj, _SEQUENCES):
+        for item in obj:
+            yield from _leaves(item)
+    else:
+        yield obj
 
 
 def _stacked(sequence: Any, argument: str) -> Contents:
@@ -136,9 +168,11 @@ def _stacked(sequence: Any, argument: str) -> Contents:
         np.broadcast_to(False, array.shape) if item.mask is None else item.mask
         for item, array in zip(items, arrays, strict=True)
     ]
-    for at, (array, mask) in enumerate(zip(arrays, masks, strict=True)):
-        if array.shape == () and mask and len(arrays) > 1:
-            arrays[at] = np.False_  # np.ma.masked is a float64, and must not promote the rest.
+    # np.ma.masked is a float64, and must not promote the rest.
+    gaps = [array.shape == () and bool(mask) for array, mask in zip(arrays, masks, strict=True)]
+    if any(gaps) and len(arrays) > 1:
+        zero = np.False_ if all(gaps) else np.zeros((), arrays[gaps.index(False)].dtype)
+        arrays = [zero if is_gap else array for array, is_gap in zip(arrays, gaps, strict=True)]
     elements = _of_python(arrays, argument).elements
     masked = any(item.masked for item in items)
     return Contents(elements, np.array(masks) if masked else None, masked, unit)

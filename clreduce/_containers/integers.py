@@ -3,22 +3,15 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from clreduce import _core
 from clreduce._devices import layout
-from clreduce._devices.operands import sliced
-from clreduce._devices.views import View, on_host
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from clreduce._devices.views import Operand
-
-    Masks = Sequence[tuple[Operand, bool]]  # each with the value that keeps an element
 
 _ALL_EXACT_BELOW = 2.0**53
 _PIECE_ITEMS = 1 << 18
@@ -59,24 +52,24 @@ def is_long(dtype: Any) -> bool:
     return bool(dtype.kind in "iu" and dtype.itemsize == 8)
 
 
-def check_promotion(values: Operand, masks: Masks, dtype: np.dtype[Any], argument: str) -> None:
-    """Raise unless `dtype`, which NumPy promotes them to, holds those `values` that count."""
+def check_promotion(
+    values: NDArray[Any], missing: Any, dtype: np.dtype[Any], argument: str
+) -> None:
+    """Raise unless `dtype`, which NumPy promotes them to, holds the `values` not `missing`."""
     if not (is_long(values.dtype) and dtype.kind in "fc") or are_all_small(values):
         return
-    for key in layout.boxes(values.shape, _PIECE_ITEMS):
-        piece = on_host(sliced(values, key))
-        changes = _core.in_standard_mode(functools.partial(_would_change, piece))
-        for mask, keeps in masks:
-            changes &= on_host(sliced(mask, key)) == keeps
+    for box in layout.boxes(values.shape, _PIECE_ITEMS):
+        key: Any = (*box, ...)
+        changes = _core.in_standard_mode(functools.partial(_would_change, values[key]))
+        if missing is not None:
+            changes &= ~missing[key]
         if changes.any():
-            raise _rounded(int(piece[changes][0]), argument)
+            raise _rounded(int(values[key][changes][0]), argument)
 
 
-def are_all_small(values: Operand) -> bool:
-    """Whether a float64 surely holds these integers. It takes one quick reading, where they lie."""
-    distinct = sliced(values, tuple(slice(None if step else 1) for step in values.strides))
-    device = None if isinstance(values, View) else "host"
-    greatest, _ = _core.compute("norminf", distinct, None, False, None, device, None, None)
+def are_all_small(values: NDArray[Any]) -> bool:
+    """Whether a float64 surely holds these integers. It takes one quick reading."""
+    greatest, _ = _core.compute("norminf", values, None, False, None, "host", None, None)
     return bool(greatest < _ALL_EXACT_BELOW)
 
 

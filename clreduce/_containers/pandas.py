@@ -1,4 +1,4 @@
-"""pandas' series, indexes, arrays and frames. Its nulls become a mask, and NaN stays NaN."""
+"""pandas' series, indexes, arrays and frames. Its nulls become a mask, and NaN and NaT stay."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clreduce._containers import arrow, columns
+from clreduce._containers import arrow, columns, times
 from clreduce._containers.contents import Contents
 from clreduce._containers.kinds import is_instance
 
@@ -31,20 +31,22 @@ def contents_of(obj: Any, argument: str) -> Contents | None:
 
 
 def _is_plain(dtype: Any) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biufc"
+    return isinstance(dtype, np.dtype) and dtype.kind in "biufcmM"
 
 
 def _pieces(column: Any, owner: Any, argument: str, name: Any) -> list[Block]:
     dtype = column.dtype
     if _is_plain(dtype):
         return [(np.asarray(column), None)]
+    if getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None) is not None:
+        raise times.with_zone(owner, argument)
     array = column if isinstance(dtype, np.dtype) else getattr(column, "array", column)
     if is_instance(dtype, "pandas", "CategoricalDtype") and len(array.categories):
         table = columns.series(_pieces(array.categories, owner, argument, name)).whole().elements
         missing = array.codes < 0
         return [(np.asarray(table)[array.codes], missing if missing.any() else None)]
     if is_instance(dtype, "pandas", "SparseDtype") and _is_plain(dtype.subtype):
-        missing = np.asarray(array.isna()) & (dtype.subtype.kind not in "fc")
+        missing = np.asarray(array.isna()) & (dtype.subtype.kind not in "fcmM")
         if missing.any():
             array = array.fillna(dtype.subtype.type(0))
         return [(np.asarray(array, dtype.subtype), missing if missing.any() else None)]

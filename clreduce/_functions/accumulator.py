@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, final
 import numpy as np
 
 from clreduce import _core
-from clreduce._call import arguments
+from clreduce._call import arguments, dtypes
 from clreduce._call.arguments import Axes, DeviceLike
 from clreduce._call.inputs import Block, Inputs
 from clreduce._call.request import Request
@@ -171,6 +171,7 @@ class Accumulator:
 
     def _request_for(self, inputs: Inputs, axis: Axes, placement: tuple[Any, Any]) -> Request:
         """For all that is kept. That is always the count and the sum."""
+        dtypes.of_numbers(inputs.x.dtype, "chunk")
         total = STATISTICS["sum"].skipping_nan(self._settings.skipna)
         axes = arguments.reduced_axes(total, axis, len(inputs.shape))
         request = Request.of(total, inputs, axes, False, placement)

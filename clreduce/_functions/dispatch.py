@@ -48,12 +48,16 @@ def reduce(
     weights: Any = None,
     rounded_to: np.dtype[Any] | None = None,
     quiet: bool = False,
+    called: str | None = None,
 ) -> Any:
     """A reduction of one array, by the arguments of `numpy.sum` and its like.
 
     An ellipsis is an argument not given. `rounded_to` takes the place of NumPy's result dtype.
+    `called` is the function for errors to name, if `name` is that of one of its variants.
     """
     statistic = STATISTICS[name].quietly() if quiet else STATISTICS[name]
+    if called:
+        statistic = statistic.called_as(called)
     others: tuple[Any, ...] = ()
     if weights is not None:
         statistic, others = statistic.weighted(), (weights,)

@@ -27,7 +27,7 @@ _PARAMETERS = {
     "where": """array_like of bool, optional
     The elements to include. It is broadcast to the shape of `a`.""",
     "ddof": """int or float, optional
-    The divisor of the variance is the number of elements less `ddof`.""",
+    The variance's divisor is the number of elements, or the sum of any weights, less `ddof`.""",
     "correction": """int or float, optional
     The array API's name for `ddof`.""",
     "skipna": """bool, optional

@@ -60,6 +60,8 @@ _OF_PAIRS = {
     "x": "array_like\n    Real.",
     "y": "array_like\n    Real. It and `x` are broadcast against each other.",
     "where": "array_like of bool, optional\n    The pairs to include.",
+    "weights": """array_like, optional
+    A real factor for each pair, laid along axes as for `mean`. Their sum stands for the count.""",
     "skipna": "bool, optional\n    Leave out each pair that has a NaN.",
 }
 
@@ -75,6 +77,7 @@ def covariance(
     where: Any = True,
     skipna: bool = False,
     by: Any = None,
+    weights: Any = None,
     vector: bool | None = None,
     device: DeviceLike = None,
 ) -> Any:
@@ -86,7 +89,7 @@ def covariance(
     np.float64(-2.0)
     """
     return _of_pairs(
-        "covariance", x, y, axis, keepdims, where, skipna, by, None, (vector, device), ddof
+        "covariance", x, y, axis, keepdims, where, skipna, by, weights, (vector, device), ddof
     )
 
 
@@ -100,10 +103,13 @@ def correlation(
     where: Any = True,
     skipna: bool = False,
     by: Any = None,
+    weights: Any = None,
     vector: bool | None = None,
     device: DeviceLike = None,
 ) -> Any:
     """Pearson's r, exact and rounded once, so never outside [-1, 1]; NaN if either is constant.
+
+    Only negative `weights` can take it out of that range.
 
     Examples
     --------
@@ -112,4 +118,6 @@ def correlation(
     >>> clreduce.correlation([0.1] * 3, [0.7] * 3)
     np.float64(nan)
     """
-    return _of_pairs("correlation", x, y, axis, keepdims, where, skipna, by, None, (vector, device))
+    return _of_pairs(
+        "correlation", x, y, axis, keepdims, where, skipna, by, weights, (vector, device)
+    )

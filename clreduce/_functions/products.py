@@ -173,7 +173,7 @@ def _opened(**arrays: Any) -> list[Any]:
     """Arrays in files are read whole."""
     both = [obj if is_dask(obj) else unpack(obj, name) for name, obj in arrays.items()]
     for name, each in zip(arrays, both, strict=True):
-        dtypes.supported(each.dtype, name)
+        dtypes.of_numbers(each.dtype, name)
         if math.isnan(sum(each.shape)):
             raise ValueError("a dot product needs known chunk sizes; call compute_chunk_sizes()")
     return both

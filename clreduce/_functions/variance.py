@@ -1,4 +1,4 @@
-"""Variances and standard deviations."""
+"""Variances, standard deviations and standard errors."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from clreduce._call.arguments import Axes, DeviceLike, either_ddof
+from clreduce._call.arguments import Axes, DeviceLike, either_ddof, flag
 from clreduce._functions.dispatch import reduce
 from clreduce._functions.docstrings import with_parameters
 
@@ -23,21 +23,27 @@ def var(
     where: Any = True,
     correction: float | None = None,
     by: Any = None,
+    weights: Any = None,
     vector: bool | None = None,
     device: DeviceLike = None,
 ) -> Any:
     """The exact variance, rounded once.
 
     It is real for complex input. A slice of no more than `ddof` elements gives infinity or NaN, and
-    a `RuntimeWarning`.
+    a `RuntimeWarning`. With `weights`, the divisor is their sum less `ddof`, and the result is NaN
+    unless that is positive.
 
     Examples
     --------
     >>> clreduce.var([1e15 + 1, 1e15 + 2, 1e15 + 3], ddof=1)
     np.float64(1.0)
+    >>> clreduce.var([0.0, 4.0], weights=[3, 1])
+    np.float64(3.0)
     """
     ddof = either_ddof(ddof, correction)
-    return reduce("var", a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by=by)
+    return reduce(
+        "var", a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by, weights
+    )
 
 
 @with_parameters()
@@ -52,6 +58,7 @@ def nanvar(
     where: Any = True,
     correction: float | None = None,
     by: Any = None,
+    weights: Any = None,
     vector: bool | None = None,
     device: DeviceLike = None,
 ) -> Any:
@@ -65,7 +72,9 @@ def nanvar(
     np.float64(0.25)
     """
     ddof = either_ddof(ddof, correction)
-    return reduce("nanvar", a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by=by)
+    return reduce(
+        "nanvar", a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by, weights
+    )
 
 
 @with_parameters()
@@ -80,6 +89,7 @@ def std(
     where: Any = True,
     correction: float | None = None,
     by: Any = None,
+    weights: Any = None,
     vector: bool | None = None,
     device: DeviceLike = None,
 ) -> Any:
@@ -93,7 +103,9 @@ def std(
     np.float64(1e+300)
     """
     ddof = either_ddof(ddof, correction)
-    return reduce("std", a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by=by)
+    return reduce(
+        "std", a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by, weights
+    )
 
 
 @with_parameters()
@@ -108,6 +120,7 @@ def nanstd(
     where: Any = True,
     correction: float | None = None,
     by: Any = None,
+    weights: Any = None,
     vector: bool | None = None,
     device: DeviceLike = None,
 ) -> Any:
@@ -121,4 +134,34 @@ def nanstd(
     np.float64(0.5)
     """
     ddof = either_ddof(ddof, correction)
-    return reduce("nanstd", a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by=by)
+    return reduce(
+        "nanstd", a, axis, keepdims, vector, device, out, where, dtype, ..., ddof, by, weights
+    )
+
+
+@with_parameters()
+def sem(
+    a: Any,
+    axis: Axes = None,
+    *,
+    ddof: float = 1,
+    keepdims: bool = False,
+    where: Any = True,
+    skipna: bool = False,
+    by: Any = None,
+    vector: bool | None = None,
+    device: DeviceLike = None,
+) -> Any:
+    """The standard error of the mean: the root of the exact variance over the count, rounded once.
+
+    Too few elements act as in `std` or, with `skipna`, as in `nanstd`.
+
+    Examples
+    --------
+    >>> clreduce.sem([1e15 + 1, 1e15 + 3])
+    np.float64(1.0)
+    """
+    name = "nansem" if flag(skipna, "skipna") else "sem"
+    return reduce(
+        name, a, axis, keepdims, vector, device, where=where, ddof=ddof, by=by, called="sem"
+    )

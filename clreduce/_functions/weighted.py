@@ -76,10 +76,11 @@ def average(
     request = Request.of(
         mean.of_rows(*rows, name="average"), inputs, axes, keepdims, (vector, device)
     )
-    dtype = (
-        np.result_type(request.element, np.float64) if x.dtype.kind in "iub" else request.element
-    )
-    results = run(request.with_options(rounded_to=dtype), inputs)
+    if x.dtype.kind in "iub":
+        request = request.with_options(rounded_to=np.result_type(request.element, np.float64))
+    elif x.dtype.kind == "c":  # NumPy makes the sum of the weights complex too.
+        request = request.with_options(rounded_to=request.element)
+    results = run(request, inputs)
     return (results[0], results[-1]) if returned else results[0]
 
 

@@ -236,12 +236,14 @@ def test_long_integers_beside_floats():
     for call in (
         lambda: frame.exact.sum(axis=1),
         lambda: frame.exact.cumsum(axis=1),
-        lambda: frame.id.exact.corr(frame.v),
-        lambda: frame.id.exact.cov(frame.id.astype("u8")),
         lambda: pd.Series([2**60 + 1, 0.5], dtype=object).exact.rolling(2).sum(),
     ):
         with pytest.raises(OverflowError):
             call()
+    ids = frame.id[:2]
+    assert ids.exact.corr(pd.Series([0.5, 0.25])) == -1
+    assert ids.exact.cov(ids.astype("u8")) == 2
+    assert pd.to_datetime(ids).exact.cov(pd.Series([0.5, 1])) == 0.5
     assert frame.id[1:].exact.cov(frame.v) == 1  # The long integer is in no pair.
     for name in ("count", "min", "max"):
         assert getattr(frame.exact, name)(axis=1).equals(getattr(frame, name)(axis=1))

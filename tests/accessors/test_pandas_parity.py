@@ -68,10 +68,11 @@ def outcome(call, *arguments):
         return error
 
 
-def compare(call, obj, may_refuse=False, amend=lambda ours, theirs: theirs):
+def compare(call, obj, may_refuse=False, amend=lambda ours, theirs: theirs, name=None):
     """`call` gets the accessor or the object, and then the object.
 
-    `amend` gives pandas' result with the differences that docs/labelled.md lists.
+    `amend` gives pandas' result with the differences that docs/labelled.md lists. `name` is that
+    of the statistic, if it may be one of dates or durations.
     """
     before, native = obj.copy(), in_native_order(obj)
     with warnings.catch_warnings():
@@ -86,9 +87,9 @@ def compare(call, obj, may_refuse=False, amend=lambda ours, theirs: theirs):
         elif isinstance(ours, Exception):
             raise ours
         elif isinstance(theirs, (pd.Series, pd.DataFrame)):
-            assert_alike(ours, amend(ours, theirs), obj)
+            assert_alike(ours, with_rounded_times(name, ours, amend(ours, theirs)), obj)
         else:
-            assert_same_scalar(ours, amend(ours, theirs), native)
+            assert_same_scalar(ours, with_rounded_times(name, ours, amend(ours, theirs)), native)
 
 
 def assert_alike(ours, theirs, source):
@@ -141,6 +142,29 @@ def without_infinite_variances(ours, theirs):
     return theirs
 
 
+def is_the_same_time(ours, theirs):
+    """But for pandas' floats and its truncation. Other tests check the counts of units."""
+    if type(ours) is not type(theirs) or pd.isna(ours):
+        return False
+    if isinstance(ours, pd.Period):
+        return 0 <= ours.ordinal - theirs.ordinal <= 1
+    is_time = isinstance(ours, (pd.Timestamp, pd.Timedelta, np.datetime64, np.timedelta64))
+    return is_time and abs(ours - theirs) <= pd.Timedelta(1, "us")
+
+
+def with_rounded_times(name, ours, theirs):
+    if name not in ("mean", "std") or np.shape(ours) != np.shape(theirs):
+        return theirs
+    if np.ndim(theirs) == 0:
+        return ours if is_the_same_time(ours, theirs) else theirs
+    theirs = theirs.copy()
+    for at in np.ndindex(theirs.shape):
+        place = at if theirs.ndim == 2 else at[0]
+        if is_the_same_time(ours.iloc[place], theirs.iloc[place]):
+            theirs.iloc[place] = ours.iloc[place]
+    return theirs
+
+
 @st.composite
 def options_of(draw, name, grouped=False):
     rarely = st.sampled_from([False, False, False, True])
@@ -167,6 +191,7 @@ def test_statistics(obj, data):
             obj,
             name not in UNROUNDED and has_boxed_values(obj, along.get("axis")),
             without_infinite_variances if name in ("var", "std") else as_text_objects,
+            name,
         )
 
 
@@ -188,6 +213,7 @@ def test_statistics_of_all_elements(frame, data):
             frame,
             name not in UNROUNDED and has_boxed_values(frame, across=True),
             without_infinite_variances,
+            name,
         )
 
 
@@ -226,6 +252,7 @@ def test_grouped_statistics(obj, data):
             obj,
             name not in UNROUNDED and has_boxed_values(obj),
             functools.partial(with_narrow_floats, name),
+            name,
         )
 
 

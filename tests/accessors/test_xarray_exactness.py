@@ -212,6 +212,44 @@ def test_dates_stay_lazy(way):
         assert value_of(result) == value_of(series(values).mean())
 
 
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("way", ["plain", "groupby", "resample"])
+def test_dates_and_durations_are_rounded_once(way, lazy):
+    for dtype in ("M8[ns]", "m8[ns]", "m8[s]"):
+        values = np.array([2**62 + 1, 2**62 + 2, "NaT"], dtype)
+        mean = value_of(WAYS[way](series(values, lazy), "mean"))
+        assert (mean, mean.dtype) == (values[1], values.dtype)
+    with pytest.raises(OverflowError):
+        WAYS[way](series(values[:2], lazy), "sum").compute()
+    durations = np.full(300, 400 * 86400 * 10**9 + 1, "m8[ns]")
+    assert value_of(WAYS[way](series(durations, lazy), "mean")) == durations[0]
+
+
+def test_durations_in_arrow_and_with_nat():
+    values = np.array([10**16 + 1, "NaT", 10**16 + 1], "m8[ns]")
+    for array in (series(values), series(pd.array(values).astype("duration[ns][pyarrow]"))):
+        assert array.exact.mean() == values[0]
+        assert array.exact.sum(skipna=True, min_count=2) == 2 * values[0]
+        assert array.exact.sum().isnull() and array.exact.mean(skipna=False).isnull()
+        assert array.exact.sum(skipna=True, min_count=3).isnull()
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_the_mean_of_cftime_dates_is_rounded_once(lazy):
+    """They span more microseconds than a float holds."""
+    date = pytest.importorskip("cftime").Datetime360Day
+    array = series(objects(date(1, 1, 1, 0, 0, 0, 1), date(8001, 1, 1, 0, 0, 0, 2)), lazy)
+    for way in ("plain", "groupby"):
+        assert value_of(WAYS[way](array, "mean")) == date(4001, 1, 1, 0, 0, 0, 2)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_wide_integers_count_exactly_beside_floats(lazy):
+    array, floats = series(np.array([2**60 + 1, 2**60 + 3]), lazy), series(np.array([-1.0, 1.0]))
+    assert array.exact.weighted(floats).sum() == floats.exact.weighted(array).sum() == 2
+    assert (array.exact.cov(floats), floats.exact.corr(array)) == (2, 1)
+
+
 def test_windows_of_objects_do_not_go_through_floats():
     """They would in Bottleneck, which xarray may use."""
     array = series(objects(2**60 + 1, 2**60 + 3, 2**60 + 2))

@@ -54,6 +54,28 @@ def test_device_arrays(device, name, layout, axis, monkeypatch):
             assert_same(np.asarray(out), expected)
 
 
+MOMENTS = {
+    "var": lambda x, y, m, axis, by: clreduce.var(x, axis, ddof=1, by=by, weights=y),
+    "pairs": lambda x, y, m, axis, by: clreduce.covariance(x, y, axis, by=by, where=m),
+    "weighted pairs": lambda x, y, m, axis, by: clreduce.correlation(x, y, axis, weights=m),
+    "sem": lambda x, y, m, axis, by: clreduce.sem(x, axis, skipna=True),
+    "skew": lambda x, y, m, axis, by: clreduce.skew(x, axis, bias=False, where=m),
+    "kurtosis": lambda x, y, m, axis, by: clreduce.kurtosis(x, axis, by=by),
+    "describe": lambda x, y, m, axis, by: clreduce.describe(x, where=m).max,
+    "average": lambda x, y, m, axis, by: clreduce.average(x, where=m),
+    "dates": lambda x, y, m, axis, by: clreduce.mean(x.astype(int).view("M8[s]"), axis),
+    "long integers": lambda x, y, m, axis, by: clreduce.mean(x.astype(int), axis, weights=y),
+}
+
+
+@pytest.mark.parametrize("call", MOMENTS.values(), ids=MOMENTS)
+def test_host_arrays(call, monkeypatch):
+    x, *others = operands(lambda a, arrange: arrange(a), "dense", 1)
+    expected = np.ma.getdata(call(np.ma.array(x), *others))[()]
+    close_the_long_ways(monkeypatch)
+    assert_same(call(x, *others), expected)
+
+
 @pytest.mark.parametrize("name", ["weights", "both", "cumsum", "move"])
 def test_out_may_lie_in_the_input(device, name):
     x, y, *rest = operands(lambda a, _: clreduce.to_device(a, device), "dense", 0)

@@ -64,6 +64,14 @@ def test_weights_pairs_and_masks():
         lambda a, w: clreduce.covariance(w, a, 0, ddof=0),
         lambda a, w: clreduce.correlation(a, w, skipna=True),
         lambda a, w: clreduce.describe(a, 0, by=labels).max,
+        lambda a, w: clreduce.describe(a, 0, where=w > 7).min,
+        lambda a, w: clreduce.average(a, 0, returned=True, where=w > 2)[1],
+        lambda a, w: clreduce.nanstd(a, 0, ddof=9, weights=w),
+        lambda a, w: clreduce.covariance(a[0], a, 0, weights=w, by=labels),
+        lambda a, w: clreduce.correlation(w, a[::-1], weights=a, skipna=True, where=w > 1),
+        lambda a, w: clreduce.sem(a, 0, ddof=0, keepdims=True),
+        lambda a, w: clreduce.skew(a, skipna=True),
+        lambda a, w: clreduce.kurtosis(a, 0, where=w > 1),
     ]
     for call in calls:
         for operands in [(lazy, lazy_w), (lazy, w)]:
@@ -86,6 +94,23 @@ def test_products_norms_and_describe(dtype):
         calls += [lambda a, k=k: clreduce.describe(a, 0, ddof=1)[k] for k in range(7)]
     for call in calls:
         check(call(da.from_array(a, (4, 3))), call(a))
+
+
+def test_describe_of_a_slice_that_where_empties():
+    a, where = np.arange(12).reshape(3, 4), np.array([[True], [False], [True]])
+    with pytest.warns(RuntimeWarning, match="Degrees of freedom"):
+        lazy = clreduce.describe(da.from_array(a * 1.0, 2), 1, where=where)
+        check(lazy.max, np.array([3, np.nan, 11]))
+    with pytest.raises(ValueError, match="int64 has no NaN"):
+        clreduce.describe(da.from_array(a, 2), 1, where=where).max.compute()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_weighted_variance_warns_only_of_no_elements():
+    a = da.from_array(np.array([1.0, 3.0]), 1)
+    assert clreduce.var(a, ddof=3, weights=[2, 2]).compute() == 4
+    with pytest.warns(RuntimeWarning, match="Degrees of freedom"):
+        assert np.isnan(clreduce.var(a, ddof=-1, weights=[2, 2], where=False).compute())
 
 
 def test_bincount():

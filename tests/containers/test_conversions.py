@@ -29,6 +29,8 @@ OF_TWO = {
     "nanmean": lambda a, b: clreduce.nanmean(a, keepdims=True, weights=b),
     "by": lambda a, b: clreduce.sum(a, by=np.array([0, 1, 0]), weights=b),
     "average": lambda a, b: clreduce.average(a, weights=b),
+    "var": lambda a, b: clreduce.var(a, weights=b),
+    "weighted pairs": lambda a, b: clreduce.covariance(a, b, weights=b),
     "covariance": clreduce.covariance,
     "correlation": clreduce.correlation,
     "dot": clreduce.dot,
@@ -47,58 +49,43 @@ HOLDERS = {
 @pytest.mark.parametrize("call", OF_TWO.values(), ids=OF_TWO)
 @pytest.mark.parametrize("hold", HOLDERS.values(), ids=HOLDERS)
 def test_an_integer_that_promotion_would_round(call, hold):
-    for integers, others in [
-        (np.array([5, -(2**53), 2**53 + 1]), np.float32([1, 2, 4])),
-        (np.array([5, 7, -(2**53) - 1]), np.uint64([1, 2, 4])),
-        (np.uint64([5, 7, 2**64 - 1]), np.int8([1, 2, 4])),
-    ]:
-        for pair in [(integers, others), (others, integers)]:
-            with pytest.raises(OverflowError, match=f"integer {integers[2]} "):
-                np.asarray(call(*map(hold, pair)))
-
-
-@pytest.mark.parametrize("call", OF_TWO.values(), ids=OF_TWO)
-def test_those_that_a_float_holds_or_that_do_not_count_are_no_obstacle(call):
-    held, others = np.array([2**62, 2**53 + 2, -(2**63)]), np.array([1.0, 2, 4])
-    assert_same(call(held, others), call(held.astype(float), others))
-    filled, mask = np.array([3, 5, 2**63 - 2]), [0, 0, 1]
-    expected = np.asarray(call(np.ma.array([3.0, 5, 0], mask=mask), others))
-    assert_same(np.asarray(call(np.ma.array(filled, mask=mask), others)), expected)
-    assert_same(np.asarray(call(filled, np.ma.array(others, mask=mask))), expected)
+    """Operands of one integer dtype need no promotion, so they give the exact value."""
+    integers, small = np.array([-(2**53), 2**53 + 2, 2**53 + 1]), np.array([3, 1, 2])
+    for others in (small.astype("f4"), small.astype("u8")):
+        for order in (slice(None), slice(None, None, -1)):
+            expected = np.asarray(call(*(integers, small)[order]), float)
+            assert_same(np.asarray(call(*map(hold, (integers, others)[order]))), expected)
 
 
 @given(st.integers(0, 64), st.integers(-1025, 1025), st.sampled_from(["i8", "u8"]), st.booleans())
-def test_exactly_those_raise_that_no_float_holds(power, offset, dtype, negative):
+def test_every_bit_of_an_integer_counts(power, offset, dtype, negative):
     limits = np.iinfo(dtype)
     integer = min(max((2**power + offset) * (-1 if negative else 1), limits.min), limits.max)
-    a = np.array([integer], dtype)
-    if float(integer) == integer:
-        assert clreduce.dot(a, [1.0]).item() == integer
-    else:
-        with pytest.raises(OverflowError, match=str(integer)):
-            clreduce.dot(a, [1.0])
+    a, floats = np.array([integer, 1], dtype), np.array([1, -float(integer)])
+    assert clreduce.dot(a, floats) == integer - int(float(integer))
 
 
-def test_wherever_it_lies_and_before_out_is_touched():
-    a, out = np.full((700, 1000), 2**60), np.full(1000, 7.0)
-    a[-1, -1] += 1
-    weights = np.ones((700, 1))
-    with pytest.raises(OverflowError):
-        clreduce.sum(a, 0, out=out, weights=weights)
-    assert (out == 7).all()
-    assert clreduce.sum(a, weights=weights, where=a == 2**60) == (a.size - 1) * 2.0**60
-    for hold in (np.asarray, lazy):
-        with pytest.raises(OverflowError):
-            np.asarray(clreduce.vdot(hold(a[-1]), np.ones(1000, complex)))
+@pytest.mark.parametrize("hold", [np.asarray, lazy, clreduce.to_device])
+def test_beside_complex_numbers(hold):
+    a, z = np.array([2**60 + 1, -(2**60)]), np.complex64([1 + 2j, 1 + 2j])
+    for call, expected in [
+        (lambda a, z: clreduce.dot(a, z), 1 + 2j),
+        (lambda a, z: clreduce.dot(z, a), 1 + 2j),
+        (lambda a, z: clreduce.vdot(a, z), 1 + 2j),
+        (lambda a, z: clreduce.vdot(z, a), 1 - 2j),
+        (lambda a, z: clreduce.sum(z, weights=a), 1 + 2j),
+    ]:
+        assert_same(np.asarray(call(hold(a), hold(z))), np.array(expected))
 
 
-def test_time_stamps_count_exactly_beside_integers():
+def test_time_stamps_need_no_offset():
     stamps = 17 * 10**17 + np.arange(1000) * 1000
-    with pytest.raises(OverflowError, match="subtract an offset"):
-        clreduce.correlation(stamps, np.arange(1000.0))
-    assert clreduce.correlation(stamps - stamps[0], np.arange(1000.0)) == 1
-    assert clreduce.correlation(stamps, np.arange(1000)) == 1
-    assert clreduce.mean(np.array([2**53 + 1, -(2**53)]), weights=[1, 1]) == 0.5
+    assert clreduce.correlation(stamps, np.arange(1000.0)) == 1
+    assert clreduce.mean(np.array([2**53 + 1, -(2**53)]), weights=[1.0, 1.0]) == 0.5
+
+
+def test_the_dtype_of_a_sum_still_converts_first():
+    assert clreduce.sum(np.array([2**53 + 1, -(2**53)]), dtype=float, weights=[1.0, 1.0]) == 0
 
 
 def test_a_block_of_integers_in_a_dask_array_of_floats():

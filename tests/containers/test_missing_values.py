@@ -253,7 +253,7 @@ def test_a_labelled_array_is_not_read_as_a_table():
         (Table({"x": [1]}), "columns"),
         (pd.Series(["one"]), "cast"),
         (pd.Series(pd.period_range("2000", periods=2, freq="D")), "cast"),
-        (pa.array([1], pa.timestamp("s")), "cast"),
+        (pa.array([1], pa.time32("s")), "cast"),
         (pl.Series(["one"], dtype=pl.Categorical), "cast"),
     ],
     ids=lambda value: value if isinstance(value, str) else type(value).__name__,

@@ -62,7 +62,8 @@ def test_signatures_are_numpys_and_our_keywords(name):
     ours = inspect.signature(getattr(clreduce, name)).parameters
     theirs = inspect.signature(getattr(np.linalg if "norm" in name else np, name)).parameters
     wanted = [(p.name, p.kind) for p in theirs.values() if p.name != "mean"]
-    keywords = ["by"] * (name != "vector_norm") + ["weights"] * name.endswith(("sum", "mean"))
+    takes_weights = name.endswith(("sum", "mean", "var", "std"))
+    keywords = ["by"] * (name != "vector_norm") + ["weights"] * takes_weights
     wanted += [(word, inspect.Parameter.KEYWORD_ONLY) for word in [*keywords, "vector", "device"]]
     assert [(p.name, p.kind) for p in ours.values()] == wanted
     assert all(f"{parameter} : " in getattr(clreduce, name).__doc__ for parameter in ours)
@@ -195,7 +196,7 @@ def test_mean_and_variance_do_not_convert_the_elements(engine):
     assert_same(engine.var([1e9 + 1, 1e9 + 3], dtype="f2"), np.float16(1))
 
 
-UNSUPPORTED = ["O", "U3", "S3", "M8[s]", "m8[s]", "f4,i4", "V4", np.longdouble, np.clongdouble]
+UNSUPPORTED = ["O", "U3", "S3", "f4,i4", "V4", np.longdouble, np.clongdouble]
 
 
 @pytest.mark.parametrize("dtype", UNSUPPORTED, ids=str)

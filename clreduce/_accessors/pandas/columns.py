@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from clreduce._accessors import numbers
+from clreduce._accessors.pandas import times
 from clreduce._accessors.pandas.kinds import (
     as_numbers,
     as_reals,
@@ -64,6 +65,11 @@ def frame_of_numbers(name: str, frame: Any) -> Any:
     if all(map(holds_numbers, dtypes_of(frame))):
         return frame
     columns = columns_of(frame)
+    if name in times.STATISTICS and all(map(times.holds_times, dtypes_of(frame))):
+        common = frame.iloc[0].dtype
+        if times.holds_times(common):
+            ticks = [times.ticks_of(name, column.astype(common)) for column in columns]
+            return side_by_side(ticks, frame.index, frame.columns)
     if name in numbers.UNROUNDED or all(is_for_pandas(name, column) for column in columns):
         return None
     arrays = [
@@ -125,6 +131,8 @@ def boxed(values: Any, dtype: Any) -> Any:
     """
     data, missing = np.ma.getdata(values), np.ma.getmaskarray(values)
     has_gaps = missing.any()
+    if data.dtype == times.TICKS:
+        return times.from_ticks(np.where(missing, times.NAT, data), dtype)
     if isinstance(dtype, pd.SparseDtype):
         dense = boxed(values, data.dtype)
         return pd.arrays.SparseArray(dense, dtype=dtype if dense.dtype == dtype.subtype else None)

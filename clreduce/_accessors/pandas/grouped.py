@@ -18,7 +18,7 @@ from clreduce._accessors.pandas.columns import (
     numeric_part,
     picked,
 )
-from clreduce._accessors.pandas.kinds import as_numbers, is_for_pandas
+from clreduce._accessors.pandas.kinds import computable
 from clreduce._accessors.pandas.numbering import Numbering
 from clreduce._accessors.pandas.selection import Selection
 from clreduce._accessors.pandas.statistic import Statistic
@@ -82,10 +82,9 @@ class Grouped(Selection):
 
     def _of(self, statistic: Statistic, column: Any) -> Any:
         name, (_, groups, order) = statistic.name, self._numbering
-        if not is_for_pandas(name, column):
-            computable = as_numbers(name, column)
+        if (elements := computable(name, column)) is not None:
             dtype = samples.grouped_dtype(name, column.dtype)
-            if (result := statistic.of(computable, (0,), dtype, groups)) is not None:
+            if (result := statistic.of(elements, (0,), dtype, groups)) is not None:
                 return boxed(result[order], dtype)
         # The dtype of pandas' result for objects differs between a series and a frame.
         alone = column if self._obj.ndim == 1 else column.to_frame(0)

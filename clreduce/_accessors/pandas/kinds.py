@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from clreduce._accessors import numbers
+from clreduce._accessors.pandas import times
 from clreduce._containers import unpack
 
 _NULLABLE_ARRAYS = (pd.arrays.BooleanArray, pd.arrays.IntegerArray, pd.arrays.FloatingArray)
@@ -38,10 +39,6 @@ def holds_numbers(dtype: Any) -> bool:
     return numbers.is_number(plain) and plain.type not in (np.longdouble, np.clongdouble)
 
 
-def _holds_times(dtype: Any) -> bool:
-    return dtype.kind in "mM" or dtype.type in (pd.Period, datetime.time)
-
-
 def _holds_only(column: Any, types: tuple[type, ...]) -> bool:
     """Whether each element that is not missing is of one of these types."""
     if column.dtype != object:
@@ -53,10 +50,10 @@ def _holds_only(column: Any, types: tuple[type, ...]) -> bool:
 
 
 def is_for_pandas(name: str, column: Any) -> bool:
-    """Whether the statistic or "cumsum" of this column is left to pandas' own method."""
+    """Whether pandas' own statistic or "cumsum" stands in, if the column does not go as ticks."""
     if holds_numbers(column.dtype):
         return False
-    if name in numbers.UNROUNDED or _holds_times(column.dtype):
+    if name in numbers.UNROUNDED or times.holds_times(column.dtype):
         return True
     if name in ("sum", "cumsum") and _holds_only(column, _ADDED_EXACTLY):
         return True
@@ -80,6 +77,13 @@ def as_numbers(name: str, column: Any) -> Any:
     raise _refusal(name, column)
 
 
+def computable(name: str, column: Any) -> Any:
+    """The column as clreduce takes it for a statistic or "cumsum". None if it is left to pandas."""
+    if name in times.STATISTICS and times.holds_times(column.dtype):
+        return pd.Series(times.ticks_of(name, column), copy=False)
+    return None if is_for_pandas(name, column) else as_numbers(name, column)
+
+
 def as_reals(name: str, column: Any) -> Any:
     """The column, where pandas would convert it to floats, as for a window or a pair.
 
@@ -93,7 +97,7 @@ def as_reals(name: str, column: Any) -> Any:
         categories = as_reals(name, pd.Series(column.cat.categories, name=column.name))
         nullable = pd.array(categories.array.to_numpy(plain_dtype(categories.dtype)))
         return pd.Series(nullable.take(column.array.codes, allow_fill=True), column.index)
-    if not _holds_times(column.dtype) and _holds_only(_decoded(column), _REALS):
+    if not times.holds_times(column.dtype) and _holds_only(_decoded(column), _REALS):
         return _unboxed(column)
     raise _refusal(name, column)
 

@@ -16,7 +16,6 @@ from clreduce._accessors.pandas.columns import (
     has_long_integers,
     in_native_order,
     of_class,
-    side_by_side,
     values_of,
 )
 from clreduce._accessors.pandas.kinds import as_reals
@@ -48,9 +47,11 @@ def _of_pair(name: str, left: Any, right: Any, min_periods: int | None, ddof: An
     is_unpaired = np.isnan(x) | np.isnan(y)
     if len(x) - np.count_nonzero(is_unpaired) < max(min_periods or 1, 1):
         return np.float64(np.nan)
-    if any(map(has_long_integers, columns)):
-        # As one array they stay integers if they can, and an integer that would round is refused.
-        paired = [column.array[~is_unpaired] for column in columns]
-        x, y = values_of(side_by_side(paired, range(len(paired[0])), ["x", "y"])).T
+    x, y = (
+        np.ma.getdata(values_of(column)) if has_long_integers(column) else doubles
+        for column, doubles in zip(columns, (x, y), strict=True)
+    )
+    if is_unpaired.any() and not x.dtype == y.dtype == float:  # Integers have no NaN to tell it.
+        x, y = x[~is_unpaired], y[~is_unpaired]
     with out_of_turn():
         return np.float64(numbers.of_pairs(name, x, y, (0,), ddof)[()])

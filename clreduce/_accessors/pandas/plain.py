@@ -16,11 +16,12 @@ from clreduce._accessors.pandas.columns import (
     dtypes_of,
     frame_of_numbers,
     in_native_order,
+    nan_is_missing,
     numeric_part,
     of_class,
     series_of,
 )
-from clreduce._accessors.pandas.kinds import as_numbers, holds_numbers, is_for_pandas
+from clreduce._accessors.pandas.kinds import computable, holds_numbers
 from clreduce._accessors.pandas.statistic import Statistic
 
 
@@ -54,13 +55,10 @@ def _labelled(frame: Any, column: Any, index: Any) -> Any:
 def _of_column(statistic: Statistic, column: Any) -> Any:
     """A scalar."""
     name = statistic.name
-    if name == "sum" and column.dtype.kind == "m":  # pandas 2's series may overflow on a NaT.
-        return _by_pandas(statistic, column.to_frame(0)).iloc[0]
-    if is_for_pandas(name, column):
+    if (elements := computable(name, column)) is None:
         return _by_pandas(statistic, column)
-    computable = as_numbers(name, column)
     dtype = samples.scalar_dtype(name, (column.dtype,))
-    result = statistic.of(computable, (0,), dtype)
+    result = statistic.of(elements, (0,), dtype)
     return _by_pandas(statistic, column) if result is None else boxed(result, dtype)[0]
 
 
@@ -92,15 +90,17 @@ def _from_scalars(statistic: Statistic, frame: Any) -> Any:
 def _of_matrix(statistic: Statistic, frame: Any, axis: int | None) -> Any:
     """The frame counts as one array, of the dtype that its columns promote to."""
     name = statistic.name
-    computable = frame_of_numbers(name, frame)
-    if computable is None:
+    if (elements := frame_of_numbers(name, frame)) is None:
         return _by_pandas(statistic, frame, axis)
     if axis is None:
         dtype = samples.scalar_dtype(name, dtypes_of(frame))
     else:
         dtype = samples.result_dtype(name, frame, axis)
-    result = statistic.of(computable, (0, 1) if axis is None else (axis,), dtype)
+    result = statistic.of(elements, (0, 1) if axis is None else (axis,), dtype)
     if result is None:
         return _by_pandas(statistic, frame, axis)
     column = boxed(result, dtype)
-    return column[0] if axis is None else _labelled(frame, column, frame.axes[1 - axis])
+    if axis is not None:
+        return _labelled(frame, column, frame.axes[1 - axis])
+    # Of one NumPy array, pandas gives NumPy's scalar, even for a date.
+    return np.asarray(column)[0] if nan_is_missing(frame) else column[0]

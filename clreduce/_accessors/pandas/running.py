@@ -19,7 +19,7 @@ from clreduce._accessors.pandas.columns import (
     precision_for,
     values_of,
 )
-from clreduce._accessors.pandas.kinds import as_numbers, is_for_pandas
+from clreduce._accessors.pandas.kinds import computable
 
 
 @guarded
@@ -28,20 +28,19 @@ def cumsum(obj: Any, axis: int, skipna: Any) -> Any:
         skipna = pd.notna(pd.Series([np.nan, 1]).cumsum(skipna=skipna)[1])
     if axis == 0:
         columns = [_down_column(column, skipna) for column in columns_of(obj)]
-    elif obj.empty or (computable := frame_of_numbers("cumsum", obj)) is None:
+    elif obj.empty or (elements := frame_of_numbers("cumsum", obj)) is None:
         return obj.cumsum(axis=1, skipna=skipna)
     else:
         dtype = samples.result_dtype("cumsum", obj, axis)
-        columns = [boxed(sums, dtype) for sums in _sums(computable, axis, skipna, dtype).T]
+        columns = [boxed(sums, dtype) for sums in _sums(elements, axis, skipna, dtype).T]
     return like(obj, columns, obj.index).__finalize__(obj)
 
 
 def _down_column(column: Any, skipna: bool) -> Any:
-    if is_for_pandas("cumsum", column):
+    if (elements := computable("cumsum", column)) is None:
         return column.cumsum(skipna=skipna).array
-    computable = as_numbers("cumsum", column)
     dtype = samples.result_dtype("cumsum", column)
-    return boxed(_sums(computable, 0, skipna, dtype), dtype)
+    return boxed(_sums(elements, 0, skipna, dtype), dtype)
 
 
 def _sums(obj: Any, axis: int, skipna: bool, dtype: Any) -> Any:

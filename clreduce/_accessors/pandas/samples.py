@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clreduce._accessors.pandas import times
 from clreduce._accessors.pandas.columns import columns_of, dtypes_of, native, side_by_side
 from clreduce._accessors.pandas.kinds import holds_numbers, plain_dtype
 
@@ -16,7 +17,9 @@ _KEYS = np.array([1, 0, 1])  # With sorted keys, pandas 3.1 widens some means of
 
 
 def _ones(dtype: Any) -> Any:
-    """What stands in for a column of numbers."""
+    """What stands in for a column of numbers, dates or durations."""
+    if times.holds_times(dtype):
+        return times.from_ticks(np.ones(_ROWS, times.TICKS), dtype)
     elements = np.ones(_ROWS, native(plain_dtype(dtype)) if dtype.kind in "iufc" else bool)
     return pd.Series(elements).astype(native(dtype)).array
 
@@ -26,7 +29,7 @@ def _frame_of(columns: list[Any]) -> Any:
 
 
 def _stand_in(column: Any) -> Any:
-    if holds_numbers(column.dtype) or column.dtype == object:
+    if holds_numbers(column.dtype) or times.holds_times(column.dtype) or column.dtype == object:
         return _ones(column.dtype)
     return column.array.take([0] * _ROWS)
 
@@ -49,15 +52,18 @@ def result_dtype(name: str, obj: Any, axis: int = 0) -> Any:
     if obj.empty or all(map(holds_numbers, dtypes)):
         return _dtype_for_numbers(name, dtypes, axis)
     one_of_each = {column.dtype: column for column in columns_of(obj)}.values()
-    return _dtype_given_by(name, [_stand_in(column) for column in one_of_each], axis)
+    stand_ins = [_stand_in(column) for column in one_of_each]
+    if axis and len(stand_ins) == 1 < obj.shape[1]:  # A row of several periods has a mean.
+        stand_ins *= 2
+    return _dtype_given_by(name, stand_ins, axis)
 
 
 @functools.cache
 def scalar_dtype(name: str, dtypes: tuple[Any, ...]) -> Any:
     """For the statistic of all elements: an array of this dtype has scalars of pandas' type."""
-    if all(map(holds_numbers, dtypes)):
+    if all(map(holds_numbers, dtypes)) or all(map(times.holds_times, dtypes)):
         common = _frame_of([_ones(dtype) for dtype in dtypes]).iloc[0].dtype
-        if holds_numbers(common):
+        if holds_numbers(common) or times.holds_times(common):
             return _dtype_for_numbers(name, (common,), 0)
     elif len(dtypes) == 1 and (dtypes[0] == "O" or isinstance(dtypes[0], pd.SparseDtype)):
         return getattr(getattr(pd.Series(_ones(*dtypes)), name)(), "dtype", np.dtype(object))

@@ -26,6 +26,7 @@ class GroupReduction:
     dims: list[Hashable]  # with those of `codes`
     codes: xr.Variable  # the group of each position, or -1
     count: int  # of the groups, which all have members
+    takes_times = True
 
     @property
     def name(self) -> str:

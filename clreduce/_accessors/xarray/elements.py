@@ -28,7 +28,7 @@ class Kind(enum.Enum):
 
 @dataclass(frozen=True)
 class Numbers:
-    """Floats are NaN where they are missing. Integers and bools may have `gaps` instead."""
+    """What is missing is NaN or NaT. Integers and bools may have `gaps` instead."""
 
     values: xr.Variable
     gaps: xr.Variable | None = None  # true where an element is missing, and its value is 0
@@ -75,8 +75,9 @@ def unmasked(result: Any, fill: float) -> Any:
 
 
 def nan_where(is_missing: Any, result: Any) -> Any:
-    """`result` keeps its dtype, which is a float."""
-    return np.where(is_missing, np.array(np.nan, result.dtype), result)
+    """`result` keeps its dtype, which is a float, or has NaT."""
+    missing = np.array("NaT" if result.dtype.kind in "mM" else np.nan, result.dtype)
+    return np.where(is_missing, missing, result)
 
 
 def is_extension(variable: xr.Variable) -> bool:

@@ -30,6 +30,7 @@ class _Windows:
     center: bool
     name: str
     options: dict[str, Any]
+    takes_times = False
 
     @property
     def dims(self) -> list[Hashable]:

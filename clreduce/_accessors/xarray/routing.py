@@ -12,11 +12,12 @@ import xarray as xr
 
 from clreduce._accessors.guard import guarded
 from clreduce._accessors.numbers import UNROUNDED
+from clreduce._accessors.xarray import times
 from clreduce._accessors.xarray.elements import Kind, Numbers, inspected, is_extension, refusal
-from clreduce._accessors.xarray.labels import axes_of, dtype_of
+from clreduce._accessors.xarray.labels import axes_of
 
 # All the arithmetic that xarray is trusted with. It would take the mean of text as that of floats.
-_LEFT_TO_XARRAY = {Kind.TIMES: ("sum", "cumsum", "mean"), Kind.TEXT: ("sum", "cumsum")}
+_LEFT_TO_XARRAY = {Kind.TIMES: ("sum", "cumsum"), Kind.TEXT: ("sum", "cumsum")}
 
 
 class Operation(Protocol):
@@ -28,6 +29,10 @@ class Operation(Protocol):
     @property
     def dims(self) -> list[Hashable]:
         """The dimensions that it runs along."""
+
+    @property
+    def takes_times(self) -> bool:
+        """Whether `by_clreduce` takes dates and durations. Windows and running sums do not."""
 
     def new_sizes(self, variable: xr.Variable) -> dict[Hashable, int]:
         """The dimensions that the result has in place of those."""
@@ -52,12 +57,14 @@ def applied(operation: Operation, label: Hashable, variable: xr.Variable) -> xr.
     if is_lazy and are_objects:
         dtype = np.dtype(float if operation.name in ("var", "std") else object)
         return _when_computed(operation, label, variable, dtype)
+    if kind is Kind.TIMES and operation.takes_times:
+        result = times.reduced(operation.name, operation.by_clreduce, variable)
+        if result is not None:
+            return result
     if operation.name not in _LEFT_TO_XARRAY.get(kind, ()):
         raise refusal(operation.name, label, variable)
-    if is_lazy and kind is Kind.TIMES and operation.name != "cumsum":
-        # For a mean, xarray would compute the earliest date at once. Dask cannot sum durations.
-        dtype = dtype_of(getattr(xr.DataArray, operation.name), variable.dtype)
-        return _when_computed(operation, label, variable, dtype)
+    if is_lazy and variable.dtype.kind == "m" and operation.name == "sum":  # which Dask lacks
+        return _when_computed(operation, label, variable, variable.dtype)
     return operation.by_xarray(variable)
 
 

@@ -22,6 +22,7 @@ class RunningSum:
     dims: list[Hashable]
     skipna: bool | None
     name: str = "cumsum"
+    takes_times = False
 
     def _own_dims(self, variable: xr.Variable) -> list[Any]:
         return [dim for dim in self.dims if dim in variable.dims]

@@ -57,7 +57,10 @@ class Statistic:
 
     def of(self, numbers: Numbers, dims: list[Hashable], by: Any = None) -> Any:
         """The result's data."""
-        axes, skips = axes_of(numbers.values, dims), numbers.skips(self.options.get("skipna"))
+        skipna = self.options.get("skipna")
+        if skipna is None and self.name in ("mean", "count") and numbers.kind in "mM":
+            skipna = True  # By default, xarray skips NaT in these, but not in a sum.
+        axes, skips = axes_of(numbers.values, dims), numbers.skips(skipna)
         result = self._of_present(numbers, skips, axes, by)
         if numbers.gaps is not None and not skips:
             result = nan_where(reduced("sum", False, numbers.gaps.data, axes, by) > 0, result)
@@ -154,6 +157,7 @@ class Reduction:
 
     statistic: Statistic
     dims: list[Hashable]
+    takes_times = True
 
     @property
     def name(self) -> str:

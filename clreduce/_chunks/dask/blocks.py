@@ -11,7 +11,8 @@ import numpy as np
 
 from clreduce import _core
 from clreduce._call import dtypes
-from clreduce._containers import Contents, integers
+from clreduce._containers import Contents, times
+from clreduce._containers.columns import check_promotion
 from clreduce._containers.kinds import is_dask
 from clreduce._devices.views import View, kind_of, on_host
 
@@ -27,12 +28,12 @@ def as_declared(block: Contents, dtype: np.dtype[Any]) -> Contents:
         return block
     if block.masked and (0 in shape or (block.mask is not None and on_host(block.mask).all())):
         return Contents(np.zeros(shape, dtype), np.ones(shape, bool), True)
-    if np.can_cast(actual, dtype):
-        argument = f"a Dask array declared as {dtype}"
-        integers.check_promotion(block.elements, block.masks(), dtype, argument)
-        return block._replace(elements=dtypes.cast(on_host(block.elements), dtype))
     found, declared = kind_of(actual), kind_of(dtype)
-    if (found in "fc" or declared in "fcb") and found != declared:
+    if np.can_cast(actual, dtype) and times.is_time(actual) == times.is_time(dtype):
+        elements = on_host(block.elements)
+        check_promotion(elements, block.mask, dtype, f"a Dask array declared as {dtype}")
+        return block._replace(elements=dtypes.cast(elements, dtype))
+    if (found in "fcmM" or declared in "fcbmM") and found != declared:
         raise TypeError(f"this Dask array is declared as {dtype}, but has a block of {actual}")
     return block
 

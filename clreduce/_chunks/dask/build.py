@@ -19,6 +19,6 @@ def build(request: Request, inputs: Inputs) -> list[Any]:
         units.warn_of_dropping(unit, "a")  # A worker's warning may never reach the caller.
     if "windows" in request.options:
         return [scans.build(request, inputs.x)]
-    if request.statistic.name in ("dot", "vdot") and request.element.kind == "c":
+    if products.needs_splitting(request):
         return [products.complex_dot(request, inputs)]
     return reductions.build(request, inputs)

@@ -13,7 +13,13 @@ from clreduce._call.inputs import Inputs
 from clreduce._call.request import Request
 from clreduce._chunks.dask.blocks import as_dask, stretched
 from clreduce._chunks.dask.reductions import build
-from clreduce._containers import integers, unpack
+from clreduce._containers import integers
+
+
+def needs_splitting(request: Request) -> bool:
+    """A 64-bit integer must not be converted. Cells take it as they do a real weight."""
+    is_complex_dot = request.statistic.name in ("dot", "vdot") and request.element.kind == "c"
+    return is_complex_dot and not any(map(integers.is_long, request.operand_dtypes))
 
 
 def _join(real: Any, imag: Any) -> Any:
@@ -24,17 +30,11 @@ def _join(real: Any, imag: Any) -> Any:
     return joined[()]
 
 
-def _cast_keeping_integers(block: Any, dtype: np.dtype[Any]) -> Any:
-    contents = unpack(block, "an operand")
-    integers.check_promotion(contents.elements, contents.masks(), dtype, "an operand")
-    return dtypes.cast(block, dtype)
-
-
 def _converted(a: Any, dtype: np.dtype[Any]) -> Any:
     """As `astype`, which would follow the floating-point mode of Dask's threads."""
     if a.dtype == dtype:
         return a
-    return a.map_blocks(partial(_cast_keeping_integers, dtype=dtype), meta=a._meta.astype(dtype))
+    return a.map_blocks(partial(dtypes.cast, dtype=dtype), meta=a._meta.astype(dtype))
 
 
 def complex_dot(request: Request, inputs: Inputs) -> Any:
