@@ -92,7 +92,10 @@ def _add_operands(x: Any, options: Any, out: Any, others: Any, where: Any, by: A
         options["out"] = plain_operand(out, to_write=True)
     if by is not None:
         options["groups"] = _groups_beside(x, by)
-    return all(value is not None for value in options.values())
+    for value in options.values():  # noqa: SIM110, since a generator takes a tenth of a small call
+        if value is None:
+            return False
+    return True
 
 
 def _groups_beside(x: Any, by: Any) -> tuple[Any, int, bool] | None:

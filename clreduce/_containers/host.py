@@ -128,6 +128,11 @@ def _of_python(obj: Any, argument: str) -> Contents:
         _check_times(obj, array.dtype, argument)
     if array.dtype.kind in "fcO" and not leaves <= {float, complex}:
         integers.check_list(obj, array, leaves, argument)
+    if array.dtype.kind == "O" and leaves & {np.datetime64, np.timedelta64}:
+        raise TypeError(
+            f"{argument} mixes dates or durations with what fits no one dtype of them; "
+            "mark what is missing with NaT or np.ma.masked"
+        )
     if array.dtype.kind == "O":
         odd = next((item for item in array.flat if not isinstance(item, (int, float))), array)
         raise TypeError(

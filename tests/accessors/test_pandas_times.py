@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from pandas_objects import IS_PANDAS_2
 
 import clreduce.pandas  # noqa: F401
 
@@ -81,6 +82,13 @@ def test_days_periods_and_times_of_day():
     assert pd.concat([periods] * 2, axis=1).exact.mean(axis=1).equals(periods)
     clock = pd.Series([datetime.time(0, 0, 1), datetime.time(0, 0, 2)], dtype="time32[s][pyarrow]")
     assert clock.exact.mean() == clock[1]
+
+
+def test_sparse_dates():
     sparse = pd.Series(np.array([LONG, LONG + 2], "M8[ns]")).astype(pd.SparseDtype("M8[ns]"))
+    if IS_PANDAS_2:  # which has no statistic of them
+        with pytest.raises(TypeError):
+            sparse.exact.std()
+        return
     assert sparse.exact.groupby([0, 0]).mean().tolist() == [pd.Timestamp(LONG + 1)]
     assert sparse.exact.std(ddof=0) == pd.Timedelta(1)

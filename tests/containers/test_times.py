@@ -141,6 +141,11 @@ def test_units_are_promoted_unless_a_date_would_wrap(join):
             clreduce.max(join(*mixed))
 
 
+def test_none_is_no_date():
+    with pytest.raises(TypeError, match="missing with NaT"):
+        clreduce.mean([np.datetime64("2001"), None])
+
+
 def test_the_blocks_of_a_dask_array_have_its_kind_and_fit_its_unit():
     def declared(a, dtype):
         return da.from_array(a, 1).map_blocks(np.asarray, meta=np.zeros(0, dtype))
