@@ -12,6 +12,7 @@ OURS = "clreduce"
 _LIBRARIES = (
     "clreduce",
     "numpy",
+    "scipy",
     "torch",
     "cupy",
     "jax",

@@ -37,6 +37,11 @@ class Case(NamedTuple):
     dtype: str
     layout: str
     skipna: bool = False
+    others: str = ""  # the dtype of partners and weights, if it is not that of the elements
+
+    @property
+    def kind(self):
+        return np.dtype(self.dtype).kind
 
 
 CASES = [
@@ -50,6 +55,9 @@ CASES = [
     Case("c8", "rows"),
     Case("c8", "line"),
     Case("c8", "whole", skipna=True),
+    Case("i8", "line", others="f4"),
+    Case("m8[ns]", "rows", others="f8"),
+    Case("M8[s]", "columns", skipna=True, others="f4"),
 ]
 
 # Each takes a matrix with a problem in each row.
@@ -65,9 +73,13 @@ HARD = "near_ties cancels_to_little variance_ties mean_and_std_ties overflow_edg
 class Data(NamedTuple):
     x: np.ndarray
     y: np.ndarray
+    w: np.ndarray
     axis: int | None
     present: np.ndarray  # false in the gaps
     place: np.ndarray  # of each element, among those that are reduced together
+
+    def operands(self, name):
+        return [getattr(self, each) for each in ROWS[name].operands]
 
     def along_axis(self, a):
         """Of an array like `place`, the part that has the shape of the reduced axes."""
@@ -77,6 +89,10 @@ class Data(NamedTuple):
 def problems(dtype):
     if dtype == "i8":
         return values(dtype, (4, 24))
+    if np.dtype(dtype).kind in "mM":
+        rows = (problems("i8") >> 10).view(dtype)  # Sums stay in range, and no double holds them.
+        rows[0, [4, 17]] = "NaT"
+        return rows
     if dtype == "c8":
         return np.stack([problems("f4"), problems("f4")[:, ::-1]], -1).view(dtype)[..., 0]
     rows = np.concatenate([rows_of(kind, dtype, 1, 24) for kind in HARD.split()])
@@ -86,7 +102,7 @@ def problems(dtype):
 
 
 @functools.cache
-def data_of(case, has_gaps, is_weighted):
+def data_of(case, has_gaps):
     """Gaps come between the hard elements, and hide values that would change every result."""
     x = problems(case.dtype)
     present = np.ones(x.shape, bool)
@@ -94,11 +110,11 @@ def data_of(case, has_gaps, is_weighted):
         gaps = range(1, 24, 4)
         x, present = np.insert(x, gaps, 10**18, 1), np.insert(present, gaps, False, 1)
         x, present = (np.stack([np.roll(r, n) for n, r in enumerate(a)]) for a in (x, present))
-    y = values(case.dtype, x.shape, seed=1)
+    y, w = (values(case.others or case.dtype, x.shape, seed) for seed in (1, 2))
     place = np.broadcast_to(np.arange(x.shape[1]), x.shape)
     arrange, axis = LAYOUTS[case.layout]
-    x, y, present, place = (arrange(a).copy() for a in (x, y, present, place))
-    return Data(x, abs(y.real) if is_weighted else y, axis, present, place)
+    x, y, w, present, place = (arrange(a).copy() for a in (x, y, abs(w.real), present, place))
+    return Data(x, y, w, axis, present, place)
 
 
 # ---- The domains ----
@@ -108,6 +124,7 @@ class Axes:
     """Each entry takes all the elements along the reduced axes."""
 
     refusal = None  # the exception and its message, for a statistic that is not offered
+    has_times = True  # whether it takes dates and durations
 
     def offers(self, name):
         return True
@@ -117,18 +134,19 @@ class Axes:
         return is_shaped and (ROWS[name].has_skipna or not case.skipna)
 
     def call(self, name, kind, x, data, skipna):
-        y = kind.put(data.y) if ROWS[name].takes_y else None
-        return ROWS[name].call(kind.put(x), y, data.axis, skipna, **self.keywords(kind, data))
+        operands = map(kind.put, [x, *data.operands(name)[1:]])
+        keywords = self.keywords(kind, data)
+        return ROWS[name].call(*operands, axis=data.axis, skipna=skipna, **keywords)
 
     def keywords(self, kind, data):
         return {}
 
     def exact(self, name, data, where):
-        return ROWS[name].exact(data.x, data.y, data.axis, where)
+        return ROWS[name].exact(*data.operands(name), axis=data.axis, where=where)
 
     def entries(self, name, data, wheres, **options):
-        entries = [ROWS[name].exact(data.x, data.y, data.axis, each, **options) for each in wheres]
-        return np.stack(entries, data.axis or 0)
+        exact = functools.partial(ROWS[name].exact, *data.operands(name), axis=data.axis, **options)
+        return np.stack([exact(where=each) for each in wheres], data.axis or 0)
 
     def mask(self, name, data, result):
         """That of the result, if the input has gaps. None stands for no masked array."""
@@ -164,6 +182,7 @@ class Offsets(Labels):
 
 class Running(Axes):
     refusal = AttributeError, "no attribute 'cum"
+    has_times = False
 
     def offers(self, name):
         return name == "sum"
@@ -180,6 +199,7 @@ class Running(Axes):
 
 class Windows(Axes):
     refusal = AttributeError, "no attribute 'move_"
+    has_times = False
     length = 14  # Blocks are shorter, unless there are gaps.
 
     def offers(self, name):
@@ -206,6 +226,7 @@ class Windows(Axes):
 
 class Accumulated(Axes):
     refusal = ValueError, "stats"
+    has_times = False
 
     def offers(self, name):
         return name in ("count", "sum", "mean", "var", "std", "min", "max")
@@ -233,19 +254,15 @@ DOMAINS = {
 # ---- The checks ----
 
 
-def data_for(name, case, has_gaps):
-    return data_of(case, has_gaps, "weighted" in TRAITS[name])
-
-
 @functools.cache
 def expected(name, domain, case, has_gaps):
-    data = data_for(name, case, has_gaps)
+    data = data_of(case, has_gaps)
     where = data.present & (data.x == data.x) if case.skipna else data.present
     return DOMAINS[domain].exact(name, data, where)
 
 
 def result_of(name, domain, kind, case):
-    data = data_for(name, case, kind.has_gaps)
+    data = data_of(case, kind.has_gaps)
     x = np.ma.array(data.x, mask=~data.present) if kind.has_gaps else data.x
     return kind.fetch(DOMAINS[domain].call(name, kind, x, data, case.skipna))
 
@@ -254,6 +271,8 @@ def refusal(name, domain, kind, case):
     """The exception and its message, if the domain offers the statistic but not for this input."""
     if domain == "accumulated" and "dask" in kind.name:
         return TypeError, "Dask"
+    if case.kind in "mM" and (case.kind not in ROWS[name].times or not DOMAINS[domain].has_times):
+        return TypeError, "date|duration|timedelta"
     is_described = name == "count" and domain != "accumulated"  # beside the extremes
     if case.dtype == "c8" and ("real_only" in TRAITS[name] or domain == "windows" or is_described):
         return TypeError, "complex"
@@ -264,13 +283,15 @@ def check(name, domain, kind):
     for case in CASES:
         if case.dtype not in kind.dtypes or not DOMAINS[domain].takes(name, case):
             continue
+        if case.kind == "i" and case.others and len(ROWS[name].operands) == 1:
+            continue  # It differs from another case only in the other operands.
         if error := refusal(name, domain, kind, case):
             with pytest.raises(error[0], match=error[1]):
                 result_of(name, domain, kind, case)
             continue
         result = result_of(name, domain, kind, case)
         wanted = expected(name, domain, case, kind.has_gaps)
-        data = data_for(name, case, kind.has_gaps)
+        data = data_of(case, kind.has_gaps)
         if kind.has_gaps and (mask := DOMAINS[domain].mask(name, data, wanted)) is not None:
             oracle.assert_same(np.ma.getmaskarray(result), mask, f"the mask of {case}")
             result, wanted = result.filled(0), np.ma.array(wanted, mask=mask).filled(0)
@@ -325,6 +346,6 @@ UNWEIGHTED = [
 
 @pytest.mark.parametrize("name", UNWEIGHTED)
 def test_weights_need_a_row_of_their_own(name):
-    x = np.ones(2)
+    operands = [np.ones(2)] * len(ROWS[name].operands)
     with pytest.raises(TypeError, match="unexpected keyword argument 'weights'"):
-        ROWS[name].call(x, x, 0, False, weights=x)
+        ROWS[name].call(*operands, axis=0, skipna=False, weights=np.ones(2))

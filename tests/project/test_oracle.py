@@ -4,6 +4,7 @@ import math
 import statistics
 from fractions import Fraction
 
+import hard_moments
 import moments_oracle
 import numpy as np
 import oracle
@@ -12,6 +13,7 @@ from corpus import DTYPES, FLOATS, reductions_of, run, values
 from hard_data import rows_of
 from hypothesis import given
 from hypothesis import strategies as st
+from moment_calls import CALLS
 
 
 @given(st.integers(-(2**200), 2**200), st.integers(1, 2**200), st.integers(-1300, 800))
@@ -152,3 +154,10 @@ def test_the_ties_are_ties(kind, name):
     exact = oracle.reduce(name, rows_of(kind, "f4", 200, 10), 1, dtype="f8")
     nearest = exact.astype("f4")
     assert np.mean(abs(exact - nearest) == abs(np.spacing(nearest)) / 2) > 0.4
+
+
+@pytest.mark.parametrize("call", CALLS, ids=str)
+def test_the_ties_of_moments_are_ties(call):
+    exact = call.expected(hard_moments.ties(call, "f4"), axis=1, dtype="f8")[: hard_moments.TIES]
+    nearest = exact.astype("f4")
+    assert np.all(abs(exact - nearest) == abs(np.spacing(nearest)) / 2)

@@ -5,16 +5,19 @@ import hashlib
 import itertools
 
 import grouped_oracle
+import moments_oracle
 import numpy as np
 import oracle
 import pytest
 import scan_oracle
+from engines import CUDA_ENGINES, HOST
 
 import clreduce
 
 # The oracle's, as the first test shows. docs/robustness.md lists the drivers that have given it.
 DIGEST = "8af6bdaa0b5e63b6"
 GROUPED_DIGEST = "c2a43e2b710862e5"
+MOMENTS_DIGEST = "35b8a3e4ec3d92df"
 SHAPE = (257, 131)
 CALLS = [("sum", None), ("sum", 0), ("mean", 1), ("std", None), ("max", None), ("argmin", None)]
 
@@ -49,6 +52,25 @@ def grouped_digest(by_groups, weighted_mean, correlation):
         yield from (weighted_mean(x, y), correlation(x, y))
 
     return hashed(result for a in corpus() for result in results(a))
+
+
+def moments_digest(reduce):
+    """`reduce(name, *operands, **keywords)` is a public function, or the oracle."""
+    labels = noise("labels", "i1")[:70, 0] % 10 - 1
+    by_groups = functools.partial(reduce, axis=0, by=labels)
+    stamps = noise("stamps", "<i8")[:70, :2]
+
+    def of_floats(a):
+        x, y, w = a[:70, :2], a[-70:, :2], abs(a[70:140, :2])
+        yield from (by_groups(name, x) for name in ("sem", "skew", "kurtosis"))
+        yield by_groups("kurtosis", x, fisher=False, bias=False)
+        yield by_groups("std", x, weights=w)
+        yield from (by_groups(name, x, y, weights=w) for name in ("covariance", "correlation"))
+        yield by_groups("correlation", stamps, y)
+
+    results = [result for a in corpus() for result in of_floats(a)]
+    results += [by_groups(name, stamps.view("<M8[ns]")) for name in ("mean", "std", "max")]
+    return hashed([*results, by_groups("sum", (stamps >> 8).view("<m8[ns]"))])
 
 
 def test_the_digest_is_that_of_the_exact_results():
@@ -90,3 +112,17 @@ def test_every_engine_gives_the_grouped_digest(engine):
 
     found = grouped_digest(by_groups, lambda a, w: engine.mean(a, weights=w), engine.correlation)
     assert found == GROUPED_DIGEST
+
+
+def test_the_digest_of_moments_is_that_of_the_exact_results():
+    assert moments_digest(moments_oracle.reduce) == MOMENTS_DIGEST
+
+
+@pytest.mark.elements("i8")
+def test_every_engine_gives_the_digest_of_moments(engine):
+    def reduce(name, *operands, **keywords):
+        # CUDA's libraries have no dates.
+        own = HOST if engine in CUDA_ENGINES and operands[0].dtype.kind in "mM" else engine
+        return getattr(own, name)(*operands, **keywords)
+
+    assert moments_digest(reduce) == MOMENTS_DIGEST

@@ -2,10 +2,14 @@ import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import hard_moments
 import numpy as np
 import oracle
 import pytest
+from engines import HOST
 from isolation import alone
+from moment_calls import CALLS, OF_DATES
+from moment_ways import WAYS
 
 import clreduce
 from clreduce import _core
@@ -149,3 +153,21 @@ def test_the_host_engine_fits_the_documented_stack():
     thread.start()
     thread.join()
     assert results == ([1] * 3 + [0] * 3 + [1] * 4) * 4
+
+
+@alone
+def test_the_widest_numbers_fit_the_documented_stack():
+    floats = hard_moments.widest("f8")
+    stamps = floats._replace(x=hard_moments.extreme_integers("i8") | 1, w=abs(floats.w))
+    dates = stamps._replace(x=stamps.x.view("M8[ns]"))
+    cases = [*itertools.product(CALLS, [floats, stamps]), *itertools.product(OF_DATES, [dates])]
+
+    def work():
+        return [[way(call, HOST, problems)[0] for way in WAYS] for call, problems in cases]
+
+    threading.stack_size(128 << 10)
+    with ThreadPoolExecutor(1) as pool:
+        results = pool.submit(work).result()
+    for (call, problems), of_ways in zip(cases, results, strict=True):
+        for result in of_ways:
+            oracle.assert_same(result, call.expected(problems, axis=1), str(call))

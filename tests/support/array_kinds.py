@@ -11,6 +11,8 @@ import pytest
 
 import clreduce
 
+_TIMES = ("m8[ns]", "M8[s]")
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -18,7 +20,7 @@ class Kind:
     put: Callable  # An ndarray goes in, or a masked array if `has_gaps`.
     fetch: Callable = lambda result: result
     has_gaps: bool = False
-    dtypes: tuple = ("f4", "f8", "i8", "c8")
+    dtypes: tuple = ("f4", "f8", "i8", "c8", *_TIMES)
 
 
 def _pandas(a):
@@ -84,6 +86,7 @@ def hdf5():
 
         def put(a):
             chunks = tuple(length // 2 + 1 for length in a.shape)
+            a = a.astype(h5py.opaque_dtype(a.dtype)) if a.dtype.kind in "mM" else a
             return file.create_dataset(None, data=a, chunks=chunks)
 
         yield Kind("hdf5", put)

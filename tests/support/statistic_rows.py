@@ -5,87 +5,96 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import grouped_oracle
+import moments_oracle
 import numpy as np
 import oracle
+from moment_calls import TAKE_SKIPNA
 
 import clreduce
+
+# The kinds of dtype, beside numbers, that a statistic takes: "M" is dates, and "m" durations.
+TIMES = {
+    "sum": "m",
+    **dict.fromkeys(["mean", "std", "sem", "min", "max", "argmin", "argmax"], "Mm"),
+}
 
 
 @dataclass(frozen=True)
 class Row:
-    """`call(x, y, axis, skipna, **keywords)` must give `exact(x, y, axis, where)`."""
+    """`call(*operands, axis=, skipna=, **keywords)` must give `exact(*operands, axis=, where=)`."""
 
     call: Callable
     exact: Callable
-    takes_y: bool = False
+    operands: str = "x"  # of the elements x, their partners y and the weights w
     has_groups: bool = False
     has_skipna: bool = False
+    times: str = ""
 
 
 def _exact(name):
-    return lambda x, y, axis, where, **more: oracle.reduce(name, x, axis, where=where, **more)
+    def exact(x, **keywords):
+        return (moments_oracle if x.dtype.kind in "mM" else oracle).reduce(name, x, **keywords)
+
+    return exact
+
+
+def _call(name, *operands, skipna, **keywords):
+    if name in TAKE_SKIPNA:
+        return getattr(clreduce, name)(*operands, skipna=skipna, **keywords)
+    return getattr(clreduce, "nan" * skipna + name)(*operands, **keywords)
 
 
 def _numpy(name, has_skipna=True):
-    def call(x, y, axis, skipna, **keywords):
-        return getattr(clreduce, "nan" * skipna + name)(x, axis, **keywords)
-
-    return Row(call, _exact(name), has_groups=True, has_skipna=has_skipna)
+    call = functools.partial(_call, name)
+    return Row(call, _exact(name), "x", True, has_skipna, TIMES.get(name, ""))
 
 
 def _norm(name, order):
-    def call(x, y, axis, skipna, **keywords):
-        return clreduce.vector_norm(x, axis=axis, ord=order, **keywords)
+    def call(x, *, skipna, **keywords):
+        return clreduce.vector_norm(x, ord=order, **keywords)
 
     return Row(call, _exact(name))
 
 
-def _weighted(name):
-    def call(x, y, axis, skipna, **keywords):
-        return getattr(clreduce, "nan" * skipna + name)(x, axis, weights=y, **keywords)
+def _moments(name, operands, **options):
+    def bound(function):
+        def with_operands(*arrays, **keywords):
+            if "w" in operands:
+                *arrays, keywords["weights"] = arrays
+            return function(name, *arrays, **options, **keywords)
 
-    exact = functools.partial(_with_where, grouped_oracle.weighted, name)
-    return Row(call, exact, takes_y=True, has_groups=True, has_skipna=True)
+        return with_operands
 
-
-def _pair(name):
-    def call(x, y, axis, skipna, **keywords):
-        return getattr(clreduce, name)(x, y, axis, skipna=skipna, **keywords)
-
-    exact = functools.partial(_with_where, grouped_oracle.of_pairs, name)
-    return Row(call, exact, takes_y=True, has_skipna=True)
+    return Row(
+        bound(_call), bound(moments_oracle.reduce), operands, True, True, TIMES.get(name, "")
+    )
 
 
-def _with_where(function, name, x, y, axis, where):
-    return function(name, x, y, axis, where=where)
+def _count(x, **keywords):
+    return clreduce.describe(x, **keywords).count
 
 
-def _count(x, y, axis, skipna, **keywords):
-    return clreduce.describe(x, axis, skipna=skipna, **keywords).count
-
-
-def _dot(x, y, axis, skipna, **keywords):
+def _dot(x, y, *, axis, skipna, **keywords):
     return clreduce.dot(x, y, **keywords)
 
 
-def _vdot(x, y, axis, skipna, **keywords):
+def _vdot(x, y, *, axis, skipna, **keywords):
     if axis is None:
         return clreduce.vdot(x, y, **keywords)
     return clreduce.vecdot(x, y, axis=axis, **keywords)
 
 
-def _exact_dot(x, y, axis, where, conjugate):
+def _exact_dot(x, y, *, axis, where, conjugate):
     return oracle.vecdot(np.where(where, x, 0), np.where(where, y, 0), axis, conjugate=conjugate)
 
 
-def _sum_of_weights(x, y, axis, skipna, **keywords):
-    return clreduce.average(x, axis, y, returned=True, **keywords)[1]
+def _sum_of_weights(x, w, *, axis, skipna, **keywords):
+    return clreduce.average(x, axis, w, returned=True, **keywords)[1]
 
 
-def _exact_sum_of_weights(x, y, axis, where):
-    dtype = x.dtype if x.dtype.kind in "fc" else float  # that of the average
-    return oracle.reduce("sum", y, axis, where=where, dtype=dtype)
+def _exact_sum_of_weights(x, w, *, axis, where):
+    dtype = np.result_type(x, w) if x.dtype.kind in "fc" else float  # that of the average
+    return oracle.reduce("sum", w, axis, where=where, dtype=dtype)
 
 
 ROWS = {
@@ -96,13 +105,16 @@ ROWS = {
     "norm1": _norm("norm1", 1),
     "norm2": _norm("norm2", 2),
     "norminf": _norm("norminf", math.inf),
-    "dot": Row(_dot, functools.partial(_exact_dot, conjugate=False), takes_y=True),
-    "vdot": Row(_vdot, functools.partial(_exact_dot, conjugate=True), takes_y=True),
-    "weighted_sum": _weighted("sum"),
-    "weighted_mean": _weighted("mean"),
-    "sum_of_weights": Row(_sum_of_weights, _exact_sum_of_weights, takes_y=True),
-    "covariance": _pair("covariance"),
-    "correlation": _pair("correlation"),
+    "dot": Row(_dot, functools.partial(_exact_dot, conjugate=False), "xy"),
+    "vdot": Row(_vdot, functools.partial(_exact_dot, conjugate=True), "xy"),
+    **{f"weighted_{name}": _moments(name, "xw") for name in ["sum", "mean", "var", "std"]},
+    "sum_of_weights": Row(_sum_of_weights, _exact_sum_of_weights, "xw", times=TIMES["mean"]),
+    **{name: _moments(name, "xy") for name in ["covariance", "correlation"]},
+    **{f"weighted_{name}": _moments(name, "xyw") for name in ["covariance", "correlation"]},
+    **{name: _moments(name, "x") for name in ["sem", "skew", "kurtosis"]},
+    **{f"unbiased_{name}": _moments(name, "x", bias=False) for name in ["skew", "kurtosis"]},
+    "pearson_kurtosis": _moments("kurtosis", "x", fisher=False),
+    "unbiased_pearson_kurtosis": _moments("kurtosis", "x", fisher=False, bias=False),
 }
 
 # No function returns these. `weightless` is why `average` raises ZeroDivisionError.
