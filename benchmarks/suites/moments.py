@@ -85,6 +85,7 @@ def _error_ulps(case: _Case, result: Any) -> float:
     first = case.each(partial(_first_slice, case))
     reduce = importlib.import_module("moments_oracle").reduce
     right = reduce(case.function, *first.arrays, weights=first.weights)
+    result = result.cpu() if hasattr(result, "cpu") else result
     return 0 if np.asarray(result).flat[0] == right else math.inf
 
 
@@ -94,14 +95,16 @@ def _first_slice(case: _Case, a: Array) -> Array:
     return a if a.ndim == 1 else a.take(0, 1 - case.axis)
 
 
+def _tensor(a: Array) -> Any:
+    import torch
+
+    return torch.from_numpy(a).cuda()
+
+
 def _ours(case: _Case, settings: Settings) -> Side:
-    """With resident data, an array of results stays on the device."""
-    upload = partial(clreduce.to_device, device=settings.place.device)
-    given = case.each(upload) if settings.place.resident else case
+    given = case.each(_tensor) if settings.place.resident else case
     call = partial(getattr(clreduce, case.function), *given.arrays, **given.options)
     is_checked = _first_slice(case, case.arrays[0]).size <= _CHECKED_ITEMS
-    if settings.place.resident and (first := call()).ndim:
-        call = partial(call, out=clreduce.empty(first.shape, first.dtype, settings.place.device))
     return Side(call, partial(_error_ulps, case) if is_checked else None)
 
 
@@ -171,8 +174,10 @@ def _cells(settings: Settings) -> Iterator[Cell]:
         sizes, _CALLS, ("float32", "float64"), _LAYOUTS
     ):
         letters, items = _CALLS[name][1], sizes[size]
-        if (letters in ("t", "d") and dtype == "float32") or (letters == "xy" and way != "groups"):
-            continue  # Dates have one width, and the suites of groups have the plain pairs.
+        if letters in ("t", "d") and (dtype == "float32" or settings.place.resident):
+            continue  # Dates have one width, and tensors have no dates.
+        if letters == "xy" and way != "groups":
+            continue  # The suites of groups have the plain pairs.
         nbytes = items * sum(
             np.dtype(dtype if each in "xyw" else "i8").itemsize for each in letters
         )
@@ -200,7 +205,7 @@ CPU = Suite(
 
 GPU = Suite(
     "gpu-statistics",
-    "Moments, weights, pairs and dates of 2^12 and 2^26 elements, resident",
+    "Moments, weights and pairs of 2^12 and 2^26 elements, as PyTorch tensors",
     _cells,
     _targets(_VAR, 4),
     ratios={"over our var": time_over(_VAR)},

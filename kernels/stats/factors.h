@@ -15,6 +15,7 @@ INLINE bool has_operand(int fields, int operand) {
     return operand == OPERAND_X || fields & (operand == OPERAND_Y ? FIELD_PAIRS : FIELD_WEIGHTS);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is the name of a new variable */
 #define EACH_OPERAND(operand, fields)                                                              \
     UNROLL                                                                                         \
     for (int operand = 0; (operand) < OPERANDS; (operand)++)                                       \
@@ -24,6 +25,7 @@ INLINE bool has_operand(int fields, int operand) {
     UNROLL                                                                                         \
     for (int of = 0; (of) < CELL_SUMS; (of)++)                                                     \
         if ((fields)&FIELD_SUM(of))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The power of an operand in the terms of a sum. */
 INLINE int power_in(int of, bool weighted, int operand) {

@@ -82,18 +82,22 @@ enum {
     FORMULA_PART_OF_PRODUCT,          /* of complex numbers and 64-bit integers */
     FORMULA_PART_OF_CONJUGATE,
     FORMULA_COVARIANCE,
-    FORMULA_CORRELATION,
     FORMULA_SEM,
-    FORMULA_SKEW,
-    FORMULA_UNBIASED_SKEW,
     FORMULA_KURTOSIS, /* Fisher's, which is Pearson's less 3 */
     FORMULA_UNBIASED_KURTOSIS,
     FORMULA_PEARSON,
     FORMULA_UNBIASED_PEARSON,
+    /* The next formulas get big numbers with room for the square of a moment. */
+    FORMULA_CORRELATION,
+    FORMULA_SKEW,
+    FORMULA_UNBIASED_SKEW,
     FORMULA_OUT_OF_RANGE, /* whether an earlier result of the cell is a time that does not fit */
     FORMULA_CELL,         /* the fields themselves, to be merged with others later */
     FORMULAS
 };
+
+#define SQUARES_MOMENTS(formula)                                                                   \
+    ((formula) >= FORMULA_CORRELATION && (formula) < FORMULA_OUT_OF_RANGE)
 
 /* ---- The table ---- */
 

@@ -22,6 +22,7 @@ from moment_calls import (
     OF_DURATIONS,
     WEIGHTED_CORRELATION,
     WEIGHTED_COVARIANCE,
+    WEIGHTED_STD,
     WEIGHTED_SUM,
     WEIGHTED_VAR,
     Call,
@@ -84,6 +85,28 @@ def test_big_numbers_of_every_width(engine):
         check_ways(call, problems, engine, [as_shuffled_groups])
         if call.name in ("sem", "var", "covariance"):
             check_ways(call, problems, engine, [as_shuffled_groups], ddof=5e-324)
+
+
+@pytest.mark.parametrize("engine", OPENCL, ids=str)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_the_host_finishes_the_widest_cells_into_an_array_on_the_device(engine, axis, pretend):
+    """Tables this small leave gaps among their results."""
+    pretend(max_allocation_bytes=1 << 18)
+    operands = hard_moments.widest("f8", 24).each(lambda a: np.moveaxis(a, 1, axis).copy())
+    options = {"axis": axis, "by": np.arange(12) // 6}
+    for call in (WEIGHTED_VAR, WEIGHTED_STD):
+        wanted = call.expected(operands, **options)
+        out = clreduce.empty(wanted.shape, wanted.dtype, engine.device)
+        _, run = call.profiled(engine, operands, out=out, **options)
+        assert_same(out.numpy(), wanted)
+        assert run.threads > 0
+
+
+@pytest.mark.parametrize("engine", GPUS, ids=str)
+def test_an_initial_value_far_from_the_products(engine):
+    x, labels = np.full(200, 5e-324), np.arange(200) // 2
+    result = engine.sum(x, weights=x, by=labels, initial=2.0**1023)
+    assert_same(result, np.full(100, 2.0**1023))
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -68,12 +68,6 @@ def test_any_dot_product_matches_the_oracle(engine, data):
     x = data.draw(arrays(data.draw(dtypes_for(engine))))
     y = data.draw(arrays(data.draw(dtypes_for(engine)), x.shape))
     axis = data.draw(st.integers(-x.ndim, x.ndim - 1))
-    is_float = np.result_type(x, y).kind in "fc"
-    integers = [n for a in (x, y) if a.dtype.kind in "iu" for n in a.ravel().tolist()]
-    if is_float and any(float(n) != n for n in integers):
-        with pytest.raises(OverflowError, match="integers of that size are rounded"):
-            engine.vecdot(x, y, axis=axis)
-        x, y = (a >> 11 << 11 if a.dtype.kind in "iu" and a.itemsize == 8 else a for a in (x, y))
     assert_same(engine.vecdot(x, y, axis=axis), oracle.vecdot(x, y, axis))
     assert_same(engine.vdot(x, y), oracle.vecdot(x, y, None))
 

@@ -68,7 +68,7 @@ def rescaled(device):
 
 
 FAULTS = {
-    "groups": (by_groups, "grouped", "cell_flag(c, specials_of_pair(x, y, element));", ";"),
+    "groups": (by_groups, "grouped", "if (!is_skipped && fields & FIELDS_OF_SUMS)", "if (0)"),
     "scan": (in_windows, "scan", "s->falling += later->falling;", ""),
     "strip": (in_strips, "grouped", "count += kept(1, b.keeps[row]);", "count += 1;"),
     "rescaled pass": (

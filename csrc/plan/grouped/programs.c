@@ -72,21 +72,29 @@ clr_grouped_kernel clr_choose_adding(const clr_grouped_problem *problem, const c
     return clr_holds_sums(problem, target) ? CLR_BY_COLUMNS : CLR_IN_STRETCHES;
 }
 
-/* A GPU sets aside the stack of every work-item that it could hold, so small numbers matter.
- *
- * No formula has more than twice the degree of its highest sum, counting weights twice. Each degree
- * takes the digits of an operand and 6 more, as bignum.h explains. A sum and any double need 67,
- * and the divisor of a weighted variance is that times a sum. */
-int clr_digits_to_finish(const cell_form *form) {
-    const bool weighted = is_weighted(form->fields);
-    int span = 0, degree = 0, digits = CLR_DIGITS_OF_DEGREE(1);
+/* A moment has the degree of its highest sum, and one with weights is multiplied by their sum. */
+int clr_degree_to_finish(const clr_grouped_problem *problem) {
+    const int fields = problem->form.fields;
+    int degree = 0;
+    while (exceeds_degree(fields, degree)) degree++;
+    if (is_weighted(fields) && degree > 2) degree++;
+    for (int k = 0; k < problem->output_count; k++)
+        if (SQUARES_MOMENTS(problem->outputs[k].formula)) return 2 * degree;
+    return degree;
+}
+
+/* Each degree takes the digits of an operand and 6 more, as bignum.h explains. A double may lie far
+ * from the data: it is added to a sum as `initial`, or taken from the weights as `ddof`. */
+int clr_digits_to_finish(const clr_grouped_problem *problem) {
+    const cell_form *form = &problem->form;
+    const int degree = clr_degree_to_finish(problem), few = CLR_DIGITS_OF_DEGREE(1);
+    if (problem->outputs[0].formula == FORMULA_CELL) return few;
+    int span = 0;
     for (int k = 0; k < OPERANDS; k++) span = (int)greater(span, form->exponent_span[k]);
-    while (exceeds_degree(form->fields, degree)) degree++;
-    const int each = (span + 95) / 32 + 6;
-    const i64 needed =
-        greater(2 * (degree + weighted) * each, weighted && degree > 2 ? 76 + each : 0);
-    while (digits < lesser(needed, CLR_WIDEST_DIGITS)) digits *= 2;
-    return digits;
+    const int needed = degree * ((span + 95) / 32 + 6);
+    const bool meets_double =
+        problem->outputs[0].has_initial ? degree > 1 : is_weighted(form->fields) && degree > 2;
+    return needed <= few && !meets_double ? few : (int)greater(needed, CLR_WIDE_DIGITS);
 }
 
 /* The commonest fields have programs of their own, and so do all where a cell is held in registers.

@@ -31,8 +31,9 @@ bool clr_needs_round(const clr_grouped_problem *problem, const clr_target *targe
 /* The rows that the table can take between carries. */
 i64 clr_rows_between_carries(const clr_target *target, const table_form *table);
 
-/* The digits that a big number needs, to finish such cells. */
-int clr_digits_to_finish(const cell_form *form);
+/* The most factors that the formulas multiply, and the digits that their big numbers then need. */
+int clr_degree_to_finish(const clr_grouped_problem *problem);
+int clr_digits_to_finish(const clr_grouped_problem *problem);
 
 /* `big_digits` is for CLR_FINISH. */
 void clr_describe_grouped(const clr_target *target, const cell_form *form,

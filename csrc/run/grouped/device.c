@@ -126,29 +126,22 @@ static clr_status fill_table(device_run *d) {
 
 /* ---- Collecting its results ---- */
 
-static clr_status await_table_and_finish(device_run *d, finish_job *j) {
-    const i64 bytes = j->table.copy_step * j->table.copies * 8;
-    CLR_TRY(clr_grow(&d->downloaded, bytes, d->runner->error));
-    CLR_TRY(clr_await_download(d->runner, d->cells, 0, bytes, d->downloaded.start));
-    j->span = j->table.cells;
-    d->run->report.redone += clr_finish_cells(j, d->downloaded.start, 0);
-    return CLR_OK;
+/* Lays the outputs one after the other from `start`, without gaps. Returns where they end. */
+static i64 pack_outputs(finish_job *j, i64 start) {
+    j->gap = 0;
+    for (u32 k = 0; k < j->output_count; k++) {
+        j->outputs[k].offset_bytes = start;
+        start +=
+            divide_up(j->table.cells, 64) * 64 * clr_output_bytes(&j->table.form, &j->outputs[k]);
+    }
+    return start;
 }
 
-/* Kernels write results in their places if those are on the device, and else densely to scratch
- * memory. */
+/* Kernels write results in their places if those are on the device, and else to scratch memory. */
 static clr_status aim_at_results(device_run *d, finish_job *j, dev_memory *results) {
-    const clr_grouped_problem *problem = &d->run->problem;
-    *results = dev_buffer_memory(problem->results_buffer);
-    if (problem->results_buffer) return CLR_OK;
-    j->gap = 0;
-    i64 bytes = 0;
-    for (u32 k = 0; k < j->output_count; k++) {
-        j->outputs[k].offset_bytes = bytes;
-        bytes +=
-            divide_up(j->table.cells, 64) * 64 * clr_output_bytes(&problem->form, &j->outputs[k]);
-    }
-    return clr_scratch(d->runner, CLR_SLOT_RESULTS, bytes, results);
+    *results = dev_buffer_memory(d->run->problem.results_buffer);
+    if (d->run->problem.results_buffer) return CLR_OK;
+    return clr_scratch(d->runner, CLR_SLOT_RESULTS, pack_outputs(j, 0), results);
 }
 
 /* Brings a dense output to its place in host memory: runs with gaps between them, as `j` says. */
@@ -169,6 +162,50 @@ static clr_status await_output(device_run *d, const finish_job *j, u32 output, d
         else
             CLR_TRY(clr_await_download(d->runner, from, offset_bytes + done, run_bytes, to));
     }
+    return CLR_OK;
+}
+
+typedef struct {
+    finish_job job;
+    u64 *table;
+    _Atomic i64 redone;
+} finishing;
+
+static clr_status finish_task(void *context, i64 share, int worker, clr_error *error) {
+    (void)worker, (void)error;
+    finishing *f = context;
+    f->redone += clr_finish_cells(&f->job, f->table, share);
+    return CLR_OK;
+}
+
+/* Brings a packed output from the host to its place on the device, as `j` says. */
+static clr_status await_upload(device_run *d, const finish_job *j, u32 output, const u8 *from) {
+    const i64 item_bytes = clr_output_bytes(&j->table.form, &j->outputs[output]);
+    const u32 run = j->gap ? j->run : j->table.cells;
+    dev_memory results = dev_buffer_memory(d->run->problem.results_buffer);
+    for (u32 cell = 0; cell < j->table.cells; cell += run)
+        CLR_TRY(clr_await_upload(d->runner, from + cell * item_bytes, run * item_bytes, results,
+                                 j->outputs[output].offset_bytes +
+                                     place_of_cell(j, cell) * item_bytes));
+    return CLR_OK;
+}
+
+/* Results that belong on the device are made behind the table, and then sent there. */
+static clr_status await_table_and_finish(device_run *d, const finish_job *placed) {
+    const bool uploads = d->run->problem.results_buffer;
+    const i64 bytes = placed->table.copy_step * placed->table.copies * 8;
+    finishing f = {*placed};
+    CLR_TRY(
+        clr_grow(&d->downloaded, uploads ? pack_outputs(&f.job, bytes) : bytes, d->runner->error));
+    f.table = d->downloaded.start;
+    if (uploads) pack_outputs(&f.job, (i64)(uintptr_t)f.table + bytes);
+    CLR_TRY(clr_await_download(d->runner, d->cells, 0, bytes, f.table));
+    f.job.span = GROUPED_THREAD_CELLS;
+    CLR_TRY(clr_share(d->runner, finish_task, &f, divide_up(placed->table.cells, f.job.span),
+                      d->runner->target.threads));
+    d->run->report.redone += f.redone;
+    for (u32 k = 0; k < placed->output_count && uploads; k++)
+        CLR_TRY(await_upload(d, placed, k, clr_host_address(f.job.outputs[k].offset_bytes)));
     return CLR_OK;
 }
 
@@ -217,14 +254,10 @@ static clr_status make_results(device_run *d) {
     const clr_grouped_problem *problem = &run->problem;
     finish_job placed;
     clr_make_finish_job(problem, &d->table, &placed);
-    if (run->host_finishes) {
-        CLR_TRY(fill_table(d));
-        return await_table_and_finish(d, &placed);
-    }
     finish_job j = placed;
     dev_memory results = NULL;
     bool marked = false;
-    CLR_TRY(aim_at_results(d, &j, &results));
+    if (run->tries_strips || !clr_host_finishes(run)) CLR_TRY(aim_at_results(d, &j, &results));
     if (run->tries_strips) {
         clr_grouped_tile tile;
         clr_take_grouped_tile(problem, &d->runner->target, &d->plan, &d->table, 0,
@@ -236,6 +269,7 @@ static clr_status make_results(device_run *d) {
     if (j.redoes && d->survey_is_due) return survey_late(d);
     if (j.redoes || !run->tries_strips) {
         CLR_TRY(fill_table(d));
+        if (clr_host_finishes(run)) return await_table_and_finish(d, &placed);
         CLR_TRY(QUEUE(d, CLR_FINISH, &j, d->cells, results));
     }
     for (u32 k = 0; k < j.output_count && !problem->results_buffer; k++)

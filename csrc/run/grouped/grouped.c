@@ -7,22 +7,27 @@ clr_status clr_start_grouped(clr_grouped_run *run, dev_context *context, clr_err
     const clr_grouped_problem *problem = &run->problem;
     run->runner = (clr_runner){&run->progress, &run->report, .error = error};
     CLR_TRY(clr_start_runner(&run->runner, problem->request, context));
-    /* The host also surveys its own data for a device. */
-    if (!problem->arrays[CLR_X].at.buffer)
-        run->runner.target.threads = clr_thread_count(run->runner.settings);
+    /* For a device too, the host may survey the data and finish the cells. */
+    run->runner.target.threads = clr_thread_count(run->runner.settings);
     run->progress.total = problem->rows.items * problem->columns.items;
     run->report.exact = true;
     run->strips.columns = 0;
-    run->host_finishes =
+    run->has_few_cells =
         !problem->results_buffer && problem->groups * problem->columns.items <= HOST_FINISH_OUTPUTS;
     run->tries_strips = run->keeps_marks = false;
-    run->least_digits = run->runner.target.groups ? 0 : CLR_WIDEST_DIGITS;
+    run->least_digits = run->runner.target.groups ? 0 : CLR_WIDE_DIGITS;
     CLR_TRY(dev_buffer_allows(problem->arrays[CLR_LABELS].at.buffer, DEV_READS, error));
     return dev_buffer_allows(problem->results_buffer, DEV_WRITES, error);
 }
 
 int clr_big_digits_of(const clr_grouped_run *run) {
-    return (int)greater(run->least_digits, clr_digits_to_finish(&run->problem.form));
+    return (int)greater(run->least_digits, clr_digits_to_finish(&run->problem));
+}
+
+/* A GPU sets aside a stack for every work-item that it could hold, and keeps it. On an H100 the
+ * widest numbers would take 8 GB so. */
+bool clr_host_finishes(const clr_grouped_run *run) {
+    return run->has_few_cells || clr_big_digits_of(run) > CLR_WIDE_DIGITS;
 }
 
 clr_status clr_survey(void *argument) {
@@ -54,7 +59,7 @@ clr_status clr_begin_grouped(clr_grouped_run *run, clr_error *error) {
         context && clr_device_takes_strips(&run->problem, target) &&
         dev_buffer_allows(run->problem.results_buffer, DEV_READS, &(clr_error){0}) == CLR_OK;
     if (run->tries_strips) {
-        run->host_finishes = false;
+        run->has_few_cells = false;
         return CLR_OK; /* A survey can wait until some result is unproven. */
     }
     if (!clr_repays_survey(&run->problem, target)) return CLR_OK;

@@ -28,7 +28,7 @@ typedef struct {
     /* On a device */
     clr_grouped_kernel kernel; /* the latest to be wanted, for its trial */
     bool tries_strips;         /* before each table */
-    bool host_finishes;        /* the tables are so small that it beats another launch */
+    bool has_few_cells;        /* which the host finishes sooner than another launch would */
     int least_digits; /* of the finishing kernel's big numbers, so that it serves other cells too */
     bool keeps_marks; /* for trials: no table redoes what strips leave unproven */
 } clr_grouped_run;
@@ -47,6 +47,9 @@ clr_step clr_survey, clr_tabulate;
 
 /* Those of the big numbers in the run's finishing kernel. */
 int clr_big_digits_of(const clr_grouped_run *run);
+
+/* Whether the host finishes the tables of a device, in place of that kernel. */
+bool clr_host_finishes(const clr_grouped_run *run);
 
 /* ---- host.c, host_strips.c, device.c ---- */
 

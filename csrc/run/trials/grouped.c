@@ -59,7 +59,9 @@ static u64 hard_operand(clr_hard_row row, int operand, i64 position) {
  * the rows have one flavour in each case, or the worst would hide the rest. */
 static void make_data(const trial *t, case_data *data) {
     const int labels = label_type(t->number);
-    const bool has_room = clr_big_digits_of(t->wanted) >= CLR_DIGITS_OF_DEGREE(4);
+    const bool has_room = clr_host_finishes(t->wanted) ||
+                          clr_big_digits_of(t->wanted) >=
+                              CLR_DIGITS_OF_DEGREE(clr_degree_to_finish(&t->wanted->problem));
     for (i64 k = 0; k < ITEMS; k++) {
         const i64 group = k % MOST_GROUPS, position = k / MOST_GROUPS;
         const clr_flavour flavour =
@@ -141,7 +143,7 @@ static clr_status start_case(trial *t, dev_context *context, u8 *results) {
             (i64)(uintptr_t)(results + k * MOST_GROUPS * COLUMNS * 8);
     clr_lay_out_cells(problem, problem->form.fields);
     CLR_TRY(clr_start_grouped(run, context, t->base.runner.error));
-    run->host_finishes = t->wanted->host_finishes;
+    run->has_few_cells = t->wanted->has_few_cells;
     run->least_digits = clr_big_digits_of(t->wanted);
     run->tries_strips = run->keeps_marks = t->tries_strips && context;
     t->results = results;
