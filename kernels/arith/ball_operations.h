@@ -41,13 +41,14 @@ INLINE ball ball_multiply(ball a, ball b) {
     ball_normalise(&a);
     ball_normalise(&b);
     const reals high = a.high * b.high, across = a.high * b.low, back = a.low * b.high;
+    const longs has_zero = (size_of(a.high) + a.error == 0.0) | (size_of(b.high) + b.error == 0.0);
     ball p = {high, product_minus(a.high, b.high, high), size_of(a.low * b.low)};
     ball_add_low(&p, across);
     ball_add_low(&p, back);
     p.error += size_of(product_minus(a.high, b.low, across)) +
                size_of(product_minus(a.low, b.high, back)) +
                a.error * (size_of(b.high) + 2.0 * b.error) + b.error * size_of(a.high) +
-               kept(REALS(UNDERFLOW_LOSS), a.error + b.error != 0.0);
+               kept(REALS(UNDERFLOW_LOSS), (a.error + b.error != 0.0) & NOT(has_zero));
     return p;
 }
 

@@ -86,6 +86,30 @@ INLINE void add_sums(ball_view *v, const block *b, int fields, bool rounds) {
     }
 }
 
+INLINE ball ball_at(const block *b, const cell_form *form, int operand, int row) {
+    ball element = ball_of(b->terms[operand][row]);
+    if (!TYPE_IS_FLOAT(type_of(form, form->element, operand))) element.low = b->rests[operand][row];
+    return element;
+}
+
+INLINE void add_sums_with_rests(ball_view *v, const block *b, const cell_form *form) {
+    const bool weighted = is_weighted(form->fields);
+    UNROLL_ON_GPU
+    for (int of = 0; of < CELL_SUMS; of++) {
+        if (!(form->fields & FIELD_SUM(of))) continue;
+        const int degree = degree_of(of, weighted);
+        ball sum = v->sums[of];
+        EACH_ROW(b) {
+            ball term = ball_at(b, form, factor_in(of, weighted, 0), row);
+            UNROLL_ON_GPU
+            for (int k = 1; k < degree; k++)
+                term = ball_multiply(term, ball_at(b, form, factor_in(of, weighted, k), row));
+            ball_merge(&sum, term);
+        }
+        v->sums[of] = sum;
+    }
+}
+
 /* `count` terms of the block count, and `bulk` is the sum of their magnitudes. */
 INLINE void take_block(moments *s, block *b, const cell_form *form, reals bulk, reals count) {
     ball_view *v = &s->view;
@@ -93,13 +117,15 @@ INLINE void take_block(moments *s, block *b, const cell_form *form, reals bulk, 
     const bool has_doubles = form->element != TYPE_F32 && fields & FIELDS_OF_SUMS;
     const bool has_long_products = exceeds_degree(fields, 2);
     if (has_huge(bulk)) set_specials_aside(v, b, fields);
-    if (has_doubles && (has_long_products || form->element != TYPE_F64))
-        doubt_unfit_lanes(v, b, form, !has_long_products);
+    if (has_doubles && has_long_products) doubt_unfit_lanes(v, b, fields);
     if (has_long_products)
         centre_operands(v, b, fields, count, FAR_FOR_POWERS);
     else if (has_doubles && (exceeds_degree(fields, 1) || has_huge(bulk) || has_scales(v)))
         condition_block(v, b, fields, count);
-    add_sums(v, b, fields, has_doubles || has_long_products);
+    if (!TYPE_IS_FLOAT(form->element) && fold_rests(b, form))
+        add_sums_with_rests(v, b, form);
+    else
+        add_sums(v, b, fields, has_doubles || has_long_products);
     v->count += count;
 }
 

@@ -16,12 +16,35 @@
 #define EACH_ROW(b) for (int row = 0; row < (b)->rows; row++)
 #endif
 
-/* One vector of columns. An element that does not count is zero. */
+/* One vector of columns. An element that does not count is zero. A 64-bit integer is the sum of its
+ * term and its rest. */
 typedef struct {
-    reals terms[OPERANDS][BLOCK_ROWS];
+    reals terms[OPERANDS][BLOCK_ROWS], rests[OPERANDS][BLOCK_ROWS];
     longs keeps[BLOCK_ROWS];
     int rows;
 } block;
+
+INLINE void set_integer(block *b, int operand, int row, ulongs bits, int type) {
+    const u64 bias = type == TYPE_U64 ? 0 : SIGN_BIT(TYPE_I64);
+    reals term = real_of(AS(i64, ((bits ^ bias) >> 32) - (bias >> 32))) * 0x1p32;
+    b->rests[operand][row] = add_and_rest(&term, real_of(AS(i64, bits & (u64)0xffffffff)));
+    b->terms[operand][row] = term;
+}
+
+/* Moves the rests into the terms as far as those hold them, which they mostly do once a centre is
+ * off. Returns whether any is left. Integers never get a scale. */
+INLINE bool fold_rests(block *b, const cell_form *form) {
+    longs has_rest = SPLAT(i64, 0);
+    EACH_OPERAND(k, form->fields) {
+        if (TYPE_IS_FLOAT(type_of(form, form->element, k))) continue;
+        EACH_ROW(b) {
+            b->rests[k][row] =
+                add_and_rest(&b->terms[k][row], kept(b->rests[k][row], b->keeps[row]));
+            has_rest |= b->rests[k][row] != 0.0;
+        }
+    }
+    return ANY(has_rest);
+}
 
 STATIC_ASSERT(-FACTOR_RANGE_BITS - 52 >= LEAST_SAFE_UNIT, "no product of terms underflows");
 
@@ -138,21 +161,18 @@ INLINE void condition_block(ball_view *v, block *b, int fields, reals count) {
 #define UNSCALED_RANGE_BITS 180
 STATIC_ASSERT(-UNSCALED_RANGE_BITS - 52 >= LEAST_SAFE_UNIT_OF_FOUR, "no product underflows");
 
-/* Leaves to the exact tier the lanes with an integer that has been rounded to a double, and those
- * with an element that would need a scale and gets none. */
-INLINE void doubt_unfit_lanes(ball_view *v, const block *b, const cell_form *form, bool can_scale) {
+/* Leaves to the exact tier the lanes with an element that would need a scale. */
+INLINE void doubt_unfit_lanes(ball_view *v, const block *b, int fields) {
     longs is_unfit = SPLAT(i64, 0);
     UNROLL_ON_GPU
     for (int k = 0; k < OPERANDS; k++) {
-        if (!has_operand(form->fields, k)) continue;
+        if (!has_operand(fields, k)) continue;
         const sizes found = sizes_in(b, k);
-        if (!TYPE_IS_FLOAT(type_of(form, form->element, k))) is_unfit |= found.most >= 0x1p53;
-        if (!can_scale)
-            is_unfit |= (found.most >= POWER_OF_TWO(UNSCALED_RANGE_BITS)) |
-                        (found.least < POWER_OF_TWO(-UNSCALED_RANGE_BITS));
+        is_unfit |= (found.most >= POWER_OF_TWO(UNSCALED_RANGE_BITS)) |
+                    (found.least < POWER_OF_TWO(-UNSCALED_RANGE_BITS));
     }
     if (!ANY(is_unfit)) return;
-    EACH_SUM(of, form->fields) v->sums[of].error += kept(UNBOUNDED, is_unfit);
+    EACH_SUM(of, fields) v->sums[of].error += kept(UNBOUNDED, is_unfit);
 }
 
 #endif

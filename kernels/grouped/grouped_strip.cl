@@ -6,9 +6,11 @@
 #include "kernels/grouped/block.h"
 #include "kernels/grouped/device_loads.h"
 
-INLINE reals real_from(u64 bits, int type) {
-    if (!TYPE_IS_FLOAT(type)) return type == TYPE_U64 ? (reals)bits : (reals)(i64)bits;
-    return ELEMENT == TYPE_F32 ? (reals)as_float((u32)bits) : AS(f64, bits);
+INLINE void set_element(block *b, int operand, int row, u64 bits, int type) {
+    if (TYPE_IS_FLOAT(type))
+        b->terms[operand][row] = ELEMENT == TYPE_F32 ? (reals)as_float((u32)bits) : AS(f64, bits);
+    else
+        set_integer(b, operand, row, bits, type);
 }
 
 INLINE bool is_of_group(const tile_job *j, tile_memory m, u32 row, u32 group) {
@@ -33,10 +35,8 @@ INLINE void add_rows(moments *s, const tile_job *j, tile_memory m, u32 group, u3
     reals bulk = 0, count = 0;
     EACH_ROW(&b) {
         EACH_OPERAND(k, FIELDS) {
-            const reals x =
-                real_from(loaded.items[row].bits[k], type_of(&j->table.form, ELEMENT, k));
-            if (j->skip_nan && x != x) b.keeps[row] = 0;
-            b.terms[k][row] = x;
+            set_element(&b, k, row, loaded.items[row].bits[k], type_of(&j->table.form, ELEMENT, k));
+            if (j->skip_nan && b.terms[k][row] != b.terms[k][row]) b.keeps[row] = 0;
         }
         EACH_OPERAND(k, FIELDS) {
             b.terms[k][row] = kept(b.terms[k][row], b.keeps[row]);

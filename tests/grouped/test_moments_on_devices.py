@@ -139,9 +139,6 @@ def test_long_rows_and_columns_on_a_gpu(gpu, call, element, pretend):
 @each_build
 def test_strips_on_a_gpu(gpu, call, element):
     problems = ordinary(element, (37, 11))
-    if element == "i8":
-        check_ways(call, problems, gpu, [as_columns])
-        problems.x[:] //= 1_000  # microseconds, which doubles hold
     runs = check_ways(call, problems, gpu, [as_columns, as_rows])
     if getattr(gpu.device, "fp64", True):
         assert {(run.kernel[-6:], run.path) for run in runs.values()} == {("_strip", "fast")}

@@ -14,7 +14,7 @@ static bool follows_from_sums(const output_form *out) {
 }
 
 /* Strips also have extremes, and the sums of integers. They take 64-bit integers only if those are
- * multiplied, which is slow in cells, and leave the large ones unproven. Most times are large. */
+ * multiplied, which is slow in cells, and are not times. */
 static bool strips_give(const clr_grouped_problem *problem) {
     const cell_form *form = &problem->form;
     const int via_type = problem->via_types[OPERAND_X];

@@ -27,12 +27,6 @@ INLINE reals load_reals(const u8 *at, i64 step, int lanes, int element) {
                                : LOAD_ANY(f64, at, step, lanes);
 }
 
-/* The nearest doubles, of what load_reals() has read. */
-INLINE reals reals_of_integers(reals bits, int type) {
-    return type == TYPE_U64 ? __builtin_convertvector(AS(u64, bits), reals)
-                            : __builtin_convertvector(AS(i64, bits), reals);
-}
-
 /* All ones for the elements that a tile's mask keeps. */
 INLINE longs load_keeps(const tile_job *j, const u8 *at, i64 step, int lanes) {
     const longs is_false = AS(i64, CONVERT(u64, LOAD_ANY(u8, at, step, lanes))) == 0;

@@ -42,7 +42,7 @@ OUTLINE reals load_integers(block *b, const block_place *p, int operand, i64 col
     EACH_ROW(b) {
         const reals bits = load_reals(p->at[operand][row] + column * step, step, lanes, TYPE_I64);
         PREFETCH(p->at[operand][b->rows + row] + column * step, 2);
-        b->terms[operand][row] = reals_of_integers(bits, type);
+        set_integer(b, operand, row, AS(u64, bits), type);
     }
     return REALS(0); /* None is huge. */
 }
@@ -108,7 +108,7 @@ INLINE void add_block(moments *s, const block_place *p, const tile_job *j, i64 c
     if (j->masked || (j->skip_nan && has_huge(bulk)))
         count = others ? filter_block(&b, p, j, column, lanes, others, &bulk)
                        : filter_block(&b, p, j, column, lanes, 0, &bulk);
-    else if (form->fields & (FIELDS_OF_PRODUCTS | FIELDS_OF_KEYS))
+    else if (form->fields & (FIELDS_OF_PRODUCTS | FIELDS_OF_KEYS) || !TYPE_IS_FLOAT(form->element))
         EACH_ROW(&b) b.keeps[row] = SPLAT(i64, -1);
     if (!ANY(count != 0.0)) return;
     if (form->fields & FIELDS_OF_KEYS) add_extremes(s, &b);
