@@ -38,6 +38,10 @@ STATIC_ASSERT(((((u64)1 << 24) - 1) << (LIMB_BITS - 1)) * CARRY_ROWS + (1 << LIM
 #define DIGIT_TERMS 1024
 #define ADDS_IN_DIGITS(fields) (!((fields) & (FIELDS_OF_KEYS | FIELD_NONZERO)))
 
+/* The cells of extremes and their positions, which always have a count. */
+#define FIELDS_OF_PICKS (FIELDS_OF_KEYS | FIELD_COUNT)
+#define PICKS_ONLY(fields) ((fields)&FIELDS_OF_KEYS && !((fields) & ~FIELDS_OF_PICKS))
+
 /* A part of an exact sum that digits.h has made: value * 2^exponent. */
 typedef struct {
     i64 value;

@@ -123,6 +123,12 @@ OUTLINE u32 specials_of_terms(number x, number y, number w, int fields) {
     return (u32)bits;
 }
 
+INLINE bool has_special(const cell_form *form, int element, int fields, item it) {
+    bool found = false;
+    EACH_OPERAND(k, fields) found |= is_special(it.bits[k], element, type_of(form, element, k));
+    return found;
+}
+
 /* Flags the operands that are not finite, and makes them zeros. False if the item is skipped. */
 INLINE bool set_aside_specials(cell c, const tile_job *j, int element, int fields, item *it) {
     number decoded[OPERANDS] = {{0, 0, 0, false}};
@@ -145,10 +151,9 @@ INLINE void add_to_cell(cell c, const tile_job *j, int element, int fields, item
     const int type = type_of(form, element, OPERAND_X);
     u64 x = it.bits[OPERAND_X];
     const u64 components = x | it.bits[OPERAND_Y];
-    bool has_special = false;
-    EACH_OPERAND(k, fields)
-    has_special |= is_special(it.bits[k], element, type_of(form, element, k));
-    if (__builtin_expect(has_special, 0) && !set_aside_specials(c, j, element, fields, &it)) return;
+    if (__builtin_expect(has_special(form, element, fields, it), 0) &&
+        !set_aside_specials(c, j, element, fields, &it))
+        return;
 
     if (fields & FIELD_COUNT) cell_add(c, form->count, 1);
     if (fields & FIELD_NONZERO) cell_add(c, form->nonzero, !is_zero_bits(components, element));

@@ -50,9 +50,10 @@
 #define RUN_STRIP_BYTES 64
 #define RUN_STRIP_ROWS 256
 
-/* Elements whose additions the host works out at a time, for sums, means and variances. */
-#define SHORTEST_BATCH 12
-#define BATCH_ITEMS 256
+/* The host works out the additions of BATCH_ITEMS elements at a time, from lines of at least
+ * SHORTEST_BATCH. */
+#define SHORTEST_BATCH 8
+#define BATCH_ITEMS 128
 
 /* The host's fast tier. A strip has columns enough for whole pages of each row, unless it would
  * then gather more than the bytes given. Its rows are added a block at a time. */

@@ -13,6 +13,7 @@ from moment_calls import (
     CALLS,
     CALLS_BY_SUMS,
     CORRELATION,
+    EXTREMES,
     IGNORES_EMPTY_SLICES,
     KURTOSIS,
     SKEW,
@@ -45,7 +46,7 @@ def calls_for(dtype):
     return CALLS_BY_SUMS + [CORRELATION, WEIGHTED_MEAN] * (np.dtype(dtype).kind != "f")
 
 
-# ---- Single terms in a table ----
+# ---- Single terms and batches in a table ----
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i8", "u8", "M8[ns]", "m8[s]"])
@@ -56,6 +57,33 @@ def test_random_labels(isa, dtype):
         assert (run.kernel, run.path == "short cut") == (TABLE, False)
 
 
+@pytest.mark.parametrize("call", [*CALLS_BY_SUMS, WEIGHTED_MEAN], ids=str)
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8", "u8"])
+def test_batches_of_hard_data(vectors, call, dtype):
+    if np.dtype(dtype).kind == "f":
+        kinds = Operands.joined(hard_moments.of_kinds(dtype, 2, 12))
+        several = [kinds, hard_moments.widest(dtype)]
+    else:
+        integers = Operands(*(hard_moments.extreme_integers(dtype, seed=k) for k in range(3)))
+        several = [integers, hard_moments.widest("f8")._replace(x=integers.x)]
+    for problems, skipna in itertools.product(several, [False, True]):
+        (run,) = check_ways(call, problems, ways=[as_shuffled_groups], skipna=skipna).values()
+        assert (run.path, run.vector_width > 1) == ("exact", True)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "m8[s]"])
+def test_batches_across_short_lines_with_gaps(vectors, dtype):
+    """A batch ends in the middle of a line, and a line in the middle of a vector."""
+    operands, labels = ordinary(dtype, (210, 27)), random_labels(210, 2)
+    for start, a in enumerate(operands):
+        a[start::37, start::5] = "NaT" if a.dtype.kind == "m" else np.nan
+    operands = operands._replace(w=np.broadcast_to(operands.w[:, :1], (210, 27)))
+    where = np.arange(210 * 27).reshape(210, 27) % 11 > 0
+    for call, skipna in itertools.product(calls_for(dtype), [False, True]):
+        run = call.check(HOST, operands, axis=0, by=labels, where=where, skipna=skipna)
+        assert (run.kernel, run.path, run.vector_width > 1) == (TABLE, "exact", True)
+
+
 @each_set_of_sums
 def test_without_vectors(call, pretend):
     """Nothing but single terms and big numbers."""
@@ -63,7 +91,8 @@ def test_without_vectors(call, pretend):
     integers = Operands(*(hard_moments.extreme_integers(each) for each in ("i8", "u8", "u8")))
     for problems in (hard_moments.widest("f4"), hard_moments.widest("f8"), integers):
         runs = check_ways(call, problems, ways=[as_shuffled_groups, as_runs])
-        assert {(run.kernel, run.path) for run in runs.values()} == {(TABLE, "exact")}
+        found = {(run.kernel, run.path, run.vector_width) for run in runs.values()}
+        assert found == {(TABLE, "exact", 1)}
 
 
 @pytest.mark.parametrize(
@@ -195,6 +224,29 @@ def test_long_rows_of_hard_data(vectors, call, dtype):
         check_ways(call, problems, ways=[as_runs])
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8", "u8", "m8[s]"])
+@pytest.mark.parametrize("call", EXTREMES, ids=str)
+def test_runs_of_extremes(vectors, call, dtype):
+    """Each group has two of the type's ends, its zeros or its missing values, many times over."""
+    rng, kind = np.random.default_rng(0), np.dtype(dtype).kind
+    if kind == "f":
+        values = np.array([-np.inf, -1, -0.0, 0.0, 1, np.inf, np.nan, -np.nan], dtype)
+    else:
+        values = np.array([-(2**63), 1 - 2**63, -1, 0, 1, 2**63 - 1]).view(dtype)
+    pairs = list(itertools.combinations(values, 2))
+    x = np.concatenate([np.append(rng.choice(pair, 59), np.array(pair)) for pair in pairs])
+    labels = np.arange(x.size) // 61
+    kept = np.isin(np.arange(x.size) % 61, [59, 60]) | (rng.random(x.size) < 0.5)
+    for a, skipna in itertools.product([x, LAYOUTS["stepped"](x)], [False, True]):
+        operands, options = Operands(a, a, a), {"by": labels, "skipna": skipna}
+        assert call.check(HOST, operands, **options).path == "short cut"
+        result, run = call.profiled(
+            HOST, operands._replace(x=np.ma.array(a, mask=~kept)), **options
+        )
+        assert_same(result.data, call.expected(operands, where=kept, **options))
+        assert run.path == "short cut"
+
+
 @each_set_of_sums
 def test_runs_down_a_few_columns(vectors, call):
     run = call.check(HOST, ordinary("f8", (600, 3)), axis=0, by=np.arange(600) // 300)
@@ -219,11 +271,14 @@ def test_strips_prove_ordinary_data(vectors, call, dtype):
     """In one block of rows, and in three."""
     for rows in (6, 40):
         operands = ordinary(dtype, (rows, 19))
-        if dtype == "i8":
-            operands.x[:] //= 1_000  # microseconds, which doubles hold
         places = np.random.default_rng(0).random((rows, 19)) < 0.05
         cases = [(operands, {}), (operands, {"where": ~places})]
-        if dtype != "i8":
+        if dtype == "i8":  # Stamps of a second, of a day, and of decades
+            day = operands.x - 17 * 10**17
+            cases += [
+                (operands._replace(x=a), {}) for a in (17 * 10**17 + day // 10**5, day * 99_999)
+            ]
+        else:
             x, far = operands.x, 2 ** (np.finfo(dtype).nmant // 2)
             spotted = [np.where(places, value, x) for value in (np.nan, np.inf, -9999)]
             cases += [(operands._replace(x=a), {}) for a in (x + far, x * 0 + 0.1, *spotted)]
@@ -242,6 +297,9 @@ def test_strips_of_integers_that_no_double_holds(vectors, call, dtype):
     for name, a in itertools.product(call.takes, [integers, ordinary(dtype, (20, 24)).x]):
         run = call.check(HOST, operands._replace(**{name: a}), axis=0, by=np.zeros(20, int))
         assert run.kernel == STRIPS
+    ends = Operands(*(hard_moments.extreme_integers(dtype, seed=k) for k in range(3)))
+    for problems in (ends, hard_moments.widest("f8")._replace(x=ends.x)):
+        assert check_ways(call, problems, ways=[as_columns])[as_columns].kernel == STRIPS
 
 
 @each_set_of_sums

@@ -194,7 +194,7 @@ static clr_status await_upload(device_run *d, const finish_job *j, u32 output, c
 static clr_status await_table_and_finish(device_run *d, const finish_job *placed) {
     const bool uploads = d->run->problem.results_buffer;
     const i64 bytes = placed->table.copy_step * placed->table.copies * 8;
-    finishing f = {*placed};
+    finishing f = {.job = *placed};
     CLR_TRY(
         clr_grow(&d->downloaded, uploads ? pack_outputs(&f.job, bytes) : bytes, d->runner->error));
     f.table = d->downloaded.start;

@@ -13,7 +13,7 @@ typedef struct {
     clr_pages scratch, states;
     extent found[OPERANDS];
     i64 redone;
-    bool took_short_cut;
+    unsigned taken; /* the CLR_TOOK_ bits of its tiles */
 } clr_grouped_worker;
 
 /* Points into itself, so it cannot be moved once it has begun. */
@@ -71,8 +71,9 @@ clr_status clr_feed_worker(const clr_grouped_run *run, int worker, clr_grouped_t
 
 /* ---- host_loops.c, host_finish.c: the kernels, compiled for the host ---- */
 
-/* Returns whether some rows took the short cut. */
-bool clr_add_tile(const tile_job *j, tile_memory m);
+/* Returns the ways of the vector code that some rows took. */
+enum { CLR_TOOK_RUNS = 1, CLR_TOOK_BATCHES = 2 };
+unsigned clr_add_tile(const tile_job *j, tile_memory m);
 void clr_survey_tile(const tile_job *j, tile_memory m, extent found[OPERANDS]);
 void clr_do_upkeep(const upkeep_job *j, u64 *memory, const u8 *offsets, i64 share);
 

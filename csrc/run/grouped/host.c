@@ -63,7 +63,7 @@ static clr_status read_rows(const host_run *h, const clr_table *table, i64 row, 
             clr_survey_tile(&tile.job, m, own->found);
         } else {
             m.table = h->words + worker * h->table_words;
-            own->took_short_cut |= clr_add_tile(&tile.job, m);
+            own->taken |= clr_add_tile(&tile.job, m);
             clr_advance(&h->run->progress, tile.rows * table->columns.items);
         }
     }
@@ -194,8 +194,11 @@ clr_status clr_group_on_host(clr_grouped_run *run, extent *found) {
                                                              : use_tables(run, found != NULL);
     for (const clr_grouped_worker *own = run->workers; own < run->workers + threads; own++) {
         for (int k = 0; found && k < OPERANDS; k++) merge_extents(&found[k], own->found[k]);
-        run->report.exact &= !own->took_short_cut;
-        run->report.notes |= (unsigned)own->took_short_cut << NOTE_SHORT_CUT;
+        if (vectors && own->taken) run->report.vector_width = vectors->lanes;
+        if (own->taken & CLR_TOOK_RUNS) {
+            run->report.exact = false;
+            run->report.notes |= 1U << NOTE_SHORT_CUT;
+        }
         run->report.redone += own->redone;
         free(own->scratch.start);
         free(own->states.start);

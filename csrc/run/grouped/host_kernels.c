@@ -15,5 +15,5 @@ static extent survey(const tile_job *j, const u8 *items, int operand, extent e) 
 }
 
 extern const clr_grouped_vectors KERNEL_SET;
-const clr_grouped_vectors KERNEL_SET = {LANES,     sizeof(moments), add_run,      condense,
-                                        add_batch, survey,          reduce_strip, finish_in_lanes};
+const clr_grouped_vectors KERNEL_SET = {
+    LANES, sizeof(moments), add_run, condense, add_batches, survey, reduce_strip, finish_in_lanes};

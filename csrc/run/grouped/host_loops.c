@@ -6,7 +6,11 @@
 /* A private copy of the job tells the compiler that adding to a cell does not change the job. */
 INLINE void add_elements(const tile_job *shared, tile_memory m, tile_part p, int element) {
     const tile_job j = *shared;
-    add_slice(&j, m, (slice_kind){element, j.table.form.fields, (int)j.label_bytes}, p);
+    const int fields = j.table.form.fields, label_bytes = (int)j.label_bytes;
+    if (PICKS_ONLY(fields)) /* which so get a loop without the code of sums */
+        add_slice(&j, m, (slice_kind){element, fields & FIELDS_OF_PICKS, label_bytes}, p);
+    else
+        add_slice(&j, m, (slice_kind){element, fields, label_bytes}, p);
 }
 
 static void add_singly(const tile_job *j, tile_memory m, tile_part p) {
@@ -28,30 +32,27 @@ void clr_add_one(const tile_job *j, u64 *c, item it) {
     }
 }
 
-/* Whether the tile has the sums, means or variances of floats, and labels that are neighbours. */
+/* Whether the cells have sums and perhaps a count, and any labels are neighbours. */
 static bool takes_batches(const tile_job *j) {
-    const cell_form *form = &j->table.form;
-    return TYPE_IS_FLOAT(form->element) &&
-           ((form->fields & ~FIELD_COUNT) == FIELDS_OF_SUM || form->fields == FIELDS_OF_VAR) &&
-           j->label_bytes && j->at[TILE_LABELS].inner == (j->rows_inner ? j->label_bytes : 0);
+    const int fields = j->table.form.fields;
+    return ADDS_IN_DIGITS(fields) && fields & FIELDS_OF_SUMS &&
+           j->at[TILE_LABELS].inner == (j->rows_inner ? j->label_bytes : 0);
 }
 
-static void add_part(const tile_job *j, tile_memory m, tile_part p) {
+static unsigned add_part(const tile_job *j, tile_memory m, tile_part p) {
     const clr_grouped_vectors *vectors = clr_best_vectors();
-    const bool rows_inner = j->rows_inner;
-    const u32 first = rows_inner ? p.first_row : p.first_column,
-              end = rows_inner ? p.end_row : p.end_column;
-    if (end - first < SHORTEST_BATCH || !vectors || !takes_batches(j)) {
+    const index_range rows = {p.first_row, p.end_row}, columns = {p.first_column, p.end_column};
+    index_range inner = j->rows_inner ? rows : columns;
+    if (inner.end - inner.first < SHORTEST_BATCH || !vectors || !takes_batches(j)) {
         add_singly(j, m, p);
-        return;
+        return 0;
     }
-    const u32 whole = first + ((end - first) & (u32)-vectors->lanes);
-    for (u32 outer = rows_inner ? p.first_column : p.first_row;
-         outer < (rows_inner ? p.end_column : p.end_row); outer++)
-        for (u32 inner = first; inner < whole; inner += BATCH_ITEMS)
-            vectors->add_batch(j, m, outer, inner, (int)lesser(whole - inner, BATCH_ITEMS));
-    *(rows_inner ? &p.first_row : &p.first_column) = whole;
-    if (whole < end) add_singly(j, m, p);
+    const u32 rest = (inner.end - inner.first) & (u32)(vectors->lanes - 1);
+    inner.end -= rest;
+    vectors->add_batches(j, m, j->rows_inner ? columns : rows, inner);
+    *(j->rows_inner ? &p.first_row : &p.first_column) = inner.end;
+    if (rest) add_singly(j, m, p);
+    return CLR_TOOK_BATCHES;
 }
 
 INLINE bool all_are(const u8 *labels, i64 step, int count, i64 label, int type) {
@@ -79,10 +80,10 @@ static int run_length(const tile_job *j, const u8 *labels, int most, i64 *label)
 }
 
 /* Adds each run of one label by the short cut of runs.h, and all other rows by add_part(). Where
- * labels change often, the search for runs backs off. Returns whether the short cut was taken. */
-static bool add_column(const tile_job *j, tile_memory m, u32 column, u32 first, u32 end,
-                       bool takes_runs) {
-    bool taken = false;
+ * labels change often, the search for runs backs off. */
+static unsigned add_column(const tile_job *j, tile_memory m, u32 column, u32 first, u32 end,
+                           bool takes_runs) {
+    unsigned taken = 0;
     u32 detour = SHORTEST_RUN;
     for (u32 row = first, items = 0; row < end; row += items) {
         i64 label = 0;
@@ -98,11 +99,11 @@ static bool add_column(const tile_job *j, tile_memory m, u32 column, u32 first, 
             const i64 index = (i64)group * j->group_step + (i64)column * j->column_step;
             u64 *c = m.table + index * j->table.cell_step;
             if (takes_runs && clr_best_vectors()->add_run(j, m, c, column, row, (int)items)) {
-                taken = true;
+                taken |= CLR_TOOK_RUNS;
                 continue;
             }
         }
-        add_part(j, m, (tile_part){row, row + items, column, column + 1});
+        taken |= add_part(j, m, (tile_part){row, row + items, column, column + 1});
     }
     return taken;
 }
@@ -110,17 +111,16 @@ static bool add_column(const tile_job *j, tile_memory m, u32 column, u32 first, 
 /* Without labels, a column is one run, and pairs have so many sums that runs pay even across rows
  * that lie apart. Those rows are taken a band at a time, which stays in the cache from one column
  * to the next. */
-bool clr_add_tile(const tile_job *j, tile_memory m) {
+unsigned clr_add_tile(const tile_job *j, tile_memory m) {
     const cell_form *form = &j->table.form;
     const u32 rows = j->rows_inner ? j->inner : j->outer;
     const u32 columns = j->rows_inner ? j->outer : j->inner;
-    const bool takes_runs = clr_best_vectors() && ADDS_IN_DIGITS(form->fields);
-    if (rows < SHORTEST_RUN || !(j->rows_inner || (takes_runs && !j->label_bytes))) {
-        add_part(j, m, (tile_part){0, rows, 0, columns});
-        return false;
-    }
+    const bool takes_runs =
+        clr_best_vectors() && (ADDS_IN_DIGITS(form->fields) || PICKS_ONLY(form->fields));
+    if (rows < SHORTEST_RUN || !(j->rows_inner || (takes_runs && !j->label_bytes)))
+        return add_part(j, m, (tile_part){0, rows, 0, columns});
     const u32 band = j->rows_inner ? rows : (u32)divide_up(rows, divide_up(rows, RUN_STRIP_ROWS));
-    bool taken = false;
+    unsigned taken = 0;
     for (u32 row = 0; row < rows; row += band)
         for (u32 column = 0; column < columns; column++)
             taken |= add_column(j, m, column, row, (u32)lesser(row + band, rows), takes_runs);

@@ -3,6 +3,7 @@
 #ifndef CLR_KERNELS_GROUPED_CPU_RUNS_H
 #define CLR_KERNELS_GROUPED_CPU_RUNS_H
 
+#include "kernels/grouped/cpu/run_keys.h"
 #include "kernels/grouped/cpu/run_outliers.h"
 
 /* The columns of each sum, over all lanes. */
@@ -115,6 +116,10 @@ INLINE bool is_spoilt(const u64 *c, int fields) {
 
 static bool add_run(const tile_job *j, tile_memory m, u64 *c, u32 column, u32 row, int items) {
     const cell_form *form = &j->table.form;
+    if (PICKS_ONLY(form->fields)) {
+        add_keys_of_run(j, m, c, column, row, items);
+        return true;
+    }
     if (!has_loop(form->fields)) return false;
     if (!j->masked && !j->skip_nan && is_spoilt(c, form->fields)) {
         if (form->count) cell_add(c, form->count, (u64)items);

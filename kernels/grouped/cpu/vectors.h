@@ -20,6 +20,10 @@ typedef struct {
     void *states;      /* has `state_bytes` for each vector of columns, and is aligned for that */
 } clr_strip_job;
 
+typedef struct {
+    u32 first, end;
+} index_range;
+
 enum { CONDENSED_PARTS = 5 };
 
 /* The exact sums of a run, but for its outliers. */
@@ -32,16 +36,17 @@ typedef struct {
 typedef struct clr_grouped_vectors {
     int lanes, state_bytes;
 
-    /* Adds up to LONGEST_RUN rows of one column to the cell `c`, if ADDS_IN_DIGITS().
-     * On false, the cell is unchanged. */
+    /* Adds up to LONGEST_RUN rows of one column to the cell `c`, if ADDS_IN_DIGITS() or
+     * PICKS_ONLY(). On false, the cell is unchanged. */
     bool (*add_run)(const tile_job *j, tile_memory m, u64 *c, u32 column, u32 row, int items);
 
     /* Sums the first rows of a tile's first column, for a plain reduction. False if most of them
      * are outliers. */
     bool (*condense)(const tile_job *j, tile_memory m, int items, clr_condensed *found);
 
-    /* Adds up to BATCH_ITEMS elements, in whole vectors, along the inner dimension. */
-    void (*add_batch)(const tile_job *j, tile_memory m, u32 outer, u32 inner, int items);
+    /* Adds a part of a tile that is whole vectors along the inner dimension, if ADDS_IN_DIGITS().
+     */
+    void (*add_batches)(const tile_job *j, tile_memory m, index_range outer, index_range inner);
 
     extent (*survey)(const tile_job *j, const u8 *items, int operand, extent e);
 
