@@ -104,6 +104,8 @@ def _tensor(a: Array) -> Any:
 def _ours(case: _Case, settings: Settings) -> Side:
     given = case.each(_tensor) if settings.place.resident else case
     call = partial(getattr(clreduce, case.function), *given.arrays, **given.options)
+    if settings.place.resident:
+        call()  # which may build kernels for seconds
     is_checked = _first_slice(case, case.arrays[0]).size <= _CHECKED_ITEMS
     return Side(call, partial(_error_ulps, case) if is_checked else None)
 

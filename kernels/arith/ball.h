@@ -107,6 +107,13 @@ INLINE ball ball_of(reals x) {
     return b;
 }
 
+/* The product must not underflow, nor its rest. */
+INLINE ball exact_product(reals x, reals y) {
+    const reals high = x * y;
+    const ball b = {high, product_minus(x, y, high), REALS(0)};
+    return b;
+}
+
 /* For an x far smaller than the ball. */
 INLINE void ball_add_low(ball *b, reals x) { b->error += size_of(add_and_rest(&b->low, x)); }
 
@@ -119,7 +126,7 @@ INLINE void ball_merge(ball *b, ball other) {
     b->error += other.error;
 }
 
-/* The product must not underflow, nor its rest. */
+/* The same holds for the product as in exact_product(). */
 INLINE void ball_add_product(ball *b, reals x, reals y) {
     const reals product = x * y;
     ball_add(b, product);

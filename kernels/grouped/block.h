@@ -30,14 +30,6 @@ INLINE void set_specials_aside(ball_view *v, block *b, int fields) {
     }
 }
 
-/* The product of one or two factors, as an exact ball. */
-INLINE ball half_of_term(const reals *first, const reals *second, int row, bool has_both) {
-    if (!has_both) return ball_of(first[row]);
-    const reals high = first[row] * second[row];
-    const ball b = {high, product_minus(first[row], second[row], high), REALS(0)};
-    return b;
-}
-
 /* Adds terms of three or four factors. Each of the operations on their small parts errs by at most
  * 2^-53 of its result, and the product of the two low parts is 2^-53 of another. `lows` sums enough
  * of those results to bound the rest, and stays zero where nothing has a small part. */
@@ -47,8 +39,9 @@ INLINE void add_long_products(ball *sum, const block *b, int of, bool weighted, 
     for (int k = 0; k < MOST_DEGREE; k++) factors[k] = b->terms[factor_in(of, weighted, k)];
     reals lows = size_of(sum->low);
     EACH_ROW(b) {
-        const ball front = half_of_term(factors[0], factors[1], row, true);
-        const ball back = half_of_term(factors[2], factors[3], row, degree == 4);
+        const ball front = exact_product(factors[0][row], factors[1][row]);
+        const ball back = degree == 4 ? exact_product(factors[2][row], factors[3][row])
+                                      : ball_of(factors[2][row]);
         const reals high = front.high * back.high, across = front.low * back.high;
         reals small = product_minus(front.high, back.high, high) + across;
         lows += size_of(across);

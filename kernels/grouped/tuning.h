@@ -87,6 +87,9 @@
 #define WIDE_CELL_WORDS 256
 #define STRIP_ROWS_PER_WORD 3
 
+/* Columns without labels repay a cell of balls from this many rows on. */
+#define LEAST_BALL_ROWS 96
+
 /* The fast tier finishes cells whose sums have at most this many limbs. */
 #define FAST_CELL_LIMBS 48
 

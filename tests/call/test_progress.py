@@ -31,7 +31,7 @@ def rows_lasting(seconds, function=clreduce.sum):
 
 @pytest.fixture(scope="module")
 def long():
-    return rows_lasting(0.15)
+    return rows_lasting(0.3)
 
 
 def assert_one_call(reports, total_bytes):

@@ -98,19 +98,21 @@ def runs_with_outliers(dtype):
 def test_runs_with_outliers_take_the_short_cut(vectors, dtype, options):
     labels = np.zeros(2_101, int)
     for x, y in runs_with_outliers(dtype):
-        with clreduce.profile() as runs:
-            for name in ("mean", "nanmean"):
-                result = getattr(clreduce, name)(x, 0, weights=y, **options)
-                assert_same(result, weighted(name, x, y, 0, **options), name)
-            result = clreduce.correlation(x, y, 0, **options)
-            assert_same(result, of_pairs("correlation", x, y, 0, **options))
+        for each in (options, options | {"by": labels}):  # Without labels, balls may prove it.
+            with clreduce.profile() as runs:
+                for name in ("mean", "nanmean"):
+                    result = getattr(clreduce, name)(x, 0, weights=y, **each)
+                    assert_same(result, weighted(name, x, y, 0, **each), name)
+                result = clreduce.correlation(x, y, 0, **each)
+                assert_same(result, of_pairs("correlation", x, y, 0, **each))
+        with clreduce.profile() as more:
             for name in ("sum", "nanvar"):
                 result = getattr(clreduce, name)(x, 0, by=labels, **options)
                 assert_same(result, by_groups(name, x, labels, 0, None, **options), name)
-            if not options:
-                _, total = clreduce.average(x, weights=y, returned=True)
-                assert_same(total, by_groups("sum", y, labels, 0, None)[0])
-        assert {run.path for run in runs} == {"short cut"}
+        assert {run.path for run in runs + more} == {"short cut"}
+        if not options:
+            _, total = clreduce.average(x, weights=y, returned=True)
+            assert_same(total, by_groups("sum", y, labels, 0, None)[0])
 
 
 def test_ordinary_data_is_not_redone(vectors):
@@ -164,7 +166,7 @@ def test_strips_scale_sums_that_could_overflow(vectors):
 
 def test_strips_take_longer_rows_whose_cells_would_be_wide(vectors):
     x, y = np.random.default_rng(0).standard_normal((2, 40, 150))
-    assert ran("host_grouped", clreduce.correlation, x, y, 1)[1] == 0
+    assert ran("host_grouped_balls", clreduce.correlation, x, y, 1)[1] == 0
     x[::3, 7] = y[::4, 90] = np.finfo(float).min
     x[1, :4], y[1] = [1e300, 1e100, -1e300, -1e100], 3  # Only the exact tier can tell.
     redone = []

@@ -140,8 +140,10 @@ def check_runs(call, operands, **options):
     labels = np.repeat([1, -1, 0], [rows - rows // 3, 0, rows // 3])
     labels[rows // 2 : rows // 2 + rows // 200] = -1
     runs = [call.check(HOST, operands, by=labels if rows > 150 else labels * 0, **options)]
-    if call.name != "sem" or operands.x.dtype.kind in "mM":  # which the plain loops take
-        runs += [call.check(HOST, operands, **options)]
+    # Without labels, floats would go to the plain loops or to balls.
+    one_group = {"by": np.zeros(rows, int)} if operands.x.dtype.kind == "f" else {}
+    if one_group or call.name != "sem" or operands.x.dtype.kind in "mM":
+        runs += [call.check(HOST, operands, **one_group, **options)]
     assert {(run.kernel, run.path) for run in runs} == {(TABLE, "short cut")}, call
 
 

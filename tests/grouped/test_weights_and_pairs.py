@@ -103,9 +103,10 @@ def test_outliers_leave_the_rest_to_the_short_cut(dtype, outlier, pretend):
     x, y = (np.nan_to_num(random_bits(dtype, (400,), seed)) for seed in (0, 1))
     x[1::10], x[2::10], y[5::10] = outlier, -outlier, 1e-30
     y[2::10] = y[1::10]  # so that the outliers cancel, and hide nothing
-    with clreduce.profile() as runs:
-        assert_same(HOST.mean(x, weights=y), weighted("mean", x, y))
-        assert_same(HOST.covariance(y, x), of_pairs("covariance", y, x))
+    for options in ({}, {"by": np.zeros(400, int)}):  # Without labels, balls may prove it.
+        with clreduce.profile() as runs:
+            assert_same(HOST.mean(x, weights=y, **options), weighted("mean", x, y, **options))
+            assert_same(HOST.covariance(y, x, **options), of_pairs("covariance", y, x, **options))
     assert [run.path for run in runs] == ["short cut"] * 2
 
 

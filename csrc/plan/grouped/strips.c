@@ -43,6 +43,16 @@ bool clr_device_takes_strips(const clr_grouped_problem *problem, const clr_targe
            groups <= MOST_DEVICE_STRIP_ROWS / rows && problem->rows.count <= CLR_BOX_DIMENSIONS;
 }
 
+bool clr_host_takes_balls(const clr_grouped_problem *problem) {
+    const cell_form *form = &problem->form;
+    bool takes = problem->request->domain != CLR_BY_GROUPS &&
+                 problem->rows.items >= LEAST_BALL_ROWS && TYPE_IS_FLOAT(form->element) &&
+                 exceeds_degree(form->fields, 1) && ADDS_IN_DIGITS(form->fields);
+    for (int k = 0; k < problem->output_count; k++)
+        takes &= follows_from_sums(&problem->outputs[k]);
+    return takes;
+}
+
 bool clr_fast_tier_finishes(const finish_job *j) {
     const cell_form *form = &j->table.form;
     bool finishes = j->table.word_step == 1 && j->table.cells > 1 && j->rows < (i64)1 << 50;

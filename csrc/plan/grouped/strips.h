@@ -22,6 +22,9 @@ void clr_strip_at(const clr_grouped_problem *problem, const clr_strip_plan *plan
 /* Whether a GPU's fast tier is tried on each table before it is filled. */
 bool clr_device_takes_strips(const clr_grouped_problem *problem, const clr_target *target);
 
+/* Whether the host first tries a table of kernels/grouped/cpu/ball_cells.h. */
+bool clr_host_takes_balls(const clr_grouped_problem *problem);
+
 /* Whether the fast tier can finish the cells of a table. */
 bool clr_fast_tier_finishes(const finish_job *j);
 

@@ -1,5 +1,7 @@
 #include "run/grouped/grouped.h"
 
+#include <string.h>
+
 #include "kernels/grouped/cpu/vectors.h"
 #include "run/placement.h"
 
@@ -12,9 +14,9 @@ clr_status clr_start_grouped(clr_grouped_run *run, dev_context *context, clr_err
     run->progress.total = problem->rows.items * problem->columns.items;
     run->report.exact = true;
     run->strips.columns = 0;
-    run->has_few_cells =
-        !problem->results_buffer && problem->groups * problem->columns.items <= HOST_FINISH_OUTPUTS;
-    run->tries_strips = run->keeps_marks = false;
+    run->has_few_cells = problem->groups * problem->columns.items <= HOST_FINISH_OUTPUTS;
+    run->tries_strips = run->keeps_marks = run->tries_balls = false;
+    run->balls_fail = false;
     run->least_digits = run->runner.target.groups ? 0 : CLR_WIDE_DIGITS;
     CLR_TRY(dev_buffer_allows(problem->arrays[CLR_LABELS].at.buffer, DEV_READS, error));
     return dev_buffer_allows(problem->results_buffer, DEV_WRITES, error);
@@ -27,7 +29,9 @@ int clr_big_digits_of(const clr_grouped_run *run) {
 /* A GPU sets aside a stack for every work-item that it could hold, and keeps it. On an H100 the
  * widest numbers would take 8 GB so. */
 bool clr_host_finishes(const clr_grouped_run *run) {
-    return run->has_few_cells || clr_big_digits_of(run) > CLR_WIDE_DIGITS;
+    const int digits = clr_big_digits_of(run);
+    if (run->has_few_cells) return !run->problem.results_buffer || digits > CLR_DIGITS_OF_DEGREE(1);
+    return digits > CLR_WIDE_DIGITS;
 }
 
 clr_status clr_survey(void *argument) {
@@ -45,6 +49,32 @@ clr_status clr_tabulate(void *argument) {
     return run->runner.context ? clr_tabulate_on_device(run) : clr_group_on_host(run, NULL);
 }
 
+/* Narrows the cells, if that pays. */
+static clr_status prepare_tables(clr_grouped_run *run) {
+    if (!clr_repays_survey(&run->problem, &run->runner.target)) return CLR_OK;
+    CLR_TRY(clr_run_step(&run->runner, clr_survey, run));
+    if (!run->runner.context && clr_best_vectors())
+        (void)clr_plan_strips(&run->problem, true, &run->strips);
+    return CLR_OK;
+}
+
+/* Tabulates with balls in place of limbs. If that fails, it prepares for the exact tier, which then
+ * makes all results again. */
+static clr_status try_balls(clr_grouped_run *run, bool *is_done) {
+    const cell_form exact = run->problem.form;
+    run->problem.form.words = clr_best_vectors()->ball_cell_bytes / 8;
+    CLR_TRY(clr_run_step(&run->runner, clr_tabulate, run));
+    run->problem.form = exact;
+    *is_done = !run->balls_fail;
+    run->tries_balls = false;
+    run->balls_fail = false;
+    if (!*is_done) return prepare_tables(run);
+    stpcpy(run->report.kernel, "host_grouped_balls");
+    run->report.exact = false;
+    run->report.vector_width = clr_best_vectors()->lanes;
+    return CLR_OK;
+}
+
 clr_status clr_begin_grouped(clr_grouped_run *run, clr_error *error) {
     const clr_target *target = &run->runner.target;
     dev_context *context = NULL;
@@ -52,8 +82,10 @@ clr_status clr_begin_grouped(clr_grouped_run *run, clr_error *error) {
     CLR_TRY(clr_place(run->problem.request, &context, &reason, error));
     CLR_TRY(clr_start_grouped(run, context, error));
     run->report.reason = reason;
-    const bool host_has_strips = !context && clr_best_vectors();
-    if (host_has_strips && clr_plan_strips(&run->problem, false, &run->strips)) return CLR_OK;
+    const bool host_has_vectors = !context && clr_best_vectors();
+    if (host_has_vectors && clr_plan_strips(&run->problem, false, &run->strips)) return CLR_OK;
+    run->tries_balls = host_has_vectors && clr_host_takes_balls(&run->problem);
+    if (run->tries_balls) return CLR_OK;
     /* A table finds the marks that strips have left among the results. */
     run->tries_strips =
         context && clr_device_takes_strips(&run->problem, target) &&
@@ -62,13 +94,12 @@ clr_status clr_begin_grouped(clr_grouped_run *run, clr_error *error) {
         run->has_few_cells = false;
         return CLR_OK; /* A survey can wait until some result is unproven. */
     }
-    if (!clr_repays_survey(&run->problem, target)) return CLR_OK;
-    CLR_TRY(clr_run_step(&run->runner, clr_survey, run));
-    if (host_has_strips) (void)clr_plan_strips(&run->problem, true, &run->strips);
-    return CLR_OK;
+    return prepare_tables(run);
 }
 
 clr_status clr_complete_grouped(clr_grouped_run *run) {
-    CLR_TRY(clr_run_step(&run->runner, clr_tabulate, run));
+    bool is_done = false;
+    if (run->tries_balls) CLR_TRY(try_balls(run, &is_done));
+    if (!is_done) CLR_TRY(clr_run_step(&run->runner, clr_tabulate, run));
     return clr_end_progress(&run->progress, run->runner.error);
 }

@@ -24,6 +24,8 @@ typedef struct {
     clr_report report;
     clr_strip_plan strips;       /* of the host; has no columns if the run fills tables */
     clr_grouped_worker *workers; /* during a step on the host */
+    bool tries_balls;            /* the host first fills tables of ball_cells.h */
+    _Atomic bool balls_fail;     /* they cannot take some element, or prove some result */
 
     /* On a device */
     clr_grouped_kernel kernel; /* the latest to be wanted, for its trial */
@@ -74,6 +76,10 @@ clr_status clr_feed_worker(const clr_grouped_run *run, int worker, clr_grouped_t
 /* Returns the ways of the vector code that some rows took. */
 enum { CLR_TOOK_RUNS = 1, CLR_TOOK_BATCHES = 2 };
 unsigned clr_add_tile(const tile_job *j, tile_memory m);
+
+/* False if the balls cannot take some element. */
+bool clr_add_tile_to_balls(const tile_job *j, tile_memory m);
+
 void clr_survey_tile(const tile_job *j, tile_memory m, extent found[OPERANDS]);
 void clr_do_upkeep(const upkeep_job *j, u64 *memory, const u8 *offsets, i64 share);
 

@@ -55,19 +55,31 @@ static clr_status read_rows(const host_run *h, const clr_table *table, i64 row, 
     clr_grouped_worker *own = &h->run->workers[worker];
     clr_grouped_tile tile;
     tile_memory m;
-    for (; row < end; row += tile.rows) {
+    for (; row < end && !h->run->balls_fail; row += tile.rows) {
         clr_take_grouped_tile(&h->run->problem, &h->target, &h->plan, table, row, end, h->surveys,
                               &tile);
         CLR_TRY(clr_feed_worker(h->run, worker, &tile, &m, error));
         if (h->surveys) {
             clr_survey_tile(&tile.job, m, own->found);
-        } else {
-            m.table = h->words + worker * h->table_words;
-            own->taken |= clr_add_tile(&tile.job, m);
-            clr_advance(&h->run->progress, tile.rows * table->columns.items);
+            continue;
         }
+        m.table = h->words + worker * h->table_words;
+        if (!h->run->tries_balls)
+            own->taken |= clr_add_tile(&tile.job, m);
+        else if (!clr_add_tile_to_balls(&tile.job, m))
+            h->run->balls_fail = true;
+        clr_advance(&h->run->progress, tile.rows * table->columns.items);
     }
     return CLR_OK;
+}
+
+static void finish_share(clr_grouped_run *run, const finish_job *j, u64 *words, i64 share,
+                         int worker) {
+    const u32 first = (u32)share * j->span, end = (u32)lesser((i64)first + j->span, j->table.cells);
+    if (!run->tries_balls)
+        run->workers[worker].redone += clr_finish_cells(j, words, share);
+    else if (!run->balls_fail && clr_best_vectors()->finish_ball_cells(j, words, first, end) > 0)
+        run->balls_fail = true;
 }
 
 /* One worker clears, fills and finishes a table. */
@@ -81,7 +93,7 @@ static clr_status fill_alone(const host_run *h, const clr_table *table, int work
     finish_job j;
     clr_make_finish_job(&h->run->problem, table, &j);
     j.span = table->form.cells;
-    h->run->workers[worker].redone += clr_finish_cells(&j, words, 0);
+    finish_share(h->run, &j, words, 0, worker);
     return CLR_OK;
 }
 
@@ -111,7 +123,7 @@ static clr_status upkeep_task(void *context, i64 share, int worker, clr_error *e
 static clr_status finish_task(void *context, i64 share, int worker, clr_error *error) {
     (void)error;
     const host_run *h = context;
-    h->run->workers[worker].redone += clr_finish_cells(&h->finish, h->words, share);
+    finish_share(h->run, &h->finish, h->words, share, worker);
     return CLR_OK;
 }
 
@@ -139,9 +151,10 @@ static clr_status fill_together(host_run *h) {
     const i64 rows = h->run->problem.rows.items, cells = h->table.form.cells;
     h->table_words = h->table.form.copy_step;
     CLR_TRY(share_upkeep(h, UPKEEP_CLEAR, h->table_words * h->plan.copies, HUGE_PAGE_BYTES / 8));
-    for (i64 row = 0; row < rows; row += CARRY_ROWS) {
+    const i64 most_rows = h->run->tries_balls ? rows : CARRY_ROWS;
+    for (i64 row = 0; row < rows; row += most_rows) {
         if (row > 0) CLR_TRY(share_upkeep(h, UPKEEP_CARRY, cells, GROUPED_THREAD_CELLS));
-        CLR_TRY(share_rows(h, row, lesser(row + CARRY_ROWS, rows), h->plan.copies));
+        CLR_TRY(share_rows(h, row, lesser(row + most_rows, rows), h->plan.copies));
     }
     clr_make_finish_job(&h->run->problem, &h->table, &h->finish);
     h->finish.span = GROUPED_THREAD_CELLS;

@@ -4,6 +4,7 @@
 #define WANTED_LANES (REGISTER_BYTES / 8)
 #include "kernels/base/choose_lanes_host.h"
 
+#include "kernels/grouped/cpu/ball_cells.h"
 #include "kernels/grouped/cpu/batches.h"
 #include "kernels/grouped/cpu/cells.h"
 #include "kernels/grouped/cpu/condense.h"
@@ -15,5 +16,14 @@ static extent survey(const tile_job *j, const u8 *items, int operand, extent e) 
 }
 
 extern const clr_grouped_vectors KERNEL_SET;
-const clr_grouped_vectors KERNEL_SET = {
-    LANES, sizeof(moments), add_run, condense, add_batches, survey, reduce_strip, finish_in_lanes};
+const clr_grouped_vectors KERNEL_SET = {.lanes = LANES,
+                                        .state_bytes = sizeof(moments),
+                                        .ball_cell_bytes = sizeof(ball_cell),
+                                        .add_run = add_run,
+                                        .condense = condense,
+                                        .add_batches = add_batches,
+                                        .survey = survey,
+                                        .reduce_strip = reduce_strip,
+                                        .finish_cells = finish_in_lanes,
+                                        .add_run_to_balls = add_run_to_balls,
+                                        .finish_ball_cells = finish_ball_cells};

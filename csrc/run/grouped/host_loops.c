@@ -108,9 +108,14 @@ static unsigned add_column(const tile_job *j, tile_memory m, u32 column, u32 fir
     return taken;
 }
 
+/* Rows that lie apart are taken a band at a time, which stays in the cache from one column to the
+ * next. */
+static u32 band_of(const tile_job *j) {
+    return j->rows_inner ? j->inner : (u32)divide_up(j->outer, divide_up(j->outer, RUN_STRIP_ROWS));
+}
+
 /* Without labels, a column is one run, and pairs have so many sums that runs pay even across rows
- * that lie apart. Those rows are taken a band at a time, which stays in the cache from one column
- * to the next. */
+ * that lie apart. */
 unsigned clr_add_tile(const tile_job *j, tile_memory m) {
     const cell_form *form = &j->table.form;
     const u32 rows = j->rows_inner ? j->inner : j->outer;
@@ -119,12 +124,27 @@ unsigned clr_add_tile(const tile_job *j, tile_memory m) {
         clr_best_vectors() && (ADDS_IN_DIGITS(form->fields) || PICKS_ONLY(form->fields));
     if (rows < SHORTEST_RUN || !(j->rows_inner || (takes_runs && !j->label_bytes)))
         return add_part(j, m, (tile_part){0, rows, 0, columns});
-    const u32 band = j->rows_inner ? rows : (u32)divide_up(rows, divide_up(rows, RUN_STRIP_ROWS));
+    const u32 band = band_of(j);
     unsigned taken = 0;
     for (u32 row = 0; row < rows; row += band)
         for (u32 column = 0; column < columns; column++)
             taken |= add_column(j, m, column, row, (u32)lesser(row + band, rows), takes_runs);
     return taken;
+}
+
+bool clr_add_tile_to_balls(const tile_job *j, tile_memory m) {
+    const u32 rows = j->rows_inner ? j->inner : j->outer, band = band_of(j);
+    for (u32 first = 0; first < rows; first += band) {
+        const u32 end = (u32)lesser(first + band, rows);
+        for (u32 column = 0; column < (j->rows_inner ? j->outer : j->inner); column++) {
+            u64 *c = m.table + (i64)column * j->column_step * j->table.cell_step;
+            for (u32 row = first; row < end; row += LONGEST_RUN)
+                if (!clr_best_vectors()->add_run_to_balls(j, m, c, column, row,
+                                                          (int)lesser(end - row, LONGEST_RUN)))
+                    return false;
+        }
+    }
+    return true;
 }
 
 void clr_survey_tile(const tile_job *j, tile_memory m, extent found[OPERANDS]) {

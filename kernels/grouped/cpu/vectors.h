@@ -34,7 +34,7 @@ typedef struct {
 } clr_condensed;
 
 typedef struct clr_grouped_vectors {
-    int lanes, state_bytes;
+    int lanes, state_bytes, ball_cell_bytes;
 
     /* Adds up to LONGEST_RUN rows of one column to the cell `c`, if ADDS_IN_DIGITS() or
      * PICKS_ONLY(). On false, the cell is unchanged. */
@@ -54,6 +54,12 @@ typedef struct clr_grouped_vectors {
      * outputs they left to the exact tier. */
     i64 (*reduce_strip)(const clr_strip_job *job);
     i64 (*finish_cells)(const finish_job *j, u64 *table, u32 first, u32 end);
+
+    /* As add_run() and finish_cells(), for the table of ball_cells.h. No unproven cell is redone.
+     */
+    bool (*add_run_to_balls)(const tile_job *j, tile_memory m, u64 *c, u32 column, u32 row,
+                             int items);
+    i64 (*finish_ball_cells)(const finish_job *j, u64 *table, u32 first, u32 end);
 } clr_grouped_vectors;
 
 /* Null if the processor has none. */
