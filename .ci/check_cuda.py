@@ -63,7 +63,7 @@ FAMILIES = [
     grouped_add("TYPE_F32", "FIELDS_OF_SUM"),
     grouped_add("ANY_LONG"),
     grouped_add("TYPE_F64", "FIELDS_OF_KURTOSIS", unlabelled=1),
-    ("grouped_strip", "NAME=strip ELEMENT=TYPE_F32 FIELDS=FIELDS_OF_KURTOSIS"),
+    ("grouped_strip", "NAME=strip ELEMENT=ANY_LONG FIELDS=FIELDS_OF_KURTOSIS"),
     ("grouped_strip", "NAME=strip ELEMENT=TYPE_F64 FIELDS=(FIELDS_OF_CORRELATION|FIELD_PAIRS)"),
     ("grouped_survey", "ELEMENT=TYPE_F64 VECTOR_LOADS=1"),
     ("grouped_upkeep", ""),

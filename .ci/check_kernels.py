@@ -105,6 +105,9 @@ def exercise_groups(vector):
     )
     check("sum", dense[:11, None].repeat(33, 1), 0, vector, by=labels[:11] % 4 - 1)  # in strips
     check("sum", dense[:91, None].repeat(33, 1), 0, vector, by=labels[:91] % 10 - 1)
+    stamps = 17 * 10**17 + rng.integers(0, 10**17, (7, 9))
+    check("kurtosis", stamps, 0, vector)
+    check("kurtosis", a[6:90, 0], 0, vector)
 
 
 def simulate(job, traversal, options=""):
