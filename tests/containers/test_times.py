@@ -3,18 +3,16 @@
 import datetime
 
 import numpy as np
-import pandas as pd
-import polars as pl
-import pyarrow as pa
 import pytest
-import xarray as xr
 from oracle import assert_same
 
 import clreduce
 from clreduce._chunks import walk
 from clreduce._containers import stored
 
-da = pytest.importorskip("dask.array")
+da, pa, pd, pl, xr = map(
+    pytest.importorskip, ["dask.array", "pyarrow", "pandas", "polars", "xarray"]
+)
 pytestmark = pytest.mark.filterwarnings("error")
 
 TICKS = 17 * 10**14 + np.array([5, 1, 900, 33, 1, 71])
@@ -71,7 +69,7 @@ WITH_NULLS = {
     "dictionary": lambda a: arrow(a).dictionary_encode(),
     "polars": lambda a: pl.Series(arrow(a)),
     "pandas": lambda a: pd.Series(pd.arrays.ArrowExtensionArray(arrow(a))),
-    "categorical": lambda a: pd.Categorical(a.filled(a.dtype.type("NaT"))),
+    "categorical": lambda a: pd.Categorical(a.filled(np.array("NaT", a.dtype))),
     "list": list,
     "dask": lambda a: da.from_array(a, 1, asarray=False),
 }
