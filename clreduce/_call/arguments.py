@@ -114,20 +114,11 @@ def _as_array(number: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.asarray(float(number))
 
 
-def _as_time(initial: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """An assignment would drop pandas' nanoseconds, cut off finer units, and wrap coarser ones."""
-    if getattr(initial, "tzinfo", None) is not None:
-        raise ValueError("it has a time zone")
-    value = np.asarray(dtype.type(initial.to_numpy() if hasattr(initial, "to_numpy") else initial))
-    times.check_unit(value, None, dtype, "it")
-    return value.astype(dtype, casting="same_kind")
-
-
 def initial_value(initial: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     value = np.empty(1, dtype)
     try:
         if times.is_time(dtype):
-            return _as_time(initial, dtype)
+            return times.scalar_as(initial, dtype)
         # An assignment could round a number twice, by way of another float.
         if kind_of(dtype) in "fc" and isinstance(initial, (int, float, np.integer)):
             return np.asarray(dtypes.cast(_as_array(initial, dtype), dtype))

@@ -73,4 +73,4 @@ def _nullable(array: Any, dtype: Any) -> list[Block]:
     # Beside nulls, pandas shows its values in place only to pyarrow.
     if sys.modules.get("pyarrow") and (pieces := arrow.pieces_of(array.__arrow_array__())):
         return pieces
-    return [(array.to_numpy(dtype, na_value=dtype.type(0)), missing)]
+    return [(array.to_numpy(dtype, na_value=np.zeros((), dtype)[()]), missing)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +41,28 @@ def check_unit(values: NDArray[Any], missing: Any, dtype: np.dtype[Any], argumen
             f"{argument} holds {values[changes][0]}, which {dtype} cannot; "
             "convert to one unit first"
         )
+
+
+def scalar_as(scalar: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """An assignment would drop pandas' nanoseconds, cut off finer units, and wrap coarser ones."""
+    if getattr(scalar, "tzinfo", None) is not None:
+        raise ValueError("it has a time zone")
+    if hasattr(scalar, "to_numpy"):  # pandas has one NaT for both dates and durations.
+        scalar = scalar.to_numpy() if scalar == scalar else "NaT"
+    is_text = isinstance(scalar, (str, bytes))
+    if dtype.kind == "m" and (is_text or isinstance(scalar, int)):  # which have no unit
+        return np.array(scalar, dtype)
+    if is_text and np.isnat(second := np.datetime64(scalar, "s")):
+        return np.array("NaT", dtype)
+
+    value = np.asarray(dtype.type(scalar))
+    # NumPy lets "9999-12-31T23:59:59.999999999" and `timedelta.max` wrap around.
+    if (is_text and value.astype("M8[s]") != second) or (
+        isinstance(scalar, datetime.timedelta) and value.item() != scalar
+    ):
+        raise OverflowError(f"it is out of the range of {value.dtype}")
+    check_unit(value, None, dtype, "it")
+    return value.astype(dtype, casting="same_kind")
 
 
 def with_zone(obj: Any, argument: str) -> TypeError:

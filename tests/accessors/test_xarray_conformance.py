@@ -34,7 +34,7 @@ def _min_count_for_durations(monkeypatch):
     def null_out(result, axis, mask, min_count=1):
         if np.ndim(result) or np.asarray(result).dtype.kind != "m":
             return usual(result, axis, mask, min_count)
-        return np.where(np.sum(~mask) < min_count, np.timedelta64("NaT"), result)
+        return np.where(np.sum(~mask) < min_count, np.array("NaT", result.dtype), result)
 
     monkeypatch.setattr(nanops, "_maybe_null_out", null_out)
 

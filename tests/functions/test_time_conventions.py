@@ -135,12 +135,23 @@ def test_initial_is_converted_if_it_stays_the_same():
     minute = np.datetime64(60, "s")
     for initial in (minute, np.datetime64(1, "m"), np.array(minute), minute.item(), str(minute)):
         assert_same(clreduce.max(DATES, initial=initial), minute)
-    for initial in (60, np.timedelta64(60_000, "ms"), datetime.timedelta(minutes=1)):
+    for initial in (
+        60,
+        np.int8(60),
+        "60",
+        np.timedelta64(60_000, "ms"),
+        datetime.timedelta(minutes=1),
+    ):
         assert_same(clreduce.sum(DURATIONS, initial=initial), np.timedelta64(81, "s"))
     assert_same(clreduce.min(DATES[:0], initial=minute), minute)
     assert clreduce.min(DATES.view("M8[ns]"), initial=pd.Timestamp(-1)) == np.datetime64(-1, "ns")
-    assert np.isnat(clreduce.max(DATES, initial=np.datetime64("NaT")))
-    assert clreduce.nanmax(DATES, initial=np.datetime64("NaT")) == DATES.max()
+
+
+@both_kinds
+def test_nat_as_initial(a):
+    for initial in (a.dtype.type("NaT", "ms"), "NaT", pd.NaT):
+        assert_same(clreduce.max(a, initial=initial), a.dtype.type("NaT", "s"))
+        assert_same(clreduce.nanmax(a, initial=initial), a.max())
 
 
 @pytest.mark.parametrize(
@@ -148,6 +159,9 @@ def test_initial_is_converted_if_it_stays_the_same():
     [
         (DATES, np.datetime64(1, "ms")),
         (DATES.view("M8[ns]"), np.datetime64("3000")),
+        (DATES.view("M8[ns]"), "9999-12-31T23:59:59.999999999"),
+        (DATES, "2001-01-01T00:00:00.5"),
+        (DURATIONS.view("m8[us]"), datetime.timedelta.max),
         (DATES, np.timedelta64(1, "s")),
         (DATES, 0),
         (DURATIONS, DATES[0, 0]),
