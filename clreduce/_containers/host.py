@@ -123,9 +123,13 @@ def _of_python(obj: Any, argument: str) -> Contents:
     leaves = _leaf_types(obj)
     if not all(kind is np.ndarray or issubclass(kind, _SCALARS) for kind in leaves):
         return _stacked(obj, argument)
-    array = np.asarray(obj)
+    try:
+        array = np.asarray(obj)
+    except OverflowError:  # between units of time, where NumPy names no value
+        _check_times(obj, argument)
+        raise
     if times.is_time(array.dtype):
-        _check_times(obj, array.dtype, argument)
+        _check_times(obj, argument)
     if array.dtype.kind in "fcO" and not leaves <= {float, complex}:
         integers.check_list(obj, array, leaves, argument)
     if array.dtype.kind == "O" and leaves & {np.datetime64, np.timedelta64}:
@@ -142,12 +146,13 @@ def _of_python(obj: Any, argument: str) -> Contents:
     return Contents(array)
 
 
-def _check_times(obj: Any, dtype: np.dtype[Any], argument: str) -> None:
-    """For nested sequences that NumPy has made an array of dates or durations."""
+def _check_times(obj: Any, argument: str) -> None:
+    """For nested sequences that NumPy takes for an array of dates or durations."""
     by_dtype = defaultdict(list)
     for leaf in map(np.asarray, _leaves(obj)):
         by_dtype[leaf.dtype].append(leaf)
     times.check_kinds(by_dtype, argument)
+    dtype = np.result_type(*by_dtype)
     for own, leaves in by_dtype.items():
         if own != dtype:
             times.check_unit(np.concatenate(leaves, None), None, dtype, argument)

@@ -32,14 +32,14 @@ def check_unit(values: NDArray[Any], missing: Any, dtype: np.dtype[Any], argumen
     """Raise unless the unit of `dtype` holds each of the `values` that is not `missing`."""
     if values.dtype == dtype:
         return
-    returned = values.astype(dtype).astype(values.dtype)
-    changes = (returned != values) & ~np.isnat(values)
-    if missing is not None:
-        changes &= ~missing
-    if changes.any():
+    present = values[~np.isnat(values) if missing is None else ~(np.isnat(values) | missing)]
+    try:
+        changed = present[present.astype(dtype).astype(values.dtype) != present]
+    except OverflowError:  # Older versions of NumPy wrap around. Newer ones name no value.
+        changed = present[np.argsort(-np.abs(present.astype(np.int64)))]
+    if changed.size:
         raise OverflowError(
-            f"{argument} holds {values[changes][0]}, which {dtype} cannot; "
-            "convert to one unit first"
+            f"{argument} holds {changed[0]}, which {dtype} cannot; convert to one unit first"
         )
 
 
