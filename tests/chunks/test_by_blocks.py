@@ -52,6 +52,16 @@ def test_hard_data_and_every_kind_of_labels(kind):
             check(function(lazy, 1, by=by), function(a, 1, by=in_memory))
 
 
+def test_empty_blocks_along_an_axis_of_one_element_or_none():
+    a = np.array([[1.0, 2.0, 4.0]])
+    lazy = da.from_array(a, ((0, 1, 0), (2, 1)))  # as a filter can leave them
+    for by in ([1], Groups(da.ones(1, dtype=int), 2)):
+        check(clreduce.sum(lazy, 0, by=by), clreduce.sum(a, 0, by=[1]))
+    check(clreduce.sem(lazy, by=[[0, 0, 1]]), clreduce.sem(a, by=[[0, 0, 1]]))
+    nothing, weights = (da.from_array(np.zeros(0), ((0,) * count,)) for count in (3, 2))
+    check(clreduce.sum(nothing, weights=weights, where=weights > 0), np.float64(0))
+
+
 def test_weights_pairs_and_masks():
     a = np.ma.array(random_bits("f8", (8, 6)), mask=random_bits("?", (8, 6), 5))
     a[:, 2] = np.ma.masked

@@ -114,6 +114,8 @@ def _in_blocks_of(like: Any, array: Any, argument: str) -> Any:
                 "call compute_chunk_sizes()"
             )
         changes[at] = wanted
+    if is_dask(array) and changes and array.size == 0:  # which Dask declines to rechunk
+        array = array._meta.reshape(array.shape)
     if not is_dask(array):
         return da.from_array(array, chunks, asarray=False)
     array = array.rechunk(changes) if changes else array

@@ -71,6 +71,8 @@ class _Job(Versioned):
         if labels is not None:
             along_reduced = (slice(None) if at in request.axes else 0 for at in range(labels.ndim))
             values = on_host(labels_of(labels, "by"))[(*along_reduced, ...)]
+            # An axis of length 1 has one label, also for its empty blocks.
+            values = np.broadcast_to(values, [contents[0].shape[at] for at in request.axes])
             own_labels = Labels(values, checked_size(values, request.groups, "by"))
         block = Block.of(Inputs(contents[0].shape, contents, selection, own_labels))
         return block._replace(masked=block.masked or request.masked).in_one_place()[0]
