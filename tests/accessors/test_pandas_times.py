@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from pandas_objects import IS_PANDAS_2
 
 import clreduce.pandas  # noqa: F401
 
@@ -84,11 +83,17 @@ def test_days_periods_and_times_of_day():
     assert clock.exact.mean() == clock[1]
 
 
-def test_sparse_dates():
-    sparse = pd.Series(np.array([LONG, LONG + 2], "M8[ns]")).astype(pd.SparseDtype("M8[ns]"))
-    if IS_PANDAS_2:  # which has no statistic of them
-        with pytest.raises(TypeError):
-            sparse.exact.std()
-        return
-    assert sparse.exact.groupby([0, 0]).mean().tolist() == [pd.Timestamp(LONG + 1)]
-    assert sparse.exact.std(ddof=0) == pd.Timedelta(1)
+@pytest.mark.parametrize("dtype", ["M8[ns]", "m8[ns]"])
+def test_sparse_dates(dtype):
+    dense = column_of([LONG, None, LONG + 2], dtype)
+    sparse = dense.astype(pd.SparseDtype(dtype))
+    assert every_way(sparse, "mean") == [dense.iloc[0] + pd.Timedelta(1)] * 6
+    assert every_way(sparse, "std", ddof=0) == [pd.Timedelta(1)] * 6
+    assert sparse.exact.mean(skipna=False) is pd.NaT
+
+
+def test_sparse_dates_have_no_sum():
+    sparse = column_of([1, 2], "M8[ns]").astype(pd.SparseDtype("M8[ns]"))
+    for source in (sparse.exact, sparse.exact.groupby([0, 0])):
+        with pytest.raises(TypeError, match="sum"):
+            source.sum()

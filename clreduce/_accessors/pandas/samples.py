@@ -34,8 +34,24 @@ def _stand_in(column: Any) -> Any:
     return column.array.take([0] * _ROWS)
 
 
-def _dtype_given_by(name: str, columns: list[Any], axis: int) -> Any:
-    result = getattr(_frame_of(columns), name)(axis=axis)
+def _are_sparse_times(dtype: Any) -> bool:
+    return isinstance(dtype, pd.SparseDtype) and times.holds_times(dtype)
+
+
+def _dtype_given_by(name: str, columns: list[Any], axis: int | None) -> Any:
+    """Along an axis; or by groups, if that is None."""
+    frame = _frame_of(columns)
+    try:
+        if axis is None:
+            result = getattr(frame.groupby(_KEYS), name)()
+        else:
+            result = getattr(frame, name)(axis=axis)
+    except (TypeError, NotImplementedError):
+        # Which statistics pandas has of sparse dates and durations differs by version.
+        if name not in times.STATISTICS or not any(map(_are_sparse_times, dtypes_of(frame))):
+            raise
+        dense = [each.to_dense() if _are_sparse_times(each.dtype) else each for each in columns]
+        return _dtype_given_by(name, dense, axis)
     return result.dtypes.iloc[0] if result.ndim == 2 else result.dtype
 
 
@@ -63,6 +79,7 @@ def scalar_dtype(name: str, dtypes: tuple[Any, ...]) -> Any:
     """For the statistic of all elements: an array of this dtype has scalars of pandas' type."""
     if all(map(holds_numbers, dtypes)) or all(map(times.holds_times, dtypes)):
         common = _frame_of([_ones(dtype) for dtype in dtypes]).iloc[0].dtype
+        common = common.subtype if _are_sparse_times(common) else common
         if holds_numbers(common) or times.holds_times(common):
             return _dtype_for_numbers(name, (common,), 0)
     elif len(dtypes) == 1 and (dtypes[0] == "O" or isinstance(dtypes[0], pd.SparseDtype)):
@@ -74,7 +91,7 @@ def scalar_dtype(name: str, dtypes: tuple[Any, ...]) -> Any:
 def grouped_dtype(name: str, dtype: Any) -> Any:
     if dtype.kind == "c" and name in ("var", "std"):
         dtype = np.finfo(dtype).dtype  # pandas fails, or warns that it drops the imaginary part.
-    return getattr(_frame_of([_ones(dtype)]).groupby(_KEYS), name)().dtypes.iloc[0]
+    return _dtype_given_by(name, [_ones(dtype)], None)
 
 
 @functools.cache
