@@ -65,6 +65,22 @@ def test_what_pandas_does_not_offer(dtype):
                 getattr(source, name)()
 
 
+def test_durations_in_the_other_byte_order():
+    """pandas keeps their bytes, and itself reads them as native ones."""
+    swapped = np.array([1, "NaT", 5], np.dtype("m8[s]").newbyteorder())
+    series, seconds = pd.Series(swapped, DAYS[:3]), pd.Timedelta(seconds=1)
+    across = pd.DataFrame({0: swapped[:1], 1: swapped[2:]})
+    for name, count in {"sum": 6, "mean": 3, "std": 3}.items():
+        assert getattr(series.exact, name)() == count * seconds
+        assert getattr(across.exact, name)(axis=1).tolist() == [count * seconds]
+        for source in (
+            series.to_frame().exact,
+            series.exact.groupby([0] * 3),
+            series.exact.resample("D"),
+        ):
+            assert getattr(source, name)().tolist() == [count * seconds]
+
+
 def test_a_row_counts_in_its_finest_unit():
     frame = pd.DataFrame({"a": np.array([10**7], "m8[s]"), "b": np.array([2], "m8[ns]")})
     assert frame.exact.mean(axis=1).tolist() == [pd.Timedelta(5 * 10**15 + 1)]

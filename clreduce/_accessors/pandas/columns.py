@@ -38,7 +38,12 @@ def in_native_order(obj: Any) -> Any:
     """For pandas, much of which fails on the other byte order, as in a FITS table."""
     if all(dtype == native(dtype) for dtype in dtypes_of(obj)):
         return obj
-    arrays = [column.astype(native(column.dtype)).array for column in columns_of(obj)]
+    arrays = [  # pandas' own astype would not swap the bytes of durations.
+        each.array
+        if each.dtype == native(each.dtype)
+        else each.to_numpy().astype(native(each.dtype))
+        for each in columns_of(obj)
+    ]
     return like(obj, arrays, obj.index).__finalize__(obj)
 
 
@@ -66,9 +71,10 @@ def frame_of_numbers(name: str, frame: Any) -> Any:
         return frame
     columns = columns_of(frame)
     if name in times.STATISTICS and all(map(times.holds_times, dtypes_of(frame))):
+        frame = in_native_order(frame)
         common = frame.iloc[0].dtype
         if times.holds_times(common):
-            ticks = [times.ticks_of(name, column.astype(common)) for column in columns]
+            ticks = [times.ticks_of(name, each.astype(common)) for each in columns_of(frame)]
             return side_by_side(ticks, frame.index, frame.columns)
     if name in numbers.UNROUNDED or all(is_for_pandas(name, column) for column in columns):
         return None

@@ -33,6 +33,8 @@ def _stored_as(dtype: Any) -> Any:
 def ticks_of(name: str, column: Any) -> Any:
     """An array in the unit that pandas gives the statistic `name` of this column."""
     dtype, array = column.dtype, column.array
+    if isinstance(dtype, np.dtype):
+        return column.to_numpy().astype(dtype.newbyteorder("="), copy=False).view(TICKS)
     if isinstance(dtype, pd.SparseDtype):
         return array.to_dense().view(TICKS)
     if not isinstance(dtype, pd.ArrowDtype):
@@ -50,7 +52,7 @@ def ticks_of(name: str, column: Any) -> Any:
 def from_ticks(ticks: Any, dtype: Any) -> Any:
     """One of pandas' arrays."""
     if isinstance(dtype, np.dtype):
-        return pd.array(ticks.view(dtype))
+        return pd.array(ticks.view(dtype.newbyteorder("=")))
     if isinstance(dtype, pd.SparseDtype):
         return pd.arrays.SparseArray(ticks.view(dtype.subtype), dtype=dtype)
     if isinstance(dtype, pd.DatetimeTZDtype):
