@@ -27,7 +27,7 @@ def describe(
 
     Each equals the result of the function of its name or, with `skipna`, of the ``nan`` form. As
     for `min`, complex input and empty slices are errors. A slice that `where` empties has NaN for
-    its extremes, which for integers is a `ValueError`.
+    its extremes, which for integers is a `ValueError`, or with `by` a masked value.
 
     Examples
     --------

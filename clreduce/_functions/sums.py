@@ -31,7 +31,8 @@ def sum(
 ) -> Any:
     """The exact sum, rounded once.
 
-    Nothing overflows on the way. Integers are promoted, and wrap around, as in `numpy.sum`.
+    Nothing overflows on the way. Integers are promoted, and wrap around, as in `numpy.sum`. A sum
+    of durations is rounded to their unit, and is an `OverflowError` if out of range.
 
     Examples
     --------
@@ -99,7 +100,8 @@ def mean(
 ) -> Any:
     """The exact mean, rounded once.
 
-    An empty slice gives NaN and a `RuntimeWarning`.
+    An empty slice gives NaN and a `RuntimeWarning`. The mean of dates or durations is rounded to
+    their unit, and NaT acts as NaN.
 
     Examples
     --------
