@@ -87,7 +87,7 @@ static clr_status run_real(const clr_request *request, const clr_result_form *fo
         return CLR_OK;
     }
 
-    i64 *counts = malloc((size_t)(form->items + 1) * sizeof *counts);
+    i64 *counts = calloc((size_t)form->items + 1, sizeof *counts);
     if (!counts) return clr_no_memory(error);
     run.problem.outputs[run.problem.output_count++] = (output_form){
         .offset_bytes = (i64)(uintptr_t)counts, .formula = FORMULA_COUNT, .type = TYPE_I64};

@@ -58,6 +58,11 @@ def by_groups(device):
     return clreduce.sum(ONES, axis=0, by=np.arange(100) % 3, device=device)
 
 
+def into_few_cells(device):
+    resident, out = clreduce.to_device(ONES[0], device), clreduce.empty(3, np.float32, device)
+    return clreduce.sum(resident, by=np.arange(300) % 3, out=out)
+
+
 def in_strips(device):
     os.environ["CLREDUCE_TRAVERSAL"] = "workgroup"
     return clreduce.covariance(ONES, ONES, axis=0, device=device)
@@ -69,6 +74,7 @@ def rescaled(device):
 
 FAULTS = {
     "groups": (by_groups, "grouped", "if (!is_skipped && fields & FIELDS_OF_SUMS)", "if (0)"),
+    "few cells": (into_few_cells, "grouped", "j.span + id, GROUP", "j.span + id + 1, GROUP"),
     "scan": (in_windows, "scan", "s->falling += later->falling;", ""),
     "strip": (in_strips, "grouped", "count += kept(1, b.keeps[row]);", "count += 1;"),
     "rescaled pass": (

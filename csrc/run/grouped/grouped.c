@@ -5,6 +5,15 @@
 #include "kernels/grouped/cpu/vectors.h"
 #include "run/placement.h"
 
+/* A GPU sets aside a stack for every work-item that it could hold, and keeps it: on an H100, 8 GB
+ * for the widest numbers. A few cells do not repay a large stack, nor even a launch if their
+ * results go to the host. */
+static int most_digits_on_device(const clr_grouped_run *run) {
+    const clr_grouped_problem *problem = &run->problem;
+    if (problem->groups * problem->columns.items > HOST_FINISH_OUTPUTS) return CLR_WIDE_DIGITS;
+    return problem->results_buffer ? (int)greater(run->least_digits, CLR_DIGITS_OF_DEGREE(1)) : 0;
+}
+
 clr_status clr_start_grouped(clr_grouped_run *run, dev_context *context, clr_error *error) {
     const clr_grouped_problem *problem = &run->problem;
     run->runner = (clr_runner){&run->progress, &run->report, .error = error};
@@ -14,10 +23,10 @@ clr_status clr_start_grouped(clr_grouped_run *run, dev_context *context, clr_err
     run->progress.total = problem->rows.items * problem->columns.items;
     run->report.exact = true;
     run->strips.columns = 0;
-    run->has_few_cells = problem->groups * problem->columns.items <= HOST_FINISH_OUTPUTS;
     run->tries_strips = run->keeps_marks = run->tries_balls = false;
     run->balls_fail = false;
     run->least_digits = run->runner.target.groups ? 0 : CLR_WIDE_DIGITS;
+    run->most_digits = most_digits_on_device(run);
     CLR_TRY(dev_buffer_allows(problem->arrays[CLR_LABELS].at.buffer, DEV_READS, error));
     return dev_buffer_allows(problem->results_buffer, DEV_WRITES, error);
 }
@@ -26,12 +35,8 @@ int clr_big_digits_of(const clr_grouped_run *run) {
     return (int)greater(run->least_digits, clr_digits_to_finish(&run->problem));
 }
 
-/* A GPU sets aside a stack for every work-item that it could hold, and keeps it. On an H100 the
- * widest numbers would take 8 GB so. */
 bool clr_host_finishes(const clr_grouped_run *run) {
-    const int digits = clr_big_digits_of(run);
-    if (run->has_few_cells) return !run->problem.results_buffer || digits > CLR_DIGITS_OF_DEGREE(1);
-    return digits > CLR_WIDE_DIGITS;
+    return clr_big_digits_of(run) > run->most_digits;
 }
 
 clr_status clr_survey(void *argument) {
@@ -91,7 +96,7 @@ clr_status clr_begin_grouped(clr_grouped_run *run, clr_error *error) {
         context && clr_device_takes_strips(&run->problem, target) &&
         dev_buffer_allows(run->problem.results_buffer, DEV_READS, &(clr_error){0}) == CLR_OK;
     if (run->tries_strips) {
-        run->has_few_cells = false;
+        run->most_digits = CLR_WIDE_DIGITS;
         return CLR_OK; /* A survey can wait until some result is unproven. */
     }
     return prepare_tables(run);

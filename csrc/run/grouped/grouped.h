@@ -30,8 +30,8 @@ typedef struct {
     /* On a device */
     clr_grouped_kernel kernel; /* the latest to be wanted, for its trial */
     bool tries_strips;         /* before each table */
-    bool has_few_cells;        /* which the host finishes sooner than another launch would */
     int least_digits; /* of the finishing kernel's big numbers, so that it serves other cells too */
+    int most_digits;  /* of those: the host finishes cells that need more */
     bool keeps_marks; /* for trials: no table redoes what strips leave unproven */
 } clr_grouped_run;
 

@@ -143,7 +143,7 @@ static clr_status start_case(trial *t, dev_context *context, u8 *results) {
             (i64)(uintptr_t)(results + k * MOST_GROUPS * COLUMNS * 8);
     clr_lay_out_cells(problem, problem->form.fields);
     CLR_TRY(clr_start_grouped(run, context, t->base.runner.error));
-    run->has_few_cells = t->wanted->has_few_cells;
+    run->most_digits = t->wanted->most_digits;
     run->least_digits = clr_big_digits_of(t->wanted);
     run->tries_strips = run->keeps_marks = t->tries_strips && context;
     t->results = results;
