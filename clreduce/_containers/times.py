@@ -43,6 +43,13 @@ def check_unit(values: NDArray[Any], missing: Any, dtype: np.dtype[Any], argumen
         )
 
 
+def _has_wrapped(scalar: Any, value: NDArray[Any]) -> bool:
+    """As NumPy's `value` has for "9999-12-31T23:59:59.999999999" and for `timedelta.max`."""
+    if isinstance(scalar, (str, bytes)):
+        return bool(value.astype("M8[s]") != np.datetime64(scalar, "s"))
+    return isinstance(scalar, datetime.timedelta) and value.item() != scalar
+
+
 def scalar_as(scalar: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     """An assignment would drop pandas' nanoseconds, cut off finer units, and wrap coarser ones."""
     if getattr(scalar, "tzinfo", None) is not None:
@@ -52,14 +59,11 @@ def scalar_as(scalar: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     is_text = isinstance(scalar, (str, bytes))
     if dtype.kind == "m" and (is_text or isinstance(scalar, int)):  # which have no unit
         return np.array(scalar, dtype)
-    if is_text and np.isnat(second := np.datetime64(scalar, "s")):
+    if is_text and np.isnat(np.datetime64(scalar, "s")):
         return np.array("NaT", dtype)
 
     value = np.asarray(dtype.type(scalar))
-    # NumPy lets "9999-12-31T23:59:59.999999999" and `timedelta.max` wrap around.
-    if (is_text and value.astype("M8[s]") != second) or (
-        isinstance(scalar, datetime.timedelta) and value.item() != scalar
-    ):
+    if _has_wrapped(scalar, value):
         raise OverflowError(f"it is out of the range of {value.dtype}")
     check_unit(value, None, dtype, "it")
     return value.astype(dtype, casting="same_kind")

@@ -34,16 +34,18 @@ def native(dtype: Any) -> Any:
     return dtype.newbyteorder("=") if isinstance(dtype, np.dtype) else dtype
 
 
+def _native_array(column: Any) -> Any:
+    dtype = native(column.dtype)
+    if column.dtype == dtype:
+        return column.array
+    return column.to_numpy().astype(dtype)  # pandas' astype would not swap the bytes of durations.
+
+
 def in_native_order(obj: Any) -> Any:
     """For pandas, much of which fails on the other byte order, as in a FITS table."""
     if all(dtype == native(dtype) for dtype in dtypes_of(obj)):
         return obj
-    arrays = [  # pandas' own astype would not swap the bytes of durations.
-        each.array
-        if each.dtype == native(each.dtype)
-        else each.to_numpy().astype(native(each.dtype))
-        for each in columns_of(obj)
-    ]
+    arrays = [_native_array(column) for column in columns_of(obj)]
     return like(obj, arrays, obj.index).__finalize__(obj)
 
 
