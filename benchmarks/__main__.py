@@ -43,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="PATTERN",
         help="only cells with this in their name; may be repeated",
     )
-    add("--quick", action="store_true", help="no peers and no checks")
+    add("--quick", action="store_true", help="no peers, no checks, and small cpu-chunks-* cells")
     add("--no-peers", action="store_true", help="no peers, but check our results")
     add("--kernels", action="store_true", help="also print our kernel, its time and its device")
     add(

@@ -22,6 +22,7 @@ _LIBRARIES = (
     "xarray",
     "flox",
     "dask",
+    "pyarrow",
     "pyopencl",
 )
 

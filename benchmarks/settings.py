@@ -46,5 +46,9 @@ class Settings:
         return max(size // self.shrink, 1)
 
     @property
+    def quick(self) -> bool:
+        return not self.checks
+
+    @property
     def matrix_bytes(self) -> int:
         return self.scaled(GIB if self.place.resident else 256 * MIB)

@@ -14,11 +14,10 @@ def duration(seconds: float) -> str:
 
 
 def _outcome_text(outcome: Outcome) -> str:
+    figures = [duration(outcome["seconds"])] if "seconds" in outcome else []
     if "extra_bytes" in outcome:
-        text = f"{outcome['extra_bytes'] / MIB:.0f} MiB"
-    elif "seconds" in outcome:
-        text = duration(outcome["seconds"])
-    else:
+        figures.append(f"{outcome['extra_bytes'] / MIB:.0f} MiB")
+    if not (text := ", ".join(figures)):
         return "not installed" if "missing" in outcome else "failed"
     if "ulps" not in outcome:
         return text

@@ -2,6 +2,7 @@
 
 from . import (
     accumulator,
+    chunks,
     draws,
     exact_peers,
     float32_sum,
@@ -46,6 +47,9 @@ SUITES = [
     large.FILE,
     stored.SUITE,
     large.DASK,
+    chunks.FILES,
+    chunks.DASK,
+    chunks.ARROW,
     labelled.XARRAY,
     labelled.PANDAS,
 ]
