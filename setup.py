@@ -45,7 +45,7 @@ FAMILIES = {
     "grouped": ("run/grouped/host_kernels.c", "clr_grouped_vectors"),
     "scan": ("run/scan/host_kernels.c", "clr_scan_kernel"),
     "convert": ("run/convert.c", "clr_loops"),
-    "stored": ("state/host_kernels.c", "clr_stored_kernel"),
+    "sheet": ("state/host_kernels.c", "clr_sheet_loops"),
 }
 ON_X86 = platform.machine() in ("x86_64", "AMD64")
 

@@ -38,40 +38,79 @@ class Buffer:
     def close(self) -> None: ...
 
 @final
-class StoredSums:
-    """The exact count, sum and perhaps sum of squares of each of many outputs.
+class Partial:
+    """A partial state, as csrc/state/partial.h has it. It is never modified.
 
-    It is written at most once, from `saved`, through sink() or by merge(), and then only read.
+    Most methods take an argument of their own, and then those of `compute`. Only `added` reads the
+    arrays. To the others they stand for dtypes, and the statistics for the fields that are meant.
     """
 
-    def __new__(
-        cls, dtype: np.dtype[Any], outputs: int, squares: bool, saved: bytes | None, /
-    ) -> StoredSums: ...
+    def __new__(cls, columns: int, raw: bytes = b"", /) -> Partial: ...
+    def __reduce__(self) -> tuple[Any, ...]: ...  # for a process with the same build only
     @property
     def nbytes(self) -> int: ...
-    def sink(self, for_norm: bool, /) -> CapsuleType: ...
-    def merge(self, a: StoredSums, b: StoredSums, /) -> None: ...
-    def add(
+    def added(
         self,
-        frames: NDArray[Any],
-        masks: tuple[tuple[NDArray[Any], bool], ...],
-        skip_nan: bool,
-        least: NDArray[Any] | None,
-        greatest: NDArray[Any] | None,
+        own: tuple[NDArray[np.int64] | None, NDArray[np.int64] | None, bool, int],
+        names: str | tuple[str, ...],
+        x: _Operand,
+        axes: tuple[int, ...],
+        keepdims: bool,
+        vector: bool | None,
+        device: str | None,
         observer: _Observer | None,
+        options: _Options,
         /,
-    ) -> tuple[StoredSums, NDArray[Any] | None, NDArray[Any] | None, int]:
-        """New states and extremes that include the frames, and the threads that took part.
+    ) -> tuple[Partial, bool]:
+        """With the fields of a call; and whether that left some output without a count or a mark.
 
-        Each array has dense rows with an item for each output, and the extremes have one row. The
-        new StoredSums takes the memory of an earlier one that is gone, which `nbytes` counts too.
+        `own` is as a clr_sink has it: (groups, positions by row and column, only_marks, most_bytes).
         """
 
-    def save(self) -> bytes: ...
+    def merged(self, /, *others: Partial) -> Partial: ...
     def finish(
-        self, name: str, dtype: np.dtype[Any], ddof: float, /
-    ) -> tuple[NDArray[Any], int, int]:
-        """Each output's statistic of that name, the notes, and how many took big numbers."""
+        self,
+        own: tuple[int, bool],
+        names: str | tuple[str, ...],
+        x: _Operand,
+        axes: tuple[int, ...],
+        keepdims: bool,
+        vector: bool | None,
+        device: str | None,
+        observer: _Observer | None,
+        options: _Options,
+        /,
+    ) -> tuple[tuple[Any, ...], int, int]:
+        """For (groups, whether masked): flat arrays of each result, and then of what is hidden or
+        None; the least count of the other outputs; and how many the fast tier left unproven."""
+
+    def save(
+        self,
+        own: tuple[()],
+        names: str | tuple[str, ...],
+        x: _Operand,
+        axes: tuple[int, ...],
+        keepdims: bool,
+        vector: bool | None,
+        device: str | None,
+        observer: _Observer | None,
+        options: _Options,
+        /,
+    ) -> bytes: ...
+    def loaded(
+        self,
+        own: tuple[bytes, int, int],
+        names: str | tuple[str, ...],
+        x: _Operand,
+        axes: tuple[int, ...],
+        keepdims: bool,
+        vector: bool | None,
+        device: str | None,
+        observer: _Observer | None,
+        options: _Options,
+        /,
+    ) -> tuple[Partial, int]:
+        """With the records at the start of (bytes, version, groups); and where those end."""
 
 # For a View, any tuple of its fields will do. So will (CUDA array, the exchange API of its type,
 # whether to wait for its stream), which is as borrow() but makes no Python object.
@@ -100,7 +139,7 @@ class _Options(TypedDict, total=False):
     # outside the groups are left out. A running sum goes along one axis, or all in C order.
     groups: tuple[_Operand, int, bool]  # (labels or int64 offsets, the groups, whether offsets)
     windows: _Windows
-    carry: StoredSums  # the totals that running sums start from
+    carry: Partial  # the totals that running sums start from
 
     # What several operands promote to, or the dtype of dates with weights. It settles the result's
     # dtype, while 64-bit integers stay exact. It is required if the operands' dtypes differ.
@@ -110,7 +149,7 @@ class _Options(TypedDict, total=False):
     ddof: float
     result: np.dtype[Any]  # the type to round to, in place of NumPy's choice
     dtype: np.dtype[Any]  # what the result is then cast to, before it goes to any `out`
-    imaginary: bool  # for cells of a complex result: which part of it they are for
+    in_cells: bool  # the grouped loops are to run, even if the plain ones could
 
     # The destination, if it is not new NumPy arrays and scalars.
     out: _Operand  # of any dtype, layout and place; it may overlap the operands
@@ -119,7 +158,6 @@ class _Options(TypedDict, total=False):
     make: Callable[
         [tuple[int, ...], tuple[int, ...], np.dtype[Any]], Any
     ]  # (shape, strides, dtype)
-    sink: CapsuleType  # from StoredSums.sink(): takes exact sums in place of a result
 
 # kernels/stats/table.h. For each name: its fields, dtype rule, power of the unit, and traits.
 STATISTICS: dict[str, tuple[tuple[str, ...], str, int, tuple[str, ...]]]
@@ -162,42 +200,6 @@ def try_compute(
     /,
 ) -> tuple[Any, int] | None:
     """`compute`, for arguments as a user has given them; None if they need Python's checks."""
-
-# For each of a cell's sums: the power of 2^16 that its first limb counts, and the number of limbs.
-_Limbs: TypeAlias = tuple[tuple[int, int], ...]
-
-def make_cells(
-    names: str | tuple[str, ...],
-    x: _Operand,
-    axes: tuple[int, ...],
-    keepdims: bool,
-    vector: bool | None,
-    device: str | None,
-    observer: _Observer | None,
-    options: _Options,
-    /,
-) -> tuple[NDArray[np.uint64], tuple[int, int, int, _Limbs]]:
-    """The cells that `compute` would make its results of, by group, kept axes and word.
-
-    With them come the words of their position, their count and their first limb, and their limbs.
-    """
-
-def finish_cells(
-    cells: tuple[NDArray[np.uint64], _Limbs, int],
-    names: str | tuple[str, ...],
-    x: _Operand,
-    axes: tuple[int, ...],
-    keepdims: bool,
-    vector: bool | None,
-    device: str | None,
-    observer: _Observer | None,
-    options: _Options,
-    /,
-) -> tuple[NDArray[Any], ...]:
-    """The flat results of (a row for each cell, their limbs, the elements in a slice).
-
-    The other arguments are as they were for make_cells(), but only the operands' dtypes count.
-    """
 
 def result_dtype(names: str | tuple[str, ...], dtype: np.dtype[Any], /) -> np.dtype[Any]:
     """NumPy's dtype for the first result; the TypeError that compute() would raise for any."""

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
 import numpy as np
 
 import clreduce
-from clreduce._accessors import lazy_groups
 from clreduce._call.inputs import Inputs, opened_real
 from clreduce._call.request import Request
 from clreduce._call.statistics import STATISTICS
@@ -29,13 +27,10 @@ def reduced(
 ) -> Any:
     """A reduction by its name, which may be "count". `options` are those of `dispatch.reduce`.
 
-    `axes` are in ascending order. If `by` is an array, each label from 0 to the greatest occurs.
+    `axes` are in ascending order.
     """
     options |= {"axis": axes, "keepdims": False, "vector": None, "device": None, "quiet": True}
-    call: Any = functools.partial(reduce, f"nan{name}" if skipna else name, **options)
-    if is_dask(values) and isinstance(by, np.ndarray) and by.ndim == 1 and "weights" not in options:
-        return lazy_groups.reduced(call, values, axes[0], by)
-    return call(values, by=by)
+    return reduce(f"nan{name}" if skipna else name, values, by=by, **options)
 
 
 def of_pairs(

@@ -107,6 +107,9 @@ class Labels(NamedTuple):
             return cls(values, checked_size(values, None, "by"))
         return cls(values, groups.size, groups._are_offsets, groups)
 
+    def on_host(self) -> Labels:
+        return Labels(on_host(self.values), self.size, self.are_offsets)
+
 
 class Inputs(NamedTuple):
     """The opened arrays of a call, which all broadcast to `shape`."""
@@ -198,8 +201,9 @@ class Block(NamedTuple):
         if labels and isinstance(labels.values, View) and labels.values.buffer.library:
             arrays.append(labels.values)
         if View not in map(type, arrays):
-            is_apart = labels and isinstance(labels.values, View)
-            return self._replace(labels=_on_host(labels)) if is_apart else self, 0
+            if labels and isinstance(labels.values, View):
+                return self._replace(labels=labels.on_host()), 0
+            return self, 0
 
         home = next(each for each in arrays if type(each) is View)
         uploads: list[View] = []
@@ -217,7 +221,3 @@ class Block(NamedTuple):
         operands = tuple(map(beside, self.operands))
         block = self._replace(operands=operands, masks=masks, labels=labels)
         return block, sum(upload.buffer.nbytes for upload in uploads)
-
-
-def _on_host(labels: Any) -> Labels:
-    return Labels(on_host(labels.values), labels.size)

@@ -73,7 +73,7 @@ def react(statistic: Statistic, notes: int, element: np.dtype[Any], by_groups: b
             )
         return
     if is_empty and statistic.ufunc and element.kind in "iub":
-        raise no_extreme("min", element)
+        raise no_extreme(statistic.name if statistic.picks else "min", element)
     if is_empty and statistic.refuses_all_nan:
         raise ValueError(ALL_NAN)
     if is_empty and statistic.empty_warning and not statistic.quiet:

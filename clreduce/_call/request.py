@@ -162,6 +162,9 @@ class Request(NamedTuple):
             return shape if len(self.axes) == 1 else (math.prod(shape),)
         return self.per_axis(shape, self.groups, 1)
 
+    def kept_shape(self, shape: Shape) -> Shape:
+        return tuple([length for at, length in enumerate(shape) if at not in self.axes])
+
     def slice_items(self, shape: Shape) -> int:
         """The elements behind each output, masked ones included; NaN if Dask does not know."""
         return math.prod([shape[axis] for axis in self.axes])

@@ -2,50 +2,52 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Iterator
+import math
+from collections import deque
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from clreduce import _core
 from clreduce._call import memory
+from clreduce._call.inputs import Block
 from clreduce._call.outcome import Outcome
-from clreduce._chunks.partial import state_of
-from clreduce._chunks.walk import Walk
+from clreduce._chunks.plan import Batch
+from clreduce._chunks.state import State, totals_of
+from clreduce._chunks.walk import Part, Walk
 from clreduce._containers.times import is_time
+from clreduce._devices.operands import reshaped
 
 if TYPE_CHECKING:
-    from clreduce._call.inputs import Block, Inputs
+    from collections.abc import Iterator
+
+    from clreduce._call.inputs import Inputs
     from clreduce._call.output import Output
     from clreduce._call.request import Request
     from clreduce._containers.contents import Key
     from clreduce._core import _Observer
 
+# A state, together with the one that is being made of it, takes at most so much: in all, and for
+# each output of the call. docs/streaming.md adds this up to the bound on memory.
+STATE_BYTES, STATE_BYTES_PER_OUTPUT = 64 << 20, 32
+
+# A block is at least so many windows long, since it also reads what those reach of its neighbours.
+_WINDOWS_IN_BLOCK = 8
+
 
 def outcome_of(request: Request, inputs: Inputs, output: Output | None) -> Outcome:
     """It has been reported, and has gone to any `output`."""
-    in_place = output is not None and _may_fill(output.operand, request, inputs)
-    shape = request.result_shape(inputs.shape)
-    results: list[Any] = [output.operand] if output and in_place else []
-    results = results or [np.empty(shape, dtype) for dtype in request.result_dtypes]
-    hidden, notes = None, 0
-    for key, part in _outcomes_of_bundles(request, inputs):
-        place = (*request.per_axis(key, slice(None), slice(None)), ...)
-        for result, values in zip(results, part.results, strict=True):
-            _core.copy(result[place], np.asarray(values), None)
-        if part.hidden is not None:
-            if not request.masked and (inputs.where or inputs.labels):
-                # netCDF4 has begun to mask, so the empty outputs so far have to be hidden too.
-                return outcome_of(request._replace(masked=True), inputs, output)
-            hidden = np.zeros(shape, bool) if hidden is None else hidden
-            hidden[place] = part.hidden
-        notes |= part.notes
-
-    found = Outcome(results, hidden, notes)
+    target = output.operand if output and _may_fill(output.operand, request, inputs) else None
+    if "windows" in request.options:
+        found = _Scan(request, inputs, target).run()
+    else:
+        found = _Reduction(request, inputs, target).run()
+        if found.hidden is not None and not request.masked and (inputs.where or inputs.labels):
+            # netCDF4 has begun to mask, so the empty outputs before that have to be hidden too.
+            found = _Reduction(request._replace(masked=True), inputs, target).run()
     found.report(request)
-    if output and not in_place:
-        _core.copy(output.operand, results[0], None)
+    if output and target is None:
+        _core.copy(output.operand, found.results[0], None)
     return found
 
 
@@ -64,22 +66,148 @@ def _may_fill(target: Any, request: Request, inputs: Inputs) -> bool:
     return not any(isinstance(x, np.ndarray) and np.may_share_memory(target, x) for x in arrays)
 
 
-def _outcomes_of_bundles(request: Request, inputs: Inputs) -> Iterator[tuple[Key, Outcome]]:
-    """For each bundle of blocks that have the same outputs: its first block, and its outcome."""
+class _Pass:
+    """One reading of the blocks that have some outputs."""
 
-    def at_once(key: Key, block: Block, observer: _Observer) -> tuple[Key, Outcome]:
-        return key, memory.outcome_of(request, block, observer)
+    def __init__(self, part: Part, batches: list[Batch]) -> None:
+        self.part, self.batches = part, batches
+        self.state: State | None = None
+        self.is_given_up = False
 
-    def as_state(key: Key, block: Block, observer: _Observer) -> Any:
-        place = tuple(cut.start for cut in key), inputs.shape
-        return state_of(request, block, place, lambda: observer)
 
-    walk = Walk(request, inputs)
-    bundles = list(walk.bundles())
-    if len(bundles[0]) == 1:  # Whole slices need no partial state.
-        yield from walk.map(at_once, [key for (key,) in bundles])
-    else:
-        for keys in bundles:
-            state = functools.reduce(lambda a, b: a.merged(b), walk.map(as_state, keys))
-            yield keys[0], state.outcome(request, inputs.shape)
-    walk.finish()
+class _Reduction:
+    def __init__(self, request: Request, inputs: Inputs, target: Any) -> None:
+        self._request, self._walk = request, Walk(request, inputs)
+        self._shape = request.result_shape(inputs.shape)
+        self._state_bytes = STATE_BYTES + STATE_BYTES_PER_OUTPUT * math.prod(self._shape)
+        self._due = deque(self._walk.parts())
+        self._found = Outcome([] if target is None else [target], None, 0)
+
+    def run(self) -> Outcome:
+        while self._due:  # The last pass may have been given up.
+            self._walk.each(self._take, self._steps())
+        self._walk.finish()
+        return self._found
+
+    def _steps(self) -> Iterator[tuple[tuple[_Pass, Batch], Batch, range | None]]:
+        while self._due:
+            part = self._due.popleft()
+            current = _Pass(part, self._walk.batches(part))
+            for batch in current.batches:
+                if not current.is_given_up:
+                    yield (current, batch), batch, part.groups
+
+    def _take(self, note: tuple[_Pass, Batch], inputs: Inputs, observer: _Observer) -> None:
+        (current, batch), block = note, Block.of(inputs)
+        request, groups = self._request, current.part.groups
+        request = request if groups is None else request._replace(groups=len(groups))
+        if current.is_given_up:
+            return
+        if len(current.batches) == 1:  # It needs no partial state.
+            self._put(
+                current.part, batch.located(memory.outcome_of(request, block, observer), request)
+            )
+            return
+        state = current.state or State.empty(request.kept_shape(block.x.shape))
+        current.state = None
+        try:
+            room = max(self._state_bytes - state.partial.nbytes, 1)
+            state = state.added(request, block, observer, batch, room)
+        except MemoryError:
+            if not (halves := _halves(current.part, request)):
+                raise
+            current.is_given_up = True
+            self._due.extendleft(halves)
+            return
+        if batch is current.batches[-1]:
+            self._put(current.part, state.outcome(request))
+        else:
+            current.state = state
+
+    def _put(self, part: Part, own: Outcome) -> None:
+        (results, hidden, notes), shape = self._found, self._shape
+        if not results and np.shape(own.results[0]) == shape:
+            self._found = own
+            return
+        groups = part.groups and slice(part.groups.start, part.groups.stop)
+        place = (*self._request.per_axis(part.box, groups or slice(0), slice(None)), ...)
+        results = results or [np.empty(shape, dtype) for dtype in self._request.result_dtypes]
+        for result, values in zip(results, own.results, strict=True):
+            _core.copy(result[place], np.asarray(values), None)
+        if own.hidden is not None:
+            hidden = np.zeros(shape, bool) if hidden is None else hidden
+            hidden[place] = own.hidden
+        self._found = Outcome(results, hidden, notes | own.notes)
+
+
+def _halves(part: Part, request: Request) -> list[Part]:
+    """By groups, or else along the first kept axis that allows. None are left of one output."""
+    if part.groups and len(part.groups) > 1:
+        middle = len(part.groups) // 2
+        return [Part(part.box, part.groups[:middle]), Part(part.box, part.groups[middle:])]
+    for axis, cut in enumerate(part.box):
+        if axis not in request.axes and cut.stop - cut.start > 1:
+            middle = (cut.start + cut.stop) // 2
+            cuts = slice(cut.start, middle), slice(middle, cut.stop)
+            return [Part(_with_cut(part.box, axis, half), part.groups) for half in cuts]
+    return []
+
+
+def _with_cut(key: Key, axis: int, cut: slice) -> Key:
+    return (*key[:axis], cut, *key[axis + 1 :])
+
+
+class _Scan:
+    """Running sums, each block from the totals before it; or windows, with the elements around."""
+
+    def __init__(self, request: Request, inputs: Inputs, target: Any) -> None:
+        self._request, self._shape, self._axis = request, inputs.shape, request.axes[0]
+        length, _, self._ahead = request.options["windows"] or (1, 1, 0)
+        self._behind = length - 1 - self._ahead
+        # A block of a flattened array has to be neighbours in C order.
+        least = [length if at in request.axes else 1 for at, length in enumerate(inputs.shape)]
+        least[self._axis] = _WINDOWS_IN_BLOCK * (length - 1) + 1
+        self._walk = Walk(request, inputs, tuple(least))
+        shape = request.result_shape(inputs.shape)
+        self._result = np.empty(shape, *request.result_dtypes) if target is None else target
+        self._entries: Any = reshaped(self._result, inputs.shape)  # One axis can always be split.
+        self._hidden: Any = None
+        self._totals: State | None = None
+
+    def run(self) -> Outcome:
+        batches = [
+            each for box in self._walk.boxes() for each in self._walk.batches(Part(box, None))
+        ]
+        if self._request.options["windows"]:
+            self._walk.each(self._move, ((each, self._widened(each), None) for each in batches))
+        else:
+            self._walk.each(self._sum, ((each, each, None) for each in batches))
+        self._walk.finish()
+        hidden = None if self._hidden is None else self._hidden.reshape(self._result.shape)
+        return Outcome([self._result], hidden, 0)
+
+    def _widened(self, batch: Batch) -> Batch:
+        (key,), axis = batch.keys, self._axis
+        start = max(key[axis].start - self._behind, 0)
+        stop = min(key[axis].stop + self._ahead, self._shape[axis])
+        return batch._replace(keys=[_with_cut(key, axis, slice(start, stop))])
+
+    def _move(self, batch: Batch, inputs: Inputs, observer: _Observer) -> None:
+        (key,), axis = batch.keys, self._axis
+        entries, _ = self._request.run(Block.of(inputs), observer)
+        first = min(key[axis].start, self._behind)
+        own = (*[slice(None)] * axis, slice(first, first + batch.shape[axis]))
+        _core.copy(self._entries[key], entries[own], None)
+
+    def _sum(self, batch: Batch, inputs: Inputs, observer: _Observer) -> None:
+        (key,), request, block = batch.keys, self._request, Block.of(inputs)
+        before = self._totals if key[self._axis].start else None
+        place = self._entries[key]
+        options: Any = {"out": reshaped(place, request.result_shape(batch.shape))}
+        request.run(block, observer, options | ({"carry": before.partial} if before else {}))
+        if key[self._axis].stop < self._shape[self._axis]:
+            self._totals = totals_of(request, block, before)
+        if block.masked and self._hidden is None:
+            self._hidden = np.zeros(self._shape, bool)
+        for mask, _ in block.masks:  # A masked element stays masked.
+            self._hidden[key] = mask

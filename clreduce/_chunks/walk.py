@@ -1,19 +1,22 @@
-"""Cuts a source into blocks of whole chunks, and reads each once. It knows no statistic."""
+"""Cuts a source into blocks of whole chunks, and reads them. It knows no statistic."""
 
 from __future__ import annotations
 
 import itertools
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from clreduce._call.inputs import Block, Inputs, Labels
+from clreduce._call.inputs import Inputs
+from clreduce._chunks import plan
+from clreduce._chunks.plan import Batch
 from clreduce._containers import Contents
+from clreduce._containers.joining import joined
 from clreduce._devices import observe
 from clreduce._devices.views import on_host
 
@@ -23,19 +26,23 @@ if TYPE_CHECKING:
     from clreduce._core import _Observer
     from clreduce._devices.layout import Shape
 
-_Outcome = TypeVar("_Outcome")
+_Note = TypeVar("_Note")
 
 # Small enough for the allocator to reuse one block's memory for the next, and for a large cache.
 BLOCK_BYTES = 1 << 24
 
 # A partial state costs time for each output, so a block with many of them may be larger.
-_MANY_OUTPUTS, _LARGER = 1 << 10, 4
+_MANY_OUTPUTS, _LARGER = 1 << 10, 2
 
-# Where the chunks allow: a result is put together from parts of at most so many outputs.
-_MOST_OUTPUTS = 1 << 18
+# Where the chunks allow: a result is put together from parts of at most so many columns.
+_MOST_COLUMNS = 1 << 18
 
 # Data without chunks is read in runs no shorter than this share of a block.
 _RUNS = 1 << 8
+
+# Groups are taken in cohorts if those read at most so many times the data, and in runs of about this
+# share of a block or more. The plan for them counts chunks in at most so many units.
+_MOST_REREADING, _COHORT_RUNS, _MOST_UNITS = 1.25, 16, 1 << 14
 
 
 def _grown(block: Shape, shape: Shape, axes: Shape, most_items: int) -> Shape:
@@ -47,22 +54,23 @@ def _grown(block: Shape, shape: Shape, axes: Shape, most_items: int) -> Shape:
     return tuple(lengths)
 
 
-def _edges_of(source: Source, axes: Shape, splits_outputs: bool) -> list[list[int]]:
-    """Along each axis, where blocks start and end. They grow along the reduced `axes` first."""
+def _chunk_of(source: Source, room: int) -> Shape:
     shape, every_axis = source.shape, tuple(range(len(source.shape)))
-    kept = tuple(axis for axis in every_axis if axis not in axes)
-    if (own := source.own_edges(axes)) and (splits_outputs or not kept):
-        return own
-    room = max(BLOCK_BYTES // source.dtype.itemsize, 1)
     chunk = source.chunk or _grown((1,) * len(shape), shape, every_axis, room // _RUNS)
-    block = tuple(map(min, chunk, shape))
-    if not splits_outputs:
-        block = tuple(shape[axis] if axis in kept else block[axis] for axis in every_axis)
-    many_outputs = math.prod(block[axis] for axis in kept) >= _MANY_OUTPUTS
-    block = _grown(block, shape, axes, room * _LARGER if many_outputs else room)
+    return tuple(map(min, chunk, shape))
+
+
+def _block_of(least: Shape, shape: Shape, axes: Shape, room: int) -> Shape:
+    """A multiple of the `least` block, which grows along the reduced `axes` first."""
+    kept = tuple(axis for axis in range(len(shape)) if axis not in axes)
+    many_outputs = math.prod(least[axis] for axis in kept) >= _MANY_OUTPUTS
+    block = _grown(least, shape, axes, room * _LARGER if many_outputs else room)
     slice_items = math.prod(block[axis] for axis in axes)
-    block = _grown(block, shape, kept, min(room, _MOST_OUTPUTS * slice_items))
-    return [[*range(0, length, step), length] for length, step in zip(shape, block, strict=True)]
+    return _grown(block, shape, kept, min(room, _MOST_COLUMNS * slice_items))
+
+
+def _edges(length: int, step: int) -> list[int]:
+    return [*range(0, length, step), length]
 
 
 class _Worker(threading.Thread):
@@ -88,74 +96,146 @@ def _reader(array: Contents, shape: Shape) -> Callable[[Key], Contents]:
     whole = array.whole()
     elements = np.broadcast_to(on_host(whole.elements), shape)
     mask = None if whole.mask is None else np.broadcast_to(on_host(whole.mask), shape)
-    return lambda key: whole._replace(
-        elements=elements[key], mask=None if mask is None else mask[key]
-    )
+    return whole._replace(elements=elements, mask=mask).sliced
+
+
+class Part(NamedTuple):
+    """Some outputs of a reduction."""
+
+    box: Key  # along the reduced axes, it is whole
+    groups: range | None
 
 
 class Walk:
     """The blocks of inputs that have a source. To the watchers, it looks like one call."""
 
-    def __init__(self, request: Request, inputs: Inputs, splits_outputs: bool = True) -> None:
-        """Unless it `splits_outputs`, every block has a part of every output."""
-        source, shape, labels = inputs.source(), inputs.shape, inputs.labels
+    def __init__(self, request: Request, inputs: Inputs, least: Shape | None = None) -> None:
+        """Along each axis, a block has at least that length."""
+        source, shape = inputs.source(), inputs.shape
         assert source
-        self._request, self._in_memory = request, source.in_memory
+        self._request, self._shape, self._in_memory = request, shape, source.in_memory
         self._readers = [_reader(each, shape) for each in inputs.operands]
         self._read_where = inputs.where and _reader(inputs.where, shape)
-        self._labels = labels and Labels(on_host(labels.values), labels.size, labels.are_offsets)
-        self._cuts = [
-            list(itertools.starmap(slice, itertools.pairwise(edges)))
-            for edges in _edges_of(source, request.axes, splits_outputs)
-        ]
+        self._labels = inputs.labels and inputs.labels.on_host()
         self._item_bytes = sum(dtype.itemsize for dtype in request.operand_dtypes)
         self._pieces = observe.Pieces(math.prod(shape) * self._item_bytes)
 
-    def bundles(self) -> Iterator[list[Key]]:
-        """Lists of the blocks that have the same outputs."""
-        axes = self._request.axes
-        choices = (
-            [cuts] if axis in axes else [[cut] for cut in cuts]
+        sources = [each.source for each in inputs.operands if each.source] or [source]
+        self._room = max(BLOCK_BYTES // sum(each.dtype.itemsize for each in sources), 1)
+        self._chunk = _chunk_of(source, self._room)
+        lengths = zip(least or self._chunk, self._chunk, shape, strict=True)
+        first = tuple(min(-(-wanted // unit) * unit, whole) for wanted, unit, whole in lengths)
+        self._block = _block_of(first, shape, request.axes, self._room)
+        edges = (not least and source.own_edges(request.axes)) or map(_edges, shape, self._block)
+        self._cuts = list(map(plan.cuts_between, edges))
+        self._rows: plan.Rows | None = None  # once some cohort needs it
+
+    def boxes(self) -> list[Key]:
+        """The blocks along the kept axes."""
+        choices = [
+            [slice(0, self._shape[axis])] if axis in self._request.axes else cuts
             for axis, cuts in enumerate(self._cuts)
+        ]
+        return list(itertools.product(*choices))
+
+    def parts(self) -> list[Part]:
+        """All outputs, in parts that can be reduced one after the other with little reading."""
+        size, axes = self._request.groups, self._request.axes
+        if size is None:
+            return [Part(box, None) for box in self.boxes()]
+        is_cut = axes and len(self._cuts[axes[0]]) > 1
+        width = next(filter(self._suits_cohorts, plan.widths(size)), size) if is_cut else size
+        return [Part(box, each) for box in self.boxes() for each in plan.cohorts(size, width)]
+
+    def _planned_rows(self) -> plan.Rows:
+        lead, *others = self._request.axes
+        length, chunk = self._shape[lead], self._chunk[lead]
+        unit = min(chunk * (length // chunk // _MOST_UNITS + 1), self._block[lead])
+        row_items = math.prod(self._shape[axis] for axis in others)
+        self._rows = self._rows or plan.Rows(_edges(length, unit), self._labels, row_items)
+        return self._rows
+
+    def _suits_cohorts(self, width: int) -> bool:
+        """Whether they would fill blocks, and be read in long runs of chunks that few others need."""
+        rows, block_rows = self._planned_rows(), self._block[self._request.axes[0]]
+        if not (shares := rows.shares(width)) or not shares[0].size:
+            return False
+        cohorts, units = shares
+        read_rows = np.diff(rows.edges)[units].sum()
+        runs = 1 + np.count_nonzero((np.diff(cohorts) != 0) | (np.diff(units) != 1))
+        return bool(
+            read_rows <= _MOST_REREADING * rows.edges[-1]
+            and read_rows * _COHORT_RUNS >= runs * block_rows / _LARGER
+            and read_rows * 2 * _LARGER >= np.unique(cohorts).size * block_rows
         )
-        for bundle in itertools.product(*choices):
-            yield list(itertools.product(*bundle))
 
-    def read(self, key: Key) -> tuple[Block, _Observer]:
+    def batches(self, part: Part) -> list[Batch]:
+        """Those that have all elements of the part's outputs."""
+        axes = self._request.axes
+        choices: list[list[Any]] = [
+            [[cut] for cut in self._cuts[axis]] if axis in axes else [[own]]
+            for axis, own in enumerate(part.box)
+        ]
+        if axes and part.groups is not None and len(part.groups) != self._request.groups:
+            planned = self._planned_rows().batches(part.groups, self._block[axes[0]])
+            choices[axes[0]] = [_runs(cut for _, cut in each) for each in planned]
+        return [
+            Batch(list(itertools.product(*runs)), axes, self._shape)
+            for runs in itertools.product(*choices)
+        ]
+
+    def read(self, batch: Batch, groups: range | None) -> tuple[Inputs, _Observer]:
         """One block, and the observer for any pass over it."""
-        shape, labels = tuple(cut.stop - cut.start for cut in key), self._labels
-        on_run, _ = self._pieces.observer(
-            math.prod(shape) * self._item_bytes
-        )  # It reports progress.
-        if labels and not labels.are_offsets:
-            along_reduced = (key[at] for at in self._request.axes)
-            labels = labels._replace(values=labels.values[(*along_reduced, ...)])
-        operands = tuple(read(key) for read in self._readers)
-        where = self._read_where and self._read_where(key)
-        block = Block.of(Inputs(shape, operands, where, labels))
-        return block._replace(masked=block.masked or self._request.masked), (on_run, None)
+        on_run, _ = self._pieces.observer(math.prod(batch.shape) * self._item_bytes)  # It reports.
 
-    def map(
-        self, work: Callable[[Key, Block, _Observer], _Outcome], keys: list[Key]
-    ) -> Iterator[_Outcome]:
-        """What `work` makes of each block, in order.
+        def gather(read: Callable[[Key], Contents]) -> Contents:
+            return joined(list(map(read, batch.keys)), self._request.group_axis)
+
+        operands = tuple(map(gather, self._readers))
+        where = self._read_where and gather(self._read_where)
+        labels = batch.labels(self._labels, groups) if self._labels and groups is not None else None
+        if self._request.masked:
+            operands = tuple(each._replace(masked=True) for each in operands)
+        return Inputs(batch.shape, operands, where, labels), (on_run, None)
+
+    def each(
+        self,
+        work: Callable[[_Note, Inputs, _Observer], None],
+        steps: Iterable[tuple[_Note, Batch, range | None]],
+    ) -> None:
+        """Calls `work` with each step's note and its block of some groups, one after the other.
 
         Another thread works on a block of a file while the next is read. The reading stays in this
         one, since the file's library may not be thread-safe, or the caller may hold its lock.
         """
-        if self._in_memory:
-            yield from (work(key, *self.read(key)) for key in keys)
-            return
-        block = self.read(keys[0])
-        for key, following in itertools.pairwise(keys):
-            worker = _Worker(partial(work, key, *block))
-            worker.start()
+        due: Callable[[], None] | None = None
+        for note, batch, groups in steps:
+            if self._in_memory:
+                work(note, *self.read(batch, groups))
+                continue
+            worker, due = due and _Worker(due), None
+            if worker:
+                worker.start()
             try:
-                block = self.read(following)
+                due = partial(work, note, *self.read(batch, groups))
             finally:
-                worker.join()
-            yield worker.outcome()
-        yield work(keys[-1], *block)
+                if worker:
+                    worker.join()
+            if worker:
+                worker.outcome()
+        if due:
+            due()
 
     def finish(self) -> None:
         self._pieces.finish()
+
+
+def _runs(cuts: Iterable[slice]) -> list[slice]:
+    """Neighbours become one."""
+    runs: list[slice] = []
+    for cut in cuts:
+        if runs and runs[-1].stop == cut.start:
+            runs[-1] = slice(runs[-1].start, cut.stop)
+        else:
+            runs.append(cut)
+    return runs

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from clreduce import _core
+from clreduce._devices.operands import broadcast, sliced
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -69,3 +70,14 @@ class Contents(NamedTuple):
             return self
         elements, mask = self.source.read(tuple(slice(0, n) for n in self.source.shape))
         return Contents(elements, mask, self.source.masked, self.unit)
+
+    def sliced(self, key: Key) -> Contents:
+        """This and the next are for contents without a source."""
+        mask = None if self.mask is None else sliced(self.mask, key)
+        return Contents(sliced(self.elements, key), mask, self.masked, self.unit)
+
+    def broadcast(self, shape: Shape) -> Contents:
+        if shape == self.shape:
+            return self
+        mask = None if self.mask is None else broadcast(self.mask, shape)
+        return Contents(broadcast(self.elements, shape), mask, self.masked, self.unit)

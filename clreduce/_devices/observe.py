@@ -152,7 +152,9 @@ class Pieces:
             if self._on_progress and done_bytes < total_bytes and time.monotonic() >= self._due:
                 self._due, self._reported = time.monotonic() + _REPORT_SECONDS, True
                 scaled_bytes = piece_bytes * done_bytes // total_bytes
-                self._on_progress(start_bytes + scaled_bytes, self._total_bytes)
+                # Some pieces may be read twice.
+                done = min(start_bytes + scaled_bytes, self._total_bytes - 1)
+                self._on_progress(done, self._total_bytes)
 
         on_progress(0, 1)  # A piece may be too short for the core to report on it.
         return self._record if self._on_run else None, on_progress
@@ -164,7 +166,7 @@ class Pieces:
         """Report the end, and one run: the longest piece's, with the work of all."""
         if self._on_progress and self._reported:
             self._on_progress(self._total_bytes, self._total_bytes)
-        if self._on_run:
+        if self._on_run and self._runs:
             runs = self._runs
             longest = max(runs, key=lambda run: run.kernel_seconds)
             whole = longest._replace(

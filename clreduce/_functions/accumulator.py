@@ -2,32 +2,21 @@
 
 from __future__ import annotations
 
-import functools
-import math
 import os
 import threading
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, final
+from typing import Any, final
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from clreduce import _core
-from clreduce._call import arguments, dtypes
 from clreduce._call.arguments import Axes, DeviceLike
-from clreduce._call.inputs import Block, Inputs
-from clreduce._call.request import Request
 from clreduce._call.statistics import STATISTICS
 from clreduce._chunks.accumulator import format as stored_format
-from clreduce._chunks.accumulator import frames
-from clreduce._chunks.accumulator.settings import Settings
-from clreduce._chunks.parts import Totals
-from clreduce._chunks.states import State
-from clreduce._containers import Contents, pairing, units, unpack
-from clreduce._containers.pairing import Placed
-from clreduce._devices import layout, observe
-
-if TYPE_CHECKING:
-    from clreduce._core import _Observer
+from clreduce._chunks.accumulator.chunk import Chunk
+from clreduce._chunks.accumulator.holdings import Form, Holdings, operands_of
+from clreduce._chunks.accumulator.settings import OF_PAIRS, Settings
+from clreduce._functions.shape import kurtosis_row, skew_row
 
 
 class _Thread(threading.local):
@@ -48,7 +37,8 @@ class Accumulator:
     Parameters
     ----------
     stats : iterable of str, optional
-        Which of ``"sum"``, ``"mean"``, ``"var"``, ``"std"``, ``"min"`` and ``"max"`` to keep.
+        Which of ``sum``, ``mean``, ``var``, ``std``, ``min``, ``max``, ``sem``, ``skew``,
+        ``kurtosis``, ``vector_norm``, ``covariance`` and ``correlation`` to keep.
     axis : int or tuple of ints, optional
         The axes of each chunk to reduce; all by default. The other axes are kept, and must have the
         same lengths in every chunk. With ``()``, a chunk is one frame, and each of its elements
@@ -72,10 +62,10 @@ class Accumulator:
     ) -> None:
         self._start(Settings.checked(stats, axis, skipna), None)
 
-    def _start(self, settings: Settings, state: State | None) -> None:
+    def _start(self, settings: Settings, held: Holdings | None) -> None:
         self._settings = settings
         # Only ever replaced whole, so that readers need no lock and a failure changes nothing.
-        self._state = state
+        self._held = held
         # By process, since a forked child would wait for ever for a lock that was held at the fork.
         self._locks: dict[int, threading.Lock] = {}
 
@@ -84,50 +74,27 @@ class Accumulator:
         chunk: Any,
         *,
         where: Any = True,
+        by: Any = None,
+        weights: Any = None,
+        other: Any = None,
         vector: bool | None = None,
         device: DeviceLike = None,
     ) -> None:
         """Take in the elements of `chunk`. If this raises, nothing has changed.
 
-        The first chunk fixes the dtype and the kept shape: another dtype is then a `TypeError`, and
-        another shape a `ValueError`. `where`, `vector` and `device` are as for `clreduce.sum`.
+        `where`, `by`, `weights`, `vector` and `device` are as for `clreduce.sum`. The groups grow
+        to the greatest label seen. `other` is the second array of ``covariance`` and
+        ``correlation``, and is broadcast to the chunk.
+
+        The first chunk fixes the dtypes, the kept shape, and which of `by`, `weights` and `other`
+        there are. Another shape is then a `ValueError`, and any other change a `TypeError`.
         """
-        if where is not True:
-            pairing.check(Placed("chunk", chunk), Placed("where", where))
-        x = unpack(chunk, "chunk", in_blocks=True)
-        selection = None if where is True else arguments.where_contents(where)
-        if selection:
-            layout.check_broadcast(selection.shape, x.shape, "where")
-        inputs = Inputs(x.shape, (x,), where=selection)
-        request = self._request_for(inputs, self._settings.axis, (vector, device))
-        dtype = x.dtype.newbyteorder("=")
-        self._check_fit(dtype, request.result_shape(x.shape), units.name_in(x))
-
-        if inputs.source():
-            from clreduce._chunks.walk import Walk  # Few programs need it.
-
-            walk = Walk(request, inputs, splits_outputs=False)
-            (keys,) = walk.bundles()
-            if len(keys) > 1:
-                states = (self._state_of(request, *walk.read(key)) for key in keys)
-                state = functools.reduce(State.merged, states)
-                walk.finish()
-                self._absorb(state)
-                return
-        block, uploaded_bytes = Block.of(inputs).in_one_place()
-        observer = observe.after_upload(uploaded_bytes)
-        if not frames.suits(request, block):
-            self._absorb(self._state_of(request, block, observer))
+        new = Chunk(self._settings, chunk, where, by, weights, other, (vector, device))
+        if not new.inputs.source():
+            self._update(new.added_to)
             return
-        outline = State.outline(request, block)
-
-        def with_frames(old: State | None) -> State:
-            self._check_fit(dtype, outline.shape, outline.unit)
-            outputs = math.prod(outline.shape)
-            parts = old.parts if old else frames.empty_parts(self._settings, dtype, outputs)
-            return (old or outline).joined(outline, frames.added(parts, request, block, observer))
-
-        self._update(with_frames)
+        new.fitted_to(self._held)  # Other threads need not wait while a file is read.
+        self._absorb(new.read())
 
     def merge(self, other: Accumulator) -> None:
         """Take in all that `other` has taken in. It must have been made with the same arguments."""
@@ -137,84 +104,78 @@ class Accumulator:
             raise ValueError(
                 f"cannot merge Accumulator({other._settings}) into Accumulator({self._settings})"
             )
-        if state := other._state:
-            self._absorb(state)
+        if held := other._held:
+            self._absorb(held)
 
     def count(self) -> Any:
         """The number of elements, without those that were masked or skipped."""
-        state = self._current()
-        return state.parts["totals"].counts().reshape(state.shape)[()]
+        return self._result("count", "count")
 
-    def sum(self) -> Any:
-        """The exact sum, rounded once."""
-        return self._result("sum")
+    def sum(self, *, dtype: DTypeLike | None = None) -> Any:
+        """The exact sum, rounded once. With weights, that is their dot product with the chunks."""
+        return self._result("sum", "sum", dtype)
 
-    def mean(self) -> Any:
+    def sum_of_weights(self, *, dtype: DTypeLike | None = None) -> Any:
+        """The exact sum of the weights of the elements that count, rounded once."""
+        if not self._held or "w" not in self._held.form.letters:
+            raise ValueError("this Accumulator has had no chunk with weights=")
+        return self._result("count", "sum_of_weights", dtype)
+
+    def mean(self, *, dtype: DTypeLike | None = None) -> Any:
         """The exact mean, rounded once."""
-        return self._result("mean")
+        return self._result("mean", "mean", dtype)
 
-    def var(self, ddof: float = 0) -> Any:
+    def var(self, ddof: float = 0, *, dtype: DTypeLike | None = None) -> Any:
         """The exact variance, rounded once."""
-        return self._result("var", ddof)
+        return self._result("var", "var", dtype, ddof)
 
-    def std(self, ddof: float = 0) -> Any:
+    def std(self, ddof: float = 0, *, dtype: DTypeLike | None = None) -> Any:
         """The exact standard deviation, rounded once."""
-        return self._result("std", ddof)
+        return self._result("std", "std", dtype, ddof)
+
+    def sem(self, ddof: float = 1, *, dtype: DTypeLike | None = None) -> Any:
+        """The exact standard error of the mean, rounded once."""
+        return self._result("sem", "sem", dtype, ddof)
+
+    def skew(self, *, bias: bool = True, dtype: DTypeLike | None = None) -> Any:
+        """The exact skewness, rounded once."""
+        return self._result("skew", skew_row(bias), dtype)
+
+    def kurtosis(
+        self, *, fisher: bool = True, bias: bool = True, dtype: DTypeLike | None = None
+    ) -> Any:
+        """The exact kurtosis, rounded once."""
+        return self._result("kurtosis", kurtosis_row(fisher, bias), dtype)
+
+    def vector_norm(self, *, ord: float = 2, dtype: DTypeLike | None = None) -> Any:
+        """The exact 2-norm, rounded once."""
+        if ord not in (2, None):
+            raise ValueError(
+                f"an Accumulator keeps only the norm of ord=2, not {ord!r}; for 1 or inf, add the "
+                "magnitudes and take their sum or max"
+            )
+        return self._result("vector_norm", "norm2", dtype)
+
+    def covariance(self, ddof: float = 1, *, dtype: DTypeLike | None = None) -> Any:
+        """The exact covariance of the chunks and `other`, rounded once."""
+        return self._result("covariance", "covariance", dtype, ddof)
+
+    def correlation(self, *, dtype: DTypeLike | None = None) -> Any:
+        """Pearson's r of the chunks and `other`, exact and rounded once."""
+        return self._result("correlation", "correlation", dtype)
 
     def min(self) -> Any:
         """The least element."""
-        return self._result("min")
+        return self._result("min", "min")
 
     def max(self) -> Any:
         """The greatest element."""
-        return self._result("max")
+        return self._result("max", "max")
 
-    def _request_for(self, inputs: Inputs, axis: Axes, placement: tuple[Any, Any]) -> Request:
-        """For all that is kept. That is always the count and the sum."""
-        dtypes.of_numbers(inputs.x.dtype, "chunk")
-        total = STATISTICS["sum"].skipping_nan(self._settings.skipna)
-        axes = arguments.reduced_axes(total, axis, len(inputs.shape))
-        request = Request.of(total, inputs, axes, False, placement)
-        for stat in self._settings.extremes:
-            _core.result_dtype(stat, request.element)  # Complex numbers have none.
-        return request._replace(
-            statistic=request.statistic.of_rows("count", "sum", *self._settings.stats)
-        )
+    def _absorb(self, new: Holdings) -> None:
+        self._update(lambda old: old.merged(self._settings, new) if old else new)
 
-    def _state_of(self, request: Request, block: Block, observer: _Observer | None) -> State:
-        """The watchers see one call, though each extreme takes a reading of its own."""
-        nowhere, readings = ((), ()), 1 + len(self._settings.extremes)
-        if not observer or readings == 1:
-            return State.of(request, block, nowhere, lambda: observer)
-        pieces = observe.Pieces(block.nbytes * readings, observer)
-        state = State.of(request, block, nowhere, lambda: pieces.observer(block.nbytes))
-        pieces.finish()
-        return state
-
-    def _check_fit(self, dtype: np.dtype[Any], shape: tuple[int, ...], unit: str | None) -> None:
-        if (state := self._state) is None:
-            return
-        if dtype != _dtype_of(state):
-            raise TypeError(f"this Accumulator holds {_dtype_of(state)} and cannot take {dtype}")
-        if None not in (unit, state.unit) and unit != state.unit:
-            raise ValueError(
-                f"this Accumulator holds values in {state.unit!r} and cannot take values in "
-                f"{unit!r}; convert them first"
-            )
-        if shape != state.shape:
-            raise ValueError(
-                f"this Accumulator keeps the shape {state.shape}, but what is left of the new data "
-                f"after axis={self._settings.axis} has the shape {shape}"
-            )
-
-    def _absorb(self, new: State) -> None:
-        def merged(old: State | None) -> State:
-            self._check_fit(_dtype_of(new), new.shape, new.unit)
-            return old.merged(new) if old else new
-
-        self._update(merged)
-
-    def _update(self, change: Callable[[State | None], State]) -> None:
+    def _update(self, change: Callable[[Holdings | None], Holdings]) -> None:
         """Signal handlers and progress callbacks run inside `change`, and may come back here."""
         lock = self._locks.setdefault(os.getpid(), threading.Lock())
         nested = _thread.updating
@@ -226,49 +187,51 @@ class Accumulator:
         try:
             _thread.updating = True
             with lock:
-                self._state = change(self._state)
+                self._held = change(self._held)
         finally:
             _thread.updating = nested
 
-    def _current(self) -> State:
-        """The state; before the first chunk, that of an empty list."""
-        if state := self._state:
-            return state
-        nothing = Inputs((0,), (Contents(np.zeros(0)),))
-        return self._state_of(
-            self._request_for(nothing, None, (None, "host")), Block.of(nothing), None
-        )
+    def _current(self) -> Holdings:
+        """Before the first chunk, what an empty list would leave."""
+        if held := self._held:
+            return held
+        letters = "x" if set(OF_PAIRS).isdisjoint(self._settings.stats) else "xy"
+        form = Form(letters, (np.dtype(float),) * len(letters), (), False)
+        return Holdings.empty(self._settings, form, (None,) * len(letters), None)
 
-    def _result(self, stat: str, ddof: float = 0) -> Any:
-        if stat not in self._settings.stats:
-            raise ValueError(
-                f"{stat!r} is not among this Accumulator's stats={self._settings.stats}"
-            )
-        state = self._current()
-        dtype = _dtype_of(state)
-        statistic = self._settings.statistic(stat, dtype)
-        options: Any = {"ddof": arguments.exact_ddof(ddof)}
-        request = Request(statistic, (dtype,), (), False, None, None, None, options)
-        outcome = state.outcome(request)
+    def _result(self, stat: str, row: str, dtype: Any = None, ddof: Any = ...) -> Any:
+        """A `row` of the table of statistics, or its weighted form, which `stat` has kept."""
+        settings, held = self._settings, self._current()
+        if stat not in (*settings.stats, "count"):
+            raise ValueError(f"{stat!r} is not among this Accumulator's stats={settings.stats}")
+        letters = operands_of(stat, held.form.letters)
+        state, statistic = held.states[letters], STATISTICS[row]
+        if row == "count":
+            letters = "x"
+        elif "w" in letters and not statistic.is_weighted:
+            statistic = statistic.weighted()
+        request = held.form.request(settings, statistic.called_as(stat), letters)
+        request = request._replace(groups=held.groups).with_options(ddof).with_dtypes(dtype, None)
+        request.options.pop("convert", None)  # The elements have been added as they were.
+        outcome = state.outcome_of_fields(request, request)
+        if row == "count":
+            return outcome.results[0][()]
         outcome.report(request)
         return outcome.presented(request)[0]
 
     def __getstate__(self) -> bytes:
-        return stored_format.save(self._settings, self._state)
+        return stored_format.save(self._settings, self._held)
 
     def __setstate__(self, saved: bytes) -> None:
         self._start(*stored_format.load(saved))
 
     def __sizeof__(self) -> int:
-        state = self._state
-        return object.__sizeof__(self) + (state.__sizeof__() if state else 0)
+        states = self._held.states.values() if self._held else ()
+        return object.__sizeof__(self) + sum(state.__sizeof__() for state in states)
 
     def __repr__(self) -> str:
-        state = self._state
-        held = f"{_dtype_of(state)}, shape {state.shape}" if state else "empty"
-        return f"<Accumulator({self._settings}): {held}>"
-
-
-def _dtype_of(state: State) -> np.dtype[Any]:
-    totals: Totals = state.parts["totals"]
-    return totals.form[0]
+        held, contents = self._held, "empty"
+        if held:
+            contents = f"{held.form.dtypes[0]}, shape {held.form.kept}"
+            contents += "" if held.groups is None else f", {held.groups} groups"
+        return f"<Accumulator({self._settings}): {contents}>"

@@ -5,31 +5,25 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from clreduce._call import arguments, bypass, memory, outcome
 from clreduce._call.inputs import (
     Block,
     Inputs,
-    Labels,
     opened,
-    opened_real,
-    opened_where,
-    placed_along,
     unit_of,
 )
+from clreduce._call.keywords import with_keywords
 from clreduce._call.output import Output
 from clreduce._call.request import Request
 from clreduce._call.statistics import STATISTICS, Statistic
-from clreduce._call.weights import along, axes_of_weights
-from clreduce._containers import masked, pairing, units, unpack
-from clreduce._containers.pairing import Placed
+from clreduce._containers import masked, units, unpack
 from clreduce._devices.observe import after_upload
 from clreduce._devices.views import View, on_host
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from clreduce._core import _Options
-    from clreduce._devices.layout import Shape
 
 
 def reduce(
@@ -86,30 +80,6 @@ def reduce(
     return run(request, inputs, out, dtype, arguments.given(initial, ...))
 
 
-def with_keywords(
-    inputs: Inputs, data: dict[str, Any], axis: Any, axes: Shape, where: Any, by: Any, weights: Any
-) -> Inputs:
-    """`inputs` with the arguments `where`, `by` and `weights`, opened and checked.
-
-    `data` has the operands so far as the user gave them, by name. `axis` reduces the `axes`.
-    """
-    if where is True and by is None and weights is None:
-        return inputs
-    shape, operands, labels = inputs.shape, inputs.operands, None
-    ndim, placed = len(shape), [Placed(*each) for each in data.items()]
-    keywords = [Placed("where", where)]
-    if by is not None:
-        labels = Labels.of(by, tuple(shape[at] for at in axes))
-        keywords.append(along("by", by, axes, ndim))
-    if weights is not None:
-        factors = opened_real(weights, "weights")
-        weighted_axes = axes_of_weights(placed, weights, shape, factors.shape, axis)
-        operands += (placed_along(factors, weighted_axes, ndim),)
-        keywords.append(along("weights", weights, weighted_axes, ndim))
-    pairing.check(*placed, *keywords)
-    return Inputs(shape, operands, opened_where(where, shape), labels)
-
-
 def run(
     request: Request, inputs: Inputs, out: Any = None, dtype: Any = None, initial: Any = ...
 ) -> Any:
@@ -148,24 +118,35 @@ def execute(request: Request, inputs: Inputs, output: Output | None = None) -> l
         from clreduce._chunks.dask.build import build  # It imports Dask, which is optional.
 
         return build(request, inputs)
-    if inputs.source() and "windows" not in request.options:
-        from clreduce._chunks import files  # Few programs need it.
-
-        found = files.outcome_of(request, inputs, output)
-    else:
-        found = _in_memory(request, inputs, output)
-        found.report(request)
+    found = outcome_of(request, inputs, output)
     if output is None:
         return found.presented(request)
     masked.replace_mask(output.given, False if found.hidden is None else found.hidden)
     return [output.given]
 
 
+def outcome_of(request: Request, inputs: Inputs, output: Output | None) -> outcome.Outcome:
+    """For inputs that are not lazy. It has been reported, and has gone to any `output`."""
+    if inputs.source():
+        from clreduce._chunks import files  # Few programs need it.
+
+        return files.outcome_of(request, inputs, output)
+    found = _in_memory(request, inputs, output)
+    found.report(request)
+    return found
+
+
 def _in_memory(request: Request, inputs: Inputs, output: Output | None) -> outcome.Outcome:
     block, uploaded_bytes = Block.of(inputs).in_one_place()
-    if "windows" in request.options:  # Their results have no mask, or that of the elements.
+    hidden = None
+    if request.options.get("windows") == () and block.masked:
+        # In a running sum, a masked element stays masked. `out` may be the input, and so a copy.
+        mask = False if inputs.x.mask is None else inputs.x.mask
+        hidden = np.full(inputs.shape, mask).reshape(request.result_shape(inputs.shape))
+    if "windows" in request.options:
         block = block._replace(masked=False)
     destination: _Options | None = output and output.core_options()
     if isinstance(block.x, View) and block.x.buffer.library and not output and not block.masked:
         destination = {"make": partial(block.x.buffer.library.empty, block.x.buffer)}
-    return memory.outcome_of(request, block, after_upload(uploaded_bytes), destination)
+    found = memory.outcome_of(request, block, after_upload(uploaded_bytes), destination)
+    return found if hidden is None else found._replace(hidden=hidden)

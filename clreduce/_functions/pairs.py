@@ -7,13 +7,14 @@ from typing import Any
 from clreduce._call import arguments, bypass
 from clreduce._call.arguments import Axes, DeviceLike, flag
 from clreduce._call.inputs import Inputs, opened_real
+from clreduce._call.keywords import with_keywords
 from clreduce._call.request import Request
 from clreduce._call.statistics import STATISTICS
 from clreduce._call.weights import refuse_column_against_row
 from clreduce._containers import pairing
 from clreduce._containers.pairing import Placed
 from clreduce._devices import layout
-from clreduce._functions.dispatch import run, with_keywords
+from clreduce._functions.dispatch import run
 from clreduce._functions.docstrings import with_parameters
 
 

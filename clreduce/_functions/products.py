@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from clreduce._call import bypass, dtypes
 from clreduce._call.arguments import Axes, DeviceLike, one_axis
-from clreduce._call.inputs import Inputs, placed_along, rearranged, unit_of
+from clreduce._call.inputs import Inputs, opened, placed_along, rearranged, unit_of
 from clreduce._call.request import Request
 from clreduce._call.statistics import STATISTICS, Statistic
 from clreduce._call.weights import along
-from clreduce._containers import pairing, units, unpack
+from clreduce._containers import pairing, units
 from clreduce._containers.kinds import is_dask
 from clreduce._containers.pairing import Placed
 from clreduce._devices import layout
@@ -170,8 +170,7 @@ def _axes_among(ndim: int, axis: SupportsIndex, own_ndim: int) -> Shape:
 
 
 def _opened(**arrays: Any) -> list[Any]:
-    """Arrays in files are read whole."""
-    both = [obj if is_dask(obj) else unpack(obj, name) for name, obj in arrays.items()]
+    both = [opened(obj, name) for name, obj in arrays.items()]
     for name, each in zip(arrays, both, strict=True):
         dtypes.of_numbers(each.dtype, name)
         if math.isnan(sum(each.shape)):
@@ -184,6 +183,7 @@ def _in_one_shape(x: Any, y: Any) -> tuple[Any, Any]:
     if is_dask(x) or is_dask(y):
         shape = (math.prod(x.shape),)
     else:
+        x, y = x.whole(), y.whole()
         operands = [each for each in (x.elements, x.mask) if each is not None]
         shape = (
             y.shape if all(reshaped(each, y.shape) is not None for each in operands) else x.shape

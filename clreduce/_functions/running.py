@@ -10,16 +10,16 @@ from numpy.typing import DTypeLike
 from clreduce import _core
 from clreduce._call import arguments, bypass
 from clreduce._call.arguments import DeviceLike
-from clreduce._call.inputs import Inputs
+from clreduce._call.inputs import Inputs, opened
 from clreduce._call.output import Output
 from clreduce._call.request import Request
 from clreduce._call.statistics import STATISTICS
-from clreduce._containers import masked, units, unpack
+from clreduce._containers import masked, units
 from clreduce._containers.kinds import is_dask
 from clreduce._devices import layout
 from clreduce._devices.operands import sliced
 from clreduce._devices.views import View
-from clreduce._functions.dispatch import execute, run
+from clreduce._functions.dispatch import outcome_of, run
 from clreduce._functions.docstrings import with_parameters
 
 _AXIS = """int, optional
@@ -46,7 +46,7 @@ def _running_sum(
         if result is not None:
             return result
 
-    x = a if is_dask(a) else unpack(a, "a")
+    x = opened(a, "a")
     inputs, ndim = Inputs(x.shape, (x,)), len(x.shape)
     if needs_axis and axis is None and ndim > 1:
         raise ValueError("axis is required for an array of more than one dimension")
@@ -58,19 +58,9 @@ def _running_sum(
 
         sums = run(request, inputs, out, dtype)
         return after_zeros(sums, place) if starts_with_zero else sums
-
-    # A masked element stays masked. `out` may be the input, so its mask is copied first.
-    hidden: Any = False
-    if x.mask is not None:
-        hidden = np.array(x.mask).reshape(request.result_shape(x.shape))
-        hidden = np.insert(hidden, 0, False, place) if starts_with_zero else hidden
     if starts_with_zero:
-        sums = _after_zeros(request, inputs, place, out, dtype)
-    else:
-        sums = run(request, inputs, out, dtype)
-    if out is not None:
-        masked.replace_mask(out, hidden)
-    return np.ma.MaskedArray(sums, hidden, copy=False) if x.masked and out is None else sums
+        return _after_zeros(request, inputs, place, out, dtype)
+    return run(request, inputs, out, dtype)
 
 
 def _after_zeros(request: Request, inputs: Inputs, axis: int, out: Any, dtype: Any) -> Any:
@@ -89,11 +79,15 @@ def _after_zeros(request: Request, inputs: Inputs, axis: int, out: Any, dtype: A
         whole = output.operand if output else np.empty(shape, result_dtype)
 
     before = (slice(None),) * axis
-    execute(request, inputs, Output(out, sliced(whole, (*before, slice(1, None)))))
+    found = outcome_of(request, inputs, Output(out, sliced(whole, (*before, slice(1, None)))))
+    hidden = False if found.hidden is None else np.insert(found.hidden, 0, False, axis)
     first = sliced(whole, (*before, slice(1)))
     _core.copy(first, np.broadcast_to(False, first.shape), None)
     if output:
+        masked.replace_mask(out, hidden)
         return out
+    if found.hidden is not None:
+        return np.ma.MaskedArray(whole, hidden, copy=False)
     return library.array(whole) if library else whole
 
 

@@ -16,10 +16,14 @@ _documented = with_parameters(
 )
 
 
-def _row(name: str, bias: Any, skipna: Any) -> str:
+def skew_row(bias: Any) -> str:
     """The name of a variant in the table of statistics."""
-    row = name if flag(bias, "bias") else f"unbiased_{name}"
-    return f"nan{row}" if flag(skipna, "skipna") else row
+    return "skew" if flag(bias, "bias") else "unbiased_skew"
+
+
+def kurtosis_row(fisher: Any, bias: Any) -> str:
+    row = "kurtosis" if flag(fisher, "fisher") else "pearson_kurtosis"
+    return row if flag(bias, "bias") else f"unbiased_{row}"
 
 
 @_documented
@@ -45,7 +49,7 @@ def skew(
     >>> clreduce.skew(1e15 + np.array([0, 0, 0, 0, 1]))
     np.float64(1.5)
     """
-    row = _row("skew", bias, skipna)
+    row = "nan" * flag(skipna, "skipna") + skew_row(bias)
     return reduce(row, a, axis, keepdims, vector, device, where=where, by=by, called="skew")
 
 
@@ -73,5 +77,5 @@ def kurtosis(
     >>> clreduce.kurtosis([0, 0, 0, 0, 3e-6, 0], bias=False)
     np.float64(6.0)
     """
-    row = _row("kurtosis" if flag(fisher, "fisher") else "pearson_kurtosis", bias, skipna)
+    row = "nan" * flag(skipna, "skipna") + kurtosis_row(fisher, bias)
     return reduce(row, a, axis, keepdims, vector, device, where=where, by=by, called="kurtosis")

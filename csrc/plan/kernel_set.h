@@ -2,9 +2,18 @@
 #ifndef CLR_PLAN_KERNEL_SET_H
 #define CLR_PLAN_KERNEL_SET_H
 
+#include "kernels/arith/bignum.h"
 #include "kernels/base/job.h"
 #include "plan/pretend.h"
-#include "state/exact.h"
+
+/* The exact sums of one output, or of one component of a complex one. While `specials` is nonzero,
+ * they have no meaning. */
+typedef struct {
+    i64 count;
+    unsigned specials; /* SPECIAL_ bits */
+    clr_big sum;       /* of the products, for a dot product */
+    clr_big squares;   /* zero unless a variance was asked for */
+} clr_exact;
 
 typedef struct clr_kernel_set {
     int state, element;

@@ -135,8 +135,8 @@ static void choose_kernels(const clr_request *request, clr_recipe *recipe) {
         return;
     }
     recipe->exact = clr_kernel_set_for(row->exact, type, false);
-    /* A sink needs exact states, and the fast tier can seldom keep a sum of squares exact. */
-    if (request->sink && row->fast == STATE_MOMENTS) return;
+    /* A sink needs exact states, and the fast tier can seldom keep a sum of products exact. */
+    if (request->sink && row->fast != STATE_SUM) return;
     /* Several results include a sum, which needs integers as such. */
     const bool as_float = STATE_HAS(row->fast, FAST_TIER) && request->statistic_count == 1;
     /* A range of bytes reads bools as they lie, where a true one may be any nonzero byte. */

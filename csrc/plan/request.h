@@ -3,7 +3,7 @@
 #define CLR_PLAN_REQUEST_H
 
 #include "device/device.h"
-#include "state/exact.h"
+#include "kernels/arith/bignum.h"
 
 enum { CLR_MAX_AXES = 64, CLR_NO_TYPE = -1 };
 
@@ -114,7 +114,8 @@ typedef struct {
     i64 length;    /* of a window; 0 for a running sum */
     i64 min_count; /* an entry with fewer elements is NaN */
     i64 lead, entries;
-    const struct clr_stored_sums *carry; /* what came before the lines, in C order; or null */
+    const struct clr_partial *carry; /* what came before the lines, in C order; or null */
+    i64 first_line;                  /* the carry's column for the first of them */
 } clr_windows;
 
 /* The grouped loops compute a complex result one part at a time. */
@@ -144,7 +145,8 @@ typedef struct {
     clr_windows windows;
 
     clr_dtype result;        /* the type to round to, or CLR_NO_TYPE for NumPy's choice */
-    const clr_sink *sink;    /* takes exact states in place of results; or null */
+    struct clr_sink *sink;   /* takes the fields in place of results; or null */
+    bool in_cells;           /* the grouped loops are to run, even if the plain ones could */
     bool results_in_c_order; /* as for a sink; else they follow the order of x in memory */
 
     int vector;         /* 1, 0, or -1 to leave it open */

@@ -1,8 +1,6 @@
 /* From the arguments of compute() to a request. */
 #include "python/call.h"
 
-#include "state/stored_sums.h"
-
 static bool hold(py_call *call, int slot, PyObject *object) {
     if (py_holds(call, slot)) return py_refuse("options");
     if (!py_read_operand(call->module, object, &call->operands[slot])) return false;
@@ -221,12 +219,10 @@ static bool read_option(const char *name, PyObject *value, py_call *call) {
         call->may_alias = value == Py_True;
     else if (strcmp(name, "fills_empty") == 0)
         call->fills_empty = value == Py_True;
-    else if (strcmp(name, "imaginary") == 0)
-        request->part = value == Py_True ? CLR_IMAGINARY_PART : CLR_REAL_PART;
+    else if (strcmp(name, "in_cells") == 0)
+        request->in_cells = value == Py_True;
     else if (strcmp(name, "carry") == 0)
-        request->windows.carry = py_stored_sums_of(value);
-    else if (strcmp(name, "sink") == 0)
-        request->sink = PyCapsule_GetPointer(value, "clreduce.sink");
+        request->windows.carry = py_partial_of(value);
     else
         return py_refuse("option");
     return !PyErr_Occurred();

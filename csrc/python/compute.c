@@ -84,9 +84,8 @@ static PyObject *compute(PyObject *module, PyObject *const *arguments, bool is_c
     workspace *space = malloc(sizeof *space);
     if (!space) return PyErr_NoMemory();
     py_call *call = &space->call;
-    const bool is_read = py_read_call(module, arguments, call) &&
-                         (is_checked || py_is_common(call, arguments)) &&
-                         (call->request.part == CLR_BOTH_PARTS || py_refuse("option"));
+    const bool is_read =
+        py_read_call(module, arguments, call) && (is_checked || py_is_common(call, arguments));
     PyObject *answer = is_read ? begin_and_run(space, is_checked) : failure(is_checked);
     py_end_call(call);
     free(space);

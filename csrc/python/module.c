@@ -66,7 +66,7 @@ static int execute(PyObject *module) {
         PyModule_AddIntConstant(module, "EMPTY", 1 << NOTE_EMPTY) < 0 ||
         PyModule_AddIntConstant(module, "NO_DOF", 1 << NOTE_NO_DOF) < 0 ||
         py_add_statistics(module) < 0 || py_add_buffer_type(module) < 0 ||
-        py_add_stored_sums_type(module) < 0)
+        py_add_partial_type(module) < 0)
         return -1;
     return prepare_devices();
 }
@@ -99,13 +99,10 @@ static PyObject *in_standard_mode(PyObject *module, PyObject *function) {
 }
 
 #define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
-#define CALL "names, x, axes, keepdims, vector, device, observer, options"
 
 static PyMethodDef functions[] = {
-    {"compute", FAST(py_compute), "compute($module, " CALL ", /)\n--\n\n"},
-    {"try_compute", FAST(py_try_compute), "try_compute($module, " CALL ", /)\n--\n\n"},
-    {"make_cells", FAST(py_make_cells), "make_cells($module, " CALL ", /)\n--\n\n"},
-    {"finish_cells", FAST(py_finish_cells), "finish_cells($module, cells, " CALL ", /)\n--\n\n"},
+    {"compute", FAST(py_compute), "compute($module, " PY_CALL_SIGNATURE ", /)\n--\n\n"},
+    {"try_compute", FAST(py_try_compute), "try_compute($module, " PY_CALL_SIGNATURE ", /)\n--\n\n"},
     {"result_dtype", FAST(py_result_dtype), "result_dtype($module, names, dtype, /)\n--\n\n"},
     {"copy", FAST(py_copy), "copy($module, to, source, observer, /)\n--\n\n"},
     {"allocate", FAST(py_allocate), "allocate($module, where, nbytes, /)\n--\n\n"},

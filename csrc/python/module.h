@@ -86,12 +86,12 @@ PyObject *py_borrow(PyObject *module, PyObject *const *arguments, Py_ssize_t cou
 PyObject *py_lend(PyObject *module, PyObject *object);
 PyObject *py_bfloat16(PyObject *module, PyObject *unused);
 
-/* ---- stored_sums.c ---- */
+/* ---- partial.c ---- */
 
-int py_add_stored_sums_type(PyObject *module);
+int py_add_partial_type(PyObject *module);
 
-/* Lives as long as the object. Null, with a TypeError, unless that is a StoredSums. */
-const struct clr_stored_sums *py_stored_sums_of(PyObject *object);
+/* Lives as long as the object. Null, with a TypeError, unless that is a Partial. */
+const struct clr_partial *py_partial_of(PyObject *object);
 
 /* ---- watch.c ---- */
 
@@ -105,12 +105,12 @@ bool py_begin_watch(PyObject *observer, py_watch *watch, clr_watcher *watcher);
 void py_release_gil(py_watch *watch);
 void py_take_gil(py_watch *watch);
 
-/* ---- compute.c, cells.c, statistics.c, copy.c ---- */
+/* ---- compute.c, statistics.c, copy.c ---- */
+
+#define PY_CALL_SIGNATURE "names, x, axes, keepdims, vector, device, observer, options"
 
 PyObject *py_compute(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_try_compute(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
-PyObject *py_make_cells(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
-PyObject *py_finish_cells(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_result_dtype(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_copy(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 int py_add_statistics(PyObject *module);

@@ -49,7 +49,8 @@ static void order_scan_results(const clr_request *request, clr_result_form *form
 
 static clr_family family_for(const clr_request *request) {
     if (request->domain == CLR_IN_WINDOWS) return CLR_SCAN_LOOPS;
-    const bool is_plain = request->domain == CLR_OVER_AXES && clr_has_plain_state(request);
+    const bool is_plain =
+        request->domain == CLR_OVER_AXES && !request->in_cells && clr_has_plain_state(request);
     return is_plain ? CLR_PLAIN_LOOPS : CLR_GROUPED_LOOPS;
 }
 

@@ -13,8 +13,7 @@ bool clr_suits_cells(const clr_request *request) {
     if (fields & FIELD_XY)
         has_complex_factor = (has_complex_factor || request->arrays[CLR_X].dtype.is_complex) &&
                              !clr_mixes_types(request);
-    bool suits = !request->sink && !has_complex_factor &&
-                 !request->arrays[CLR_Z].dtype.is_complex &&
+    bool suits = !has_complex_factor && !request->arrays[CLR_Z].dtype.is_complex &&
                  request->statistic_count + clr_may_overflow(request) < CLR_MOST_RESULTS &&
                  (fields & FIELDS_OF_KEYS) != FIELDS_OF_KEYS && sums <= MOST_CELL_SUMS &&
                  !exceeds_degree(fields, MOST_DEGREE);
@@ -43,15 +42,6 @@ static unsigned notes_on_count(const clr_request *request, i64 count) {
                                                       << NOTE_NO_DOF;
 }
 
-clr_status clr_watch_range(clr_grouped_problem *problem, i64 items, u8 **flags, clr_error *error) {
-    *flags = NULL;
-    if (!clr_may_overflow(problem->request)) return CLR_OK;
-    if (!(*flags = malloc((size_t)items + 1))) return clr_no_memory(error);
-    problem->outputs[problem->output_count++] = (output_form){
-        .offset_bytes = (i64)(uintptr_t)*flags, .formula = FORMULA_OUT_OF_RANGE, .type = TYPE_BOOL};
-    return CLR_OK;
-}
-
 clr_status clr_check_range(const u8 *flags, i64 items, clr_error *error) {
     if (!flags || !memchr(flags, true, (size_t)items)) return CLR_OK;
     return clr_fail(
@@ -65,12 +55,12 @@ static clr_status tabulate(clr_grouped_run *run, const clr_array *results,
     for (int k = 0; k < form->count; k++)
         run->problem.outputs[k].offset_bytes = results[k].at.offset_bytes;
     u8 *flags = NULL;
-    CLR_TRY(clr_watch_range(&run->problem, form->items, &flags, error));
-    clr_status status = clr_begin_grouped(run, error);
-    if (status == CLR_OK) {
-        status = clr_complete_grouped(run);
-        *report = run->report;
+    if (clr_may_overflow(run->problem.request)) {
+        if (!(flags = malloc((size_t)form->items + 1))) return clr_no_memory(error);
+        run->problem.outputs[run->problem.output_count++] = clr_range_output(flags);
     }
+    clr_status status = clr_run_grouped(run, error);
+    if (status == CLR_OK) *report = run->report;
     if (status == CLR_OK) status = clr_check_range(flags, form->items, error);
     free(flags);
     return status;
@@ -80,6 +70,11 @@ static clr_status run_real(const clr_request *request, const clr_result_form *fo
                            const clr_array *results, clr_report *report, clr_error *error) {
     clr_grouped_run run;
     clr_make_grouped_problem(request, form, &run.problem);
+    if (request->sink) {
+        CLR_TRY(clr_run_grouped(&run, error));
+        *report = run.report;
+        return CLR_OK;
+    }
     if (!needs_counts(request)) {
         CLR_TRY(tabulate(&run, results, form, report, error));
         if (request->domain == CLR_OVER_AXES && form->items > 0)
@@ -130,7 +125,8 @@ static clr_status run_part(const clr_call *call, const clr_array *results, clr_p
 clr_status clr_run_cells(const clr_call *call, const clr_array *results, clr_report *report,
                          clr_error *error) {
     const clr_result_form *form = &call->results;
-    if (!form->dtypes[0].is_complex) return run_real(call->request, form, results, report, error);
+    if (!form->dtypes[0].is_complex || call->request->sink)
+        return run_real(call->request, form, results, report, error);
 
     void *plane = malloc((size_t)(form->items + 1) * TYPE_BYTES(form->dtypes[0].type));
     if (!plane) return clr_no_memory(error);

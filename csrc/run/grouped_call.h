@@ -12,9 +12,11 @@ bool clr_suits_cells(const clr_request *request);
 /* Whether the call's result can stay on a device, since the host need not look at any. */
 bool clr_cells_finish_on_device(const clr_call *call);
 
-/* If the problem's `items` results could be times out of range, it gets one more output: `flags`,
- * which are to be checked and freed. Otherwise those are null. */
-clr_status clr_watch_range(clr_grouped_problem *problem, i64 items, u8 **flags, clr_error *error);
+/* If results could be times out of range, they get one more output: `flags`, which are then to be
+ * checked. Null passes the check. */
+INLINE output_form clr_range_output(const u8 *flags) {
+    return (output_form){(i64)(uintptr_t)flags, .formula = FORMULA_OUT_OF_RANGE, .type = TYPE_BOOL};
+}
 clr_status clr_check_range(const u8 *flags, i64 items, clr_error *error);
 
 /* As clr_run_call(). */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "run/pieces.h"
-#include "state/stored_sums.h"
+#include "state/sink.h"
 
 /* The results of two pieces take turns. The operands have copies where the loops need those. */
 enum { OPERAND_COPIES = 2 };
@@ -16,8 +16,9 @@ enum {
 typedef struct {
     clr_pieces *pieces;
     dev_context *context;
-    clr_stored_sums *carry; /* of the lines in hand, or null */
-    i64 first_line;         /* of those, in C order */
+    const clr_partial *carry; /* null, the call's own, or `totals` */
+    clr_partial totals;       /* with the pieces so far of the lines in hand */
+    i64 first_line;           /* of those, in C order */
 } scan;
 
 static bool flattens(const clr_request *request) {
@@ -113,6 +114,7 @@ static clr_status compute(scan *s, clr_piece piece, clr_temporary *temporary) {
     clr_request *request = &piece.request;
     request->shape = piece.shape; /* of this copy */
     request->windows.carry = s->carry;
+    request->windows.first_line = s->first_line;
     const bool is_elsewhere = s->context != clr_context_of(&request->arrays[CLR_X]);
     if (is_elsewhere || flattens(request)) CLR_TRY(copy_operands(s, request));
 
@@ -123,27 +125,10 @@ static clr_status compute(scan *s, clr_piece piece, clr_temporary *temporary) {
     return clr_run_piece(pieces, &call, temporary);
 }
 
-/* The carry of the lines in hand becomes their part of the one that the call has. */
-static clr_status take_given_carry(scan *s, i64 lines) {
-    const clr_stored_sums *given = s->pieces->call->request->windows.carry;
-    clr_stored_sums_form form = *clr_stored_sums_form_of(given);
-    if (s->first_line + lines > form.outputs)
-        return clr_fail(s->pieces->error, CLR_BAD_VALUE, "the carry has too few lines");
-    form.outputs = lines;
-    if (!(s->carry = clr_stored_sums_create(form))) return clr_no_memory(s->pieces->error);
-    for (i64 k = 0; k < lines * form.components; k++) {
-        clr_exact total;
-        clr_stored_sums_get(given, s->first_line * form.components + k, &total);
-        if (!clr_stored_sums_put(s->carry, k, &total)) return clr_no_memory(s->pieces->error);
-    }
-    return CLR_OK;
-}
-
 /* A reduction of the piece, where its operands lie. */
-static clr_status sum_lines(clr_request request, clr_stored_sums *totals, clr_error *error) {
-    const clr_sink sink = {clr_stored_sums_put, totals};
+static clr_status sum_lines(clr_request request, clr_sink *sink, clr_error *error) {
     request.domain = CLR_OVER_AXES;
-    request.sink = &sink;
+    request.sink = sink;
     request.vector = -1;
     request.device = request.arrays[CLR_X].at.buffer ? NULL : "host";
     clr_call call;
@@ -152,43 +137,40 @@ static clr_status sum_lines(clr_request request, clr_stored_sums *totals, clr_er
     return clr_run_call(&call, NULL, &unseen, error);
 }
 
-static clr_status add_to_carry(scan *s, const clr_request *request, i64 lines) {
+static clr_status add_to_carry(scan *s, const clr_request *request) {
     clr_error *error = s->pieces->error;
-    const clr_dtype element = clr_element_dtype(request);
-    const clr_stored_sums_form form = {lines, element.type, 1 + element.is_complex, false};
-    clr_stored_sums *before = s->carry, *own = clr_stored_sums_create(form);
-    s->carry = before ? clr_stored_sums_create(form) : own;
-    clr_status status = own && s->carry ? sum_lines(*request, own, error) : clr_no_memory(error);
-    if (!before) return status;
-    if (status == CLR_OK) status = clr_stored_sums_merge(s->carry, before, own, 0, lines, error);
-    clr_stored_sums_free(before);
-    clr_stored_sums_free(own);
+    clr_sink sink = {.earlier = s->carry ? s->carry : &s->totals, .first_column = s->first_line};
+    clr_partial totals = {0};
+    clr_status status = clr_open_sink(&sink, error);
+    if (status == CLR_OK) status = sum_lines(*request, &sink, error);
+    if (status == CLR_OK) status = clr_drain_sink(&sink, &request->settings, NULL, &totals, error);
+    clr_close_sink(&sink);
+    clr_clear_partial(&s->totals);
+    s->totals = totals;
+    s->carry = &s->totals;
     return status;
 }
 
-/* Whether the piece in hand has the first elements of its lines, or the last. */
-static bool is_at_end(const clr_pieces *pieces, bool last) {
+/* Whether the piece in hand has the last elements of its lines. */
+static bool is_at_end(const clr_pieces *pieces) {
     const clr_request *request = pieces->call->request;
-    for (int axis = 0; axis < request->axis_count; axis++) {
-        const i64 edge = last ? request->shape[axis] - pieces->extent[axis] : 0;
-        if (clr_is_reduced(request, axis) && pieces->start[axis] != edge) return false;
-    }
+    for (int axis = 0; axis < request->axis_count; axis++)
+        if (clr_is_reduced(request, axis) &&
+            pieces->start[axis] + pieces->extent[axis] < request->shape[axis])
+            return false;
     return true;
 }
 
 static clr_status scan_piece(scan *s, clr_temporary *temporary) {
     clr_pieces *pieces = s->pieces;
     const clr_request *whole = pieces->call->request;
-    const i64 lines = count_lines(whole, pieces->extent);
-    if (whole->windows.carry && is_at_end(pieces, false)) CLR_TRY(take_given_carry(s, lines));
     clr_piece piece;
     take_elements(pieces, &piece);
     CLR_TRY(compute(s, piece, temporary));
-    if (!is_at_end(pieces, true))
-        return whole->windows.length ? CLR_OK : add_to_carry(s, &piece.request, lines);
-    clr_stored_sums_free(s->carry);
-    s->carry = NULL;
-    s->first_line += lines;
+    if (!is_at_end(pieces)) return whole->windows.length ? CLR_OK : add_to_carry(s, &piece.request);
+    clr_clear_partial(&s->totals);
+    s->carry = whole->windows.carry;
+    s->first_line += count_lines(whole, pieces->extent);
     return CLR_OK;
 }
 
@@ -208,9 +190,9 @@ static clr_status scan_pieces(scan *s) {
 }
 
 clr_status clr_scan_in_pieces(clr_pieces *pieces, dev_context *context) {
-    scan s = {pieces, context, NULL, 0};
+    scan s = {pieces, context, .carry = pieces->call->request->windows.carry};
     cut(pieces);
     const clr_status status = scan_pieces(&s);
-    clr_stored_sums_free(s.carry);
+    clr_clear_partial(&s.totals);
     return status;
 }

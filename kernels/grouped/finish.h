@@ -171,14 +171,8 @@ INLINE void finish_cells(const finish_job *j, GLOBAL u64 *table, GLOBAL u8 *resu
         for (u32 k = 0; k < j->output_count; k++) {
             const output_form *out = &j->outputs[k];
             GLOBAL u8 *first = results + out->offset_bytes;
-            if (out->formula == FORMULA_CELL) {
-                carry_cell(t, words);
-                for (int w = 0; w < t->form.words; w++)
-                    ((GLOBAL u64 *)first)[place * t->form.words + w] = word_of(c, w);
-            } else {
-                store_bits(first + place * TYPE_BYTES(out->type), out->type,
-                           result_of(c, out, &out_of_range));
-            }
+            store_bits(first + place * TYPE_BYTES(out->type), out->type,
+                       result_of(c, out, &out_of_range));
         }
     }
 }

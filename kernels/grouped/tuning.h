@@ -8,6 +8,9 @@
 #define TABLE_BYTES_PER_OUTPUT 48
 #define MOST_TABLE_BYTES (1 << 30)
 
+/* Beside a partial state and the blocks of a file, they take so many times less. */
+#define SINK_TABLE_DIVISOR 2
+
 /* A table up to this size stays in a core's second cache. In a larger table, cells are prefetched
  * CELLS_AHEAD rows ahead. */
 #define CACHED_TABLE_BYTES (512 << 10)

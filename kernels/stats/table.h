@@ -92,7 +92,6 @@ enum {
     FORMULA_SKEW,
     FORMULA_UNBIASED_SKEW,
     FORMULA_OUT_OF_RANGE, /* whether an earlier result of the cell is a time that does not fit */
-    FORMULA_CELL,         /* the fields themselves, to be merged with others later */
     FORMULAS
 };
 

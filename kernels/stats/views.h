@@ -1,6 +1,6 @@
 /* The two views of an output's sums, which are all that a formula sees.
  *
- * Plain states, cells, windows and stored sums each lay their sums out to suit their loops. To
+ * Plain states, cells and windows each lay their sums out to suit their loops. To
  * finish, each fills in a view and calls formulas.h. A program has one of the views: the fast tier
  * sees balls, with a lane for each output, and the exact tier sees big numbers.
  *

@@ -12,8 +12,7 @@ import oracle
 import pytest
 
 from clreduce import Accumulator
-from clreduce._chunks.accumulator import frames
-from clreduce._chunks.states import State
+from clreduce._chunks.state import State
 
 
 def test_an_interrupted_add_changes_nothing():
@@ -65,11 +64,13 @@ def test_threads_share_an_accumulator():
     oracle.assert_same(running.max(), whole.max(0))
 
 
-@pytest.mark.parametrize(("owner", "step"), [(State, "merged"), (frames, "added")])
-def test_a_signal_handler_in_the_middle_of_an_update(owner, step, monkeypatch):
+@pytest.mark.parametrize("step", ["merged", "added"])
+def test_a_signal_handler_in_the_middle_of_an_update(step, monkeypatch):
     running, other, seen = Accumulator(), Accumulator(), []
     running.add([1.0])
-    original = getattr(owner, step)
+    two = Accumulator()
+    two.add([2.0])
+    original = getattr(State, step)
 
     def signalled(*arguments):
         monkeypatch.undo()
@@ -84,10 +85,10 @@ def test_a_signal_handler_in_the_middle_of_an_update(owner, step, monkeypatch):
                 change()
         seen.append(running.sum())
 
-    monkeypatch.setattr(owner, step, signalled)
+    monkeypatch.setattr(State, step, signalled)
     previous = signal.signal(signal.SIGUSR1, handler)
     try:
-        running.add([2.0] if step == "added" else [1.0, 1.0])
+        running.add([2.0]) if step == "added" else running.merge(two)
     finally:
         signal.signal(signal.SIGUSR1, previous)
     assert (seen, other.sum(), running.sum()) == ([1], 9, 3)
@@ -95,19 +96,19 @@ def test_a_signal_handler_in_the_middle_of_an_update(owner, step, monkeypatch):
 
 FORK_DURING_AN_ADD = """
 import os, signal, threading, clreduce
-from clreduce._chunks.accumulator import frames
+from clreduce._chunks.state import State
 
 running = clreduce.Accumulator()
 running.add([1.0])
-added, inside, forked = frames.added, threading.Event(), threading.Event()
+added, inside, forked = State.added, threading.Event(), threading.Event()
 
 def add_slowly(*arguments):
-    frames.added = added
+    State.added = added
     inside.set()
     forked.wait()
     return added(*arguments)
 
-frames.added = add_slowly
+State.added = add_slowly
 thread = threading.Thread(target=running.add, args=[[2.0]])
 thread.start()
 inside.wait()

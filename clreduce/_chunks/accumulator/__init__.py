@@ -1,1 +1,1 @@
-"""What an Accumulator is made of: its settings, its stored format, and its way for frames."""
+"""What an Accumulator is made of: its settings, what it holds, and its stored format."""

@@ -6,44 +6,48 @@ Users keep these in files: a change needs a new version, and a reader for each o
 from __future__ import annotations
 
 import binascii
-import io
-import math
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from clreduce import _core
+from clreduce._chunks.accumulator import earlier_formats
+from clreduce._chunks.accumulator.holdings import ARGUMENTS, Form, Holdings, requests_of
 from clreduce._chunks.accumulator.settings import Settings
-from clreduce._chunks.parts import Results, Totals, identity
-from clreduce._chunks.states import State
+from clreduce._chunks.state import without_data
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from clreduce._call.request import Request
 
-_UNCHECKED_LINE = b"clreduce.Accumulator 1\n"  # Version 1 has no checksum and no unit.
-_FIRST_LINE = b"clreduce.Accumulator 2\n"
+_VERSION = 3
 _CHECKSUM_BYTES = 4
 _DTYPES = r"bool|u?int(8|16|32|64)|bfloat16|float(16|32|64)|complex(64|128)"
 
+# In the order of a record.
+_FIELDS = ("least", "greatest", "x", "y", "w", "xx", "yy", "xy", "xxx", "xxxx")
 
-def save(settings: Settings, state: State | None) -> bytes:
-    pieces = [_FIRST_LINE, _header(settings, state)]
-    if state:
-        arrays = [] if state.hidden is None else [state.hidden]
-        arrays += [state.parts[stat].values for stat in settings.extremes]
-        pieces += [array.astype(array.dtype.newbyteorder("<")).tobytes() for array in arrays]
-        pieces.append(state.parts["totals"].sums.save())
+
+def save(settings: Settings, held: Holdings | None) -> bytes:
+    pieces = [_first_line(_VERSION), _as_line(_header(settings, held))]
+    if held:
+        for letters, request in requests_of(settings, held.form).items():
+            pieces.append(held.states[letters].partial.save((), *without_data(request)))
     return b"".join([*pieces, _checksum(*pieces)])
 
 
-def load(saved: object) -> tuple[Settings, State | None]:
+def load(saved: object) -> tuple[Settings, Holdings | None]:
     """The inverse of `save`. Whatever no release can have saved is a ValueError."""
     try:
         return _load(saved)
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
         reason = f"its header lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"cannot load this Accumulator state: {reason}") from None
+
+
+def _first_line(version: int) -> bytes:
+    return b"clreduce.Accumulator %d\n" % version
 
 
 def _checksum(*pieces: bytes) -> bytes:
@@ -53,105 +57,125 @@ def _checksum(*pieces: bytes) -> bytes:
     return crc.to_bytes(_CHECKSUM_BYTES, "little")
 
 
-def _header(settings: Settings, state: State | None) -> bytes:
+def _as_line(header: dict[str, Any]) -> bytes:
     import json  # Only here, for the sake of the package's import time.
 
-    fields = settings._asdict()
-    if state:
-        fields["dtype"] = state.parts["totals"].form[0].name
-        fields["shape"] = state.shape
-        fields["empty"] = not state.has_items
-        fields["masked"] = state.hidden is not None
-        if state.unit is not None:
-            fields["unit"] = state.unit
-    return json.dumps(fields, sort_keys=True, separators=(",", ":")).encode() + b"\n"
+    return json.dumps(header, sort_keys=True, separators=(",", ":")).encode() + b"\n"
 
 
-def _load(saved: object) -> tuple[Settings, State | None]:
+def _header(settings: Settings, held: Holdings | None) -> dict[str, Any]:
+    header = settings._asdict()
+    if held is None:
+        return header
+    form, states = held.form, held.states
+    for letter, dtype, unit in zip(form.letters, form.dtypes, held.units, strict=True):
+        header[ARGUMENTS[letter]] = {"dtype": dtype.name, "unit": unit}
+    lists = [
+        {"operands": letters, "fields": _fields_of(request), "masked": states[letters].masked}
+        for letters, request in requests_of(settings, form).items()
+    ]
+    is_empty = not any(state.has_items for state in states.values())
+    return header | {"shape": form.kept, "groups": held.groups, "empty": is_empty, "lists": lists}
+
+
+def _fields_of(request: Request) -> list[str]:
+    """The imaginary parts of complex elements are y."""
+    fields = request.statistic.fields
+    if request.element.kind == "c":
+        fields = fields | {field.replace("x", "y") for field in fields}
+    return [field for field in _FIELDS if field in fields]
+
+
+def _load(saved: object) -> tuple[Settings, Holdings | None]:
     import json
 
     if not isinstance(saved, bytes):
         raise ValueError(f"it is {type(saved).__name__}, not bytes; a newer clreduce may read it")
-    stream = io.BytesIO(_contents(saved))
-    header = _line(stream)
-    fields = json.loads(header)
-    if "unit" in fields and saved.startswith(_UNCHECKED_LINE):
-        raise ValueError("version 1 has no unit")
-    axis = None if fields["axis"] is None else tuple(fields["axis"])
-    settings = Settings.checked(fields["stats"], axis, fields["skipna"])
-    state = _read_state(stream, settings, fields) if "dtype" in fields else None
-    if header != _header(settings, state):
+    version, contents = _unwrapped(saved)
+    line, has_end, body = contents.partition(b"\n")
+    if not has_end:
+        raise ValueError("it is truncated")
+    header = json.loads(line)
+    axis = None if header["axis"] is None else tuple(header["axis"])
+    settings = Settings.checked(header["stats"], axis, header["skipna"])
+    held = None
+    if version < 3 and "dtype" in header:
+        operands = {"chunk": {"dtype": header["dtype"], "unit": header.get("unit")}}
+        held = _outline(settings, header | operands | {"groups": None})
+        held, body = earlier_formats.read(settings, held, header, body, version)
+    elif "chunk" in header:
+        held, body = _read_lists(settings, _outline(settings, header), header, body)
+
+    canonical = _header(settings, held)
+    if version < 3 and held:
+        canonical = earlier_formats.header_of(settings, held)
+    if line + has_end != _as_line(canonical):
         raise ValueError("its header is not in canonical form")
-    if stream.read(1):
+    if body:
         raise ValueError("there are bytes after its end")
-    return settings, state
+    if version == _VERSION and save(settings, held) != saved:
+        raise ValueError("a record is not in canonical form")
+    return settings, held
 
 
-def _contents(saved: bytes) -> bytes:
-    """What lies between the first line and any checksum.
+def _unwrapped(saved: bytes) -> tuple[int, bytes]:
+    """The version, and what lies between the first line and any checksum.
 
-    If damage turns version 2 into version 1, the checksum is left over as bytes after the end.
+    Version 1 has none. If damage turns a later one into that, the checksum is left over as bytes
+    after the end.
     """
-    if saved.startswith(_UNCHECKED_LINE):
-        return saved[len(_UNCHECKED_LINE) :]
-    contents = saved[len(_FIRST_LINE) : -_CHECKSUM_BYTES]
-    intact = saved[-_CHECKSUM_BYTES:] == _checksum(_FIRST_LINE, contents)
-    if intact and saved.startswith(_FIRST_LINE):
-        return contents
-    if intact or saved.startswith(_FIRST_LINE):
+    length = len(_first_line(1))
+    if saved.startswith(_first_line(1)):
+        return 1, saved[length:]
+    contents, checksum = saved[length:-_CHECKSUM_BYTES], saved[-_CHECKSUM_BYTES:]
+    lines = {version: _first_line(version) for version in range(2, _VERSION + 1)}
+    for version, line in lines.items():
+        if saved.startswith(line) and checksum == _checksum(line, contents):
+            return version, contents
+    if any(
+        saved.startswith(line) or checksum == _checksum(line, contents) for line in lines.values()
+    ):
         raise ValueError("it is damaged or truncated, since its checksum does not match")
-    if version := re.fullmatch(rb"clreduce\.Accumulator ([1-9]\d*)\n", _line(io.BytesIO(saved))):
-        raise ValueError(f"it has format version {int(version[1])}; upgrade clreduce to read it")
+    if b"\n" not in saved:
+        raise ValueError("it is truncated")
+    if newer := re.match(rb"clreduce\.Accumulator ([1-9]\d*)\n", saved):
+        raise ValueError(f"it has format version {int(newer[1])}; upgrade clreduce to read it")
     raise ValueError("it does not start as one")
 
 
-def _line(stream: io.BytesIO) -> bytes:
-    line = stream.readline()
-    if not line.endswith(b"\n"):
-        raise ValueError("it is truncated")
-    return line
-
-
-def _read_state(stream: io.BytesIO, settings: Settings, fields: dict[str, Any]) -> State:
-    if not re.fullmatch(_DTYPES, fields["dtype"]):
-        raise ValueError(f"its dtype {fields['dtype']!r} is unknown")
-    dtype = _core.bfloat16() if fields["dtype"] == "bfloat16" else np.dtype(fields["dtype"])
-    shape = np.broadcast_to(np.zeros((), dtype), fields["shape"]).shape
-    if settings.axis is None and shape:
+def _outline(settings: Settings, header: dict[str, Any]) -> Holdings:
+    """All but the contents of the states."""
+    operands = {letter: header[name] for letter, name in ARGUMENTS.items() if name in header}
+    for each in operands.values():
+        if not re.fullmatch(_DTYPES, each["dtype"]):
+            raise ValueError(f"its dtype {each['dtype']!r} is unknown")
+        if not isinstance(each["unit"], str | None):
+            raise ValueError("its unit is not text")
+    names = [each["dtype"] for each in operands.values()]
+    dtypes = tuple(_core.bfloat16() if name == "bfloat16" else np.dtype(name) for name in names)
+    kept, groups = np.broadcast_to(np.zeros((), dtypes[0]), header["shape"]).shape, header["groups"]
+    if settings.axis is None and kept:
         raise ValueError("it keeps a shape, but reduces every axis")
-    if not isinstance(fields.get("unit", ""), str):
-        raise ValueError("its unit is not text")
-    outputs = math.prod(shape)
-
-    hidden = _read_table(stream, np.dtype(bool), outputs) if fields["masked"] else None
-    parts: dict[str, Any] = {
-        stat: Results(settings.statistic(stat, dtype), _read_table(stream, dtype, outputs))
-        for stat in settings.extremes
-    }
-    parts["totals"] = Totals(dtype, outputs, settings.squares, stream.read())
-    state = State(shape, not fields["empty"], hidden, parts, fields.get("unit"))
-    _check_agreement(state, settings)
-    return state
+    if groups is not None and (type(groups) is not int or groups < 0):
+        raise ValueError("its groups are no number")
+    form = Form("".join(operands), dtypes, kept, groups is not None)
+    return Holdings.empty(settings, form, tuple(each["unit"] for each in operands.values()), groups)
 
 
-def _read_table(stream: io.BytesIO, dtype: np.dtype[Any], outputs: int) -> NDArray[Any]:
-    table = stream.read(outputs * dtype.itemsize)
-    if len(table) < outputs * dtype.itemsize:
-        raise ValueError("it is truncated")
-    values = np.frombuffer(table, dtype.newbyteorder("<")).astype(dtype)
-    # The min of one element is that element with one spelling for NaN and for True.
-    canonical = _core.compute("min", values, (), False, None, "host", None, None)[0]
-    if canonical.tobytes() != values.tobytes():
-        raise ValueError("a NaN or a bool is not in canonical form")
-    return values
-
-
-def _check_agreement(state: State, settings: Settings) -> None:
-    counted = state.parts["totals"].counts() > 0
-    if (counted & state.nothing_left()).any():
-        raise ValueError("an output is both counted and empty")
-    for stat in settings.extremes:
-        part = state.parts[stat]
-        untouched = part.values[~counted]
-        if untouched.tobytes() != identity(part.merger, untouched.dtype).tobytes() * untouched.size:
-            raise ValueError(f"an output without elements has a {stat}")
+def _read_lists(
+    settings: Settings, held: Holdings, header: dict[str, Any], body: bytes
+) -> tuple[Holdings, bytes]:
+    """With what is left of the `body`."""
+    states, groups = {}, 1 if held.groups is None else held.groups
+    requests = requests_of(settings, held.form).items()
+    for (letters, request), listed in zip(requests, header["lists"], strict=True):
+        state = held.states[letters]
+        partial, end = state.partial.loaded((body, _VERSION, groups), *without_data(request))
+        if header["empty"] and partial.nbytes:
+            raise ValueError("an output is both counted and empty")
+        has_items, masked = not header["empty"], bool(listed["masked"])
+        states[letters], body = (
+            replace(state, partial=partial, has_items=has_items, masked=masked),
+            body[end:],
+        )
+    return held._replace(states=states), body

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clreduce._call.arguments import flag
-from clreduce._call.statistics import STATISTICS, Statistic
 
-_STATS = ("sum", "mean", "var", "std", "min", "max")
+_STATS = ("sum", "mean", "var", "std", "min", "max", "sem", "skew", "kurtosis", "vector_norm")
+OF_PAIRS = ("covariance", "correlation")
 
 
 class Settings(NamedTuple):
-    stats: tuple[str, ...]  # in the order of _STATS
+    stats: tuple[str, ...]  # in the order of _STATS and OF_PAIRS
     axis: tuple[int, ...] | None  # sorted
     skipna: bool
 
@@ -25,24 +25,12 @@ class Settings(NamedTuple):
                 f"Accumulator's stats must be a name or several, such as ('mean', 'std'), not "
                 f"{stats!r}"
             )
-        names = [stats] if isinstance(stats, str) else list(stats)
+        names, known = [stats] if isinstance(stats, str) else list(stats), _STATS + OF_PAIRS
         for name in names:
-            if name not in (*_STATS, "count"):  # The count is always kept.
-                raise ValueError(f"stats may name {', '.join(_STATS)}, but not {name!r}")
-        ordered = tuple(name for name in _STATS if name in names)
+            if name not in (*known, "count"):  # The count is always kept.
+                raise ValueError(f"stats may name {', '.join(known)}, but not {name!r}")
+        ordered = tuple(name for name in known if name in names)
         return cls(ordered, None if axis is None else _sorted_axes(axis), flag(skipna, "skipna"))
-
-    @property
-    def squares(self) -> bool:
-        return any("xx" in STATISTICS[stat].fields for stat in self.stats)
-
-    @property
-    def extremes(self) -> list[str]:
-        return [stat for stat in self.stats if STATISTICS[stat].picks]
-
-    def statistic(self, stat: str, dtype: np.dtype[Any]) -> Statistic:
-        """What `stat` stands for, on elements of `dtype`."""
-        return STATISTICS[stat].skipping_nan(self.skipna).for_elements(dtype)
 
     def __str__(self) -> str:
         return f"stats={self.stats}, axis={self.axis}, skipna={self.skipna}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from clreduce._chunks.dask import products, reductions, scans
+from clreduce._chunks.dask import reductions, scans
 from clreduce._containers import units
 from clreduce._containers.kinds import is_dask
 
@@ -19,6 +19,4 @@ def build(request: Request, inputs: Inputs) -> list[Any]:
         units.warn_of_dropping(unit, "a")  # A worker's warning may never reach the caller.
     if "windows" in request.options:
         return [scans.build(request, inputs.x)]
-    if products.needs_splitting(request):
-        return [products.complex_dot(request, inputs)]
     return reductions.build(request, inputs)

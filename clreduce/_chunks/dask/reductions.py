@@ -1,111 +1,41 @@
-"""A reduction of Dask arrays: an exact state from each block, merged by Dask's tree."""
+"""A reduction of Dask arrays: for each chunk of the result, a tree that merges exact states."""
 
 from __future__ import annotations
 
 import itertools
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import dask
 import dask.array as da
 import numpy as np
-from dask.core import flatten
+from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
 
-from clreduce._call import arguments, memory
-from clreduce._call.groups import checked_size, labels_of
-from clreduce._call.inputs import Block, Inputs, Labels
 from clreduce._call.outcome import Outcome
-from clreduce._chunks.dask.blocks import as_dask, as_declared, exactly_as_declared, stretched
-from clreduce._chunks.partial import needs_cells, state_of
-from clreduce._chunks.version import Versioned
-from clreduce._containers import unpack
-from clreduce._devices import observe
+from clreduce._chunks import plan
+from clreduce._chunks.dask.blocks import as_dask, stretched
+from clreduce._chunks.dask.tasks import Job, Leaf, merged, operand_names, pick
+from clreduce._containers.kinds import is_dask
 from clreduce._devices.operands import spread
-from clreduce._devices.views import View, on_host
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from clreduce._call.inputs import Inputs, Labels
     from clreduce._call.request import Request
     from clreduce._devices.layout import Shape
 
+# About what an output takes in the states that a tree holds at one time.
+_TREE_BYTES_PER_OUTPUT = 64
 
-class _Results:
-    """Of one box of outputs. Dask would take a list or a tuple apart."""
+# A cohort has this many outputs at least, or as many as a block has elements.
+_LEAST_COHORT_OUTPUTS = 1 << 19
 
-    def __init__(self, request: Request, outcome: Outcome) -> None:
-        outcome.report(request)
-        self.results = outcome.presented(request)
-
-
-class _Job(Versioned):
-    """The steps of one call. It is pickled to the workers."""
-
-    def __init__(self, request: Request, chunks: tuple[Shape, ...], offsets: Labels | None) -> None:
-        self.request, self.offsets = request, offsets
-        self.edges = [(0, *itertools.accumulate(lengths)) for lengths in chunks]
-        self.shape = tuple(edges[-1] for edges in self.edges)
-
-    def reduce_block(self, where: Any, labels: Any, *operands: Any, block_id: Shape) -> Any:
-        """Its state; or its results, if it has all the elements of its outputs."""
-        request, block = self.request, self._block_of(where, labels, operands)
-        if request.statistic.gives_position and isinstance(block.x, View):
-            raise TypeError(
-                f"{request.statistic.called} needs a Dask array whose blocks are in host memory"
-            )
-        is_usual = block.x.dtype == request.operand_dtypes[0] and 0 not in block.x.shape
-        if is_usual and all(len(self.edges[at]) == 2 for at in request.axes):
-            return _Results(request, memory.outcome_of(request, block, observe.local.observer))
-        start = tuple(edges[at] for edges, at in zip(self.edges, block_id, strict=True))
-        return state_of(request, block, (start, self.shape), lambda: observe.local.observer)
-
-    def reduce_scalar(self, *arrays: Any) -> Any:
-        """Dask 2024.6 cannot optimise a graph that has an empty `block_id`."""
-        return self.reduce_block(*arrays, block_id=())
-
-    def _block_of(self, where: Any, labels: Any, operands: tuple[Any, ...]) -> Block:
-        request = self.request
-        declared = exactly_as_declared if needs_cells(request) else as_declared
-        contents = tuple(
-            map(declared, map(unpack, operands, _names(request)), request.operand_dtypes)
-        )
-        selection = None if where is None else arguments.where_contents(where)
-        own_labels = self.offsets
-        if labels is not None:
-            along_reduced = (slice(None) if at in request.axes else 0 for at in range(labels.ndim))
-            values = on_host(labels_of(labels, "by"))[(*along_reduced, ...)]
-            # An axis of length 1 has one label, also for its empty blocks.
-            values = np.broadcast_to(values, [contents[0].shape[at] for at in request.axes])
-            own_labels = Labels(values, checked_size(values, request.groups, "by"))
-        block = Block.of(Inputs(contents[0].shape, contents, selection, own_labels))
-        return block._replace(masked=block.masked or request.masked).in_one_place()[0]
-
-    def finish(self, states: Any, axis: Shape, keepdims: bool, computing_meta: bool = False) -> Any:
-        state = states if computing_meta else _merge(states)
-        if computing_meta or isinstance(state, _Results):
-            return state
-        return _Results(self.request, state.outcome(self.request, self.shape))
-
-
-def _names(request: Request) -> list[str]:
-    """Of the operands, for errors."""
-    names = ["a", "the second operand", "weights"][: len(request.operand_dtypes)]
-    return [*names[:-1], "weights"] if request.statistic.is_weighted else names
-
-
-def _as_it_is(state: Any, axis: Shape, keepdims: bool) -> Any:
-    return state
-
-
-def _merge(
-    states: Any, axis: Shape = (), keepdims: bool = True, computing_meta: bool = False
-) -> Any:
-    """Dask hands over nested lists of states, or a bare one if no axis is reduced."""
-    if computing_meta:
-        return np.zeros(0)
-    first, *others = flatten([states])
-    return first.merged(*others) if others else first
-
-
-def _pick(box: _Results, index: int) -> Any:
-    return box.results[index]
+# A state of so many outputs costs more than a few rows do. Blocks are then joined, until each group
+# has the members, or the batch has the bytes.
+_MANY_OUTPUTS, _MEMBERS, BATCH_BYTES = 1 << 10, 64, 1 << 24
 
 
 def build(request: Request, inputs: Inputs) -> list[Any]:
@@ -117,44 +47,169 @@ def build(request: Request, inputs: Inputs) -> list[Any]:
         )
     first, *others = inputs.operands
     x = stretched(as_dask(first, "a"), inputs.shape, *others)
-    others = [as_dask(*each, x) for each in zip(others, _names(request)[1:], strict=True)]
-    where = None if inputs.where is None else as_dask(inputs.where, "where", x)
-    offsets, lazy_labels = None, None
-    if labels and labels.are_offsets:
-        offsets = labels._replace(prepared=None)
-    elif labels:
-        lazy_labels = as_dask(spread(on_host(labels.values), axes, x.ndim), "by", x)
-    job = _Job(request, x.chunks, offsets)
-
-    states = da.map_blocks(
-        job.reduce_block if x.ndim else job.reduce_scalar,
-        where,
-        lazy_labels,
+    arrays = [
         x,
-        *others,
-        chunks=tuple((1,) * len(c) if at in axes else c for at, c in enumerate(x.chunks)),
-        meta=np.zeros((0,) * x.ndim),
-    )
-    boxes = da.reduction(
-        states,
-        chunk=_as_it_is,
-        combine=_merge,
-        aggregate=job.finish,
-        axis=axes,
-        keepdims=request.keepdims,
-        dtype=float,
-        concatenate=False,
-        name=f"clreduce-{statistic.name}",
-        meta=np.zeros((0,) * (x.ndim - (0 if request.keepdims else len(axes)))),
-    )
-    chunks = request.per_axis(x.chunks, (request.groups,), (1,))
-    new_axis = None if request.groups is None else request.group_axis
+        *(as_dask(*each, x) for each in zip(others, operand_names(request)[1:], strict=True)),
+    ]
+    if inputs.where is not None:
+        arrays.append(as_dask(inputs.where, "where", x))
+    if labels and is_dask(labels.values):
+        arrays.append(as_dask(spread(labels.values, axes, x.ndim), "by", x))
+        labels = None
+    elif labels:  # The caller may change its own before the result is computed.
+        labels = labels.on_host()
+        labels = labels._replace(values=labels.values.copy())
+
+    graph = _Graph(Job(request, inputs.where is not None), arrays, labels)
+    chunks = request.per_axis(x.chunks, tuple(map(len, filter(_is_range, graph.cohorts))), (1,))
+    boxes = graph.as_array(tuple(map(len, chunks)))
     return [
-        boxes.map_blocks(
-            _pick, index, chunks=chunks, new_axis=new_axis, meta=meta, dtype=meta.dtype
-        )
+        boxes.map_blocks(pick, index, chunks=chunks, meta=meta, dtype=meta.dtype)
         for index, meta in enumerate(_metas(request, len(chunks)))
     ]
+
+
+def _is_range(cohort: range | None) -> bool:
+    return cohort is not None
+
+
+class _Graph:
+    """The tasks of a job. The `arrays` have the blocks of the first, or one along an axis."""
+
+    def __init__(self, job: Job, arrays: list[Any], labels: Labels | None) -> None:
+        self._job, self._arrays, self._labels = job, arrays, labels
+        self._request, self._axes = job.request, job.request.axes
+        self._fan_in = max(dask.config.get("split_every", None) or 4, 2)
+        self._token = tokenize(job, arrays, labels and tuple(labels), self._fan_in)
+        self._names = [_first_key(each)[0] for each in arrays]
+        self._tasks: dict[Any, Any] = {}
+
+        # A block of unknown length stands for one place along that axis, and is never joined.
+        x = arrays[0]
+        lengths = [own if not math.isnan(sum(own)) else (1,) * len(own) for own in x.chunks]
+        self._edges = [(0, *itertools.accumulate(own)) for own in lengths]
+        self._shape = tuple(edges[-1] for edges in self._edges)
+        self._block = tuple(map(max, lengths))
+        self._knows_rows = not math.isnan(self._request.slice_items(x.shape))
+        self._columns = math.prod(self._request.kept_shape(self._block))
+        self._rows = None
+        if self._axes:
+            row_items = math.prod(self._shape[axis] for axis in self._axes[1:])
+            self._rows = plan.Rows(self._edges[self._axes[0]], labels, row_items)
+        size = self._request.groups
+        self.cohorts = [None] if size is None else plan.cohorts(size, self._width(size))
+
+    def _width(self, size: int) -> int:
+        """The groups of a cohort. Its states take memory, and so do blocks that others need too."""
+        if not (self._labels and self._rows):
+            return size
+        block_items = math.prod(self._block)
+        block_bytes = block_items * self._arrays[0].dtype.itemsize
+        costs = {size: size * self._columns * _TREE_BYTES_PER_OUTPUT}
+        for width in plan.widths(size):
+            is_wide = width * self._columns >= min(block_items, _LEAST_COHORT_OUTPUTS)
+            if is_wide and (shares := self._rows.shares(width)):
+                cohorts, units = shares
+                waiting = np.bincount(cohorts[np.bincount(units)[units] > 1]).max(initial=0)
+                costs[width] = (
+                    width * self._columns * _TREE_BYTES_PER_OUTPUT + waiting * block_bytes
+                )
+        return min(costs, key=costs.__getitem__)
+
+    def _batch_rows(self, groups: range | None) -> int:
+        width = 1 if groups is None else len(groups)
+        if width * self._columns < _MANY_OUTPUTS or not self._knows_rows:
+            return 1
+        places = max(math.prod(self._block[axis] for axis in self._axes[1:]), 1)
+        row_bytes = places * self._columns * sum(each.dtype.itemsize for each in self._arrays)
+        return min(_MEMBERS * width // places, BATCH_BYTES // row_bytes)
+
+    def as_array(self, counts: Shape) -> Any:
+        """Has the results of a box of outputs in place of each block, and so many of those."""
+        # Only this way into an array, from a graph, exists both with and without query planning.
+        template = da.zeros(counts, chunks=1).map_blocks(
+            partial(pick, self._token), meta=np.zeros((0,) * len(counts))
+        )
+        name = _first_key(template)[0]
+        blocks = [
+            [0] if axis in self._axes else range(len(edges) - 1)
+            for axis, edges in enumerate(self._edges)
+        ]
+        for number, groups in enumerate(self.cohorts):
+            runs: list[Any] = [[(0, None)]]
+            if self._rows:
+                runs = self._rows.batches(
+                    groups if self._labels else None, self._batch_rows(groups)
+                )
+            for box in itertools.product(*blocks):
+                key = (name, *self._request.per_axis(box, number, 0))
+                self._add_tree(key, list(self._leaves(box, groups, runs)), groups)
+        rebuild, arguments = template.__dask_postpersist__()
+        return rebuild(HighLevelGraph.from_collections(name, self._tasks, self._arrays), *arguments)
+
+    def _leaves(
+        self, box: Shape, groups: range | None, runs: list[Any]
+    ) -> Iterator[tuple[Leaf, list[Any]]]:
+        """Each with the keys of its blocks."""
+        lead, others = self._axes[:1], self._axes[1:]
+        for numbers in itertools.product(*(range(len(self._edges[at]) - 1) for at in others)):
+            index = list(box)
+            for axis, number in zip(others, numbers, strict=True):
+                index[axis] = number
+            key = [slice(*edges[at : at + 2]) for edges, at in zip(self._edges, index, strict=True)]
+            for batch in runs:
+                keys, cuts, blocks = [], [], []
+                for unit, rows in batch:
+                    cut = slice(None)
+                    for axis in lead:
+                        index[axis], key[axis], start = unit, rows, self._edges[axis][unit]
+                        if self._knows_rows:
+                            cut = slice(rows.start - start, rows.stop - start)
+                    keys.append(tuple(key))
+                    cuts.append(cut)
+                    blocks += self._keys_at(index)
+                yield (
+                    Leaf.of(plan.Batch(keys, self._axes, self._shape), cuts, self._labels, groups),
+                    blocks,
+                )
+
+    def _keys_at(self, index: list[int]) -> list[Any]:
+        return [
+            (
+                name,
+                *[at if count > 1 else 0 for at, count in zip(index, each.numblocks, strict=True)],
+            )
+            for name, each in zip(self._names, self._arrays, strict=True)
+        ]
+
+    def _add_tree(
+        self, key: Any, leaves: list[tuple[Leaf, list[Any]]], groups: range | None
+    ) -> None:
+        job, tasks = self._job, self._tasks
+        if len(leaves) == 1:
+            ((leaf, blocks),) = leaves
+            tasks[key] = (partial(job.results_of, leaf), *blocks)
+            return
+        level = [
+            self._add(f"reduce_block-{self._token}", (partial(job.state_of, leaf), *blocks))
+            for leaf, blocks in leaves
+        ]
+        while len(level) > self._fan_in:
+            spans = (level[at : at + self._fan_in] for at in range(0, len(level), self._fan_in))
+            level = [self._add(f"merge_states-{self._token}", (merged, *span)) for span in spans]
+        tasks[key] = (partial(job.finish, groups), *level)
+
+    def _add(self, name: str, task: Any) -> Any:
+        key = name, len(self._tasks)
+        self._tasks[key] = task
+        return key
+
+
+def _first_key(array: Any) -> Any:
+    keys = array.__dask_keys__()
+    while isinstance(keys, list):
+        keys = keys[0]
+    return keys
 
 
 def _metas(request: Request, ndim: int) -> list[Any]:

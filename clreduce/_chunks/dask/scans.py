@@ -12,12 +12,11 @@ import numpy as np
 
 from clreduce._call.inputs import Block, Inputs
 from clreduce._chunks.dask.blocks import as_declared
-from clreduce._chunks.parts import Totals
+from clreduce._chunks.state import State, totals_of
 from clreduce._chunks.version import Versioned
 from clreduce._containers import units, unpack
 from clreduce._containers.kinds import is_masked
 from clreduce._devices import observe
-from clreduce._devices.views import View
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -32,16 +31,12 @@ _SPAN_BLOCKS = 4
 class _Carry:
     """The totals of a block's lines. Dask adds these up."""
 
-    totals: Totals
-    unit: str | None  # of the elements
-
-    def common_unit(self, unit: str | None) -> Any:
-        return units.common(self.unit, unit, "the blocks of this array")
+    totals: State
 
     def __add__(self, other: _Carry | int) -> _Carry:
         if not isinstance(other, _Carry):
             return self  # beside the 0 that comes before the first block
-        return _Carry(self.totals.merged(other.totals), self.common_unit(other.unit))
+        return _Carry(self.totals.merged(other.totals))
 
     __radd__ = __add__
 
@@ -54,16 +49,13 @@ class _Job(Versioned):
 
     def totals(self, array: Any) -> NDArray[np.object_]:
         block = self._block_of(array)
-        device = None if isinstance(block.x, View) else "host"
-        in_place = self.request._replace(vector=None, device=device)
-        carry = _Carry(Totals.of(in_place, block, None), block.units[0])
-        return np.full((1,) * len(block.x.shape), carry, object)
+        return np.full((1,) * len(block.x.shape), _Carry(totals_of(self.request, block)), object)
 
     def running(self, array: Any, before: NDArray[np.object_]) -> Any:
         block, carry = self._block_of(array), before.item()
         if carry:
-            carry.common_unit(block.units[0])
-        options: Any = carry and {"carry": carry.totals.sums}
+            units.common(carry.totals.units[0], block.units[0], "the blocks of this array")
+        options: Any = carry and {"carry": carry.totals.partial}
         sums, _ = self.request.run(block, observe.local.observer, options)
         if is_masked(array):
             return np.ma.MaskedArray(sums, np.ma.getmaskarray(array).copy())

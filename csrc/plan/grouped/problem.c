@@ -70,20 +70,6 @@ static void make_widest_form(cell_form *form, const int *via_types, int fields, 
     make_limbs(form);
 }
 
-bool clr_restore_form(cell_form *form, const clr_grouped_problem *problem,
-                      const sum_form sums[CELL_SUMS]) {
-    make_widest_form(form, problem->via_types, problem->form.fields | FIELD_COUNT, SPARE_LIMBS);
-    for (int of = 0; of < CELL_SUMS; of++) {
-        const sum_form widest = form->sums[of], own = sums[of];
-        if (own.limbs < 0 || own.first < widest.first ||
-            (i64)own.first + own.limbs > widest.first + widest.limbs)
-            return false;
-        form->sums[of] = own;
-    }
-    place_words(form);
-    return true;
-}
-
 bool clr_can_narrow(const clr_grouped_problem *problem) {
     bool has_floats = false;
     for (int k = 0; k < OPERANDS; k++) has_floats |= is_surveyed(&problem->form, k);
@@ -99,16 +85,6 @@ void clr_narrow_cells(cell_form *form, const extent found[OPERANDS]) {
         set_exponents(form, k, e);
     }
     make_limbs(form);
-}
-
-i64 clr_output_bytes(const cell_form *form, const output_form *output) {
-    return output->formula == FORMULA_CELL ? (i64)form->words * 8 : TYPE_BYTES(output->type);
-}
-
-void clr_output_whole_cells(clr_grouped_problem *problem) {
-    problem->output_count = 1;
-    problem->outputs[0] = (output_form){.formula = FORMULA_CELL, .type = TYPE_U64};
-    clr_lay_out_cells(problem, problem->form.fields | FIELD_COUNT);
 }
 
 /* ---- Rows and columns ---- */
@@ -131,14 +107,14 @@ void clr_lay_out_cells(clr_grouped_problem *problem, int fields) {
     const bool in_c_order =
         problem->request->groups.offsets.strides_bytes || fields & FIELD_POSITION;
     make_dimensions(problem, true, !in_c_order, &problem->rows);
-    make_dimensions(problem, false, true, &problem->columns);
+    make_dimensions(problem, false, !problem->request->sink, &problem->columns);
     const i64 rows = problem->rows.items, columns = problem->columns.items;
     problem->rows_inner =
         (columns < FEW_COLUMNS && rows >= columns) ||
         (rows > 1 && clr_pitch(problem->rows.at) <= clr_pitch(problem->columns.at));
 
-    const bool carries = rows > CARRY_ROWS || problem->outputs[0].formula == FORMULA_CELL;
-    make_widest_form(&problem->form, problem->via_types, fields, carries ? SPARE_LIMBS : 0);
+    make_widest_form(&problem->form, problem->via_types, fields,
+                     rows > CARRY_ROWS ? SPARE_LIMBS : 0);
 }
 
 /* The results lie as the elements of x do. So the groups come first, unless a reduced axis is the
@@ -207,8 +183,8 @@ static void make_outputs(const clr_request *request, const clr_result_form *form
                          bool is_complex_dot, clr_grouped_problem *problem) {
     const bool imaginary = request->part == CLR_IMAGINARY_PART;
     const bool x_is_complex = request->arrays[CLR_X].dtype.is_complex;
-    problem->output_count = form->count;
-    for (int k = 0; k < form->count; k++)
+    problem->output_count = request->statistic_count;
+    for (int k = 0; k < request->statistic_count; k++)
         problem->outputs[k] = (output_form){.formula = request->statistics[k]->formula,
                                             .of = clr_sum_of(request->statistics[k]),
                                             .type = type_in_loops(form->dtypes[k])};
@@ -216,7 +192,9 @@ static void make_outputs(const clr_request *request, const clr_result_form *form
     if (is_complex_dot) {
         const bool negates =
             imaginary && x_is_complex && request->statistics[0]->traits & CONJUGATES;
-        first->formula = negates ? FORMULA_PART_OF_CONJUGATE : FORMULA_PART_OF_PRODUCT;
+        /* Otherwise the cells are a partial state's, with the sums that the plain loops made. */
+        if (clr_mixes_types(request))
+            first->formula = negates ? FORMULA_PART_OF_CONJUGATE : FORMULA_PART_OF_PRODUCT;
         first->of = OF_X;
         return;
     }
@@ -235,14 +213,16 @@ void clr_make_grouped_problem(const clr_request *request, const clr_result_form 
     arrays[CLR_LABELS] = request->groups.labels;
     problem->request = request;
     problem->groups = form->shape[request->axis_count];
-    problem->groups_first = form->groups_first;
+    problem->groups_first = form->groups_first || request->sink;
     problem->results_buffer = NULL;
 
     /* The count tells an extreme from an empty cell. Without labels most calls ask for it anyway,
      * and giving it to all of them lets a device build one program. */
     int fields = clr_fields_of(request);
-    if (fields & FIELDS_OF_KEYS || request->domain == CLR_OVER_AXES) fields |= FIELD_COUNT;
-    const bool is_complex_dot = fields & FIELD_XY && request->part != CLR_BOTH_PARTS;
+    if (fields & FIELDS_OF_KEYS || request->domain == CLR_OVER_AXES || request->sink)
+        fields |= FIELD_COUNT;
+    const bool is_complex_dot =
+        fields & FIELD_XY && (form->dtypes[0].is_complex || request->part != CLR_BOTH_PARTS);
     make_outputs(request, form, is_complex_dot, problem);
     fields = place_weights(arrays, fields, is_complex_dot);
     if (arrays[CLR_X].dtype.is_complex)

@@ -29,29 +29,19 @@ typedef struct {
 /* Gives the results the strides that the loops write. */
 void clr_order_grouped_results(const clr_request *request, clr_result_form *form);
 
-/* The results are real: a complex one takes a request for each of its parts. The outputs have no
- * places yet. */
+/* The results are real: a complex one takes a request for each of its parts, unless a sink takes
+ * the cells. The outputs have no places yet. */
 void clr_make_grouped_problem(const clr_request *request, const clr_result_form *form,
                               clr_grouped_problem *problem);
 
-/* Makes the cells themselves the only output. They get a count, which tells the empty ones. */
-void clr_output_whole_cells(clr_grouped_problem *problem);
-
-/* The last step of both: sets the rows, the columns and the form. The cells have limbs for every
+/* Its last step: sets the rows, the columns and the form. The cells have limbs for every
  * exponent. */
 void clr_lay_out_cells(clr_grouped_problem *problem, int fields);
 
 /* Leaves only the limbs for the exponents that a survey has found in each operand. */
 void clr_narrow_cells(cell_form *form, const extent found[OPERANDS]);
 
-/* The same for whole cells whose sums have the `first` and `limbs` given. False if the kernels
- * could not have made such cells. */
-bool clr_restore_form(cell_form *form, const clr_grouped_problem *problem,
-                      const sum_form sums[CELL_SUMS]);
-
 /* Whether a survey could make the cells smaller. */
 bool clr_can_narrow(const clr_grouped_problem *problem);
-
-i64 clr_output_bytes(const cell_form *form, const output_form *output);
 
 #endif

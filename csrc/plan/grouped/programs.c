@@ -88,7 +88,6 @@ int clr_degree_to_finish(const clr_grouped_problem *problem) {
 int clr_digits_to_finish(const clr_grouped_problem *problem) {
     const cell_form *form = &problem->form;
     const int degree = clr_degree_to_finish(problem), few = CLR_DIGITS_OF_DEGREE(1);
-    if (problem->outputs[0].formula == FORMULA_CELL) return few;
     int span = 0;
     for (int k = 0; k < OPERANDS; k++) span = (int)greater(span, form->exponent_span[k]);
     const int needed = degree * ((span + 95) / 32 + 6);

@@ -1,6 +1,7 @@
 #include "plan/grouped/strips.h"
 
 #include "kernels/grouped/tuning.h"
+#include "state/partial.h"
 
 static bool follows_from_sums(const output_form *out) {
     switch (out->formula) {
@@ -14,9 +15,11 @@ static bool follows_from_sums(const output_form *out) {
 }
 
 /* Strips also have extremes, and the sums of integers. They take 64-bit integers only if those are
- * multiplied, which is slow in cells, and are not times. */
+ * multiplied, which is slow in cells, and are not times. Those of a sink have loops of their own.
+ */
 static bool strips_give(const clr_grouped_problem *problem) {
     const cell_form *form = &problem->form;
+    if (problem->request->sink) return !(form->fields & (FIELD_POSITION | FIELD_NONZERO));
     const int via_type = problem->via_types[OPERAND_X];
     const bool has_floats = TYPE_IS_FLOAT(form->element);
     if (!has_floats && (via_type == TYPE_TIME || !exceeds_degree(form->fields, 1))) return false;
@@ -55,7 +58,7 @@ bool clr_host_takes_balls(const clr_grouped_problem *problem) {
 
 bool clr_fast_tier_finishes(const finish_job *j) {
     const cell_form *form = &j->table.form;
-    bool finishes = j->table.word_step == 1 && j->table.cells > 1 && j->rows < (i64)1 << 50;
+    bool finishes = j->table.cells > 1 && j->rows < (i64)1 << 50;
     for (u32 k = 0; k < j->output_count; k++) finishes &= follows_from_sums(&j->outputs[k]);
     const int least_unit =
         exceeds_degree(form->fields, 2) ? LEAST_SAFE_UNIT_OF_FOUR : LEAST_SAFE_UNIT;
@@ -106,12 +109,13 @@ bool clr_plan_strips(clr_grouped_problem *problem, bool surveyed, clr_strip_plan
     const bool rows_inner = problem->rows_inner;
     const bool has_long_lines = problem->columns.at[0].extent >= WIDE_STRIP_COLUMNS;
     problem->rows_inner = false;
-    *plan = (clr_strip_plan){MOST_STRIP_COLUMNS, has_long_lines ? 1 : CLR_BOX_DIMENSIONS, false};
+    *plan = (clr_strip_plan){MOST_STRIP_COLUMNS, has_long_lines ? 1 : CLR_BOX_DIMENSIONS, false,
+                             problem->request->sink ? PAGE_CELLS : LEAST_STRIP_COLUMNS};
 
     /* Where rows are neighbours, a strip is to stay in the cache from one block to the next. */
     i64 bytes = rows_inner ? problem->rows.items * plan->columns * 8 : 0;
     bytes = greater(bytes, gathered_bytes(problem, plan));
-    for (; bytes > STRIP_GATHERED_BYTES && plan->columns > LEAST_STRIP_COLUMNS; bytes /= 2)
+    for (; bytes > STRIP_GATHERED_BYTES && plan->columns > plan->least_columns; bytes /= 2)
         plan->columns /= 2;
     plan->columns = lesser(plan->columns, problem->columns.items);
     bytes = gathered_bytes(problem, plan);

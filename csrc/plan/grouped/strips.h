@@ -9,6 +9,7 @@ typedef struct {
     i64 columns;    /* the most in one strip */
     int dimensions; /* the most that a strip's columns run through */
     bool gathers;
+    i64 least_columns; /* that strips are narrowed to */
 } clr_strip_plan;
 
 /* False if tables suit the problem better. Otherwise this also makes the columns the inner

@@ -21,7 +21,6 @@ bool clr_repays_survey(const clr_grouped_problem *problem, const clr_target *tar
     if (!clr_can_narrow(problem) || problem->groups == 0) return false;
     const double words = (double)problem->groups * problem->form.words;
     const i64 columns = problem->rows_inner && target->on_host ? 1 : problem->columns.items;
-    if (problem->outputs[0].formula == FORMULA_CELL) return true;
     if (clr_holds_sums(problem, target)) return columns > FEW_COLUMNS;
     if (target->groups)
         return problem->form.element != TYPE_F32 ||
@@ -35,6 +34,7 @@ static i64 table_budget(const clr_grouped_problem *problem, const clr_target *ta
     const i64 outputs = problem->groups * problem->columns.items;
     i64 bytes = lesser(TABLE_BYTES + TABLE_BYTES_PER_OUTPUT * lesser(outputs, MOST_TABLE_BYTES),
                        MOST_TABLE_BYTES);
+    if (problem->request->sink) bytes /= SINK_TABLE_DIVISOR;
     if (!target->on_host) bytes = lesser(bytes, target->limits.max_allocation_bytes / 2);
     if (!target->on_host) bytes = lesser(bytes, target->limits.memory_bytes / 8);
     const i64 pretended = clr_pretence.max_allocation_bytes;
@@ -140,6 +140,6 @@ void clr_make_finish_job(const clr_grouped_problem *problem, const clr_table *ta
                                    : table->first_column * pitch + table->first_group;
     for (int k = 0; k < problem->output_count; k++) {
         j->outputs[k] = problem->outputs[k];
-        j->outputs[k].offset_bytes += first * clr_output_bytes(&problem->form, &j->outputs[k]);
+        j->outputs[k].offset_bytes += first * TYPE_BYTES(j->outputs[k].type);
     }
 }

@@ -131,8 +131,7 @@ static i64 pack_outputs(finish_job *j, i64 start) {
     j->gap = 0;
     for (u32 k = 0; k < j->output_count; k++) {
         j->outputs[k].offset_bytes = start;
-        start +=
-            divide_up(j->table.cells, 64) * 64 * clr_output_bytes(&j->table.form, &j->outputs[k]);
+        start += divide_up(j->table.cells, 64) * 64 * TYPE_BYTES(j->outputs[k].type);
     }
     return start;
 }
@@ -147,7 +146,7 @@ static clr_status aim_at_results(device_run *d, finish_job *j, dev_memory *resul
 /* Brings a dense output to its place in host memory: runs with gaps between them, as `j` says. */
 static clr_status await_output(device_run *d, const finish_job *j, u32 output, dev_memory from,
                                i64 offset_bytes) {
-    const i64 item_bytes = clr_output_bytes(&d->run->problem.form, &j->outputs[output]);
+    const i64 item_bytes = TYPE_BYTES(j->outputs[output].type);
     const i64 bytes = j->table.cells * item_bytes, run_bytes = j->run * item_bytes;
     u8 *to = clr_host_address(j->outputs[output].offset_bytes);
     if (!j->gap) return clr_await_download(d->runner, from, offset_bytes, bytes, to);
@@ -166,21 +165,25 @@ static clr_status await_output(device_run *d, const finish_job *j, u32 output, d
 }
 
 typedef struct {
+    const device_run *run;
     finish_job job;
     u64 *table;
     _Atomic i64 redone;
 } finishing;
 
 static clr_status finish_task(void *context, i64 share, int worker, clr_error *error) {
-    (void)worker, (void)error;
+    (void)worker;
     finishing *f = context;
+    const clr_grouped_problem *problem = &f->run->run->problem;
+    if (problem->request->sink)
+        return clr_sink_cells(problem, &f->run->table, f->table, share, f->job.span, error);
     f->redone += clr_finish_cells(&f->job, f->table, share);
     return CLR_OK;
 }
 
 /* Brings a packed output from the host to its place on the device, as `j` says. */
 static clr_status await_upload(device_run *d, const finish_job *j, u32 output, const u8 *from) {
-    const i64 item_bytes = clr_output_bytes(&j->table.form, &j->outputs[output]);
+    const i64 item_bytes = TYPE_BYTES(j->outputs[output].type);
     const u32 run = j->gap ? j->run : j->table.cells;
     dev_memory results = dev_buffer_memory(d->run->problem.results_buffer);
     for (u32 cell = 0; cell < j->table.cells; cell += run)
@@ -194,7 +197,7 @@ static clr_status await_upload(device_run *d, const finish_job *j, u32 output, c
 static clr_status await_table_and_finish(device_run *d, const finish_job *placed) {
     const bool uploads = d->run->problem.results_buffer;
     const i64 bytes = placed->table.copy_step * placed->table.copies * 8;
-    finishing f = {.job = *placed};
+    finishing f = {.run = d, .job = *placed};
     CLR_TRY(
         clr_grow(&d->downloaded, uploads ? pack_outputs(&f.job, bytes) : bytes, d->runner->error));
     f.table = d->downloaded.start;

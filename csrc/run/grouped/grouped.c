@@ -10,6 +10,7 @@
  * results go to the host. */
 static int most_digits_on_device(const clr_grouped_run *run) {
     const clr_grouped_problem *problem = &run->problem;
+    if (problem->request->sink) return 0;
     if (problem->groups * problem->columns.items > HOST_FINISH_OUTPUTS) return CLR_WIDE_DIGITS;
     return problem->results_buffer ? (int)greater(run->least_digits, CLR_DIGITS_OF_DEGREE(1)) : 0;
 }
@@ -54,11 +55,15 @@ clr_status clr_tabulate(void *argument) {
     return run->runner.context ? clr_tabulate_on_device(run) : clr_group_on_host(run, NULL);
 }
 
+static bool has_loops_for_strips(const clr_grouped_run *run) {
+    return clr_best_vectors() || run->problem.request->sink;
+}
+
 /* Narrows the cells, if that pays. */
 static clr_status prepare_tables(clr_grouped_run *run) {
     if (!clr_repays_survey(&run->problem, &run->runner.target)) return CLR_OK;
     CLR_TRY(clr_run_step(&run->runner, clr_survey, run));
-    if (!run->runner.context && clr_best_vectors())
+    if (!run->runner.context && has_loops_for_strips(run))
         (void)clr_plan_strips(&run->problem, true, &run->strips);
     return CLR_OK;
 }
@@ -80,16 +85,19 @@ static clr_status try_balls(clr_grouped_run *run, bool *is_done) {
     return CLR_OK;
 }
 
-clr_status clr_begin_grouped(clr_grouped_run *run, clr_error *error) {
+/* Chooses where to run, and surveys the data if that pays. */
+static clr_status begin(clr_grouped_run *run, clr_error *error) {
     const clr_target *target = &run->runner.target;
     dev_context *context = NULL;
     const char *reason = NULL;
     CLR_TRY(clr_place(run->problem.request, &context, &reason, error));
     CLR_TRY(clr_start_grouped(run, context, error));
     run->report.reason = reason;
-    const bool host_has_vectors = !context && clr_best_vectors();
-    if (host_has_vectors && clr_plan_strips(&run->problem, false, &run->strips)) return CLR_OK;
-    run->tries_balls = host_has_vectors && clr_host_takes_balls(&run->problem);
+    if (!context && has_loops_for_strips(run) &&
+        clr_plan_strips(&run->problem, false, &run->strips))
+        return CLR_OK;
+    if (run->problem.request->sink) return prepare_tables(run); /* It takes only exact sums. */
+    run->tries_balls = !context && clr_best_vectors() && clr_host_takes_balls(&run->problem);
     if (run->tries_balls) return CLR_OK;
     /* A table finds the marks that strips have left among the results. */
     run->tries_strips =
@@ -102,8 +110,9 @@ clr_status clr_begin_grouped(clr_grouped_run *run, clr_error *error) {
     return prepare_tables(run);
 }
 
-clr_status clr_complete_grouped(clr_grouped_run *run) {
+clr_status clr_run_grouped(clr_grouped_run *run, clr_error *error) {
     bool is_done = false;
+    CLR_TRY(begin(run, error));
     if (run->tries_balls) CLR_TRY(try_balls(run, &is_done));
     if (!is_done) CLR_TRY(clr_run_step(&run->runner, clr_tabulate, run));
     return clr_end_progress(&run->progress, run->runner.error);

@@ -1,5 +1,4 @@
-/* Runs a grouped, weighted or paired reduction, in two calls: the first settles the form of the
- * cells, which the size of a result may depend on. Neither is called with Python's GIL held. */
+/* Runs a grouped, weighted or paired reduction. */
 #ifndef CLR_RUN_GROUPED_GROUPED_H
 #define CLR_RUN_GROUPED_GROUPED_H
 
@@ -37,13 +36,10 @@ typedef struct {
 
 /* ---- grouped.c ---- */
 
-/* For a run that has only its problem. Chooses where to run, and surveys the data if that pays. */
-clr_status clr_begin_grouped(clr_grouped_run *run, clr_error *error);
+/* For a run that has only its problem. Computes its outputs, or fills its request's sink. */
+clr_status clr_run_grouped(clr_grouped_run *run, clr_error *error);
 
-/* Computes the outputs of run->problem, whose offsets may have been set meanwhile. */
-clr_status clr_complete_grouped(clr_grouped_run *run);
-
-/* The parts of those two: the start, in a context or on the host, and the runner's steps. */
+/* Its parts: the start, in a context or on the host, and the runner's steps. */
 clr_status clr_start_grouped(clr_grouped_run *run, dev_context *context, clr_error *error);
 clr_step clr_survey, clr_tabulate;
 
@@ -60,8 +56,7 @@ clr_status clr_tabulate_on_device(clr_grouped_run *run);
 
 /* Surveys the data into `found` or, if that is null, computes the results. */
 clr_status clr_group_on_host(clr_grouped_run *run, extent *found);
-struct clr_grouped_vectors;
-clr_status clr_reduce_in_strips(clr_grouped_run *run, const struct clr_grouped_vectors *vectors);
+clr_status clr_reduce_in_strips(clr_grouped_run *run);
 
 /* Writes any labels of a tile that come from offsets to `scratch`. */
 void clr_label_on_host(const clr_grouped_run *run, const clr_grouped_tile *tile, u8 *scratch);
@@ -70,6 +65,13 @@ void clr_label_on_host(const clr_grouped_run *run, const clr_grouped_tile *tile,
  * 0. */
 clr_status clr_feed_worker(const clr_grouped_run *run, int worker, clr_grouped_tile *tile,
                            tile_memory *m, clr_error *error);
+
+/* ---- to_sink.c ---- */
+
+/* In place of finishing a share of `span` cells of a full table, adds them to the request's sink.
+ */
+clr_status clr_sink_cells(const clr_grouped_problem *problem, const clr_table *table, u64 *words,
+                          i64 share, i64 span, clr_error *error);
 
 /* ---- host_loops.c, host_finish.c: the kernels, compiled for the host ---- */
 

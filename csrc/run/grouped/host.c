@@ -90,6 +90,8 @@ static clr_status fill_alone(const host_run *h, const clr_table *table, int work
     u64 *words = h->words + worker * h->table_words;
     memset(words, 0, (size_t)table->form.copy_step * sizeof *words);
     CLR_TRY(read_rows(h, table, 0, rows, worker, error));
+    if (h->run->problem.request->sink)
+        return clr_sink_cells(&h->run->problem, table, words, 0, table->form.cells, error);
     finish_job j;
     clr_make_finish_job(&h->run->problem, table, &j);
     j.span = table->form.cells;
@@ -121,8 +123,9 @@ static clr_status upkeep_task(void *context, i64 share, int worker, clr_error *e
 }
 
 static clr_status finish_task(void *context, i64 share, int worker, clr_error *error) {
-    (void)error;
     const host_run *h = context;
+    if (h->run->problem.request->sink)
+        return clr_sink_cells(&h->run->problem, &h->table, h->words, share, h->finish.span, error);
     finish_share(h->run, &h->finish, h->words, share, worker);
     return CLR_OK;
 }
@@ -203,8 +206,8 @@ clr_status clr_group_on_host(clr_grouped_run *run, extent *found) {
     run->workers = calloc((size_t)threads, sizeof *run->workers);
     if (!run->workers) return clr_no_memory(run->runner.error);
     const clr_grouped_vectors *vectors = clr_best_vectors();
-    const clr_status status = vectors && run->strips.columns ? clr_reduce_in_strips(run, vectors)
-                                                             : use_tables(run, found != NULL);
+    const clr_status status =
+        run->strips.columns ? clr_reduce_in_strips(run) : use_tables(run, found != NULL);
     for (const clr_grouped_worker *own = run->workers; own < run->workers + threads; own++) {
         for (int k = 0; found && k < OPERANDS; k++) merge_extents(&found[k], own->found[k]);
         if (vectors && own->taken) run->report.vector_width = vectors->lanes;

@@ -1,15 +1,15 @@
-/* The fast tier on the host's threads. The rows are listed by group, and each share is some groups
- * of a strip of columns. */
+/* Strips on the host's threads: the fast tier's, or the frames that a sink takes. The rows are
+ * listed by group, and each share is some groups of a strip of columns. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "kernels/grouped/cpu/vectors.h"
 #include "run/grouped/grouped.h"
 #include "run/threads.h"
+#include "state/sink.h"
 
 typedef struct {
     clr_grouped_run *run;
-    const clr_grouped_vectors *vectors;
     u32 *starts, *order;
     i64 columns, group_shares; /* of each strip */
 } strip_run;
@@ -71,14 +71,13 @@ static i64 first_group_of(const strip_run *s, i64 share) {
     return low;
 }
 
-static clr_status strip_task(void *context, i64 share, int worker, clr_error *error) {
-    const strip_run *s = context;
+/* With a sheet, the rows are added to that. Otherwise they become results. */
+static clr_status reduce_share(const strip_run *s, i64 share, int worker, clr_sheet *sheet,
+                               clr_error *error) {
     const clr_grouped_problem *problem = &s->run->problem;
     const i64 groups = problem->groups, columns = problem->columns.items;
     const bool groups_first = problem->groups_first;
     clr_grouped_worker *own = &s->run->workers[worker];
-    CLR_TRY(clr_grow(&own->states,
-                     divide_up(s->columns, s->vectors->lanes) * s->vectors->state_bytes, error));
     clr_grouped_tile tile;
     finish_job finish;
     clr_strip_job job = {.tile = &tile.job,
@@ -96,11 +95,32 @@ static clr_status strip_task(void *context, i64 share, int worker, clr_error *er
         clr_strip_at(problem, &s->run->strips, column, end, &table);
         clr_take_strip(problem, &table, &tile);
         CLR_TRY(clr_feed_worker(s->run, worker, &tile, &job.memory, error));
-        clr_make_finish_job(problem, &table, &finish);
-        own->redone += s->vectors->reduce_strip(&job);
+        if (sheet) {
+            clr_best_sheet_loops()->add_frames(sheet, &job, column);
+        } else {
+            clr_make_finish_job(problem, &table, &finish);
+            own->redone += clr_best_vectors()->reduce_strip(&job);
+        }
     }
     clr_advance(&s->run->progress, 1);
     return CLR_OK;
+}
+
+static clr_status strip_task(void *context, i64 share, int worker, clr_error *error) {
+    const strip_run *s = context;
+    const clr_grouped_vectors *vectors = clr_best_vectors();
+    CLR_TRY(clr_grow(&s->run->workers[worker].states,
+                     divide_up(s->columns, vectors->lanes) * vectors->state_bytes, error));
+    return reduce_share(s, share, worker, NULL, error);
+}
+
+static clr_status frames_task(void *context, i64 share, int worker, clr_error *error) {
+    const strip_run *s = context;
+    clr_sheet *sheet = clr_take_sheet(s->run->problem.request->sink);
+    if (!sheet) return clr_no_memory(error);
+    const clr_status status = reduce_share(s, share, worker, sheet, error);
+    const clr_status returned = clr_return_sheet(sheet, error);
+    return status == CLR_OK ? returned : status;
 }
 
 /* Strips get narrower until even the largest group makes a brief share. */
@@ -115,21 +135,22 @@ static clr_status share_strips(strip_run *s, int limit) {
     const int threads = (int)greater(lesser(limit, cost * columns / items), 1);
     const i64 brief = lesser(TABLE_EACH_ITEMS, cost * columns / threads / 2) / most_rows;
     s->columns = run->strips.columns;
-    if (brief < s->columns)
-        s->columns =
-            lesser(divide_up(brief + 1, LEAST_STRIP_COLUMNS) * LEAST_STRIP_COLUMNS, columns);
+    const i64 least = run->strips.least_columns;
+    if (brief < s->columns) s->columns = lesser(divide_up(brief + 1, least) * least, columns);
     s->group_shares = run->strips.gathers ? 1 : lesser(divide_up(cost * s->columns, items), groups);
     run->progress.total = divide_up(columns, s->columns) * s->group_shares;
-    return clr_share(&run->runner, strip_task, s, run->progress.total, threads);
+    return clr_share(&run->runner, run->problem.request->sink ? frames_task : strip_task, s,
+                     run->progress.total, threads);
 }
 
-clr_status clr_reduce_in_strips(clr_grouped_run *run, const clr_grouped_vectors *vectors) {
+clr_status clr_reduce_in_strips(clr_grouped_run *run) {
     const clr_grouped_problem *problem = &run->problem;
     const i64 listed = problem->arrays[CLR_LABELS].strides_bytes ? problem->rows.items : 0;
-    strip_run s = {.run = run, .vectors = vectors};
-    stpcpy(run->report.kernel, "host_grouped_strips");
-    run->report.vector_width = s.vectors->lanes;
-    run->report.exact = false;
+    strip_run s = {.run = run};
+    const bool has_sink = problem->request->sink;
+    stpcpy(run->report.kernel, has_sink ? "frames" : "host_grouped_strips");
+    run->report.vector_width = has_sink ? clr_best_sheet_loops()->lanes : clr_best_vectors()->lanes;
+    run->report.exact = has_sink;
     s.starts = calloc((size_t)(problem->groups + 1 + 2 * listed), sizeof *s.starts);
     if (!s.starts) return clr_no_memory(run->runner.error);
     s.order = listed ? s.starts + problem->groups + 1 : NULL;

@@ -75,6 +75,11 @@ extern const clr_engine clr_host_engine, clr_device_engine;
 i64 clr_result_start(const clr_run *run, int result);
 i64 clr_result_length(const clr_run *run, int result);
 
+/* Adds the outputs in hand to the request's sink, each at most once. It stops at the first on which
+ * the fast tier has only a bound, with NOTE_UNPROVEN. */
+clr_status clr_sink_outputs(const clr_run *run, const clr_plan *plan, const memories *m,
+                            unsigned *notes);
+
 /* Finishes records in host memory, and delivers them to the sink or the results. A lone result goes
  * to `instead`, unless that is null. */
 clr_status clr_finish_on_host(clr_run *run, const clr_plan *plan, const void *records, i64 parts,

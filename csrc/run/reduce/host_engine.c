@@ -27,22 +27,6 @@ static void aim_at_results(clr_run *run, memories *m) {
             run->job.result_offset_bytes[result] = clr_result_start(run, result) - base;
 }
 
-/* Stops at the first output on which the fast tier has only a bound. */
-static clr_status hand_to_sink(clr_run *run, const clr_plan *plan, const memories *m,
-                               unsigned *notes) {
-    const clr_sink *sink = run->problem->request->sink;
-    clr_exact exact;
-    for (u32 output = 0; output < run->job.outputs; output++) {
-        if (!plan->kernels->export(&run->job, m, output, &exact)) {
-            *notes |= 1U << NOTE_UNPROVEN;
-            break;
-        }
-        if (exact.count > 0 && !sink->take(sink->context, run->first_output + output, &exact))
-            return clr_fail(run->runner.error, CLR_NO_MEMORY, "cannot allocate the exact states");
-    }
-    return CLR_OK;
-}
-
 int clr_first_result(const job *j) {
     int result = 0;
     while (j->reduction.result_type[result] < 0) result++;
@@ -58,7 +42,7 @@ clr_status clr_finish_on_host(clr_run *run, const clr_plan *plan, const void *re
     j->parts_before = (u32)parts;
     j->parts_after = 1;
     j->finish = true;
-    if (run->problem->request->sink) return hand_to_sink(run, plan, &m, notes);
+    if (run->problem->request->sink) return clr_sink_outputs(run, plan, &m, notes);
 
     aim_at_results(run, &m);
     if (instead) m.results = instead;

@@ -3,7 +3,7 @@
 #define CLR_RUN_REDUCE_HOST_EXACT_H
 
 #include "kernels/reduce/state/merge.h"
-#include "state/exact.h"
+#include "plan/kernel_set.h"
 
 #if STATE_HAS(STATE, FAST_TIER)
 

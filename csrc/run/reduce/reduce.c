@@ -1,8 +1,11 @@
 #include "run/reduce/reduce.h"
 
+#include <stdlib.h>
+
 #include "kernels/tuning.h"
 #include "run/placement.h"
 #include "run/reduce/run.h"
+#include "state/sink.h"
 
 clr_status clr_prepare(const clr_request *request, clr_problem *problem, clr_error *error) {
     problem->request = request;
@@ -48,6 +51,9 @@ clr_status clr_reduce(const clr_problem *problem, const clr_location *results, c
     clr_progress progress;
     clr_runner runner = {&progress, report, .error = error};
     CLR_TRY(start(&runner, problem, buffer_of(results)));
+    clr_sink *sink = problem->request->sink;
+    if (sink && !(sink->taken = calloc((size_t)problem->layout.kept.items + 1, sizeof(bool))))
+        return clr_no_memory(error);
     for (;;) {
         clr_run run = {.runner = runner, .problem = problem, .results = results};
         const clr_status status = clr_run_step(&run.runner, clr_execute, &run);

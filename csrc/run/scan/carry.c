@@ -25,22 +25,29 @@ static void set_limbs(scan_carry *carry, const clr_big *sum) {
         carry->limbs[k] = (sum->negative ? -1 : 1) * (i64)(u32)(both >> shift);
     }
 }
-STATIC_ASSERT(32 * SCAN_SUM_LIMBS >= TERM_BITS(TYPE_F64) + 63, "any stored sum fits in limbs");
+STATIC_ASSERT(32 * SCAN_SUM_LIMBS >= TERM_BITS(TYPE_F64) + 63, "any carry fits in limbs");
 
-scan_carry *clr_make_carries(const clr_stored_sums *sums) {
-    const clr_stored_sums_form *form = clr_stored_sums_form_of(sums);
-    const i64 count = form->outputs * form->components;
+void clr_set_carry(scan_carry *carry, clr_big *total, unsigned specials) {
+    if (specials) clr_big_set(total, false, 0, 0);
+    carry->specials = specials;
+    carry->wrapped = clr_big_wrap(total);
+    set_limbs(carry, total);
+    carry->high = take_double(total);
+    carry->low = take_double(total);
+    carry->error = take_double(total) & ~SIGN_BIT(TYPE_F64);
+}
+
+scan_carry *clr_make_carries(const clr_request *request, i64 count) {
+    const int components = 1 + request->arrays[CLR_X].dtype.is_complex;
     scan_carry *carries = calloc((size_t)count, sizeof *carries);
     for (i64 index = 0; carries && index < count; index++) {
-        scan_carry *carry = &carries[index];
-        clr_exact total;
-        clr_stored_sums_get(sums, index, &total);
-        carry->specials = total.specials;
-        carry->wrapped = clr_big_wrap(&total.sum);
-        set_limbs(carry, &total.sum);
-        carry->high = take_double(&total.sum);
-        carry->low = take_double(&total.sum);
-        carry->error = take_double(&total.sum) & ~SIGN_BIT(TYPE_F64);
+        const clr_cell line =
+            clr_cell_at(request->windows.carry, request->windows.first_line + index / components);
+        const int of = OF_X + (int)(index % components);
+        clr_big total;
+        clr_cell_sum(line, of, &total);
+        clr_set_carry(&carries[index], &total,
+                      clr_specials_in(clr_cell_word(line, PART_FLAGS), of));
     }
     return carries;
 }

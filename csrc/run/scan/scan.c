@@ -105,12 +105,9 @@ static clr_status run_on_device(void *argument) {
 
 /* What the front door leaves unchecked, and could take a kernel beyond its arrays. */
 static bool stays_in_bounds(const clr_request *r, const clr_array *out) {
-    const clr_stored_sums_form *carry =
-        r->windows.carry ? clr_stored_sums_form_of(r->windows.carry) : NULL;
     return r->arrays[CLR_X].dtype.is_complex == out->dtype.is_complex &&
            r->windows.length < INT64_MAX / 64 &&
-           (r->windows.length ? !carry : r->statistics[0]->formula == FORMULA_SUM) &&
-           (!carry || carry->outputs * carry->components == count_states(r));
+           (r->windows.length ? !r->windows.carry : r->statistics[0]->formula == FORMULA_SUM);
 }
 
 clr_status clr_scan(const clr_request *request, const clr_array *out, clr_report *report,
@@ -122,7 +119,8 @@ clr_status clr_scan(const clr_request *request, const clr_array *out, clr_report
     if (count_states(request) * request->windows.entries == 0) return CLR_OK;
     if (!stays_in_bounds(request, out)) return clr_fail(error, CLR_BAD_VALUE, "bad scan");
 
-    scan_carry *carries = request->windows.carry ? clr_make_carries(request->windows.carry) : NULL;
+    scan_carry *carries =
+        request->windows.carry ? clr_make_carries(request, count_states(request)) : NULL;
     if (request->windows.carry && !carries) return clr_no_memory(error);
     run.host.carries = carries;
     const clr_status status =

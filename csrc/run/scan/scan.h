@@ -3,7 +3,7 @@
 #define CLR_RUN_SCAN_SCAN_H
 
 #include "plan/statistics.h"
-#include "state/stored_sums.h"
+#include "state/partial.h"
 
 /* The request has one reduced axis, one mask at most, which hides, and a `convert`. `out` has its
  * shape, but `windows.entries` along that axis. It lies where the operands do, is aligned, in

@@ -8,8 +8,7 @@
 
 enum { ITEMS = 1236, MOST_GROUPS = 7, COLUMNS = 12, ROW_ITEMS = ITEMS / MOST_GROUPS + 1 };
 
-/* Only a lone output can be whole cells. */
-enum { RESULT_BYTES = MOST_GROUPS * COLUMNS * 8 * (MOST_OUTPUTS + MOST_CELL_WORDS) };
+enum { RESULT_BYTES = MOST_GROUPS * COLUMNS * 8 * MOST_OUTPUTS };
 
 typedef struct {
     _Alignas(256) u64 operands[OPERANDS][ITEMS];
@@ -183,10 +182,9 @@ static void list_results(trial *t) {
     t->base.result_count = t->only_surveys ? 1 : problem->output_count;
     for (int k = 0; k < t->base.result_count; k++) {
         const output_form *output = &problem->outputs[k];
-        t->base.results[k] =
-            (clr_trial_result){output->formula == FORMULA_CELL ? TYPE_U64 : output->type,
-                               output->offset_bytes - (i64)(uintptr_t)t->base.expected,
-                               cells * clr_output_bytes(&problem->form, output)};
+        t->base.results[k] = (clr_trial_result){
+            output->type, output->offset_bytes - (i64)(uintptr_t)t->base.expected,
+            cells * TYPE_BYTES(output->type)};
     }
     if (t->only_surveys) t->base.results[0] = (clr_trial_result){TYPE_U8, 0, sizeof(cell_form)};
 }

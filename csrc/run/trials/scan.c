@@ -15,8 +15,7 @@ _Static_assert(MASK_OFFSET_BYTES + ITEMS <= INPUT_BYTES, "the inputs fit");
 typedef struct {
     clr_trial base;
     const clr_scan_run *subject;
-    clr_stored_sums *carry;
-    scan_carry *carries;
+    scan_carry carries[LINES];
 
     /* The case in hand */
     clr_request request;
@@ -98,7 +97,8 @@ static void make_case(trial *t, int number) {
     r->arrays[CLR_X] = array_of(t, 0, t->base.inputs, r->convert.type, columns);
     t->out = array_of(t, 1, t->base.expected, t->out.dtype.type, columns);
     if (wants_mask(t, number)) r->arrays[CLR_MASK] = array_of(t, 2, mask, TYPE_BOOL, columns);
-    if (!r->windows.length && number % 8 == 4) r->windows.carry = t->carry;
+    static const clr_partial stand_in; /* The run has the carries themselves. */
+    if (!r->windows.length && number % 8 == 4) r->windows.carry = &stand_in;
     for (i64 line = 0; line < LINES; line++) {
         const clr_hard_row row = {(clr_flavour)line, r->convert.type, (u64)number, LENGTH};
         for (i64 k = 0; k < LENGTH; k++) {
@@ -143,14 +143,13 @@ static clr_status run_case(trial *t, int number) {
     return clr_compare(base, &t->run.runner, run_program);
 }
 
-static scan_carry *make_carries(trial *t) {
-    t->carry = clr_stored_sums_create((clr_stored_sums_form){LINES, TYPE_I64, 1, false});
-    for (int line = 0; t->carry && line < LINES; line++) {
-        clr_exact total = {.count = 1};
-        clr_big_set(&total.sum, line % 2, clr_scramble((u64)line) >> (12 * line + 1), 0);
-        if (!clr_stored_sums_put(t->carry, line, &total)) return NULL;
+static void make_carries(trial *t) {
+    for (int line = 0; line < LINES; line++) {
+        clr_big total;
+        clr_big_set(&total, line % 2, clr_scramble((u64)line) >> (12 * line + 1), 0);
+        t->carries[line] = (scan_carry){0};
+        clr_set_carry(&t->carries[line], &total, 0);
     }
-    return t->carry ? clr_make_carries(t->carry) : NULL;
 }
 
 static clr_status run_cases(clr_trial *base) {
@@ -158,15 +157,12 @@ static clr_status run_cases(clr_trial *base) {
     t->subject = base->subject;
     t->shape[0] = LINES;
     t->shape[1] = LENGTH;
-    t->carries = make_carries(t);
+    make_carries(t);
     base->name = "a scan";
     base->sent_bytes = INPUT_BYTES + RESULT_BYTES;
     base->result_count = 1;
-    clr_status status = t->carries ? CLR_OK : clr_no_memory(base->runner.error);
-    for (int number = 0; status == CLR_OK && number < CASES; number++) status = run_case(t, number);
-    if (t->carry) clr_stored_sums_free(t->carry);
-    free(t->carries);
-    return status;
+    for (int number = 0; number < CASES; number++) CLR_TRY(run_case(t, number));
+    return CLR_OK;
 }
 
 const clr_cases clr_scan_cases = {sizeof(trial), INPUT_BYTES, RESULT_BYTES, run_cases};

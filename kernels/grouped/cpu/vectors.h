@@ -9,7 +9,7 @@
 #include "kernels/grouped/tuning.h"
 
 /* Some groups of a tile that has all rows, and whose inner dimension has the columns. */
-typedef struct {
+typedef struct clr_strip_job {
     const tile_job *tile;
     tile_memory memory;
     const finish_job *finish; /* the outputs' offsets are the addresses of group 0 and column 0 */

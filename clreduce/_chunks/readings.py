@@ -1,0 +1,239 @@
+"""The calls of the core that take a block into a partial state, each in the loops that suit it.
+
+The core adds exact sums to a state itself. A plain statistic that loses nothing by finishing early,
+such as a minimum, is quicker in its own loops. Its results then go in as one more frame: an element
+for each output.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from clreduce._call import dtypes
+from clreduce._call.inputs import Block, Labels
+from clreduce._call.memory import empty_slices
+from clreduce._call.request import Request
+from clreduce._call.statistics import STATISTICS
+from clreduce._containers.times import is_time
+from clreduce._devices import observe
+from clreduce._devices.views import kind_of, on_host
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from clreduce._chunks.plan import Batch
+    from clreduce._core import Partial, _Observer, _Options
+
+# With more, the speed of the plain loops along the reduced axes repays what they cost an output.
+_MOST_FRAMES = 32
+_LEAST_OUTPUTS = 8  # that the core's loop for frames takes
+
+# The statistic that merges the results of another, where that is not the same one.
+_MERGED_BY = {"count": "sum", "count_nonzero": "sum", "norminf": "max"}
+
+
+class _Sink(NamedTuple):
+    """The first argument of `Partial.added`."""
+
+    groups: NDArray[np.int64] | None = None
+    positions: NDArray[np.int64] | None = None
+    only_marks: bool = False
+    most_bytes: int = 0
+
+
+def is_plain(request: Request) -> bool:
+    """Whether the plain loops take it, and with one array of numbers."""
+    is_of_one_array = request.groups is None and len(request.operand_dtypes) == 1
+    return is_of_one_array and request.statistic.is_plain and not is_time(request.element)
+
+
+def _finishes_early(request: Request) -> bool:
+    """Integers wrap, so partial sums of them lose nothing either."""
+    statistic = request.statistic
+    if statistic.gives_several or not is_plain(request):
+        return False
+    wraps = statistic.converts and kind_of(request.rounded_dtypes[0]) not in "fc"
+    return wraps or statistic.fields.isdisjoint({"x", "xx"})
+
+
+def merger_of(request: Request) -> Request:
+    """The request that makes the results of this one out of its state."""
+    if not _finishes_early(request) or request.statistic.gives_position:
+        return request
+    statistic, (dtype,) = request.statistic, request.rounded_dtypes
+    options: Any = {"initial": 0.0} if statistic.name == "norminf" else {}
+    options |= {key: request.options.get(key) for key in request.options.keys() & {"initial"}}
+    merger = statistic.of_rows(_MERGED_BY.get(statistic.name, statistic.name))
+    return request._replace(
+        statistic=merger, operand_dtypes=(dtype,), options=options | {"result": dtype}
+    )
+
+
+def added(
+    partial: Partial,
+    request: Request,
+    block: Block,
+    observer: _Observer | None,
+    batch: Batch | None,
+    most_bytes: int,
+) -> Partial:
+    """As `State.added`. The watchers see one call, however many readings it takes."""
+    sink = _Sink(most_bytes=most_bytes)
+    if block.labels and block.labels.size > request.slice_items(block.x.shape):
+        block, groups = _among_own_groups(block)
+        sink = sink._replace(groups=groups)
+
+    first, *extremes = _readings_of(request, block)
+    pieces = observe.Pieces(block.nbytes * (1 + len(extremes)), observer) if extremes else None
+    observer = pieces.observer(block.nbytes) if pieces else observer
+    if _finishes_early(request):
+        partial, has_empty = _with_results(partial, request, block, observer, batch, sink)
+    else:
+        if request.statistic.gives_position and batch:
+            sink = sink._replace(positions=_positions_of_rows(request, block, batch))
+        partial, has_empty = partial.added(sink, *first.core_arguments(block, observer))
+    for reading in extremes:  # The first has counted the elements.
+        observer = pieces and pieces.observer(block.nbytes)
+        marks = sink._replace(only_marks=True)
+        partial, _ = _with_results(partial, reading, block, observer, batch, marks)
+    if pieces:
+        pieces.finish()
+    if has_empty and request.statistic.skips_nan:
+        partial = _with_marks(partial, request, block, sink)
+    return partial
+
+
+def _readings_of(request: Request, block: Block) -> list[Request]:
+    """One for the sums, or for everything; and then any for extremes beside those."""
+    statistic = request.statistic
+    if statistic.name == "norm2":  # Its own loops do not tell the two infinities apart.
+        statistic = statistic.of_rows("var")
+    whole = request.for_statistic(statistic)
+    if not is_plain(request):
+        return [whole]
+    if _is_few_frames(request, block):
+        return [whole._replace(options=whole.options | {"in_cells": True})]
+    if not statistic.gives_several:
+        return [whole]
+    extremes = [row for row in statistic.rows if STATISTICS[row].picks]
+    rows = ("var" if "xx" in statistic.fields else "sum", *extremes)
+    return [request.for_statistic(statistic.of_rows(row)) for row in rows]
+
+
+def _is_few_frames(request: Request, block: Block) -> bool:
+    """Whether the block would be reduced on the host, and has few rows of many outputs."""
+    x, rows = block.x, request.slice_items(block.x.shape)
+    if not (0 < rows <= _MOST_FRAMES and isinstance(x, np.ndarray)):
+        return False
+    if x.size < rows * max(rows, _LEAST_OUTPUTS):
+        return False
+    device = request.device or os.environ.get("CLREDUCE_DEVICE") or "host"
+    is_declared = np.can_cast(x.dtype, request.operand_dtypes[0], "equiv")
+    is_on_host = request.vector is None and device.lower() == "host"
+    return is_on_host and is_declared and not request.statistic.takes_magnitudes
+
+
+def _among_own_groups(block: Block) -> tuple[Block, NDArray[np.int64]]:
+    """The block with labels that count only among the groups that it has; and those groups."""
+    assert block.labels
+    given, size = block.labels.values, block.labels.size
+    if block.labels.are_offsets:
+        offsets = on_host(given)
+        groups = np.flatnonzero(offsets[1:] > offsets[:-1])
+        own = Labels(np.append(offsets[groups], offsets[-1]), groups.size, True)
+    else:
+        groups, numbers = np.unique(on_host(given), return_inverse=True)
+        first, end = np.searchsorted(groups, [0, size])
+        groups = groups[first:end]
+        own = Labels(np.asarray(numbers - first).reshape(given.shape), groups.size)
+    return block._replace(labels=own).in_one_place()[0], groups.astype(np.int64)
+
+
+def _positions_of_rows(request: Request, block: Block, batch: Batch) -> NDArray[np.int64]:
+    rows = batch.in_whole(np.arange(request.slice_items(block.x.shape)))
+    columns = math.prod(request.kept_shape(block.x.shape))
+    return np.broadcast_to(rows[:, None], (rows.size, columns))
+
+
+def _with_results(
+    partial: Partial,
+    request: Request,
+    block: Block,
+    observer: _Observer | None,
+    batch: Batch | None,
+    sink: _Sink,
+) -> tuple[Partial, bool]:
+    """Takes in the block's results, for a request that finishes early."""
+    if 0 in block.x.shape:
+        return partial, False
+    statistic, (dtype,) = request.statistic, request.rounded_dtypes
+    options: _Options = {"result": dtype} if statistic.converts else {}
+    results = np.ravel(request.for_statistic(statistic).run(block, observer, options)[0])
+    if statistic.gives_position and batch:
+        sink = sink._replace(positions=batch.in_whole(results)[None])
+        frame = _picked(request, block, results)
+    else:
+        hidden = np.ravel(empty_slices(request, block)) if block.masks else None
+        masks = () if hidden is None else ((hidden, False),)
+        frame = Block((dtypes.cast(results, dtype),), masks)  # Dask may have widened the block.
+    return _with_frame(partial, merger_of(request).statistic.core_names, frame, (), sink)
+
+
+def _picked(request: Request, block: Block, positions: NDArray[np.intp]) -> Block:
+    """The elements at those positions along one axis, or along all, and their masks.
+
+    Dask may have widened some blocks, so the elements get a dtype that any block's would.
+    """
+    if not isinstance(block.x, np.ndarray):
+        raise TypeError(
+            f"{request.statistic.called} needs a Dask array whose blocks are in host memory"
+        )
+
+    def pick(array: Any) -> NDArray[Any]:
+        if len(request.axes) != 1:
+            return np.asarray(array.flat[positions])
+        kept = request.kept_shape(array.shape)
+        indices = np.expand_dims(positions.reshape(kept), request.axes)
+        return np.take_along_axis(array, indices, request.axes[0]).ravel()
+
+    declared = request.element
+    widest = "f8" if kind_of(declared) == "f" else "u8" if declared.char in "LQ" else "i8"
+    masks = tuple((pick(mask), keeps) for mask, keeps in block.masks)
+    return Block((dtypes.cast(pick(block.x), np.dtype(widest)),), masks)
+
+
+def _with_marks(partial: Partial, request: Request, block: Block, sink: _Sink) -> Partial:
+    """Marks the outputs that masks leave some element, so that skipping all does not hide them."""
+    outputs = math.prod(request.kept_shape(block.x.shape))
+    if block.labels and not block.masks:  # Then one column stands for all.
+        shape = [length if at in request.axes else 1 for at, length in enumerate(block.x.shape)]
+        block = block._replace(operands=(np.broadcast_to(np.float32(0), shape),))
+        block = block._replace(labels=block.labels and block.labels.on_host())
+        request = request._replace(vector=None, device="host")
+    hidden = empty_slices(request, block)
+    labels = block.labels and Labels(np.arange(block.labels.size), block.labels.size)
+    if labels:
+        hidden = np.moveaxis(hidden, request.group_axis, 0)
+    groups = labels.size if labels else 1
+    if not groups * outputs:
+        return partial
+    hidden = np.broadcast_to(hidden.reshape(groups, -1), (groups, outputs))
+    frames = Block((np.broadcast_to(np.float32(0), hidden.shape),), ((hidden, False),), labels)
+    marks = sink._replace(positions=None, only_marks=True)
+    return _with_frame(partial, "count", frames, (0,), marks)[0]
+
+
+def with_uncounted(partial: Partial, name: str, frame: Block) -> Partial:
+    """Takes in a frame for a statistic, but for the count. Its outputs are then not hidden."""
+    return _with_frame(partial, name, frame, (), _Sink(only_marks=True))[0]
+
+
+def _with_frame(
+    partial: Partial, name: str, frame: Block, axes: tuple[int, ...], sink: _Sink
+) -> tuple[Partial, bool]:
+    request = Request(STATISTICS[name], (), axes, False, None, None, "host", {"in_cells": True})
+    return partial.added(sink, *request.core_arguments(frame, None))
