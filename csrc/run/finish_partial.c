@@ -59,7 +59,7 @@ static void flag_squares(u64 *flags) {
 
 /* Tells the hidden cells, and takes off their marks. Returns a bound on the counts. */
 static i64 survey_counts(clr_finished *finished, u64 *table, i64 first, int cells) {
-    const i64 *counts = (const i64 *)table + (i64)PART_COUNT * PAGE_CELLS;
+    const i64 *counts = (const i64 *)table + (i64)PART_COUNT * TABLE_ROW_WORDS;
     i64 least = INT64_MAX, any = 0;
     for (int k = 0; k < cells; k++) any |= counts[k], least = lesser(least, counts[k]);
     if (finished->hidden) {
@@ -108,7 +108,7 @@ static clr_status finish_part(const finishing *f, int part, finish_job j, u64 *t
     return clr_check_range(f->may_overflow ? out_of_range : NULL, cells, error);
 }
 
-static clr_status finish_page(const finishing *f, const clr_page *page, i64 number,
+static clr_status finish_page(const finishing *f, const clr_page *page, const clr_page *next, i64 number,
                               clr_pages *memory, clr_error *error) {
     const i64 columns = f->partial->columns, stride = clr_key_stride(columns);
     const i64 key = number * PAGE_CELLS, first = key / stride * columns + key % stride;
@@ -117,9 +117,9 @@ static clr_status finish_page(const finishing *f, const clr_page *page, i64 numb
     finish_job j = f->jobs[0];
     j.table.cells = j.span = (u32)lesser(left, PAGE_CELLS);
     lay_out(&j.table.form, &page->head, f->swaps);
-    CLR_TRY(clr_grow(memory, (i64)j.table.form.words * PAGE_CELLS * 8, error));
+    CLR_TRY(clr_grow(memory, (i64)j.table.form.words * TABLE_ROW_WORDS * 8, error));
     u64 *table = memory->start;
-    clr_best_sheet_loops()->unpack(page, &j.table.form, table);
+    clr_best_sheet_loops()->unpack(page, next, &j.table.form, table);
     j.rows = survey_counts(f->finished, table, first, (int)j.table.cells);
     if (j.table.form.fields & FIELD_POSITION)
         j.rows = -1; /* Less an inverse, that is the number. */
@@ -139,7 +139,8 @@ static clr_status finish_share(void *context, i64 share, int worker, clr_error *
     for (i64 number = first, at = clr_find_page(partial, first); number < end && !status;
          number++) {
         const bool exists = at < partial->page_count && partial->pages[at]->head.number == number;
-        status = finish_page(f, exists ? partial->pages[at++] : &blank, number, &memory, error);
+        const clr_page *page = exists ? partial->pages[at++] : &blank;
+        status = finish_page(f, page, clr_page_at(partial, at), number, &memory, error);
     }
     free(memory.start);
     return status;
@@ -150,7 +151,7 @@ static void make_job(clr_request request, const clr_result_form *form, int part,
     if (part) request.statistic_count = 1;
     clr_grouped_problem problem;
     clr_make_grouped_problem(&request, form, &problem);
-    const clr_table table = {.form = {problem.form, 0, 1, PAGE_CELLS, .copies = 1}};
+    const clr_table table = {.form = {problem.form, 0, 1, TABLE_ROW_WORDS, .copies = 1}};
     clr_make_finish_job(&problem, &table, j);
     j->gap = 0;
 }

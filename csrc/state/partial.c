@@ -2,12 +2,15 @@
 
 #include <stdlib.h>
 
-clr_page *clr_new_page(const clr_page_head *head) {
+clr_page *clr_new_page(const clr_page_head *head, void *memory) {
     clr_page start = {.users = 1, .head = *head};
     for (int k = 0; k < PAGE_CELLS / 64; k++) start.cells += __builtin_popcountll(head->slots[k]);
     for (int part = 0; part < PARTS; part++) start.planes += head->spans[part].planes;
-    clr_page *page = malloc((size_t)clr_page_bytes(&start));
-    if (page) *page = start;
+    clr_page *page = realloc(memory, (size_t)clr_page_bytes(&start));
+    if (page)
+        *page = start;
+    else
+        free(memory);
     return page;
 }
 
@@ -23,7 +26,8 @@ void clr_clear_partial(clr_partial *partial) {
 
 i64 clr_find_page(const clr_partial *partial, i64 number) {
     i64 low = 0, high = partial->page_count;
-    if (number < high && partial->pages[number]->head.number == number) return number;
+    if (high == 0 || partial->pages[high - 1]->head.number == high - 1) /* none is missing */
+        return lesser(number, high);
     while (low < high) {
         const i64 middle = (low + high) / 2;
         if (partial->pages[middle]->head.number < number)
@@ -37,7 +41,7 @@ i64 clr_find_page(const clr_partial *partial, i64 number) {
 clr_cell clr_cell_at(const clr_partial *partial, i64 key) {
     const i64 at = clr_find_page(partial, key / PAGE_CELLS);
     const int slot = (int)(key % PAGE_CELLS);
-    const clr_page *page = at < partial->page_count ? partial->pages[at] : NULL;
+    const clr_page *page = clr_page_at(partial, at);
     if (!page || page->head.number != key / PAGE_CELLS || !clr_has_slot(&page->head, slot))
         return (clr_cell){0};
     int index = __builtin_popcountll(page->head.slots[slot / 64] & (((u64)1 << slot % 64) - 1));

@@ -82,8 +82,14 @@ void clr_clear_partial(clr_partial *partial);
 /* The index of the first page whose number is not less. */
 i64 clr_find_page(const clr_partial *partial, i64 number);
 
-/* Has one user, and digits that are yet to be written. Null if out of memory. */
-clr_page *clr_new_page(const clr_page_head *head);
+/* Null beyond the last. */
+INLINE clr_page *clr_page_at(const clr_partial *partial, i64 index) {
+    return index < partial->page_count ? partial->pages[index] : NULL;
+}
+
+/* Has one user, and digits that are yet to be written. Null if out of memory. It takes over any
+ * `memory` from malloc(). */
+clr_page *clr_new_page(const clr_page_head *head, void *memory);
 
 /* Null is allowed. */
 void clr_release_page(clr_page *page);

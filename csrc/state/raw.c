@@ -40,7 +40,7 @@ clr_status clr_read_raw(clr_partial *partial, clr_reader reader, clr_error *erro
     for (i64 last = -1; reader.end - reader.next >= (i64)sizeof head; last = head.number) {
         memcpy(&head, reader.next, sizeof head);
         if (head.number <= last || !fits_a_sheet(&head)) break;
-        clr_page *page = clr_new_page(&head);
+        clr_page *page = clr_new_page(&head, NULL);
         if (!page) return clr_no_memory(error);
         partial->pages[partial->page_count++] = page;
         partial->bytes += clr_page_bytes(page);

@@ -36,6 +36,7 @@ clr_sheet *clr_take_sheet(clr_sink *sink) {
     pthread_mutex_unlock(&sink->lock);
     if (sheet || !(sheet = aligned_alloc(_Alignof(clr_sheet), sizeof *sheet))) return sheet;
     sheet->head = (clr_page_head){.number = BLANK};
+    sheet->memory = NULL;
     sheet->sink = sink;
     sheet->loose = (clr_page_list){0};
     sheet->failure = NULL;
@@ -67,13 +68,13 @@ static void end_page(clr_sheet *sheet) {
     const i64 at = clr_find_page(earlier, number);
     const bool is_held = at < earlier->page_count && earlier->pages[at]->head.number == number;
     clr_page *old = is_held ? atomic_exchange(&sink->held[at], NULL) : NULL;
-    if (old) clr_best_sheet_loops()->add_page(sheet, old);
+    if (old) clr_best_sheet_loops()->add_page(sheet, old, clr_page_at(earlier, at + 1));
     clr_page *page = clr_pack_sheet(sheet);
     if (old)
-        sink->held[at] = page;
+        atomic_store_explicit(&sink->held[at], page, memory_order_release);
     else if (page && !clr_list_page(&sheet->loose, page))
         clr_fail_sheet(sheet, CLR_NO_MEMORY, NO_MEMORY_FOR_STATE);
-    clr_release_page(old);
+    if (old != clr_page_at(earlier, at)) clr_release_page(old);
 }
 
 clr_status clr_return_sheet(clr_sheet *sheet, clr_error *error) {

@@ -3,6 +3,8 @@
 #ifndef CLR_STATE_SHEET_LOOPS_H
 #define CLR_STATE_SHEET_LOOPS_H
 
+#include <stdlib.h>
+
 #include "state/sheet.h"
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `k` */
@@ -19,13 +21,17 @@ INLINE void list_slots(const clr_page *page, u8 *slots) {
 
 typedef struct {
     const u32 *next;
+    uintptr_t ahead[2]; /* from there to the same place in what is to be prefetched */
     int cells;
     u8 slots[PAGE_CELLS];
     u32 spread[PAGE_CELLS];
 } plane_reader;
 
-INLINE void begin_reading(plane_reader *r, const clr_page *page) {
+INLINE void begin_reading(plane_reader *r, const clr_page *page, const clr_page *next, const void *packed) {
     r->next = page->digits;
+    r->ahead[0] = next ? (uintptr_t)next - (uintptr_t)page : 0;
+    r->ahead[1] = packed ? (uintptr_t)packed - (uintptr_t)page : 0;
+    PREFETCH(next, 2);
     r->cells = page->cells;
     list_slots(page, r->slots);
     if (r->cells < PAGE_CELLS) memset(r->spread, 0, sizeof r->spread);
@@ -34,6 +40,7 @@ INLINE void begin_reading(plane_reader *r, const clr_page *page) {
 /* With a digit for each slot. It lasts until the next plane is read. */
 INLINE const u32 *next_plane(plane_reader *r) {
     const u32 *digits = r->next;
+    for (int k = 0; k < r->cells; k += 16) for (int which = 0; which < 2; which++) PREFETCH((uintptr_t)(digits + k) + r->ahead[which], 2);
     r->next += r->cells;
     if (r->cells == PAGE_CELLS) return digits;
     for (int k = 0; k < r->cells; k++) r->spread[r->slots[k]] = digits[k];
@@ -80,11 +87,12 @@ INLINE void add_keys(clr_sheet *sheet, plane_reader *r, const clr_span *spans) {
     }
 }
 
-static void add_page(clr_sheet *sheet, const clr_page *page) {
+static void add_page(clr_sheet *sheet, const clr_page *page, const clr_page *next) {
     const clr_span *spans = page->head.spans;
     plane_reader r;
     u64 words[PAGE_CELLS];
-    begin_reading(&r, page);
+    if (!sheet->memory) sheet->memory = malloc((size_t)clr_page_bytes(page));
+    begin_reading(&r, page, next, sheet->memory);
     for (int k = 0; k < PAGE_CELLS / 64; k++) sheet->head.slots[k] |= page->head.slots[k];
     if (spans[PART_FLAGS].planes) {
         u64 *restrict flags = clr_sheet_words(sheet, PART_FLAGS);
@@ -111,12 +119,12 @@ static void add_page(clr_sheet *sheet, const clr_page *page) {
 }
 
 /* The words are the parts in their order. A digit is the first of two limbs. */
-static void unpack(const clr_page *page, const cell_form *form, u64 *table) {
+static void unpack(const clr_page *page, const clr_page *next, const cell_form *form, u64 *table) {
     plane_reader r;
-    begin_reading(&r, page);
+    begin_reading(&r, page, next, NULL);
     for (int part = 0; part < WORD_PARTS; part++)
         if (part == PART_FLAGS || form->fields & FIELD_OF_PART(part))
-            read_words(&r, page->head.spans[part], table + (i64)part * PAGE_CELLS);
+            read_words(&r, page->head.spans[part], table + (i64)part * TABLE_ROW_WORDS);
         else
             r.next += (i64)page->head.spans[part].planes * r.cells;
     for (int of = 0; of < CELL_SUMS; of++) {
@@ -125,9 +133,9 @@ static void unpack(const clr_page *page, const cell_form *form, u64 *table) {
         if (!sum.limbs) r.next += (i64)planes * r.cells;
         for (int limb = 0; limb < sum.limbs; limb += 2) {
             const u32 *restrict digits = next_plane(&r);
-            u64 *restrict row = table + (i64)(sum.word + limb) * PAGE_CELLS;
+            u64 *restrict row = table + (i64)(sum.word + limb) * TABLE_ROW_WORDS;
             if (limb < sum.limbs - 1)
-                EACH_SLOT(k) row[k] = digits[k], row[PAGE_CELLS + k] = 0;
+                EACH_SLOT(k) row[k] = digits[k], row[TABLE_ROW_WORDS + k] = 0;
             else
                 EACH_SLOT(k) row[k] = (u64)(i32)digits[k];
         }
@@ -155,8 +163,8 @@ static void carry_sum(clr_sheet *sheet, int of) {
         i64 *restrict row = clr_sheet_row(sheet, of, place);
         const bool is_top = place == span->place + span->planes - 1;
         if (is_top && (fits_a_digit(row) || place == END_PLACE - 1)) return;
-        i64 *restrict next = clr_sheet_row(sheet, of, place + 1);
-        EACH_SLOT(k) next[k] += row[k] >> 32, row[k] &= 0xffffffff;
+        i64 *restrict above = clr_sheet_row(sheet, of, place + 1);
+        EACH_SLOT(k) above[k] += row[k] >> 32, row[k] &= 0xffffffff;
     }
 }
 
@@ -222,7 +230,8 @@ INLINE void write_planes(clr_page *page, const clr_sheet *sheet) {
 
 static clr_page *pack(clr_sheet *sheet) {
     const bool is_due = !sheet->failure && trim_sheet(sheet);
-    clr_page *page = is_due ? clr_new_page(&sheet->head) : NULL;
+    clr_page *page = is_due ? clr_new_page(&sheet->head, sheet->memory) : NULL;
+    if (is_due) sheet->memory = NULL;
     if (page) write_planes(page, sheet);
     if (is_due && !page) clr_fail_sheet(sheet, CLR_NO_MEMORY, NO_MEMORY_FOR_STATE);
     sheet->head = (clr_page_head){.number = BLANK};

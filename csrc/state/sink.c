@@ -17,19 +17,20 @@ clr_status clr_open_sink(clr_sink *sink, clr_error *error) {
     sink->held = malloc((size_t)(earlier->page_count + 1) * sizeof *sink->held);
     if (!sink->held) return clr_no_memory(error);
     for (i64 k = 0; k < earlier->page_count; k++)
-        atomic_init(&sink->held[k], shared(earlier->pages[k]));
+        atomic_init(&sink->held[k], earlier->pages[k]);
     return CLR_OK;
 }
 
 void clr_close_sink(clr_sink *sink) {
     for (i64 k = 0; sink->held && k < sink->earlier->page_count; k++)
-        clr_release_page(sink->held[k]);
+        if (sink->held[k] != sink->earlier->pages[k]) clr_release_page(sink->held[k]);
     free((void *)sink->held);
     free(sink->taken);
     clr_clear_list(&sink->loose);
     for (clr_sheet *sheet = sink->idle_sheets, *next = NULL; sheet; sheet = next) {
         next = sheet->next;
         clr_clear_list(&sheet->loose);
+        free(sheet->memory);
         free(sheet);
     }
 }
@@ -75,28 +76,32 @@ static void list_entries(assembly *a) {
     i64 loose = a->count;
     a->count += sink->earlier->page_count;
     for (i64 k = sink->earlier->page_count - 1; k >= 0; k--) {
-        const i64 number = sink->earlier->pages[k]->head.number;
+        clr_page *page = sink->held[k], *old = sink->earlier->pages[k];
+        const i64 number = old->head.number;
         for (; loose > 0 && a->entries[loose - 1].number > number; loose--)
             a->entries[loose + k] = a->entries[loose - 1];
-        a->entries[loose + k] = (entry){number, sink->held[k]};
+        a->entries[loose + k] = (entry){number, page == old ? shared(old) : page};
     }
     free((void *)sink->held);
     sink->held = NULL;
+}
+
+static bool is_repeat(const assembly *a, i64 k) {
+    return k > 0 && k < a->count && a->entries[k].number == a->entries[k - 1].number;
 }
 
 /* Replaces the pages from `first` on that have its number by their sum. */
 static void merge_entries(const assembly *a, i64 first, clr_sheet *sheet) {
     sheet->head.number = a->entries[first].number;
     for (i64 k = first; k < a->count && a->entries[k].number == sheet->head.number; k++) {
-        if (a->entries[k].page) clr_best_sheet_loops()->add_page(sheet, a->entries[k].page);
+        const bool is_last = !is_repeat(a, k + 1);
+        if (a->entries[k].page)
+            clr_best_sheet_loops()->add_page(sheet, a->entries[k].page,
+                                             is_last ? NULL : a->entries[k + 1].page);
         clr_release_page(a->entries[k].page);
         a->entries[k].page = NULL;
     }
     a->entries[first].page = clr_pack_sheet(sheet);
-}
-
-static bool is_repeat(const assembly *a, i64 k) {
-    return k > 0 && k < a->count && a->entries[k].number == a->entries[k - 1].number;
 }
 
 static clr_status merge_share(void *context, i64 share, int worker, clr_error *error) {

@@ -36,7 +36,8 @@ typedef struct clr_sink {
     atomic_bool has_empty; /* the loops have left some cell without a count and without a mark */
 
     /* Its own */
-    _Atomic(clr_page *) *held; /* at first the earlier pages; null while a sheet has taken one */
+    _Atomic(clr_page *) *held; /* borrows the earlier pages, and owns those that replace them; null while
+ a sheet has taken one */
     clr_page_list loose;       /* to be merged with those */
     clr_sheet *idle_sheets;
     pthread_mutex_t lock; /* of those two */
@@ -67,6 +68,7 @@ struct clr_sheet {
     u64 words[WORD_PARTS][PAGE_CELLS];
     i64 rows[CELL_SUMS][PLACES][PAGE_CELLS]; /* digits that are not yet carried */
     clr_page_head head;                      /* its spans are those in use */
+    void *memory; /* for the packed page, taken early so that it can be prefetched; or null */
     clr_sink *sink;
     clr_page_list loose;
     const char *failure; /* the first one, which clr_return_sheet() reports; or null */
@@ -112,17 +114,22 @@ INLINE void clr_raise_key(u64 *keys, u64 *positions, int slot, u64 key, u64 posi
 
 /* ---- The loops: a build of host_kernels.c ---- */
 
+/* From one row of an unpacked page to the next. A power of two would crowd them in the cache. */
+enum { TABLE_ROW_WORDS = PAGE_CELLS + 8 };
+
 struct clr_strip_job;
 
 typedef struct clr_sheet_loops {
     int lanes;
-    void (*add_page)(clr_sheet *sheet, const clr_page *page);
+
+    /* This and unpack() prefetch the page that is likely to be `next`, which may be null. */
+    void (*add_page)(clr_sheet *sheet, const clr_page *page, const clr_page *next);
 
     /* Clears the sheet. Null if all on it was zeros, or if the sheet has failed. */
     clr_page *(*pack)(clr_sheet *sheet);
 
     /* Writes a page as a table that has a row for each word, and a cell for each slot. */
-    void (*unpack)(const clr_page *page, const cell_form *form, u64 *table);
+    void (*unpack)(const clr_page *page, const clr_page *next, const cell_form *form, u64 *table);
 
     /* Adds some groups of a strip, which starts at that column. */
     void (*add_frames)(clr_sheet *sheet, const struct clr_strip_job *job, i64 first_column);

@@ -35,7 +35,8 @@ INLINE bool find_factors(additions *a, const tile_job *j, tile_memory m, batch_p
     const i64 span = j->table.form.exponent_span[operand];
     const i64 least_steps = j->table.form.least_exponent[operand] - LEAST_EXPONENT(FLOAT_OF(type));
     /* Rows that lie apart are too short for the processor to see what comes next. */
-    const i64 ahead = j->rows_inner ? 2 * BATCH_ITEMS * step : 2 * j->at[operand].outer;
+    const bool is_one_run = j->rows_inner || j->outer == 1;
+    const i64 ahead = is_one_run ? 2 * BATCH_ITEMS * step : 2 * j->at[operand].outer;
     longs specials = SPLAT(i64, 0);
     for (int k = p.first; k < p.end; k += LANES, at += LANES * step) {
         PREFETCH((size_t)at + (size_t)ahead, 2);

@@ -36,16 +36,9 @@ INLINE ball read_limbs(const table_form *t, const u64 *cells, int lanes, sum_for
     return b;
 }
 
-INLINE void read_cells(ball_view *v, const table_form *t, const u64 *cells, int lanes) {
-    const cell_form *form = &t->form;
-    const longs flags = load_words(cells, t->cell_step, lanes);
-    clear_view(v);
-    if (form->count)
-        v->count = real_of(load_words(cells + form->count * t->word_step, t->cell_step, lanes));
+INLINE void read_specials(ball_view *v, longs flags) {
     NO_UNROLL
     for (int of = 0; of < CELL_SUMS; of++) {
-        if (form->fields & FIELD_SUM(of)) v->sums[of] = read_limbs(t, cells, lanes, form->sums[of]);
-        if (!ANY(flags)) continue;
         const longs own = flags >> SPECIALS_SHIFT(of);
         v->specials[of] = nan_where((own & SPECIAL_NAN) != 0) +
                           kept(UNBOUNDED, (own & SPECIAL_POSITIVE_INFINITY) != 0) -
@@ -53,25 +46,50 @@ INLINE void read_cells(ball_view *v, const table_form *t, const u64 *cells, int 
     }
 }
 
+/* Each step goes through all vectors, so that the processor works on several at once. */
+INLINE void read_cells(moments *s, int vectors, const table_form *t, const u64 *cells, int lanes) {
+    const cell_form *form = &t->form;
+    const i64 step = LANES * t->cell_step;
+    for (int k = 0; k < vectors; k++) {
+        ball_view *v = &s[k].view;
+        const longs flags = load_words(cells + k * step, t->cell_step, lanes);
+        clear_view(v);
+        v->specials[OF_XX] = v->specials[OF_YY] = REALS(0);
+        if (ANY(flags)) read_specials(v, flags);
+        if (form->count)
+            v->count = real_of(
+                load_words(cells + k * step + form->count * t->word_step, t->cell_step, lanes));
+    }
+    NO_UNROLL
+    for (int of = 0; of < CELL_SUMS; of++)
+        for (int k = 0; form->fields & FIELD_SUM(of) && k < vectors; k++)
+            s[k].view.sums[of] = read_limbs(t, cells + k * step, lanes, form->sums[of]);
+}
+
 static i64 finish_in_lanes(const finish_job *j, u64 *table, u32 first, u32 end) {
+    enum { MOST_VECTORS = 8 };
     const table_form *t = &j->table;
     const u32 run = j->gap ? j->run : end;
     i64 redone = 0;
-    for (u32 index = first, lanes = 0; index < end; index += lanes) {
-        lanes = (u32)lesser(LANES, lesser(end - index, run - index % run));
+    for (u32 index = first, count = 0; index < end; index += count) {
+        const i64 left = lesser(end - index, run - index % run);
+        const int lanes = (int)lesser(LANES, left), vectors = (int)lesser(MOST_VECTORS, left / lanes);
+        count = (u32)(vectors * lanes);
         u64 *cells = table + index * t->cell_step;
-        for (u32 lane = 0; t->copies > 1 && lane < lanes; lane++)
-            merge_copies(t, cells + lane * t->cell_step, false);
-        moments s;
+        for (u32 k = 0; t->copies > 1 && k < count; k++)
+            merge_copies(t, cells + k * t->cell_step, false);
+        moments s[MOST_VECTORS];
         if (lanes == LANES)
-            read_cells(&s.view, t, cells, LANES);
+            read_cells(s, vectors, t, cells, LANES);
         else
-            read_cells(&s.view, t, cells, (int)lanes);
+            read_cells(s, 1, t, cells, lanes);
         const i64 place = index + index / run * j->gap;
-        for (unsigned due = deliver_moments(&s, j, place, 1, (int)lanes); due; due &= due - 1) {
-            const int lane = __builtin_ctz(due);
-            clr_finish_cell(j, cells + lane * t->cell_step, place + lane);
-            redone++;
+        for (int k = 0; k < vectors; k++) {
+            unsigned due = deliver_moments(&s[k], j, place + (i64)k * LANES, 1, lanes);
+            for (; due; due &= due - 1, redone++) {
+                const int cell = k * LANES + __builtin_ctz(due);
+                clr_finish_cell(j, cells + cell * t->cell_step, place + cell);
+            }
         }
     }
     return redone;
