@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from clreduce._core import Partial, _Observer, _Options
 
 # With more, the speed of the plain loops along the reduced axes repays what they cost an output.
-_MOST_FRAMES = 32
+_MOST_FRAMES, _MOST_FRAMES_WITH_SQUARES = 96, 256
 _LEAST_OUTPUTS = 8  # that the core's loop for frames takes
 
 # The statistic that merges the results of another, where that is not the same one.
@@ -127,7 +127,8 @@ def _readings_of(request: Request, block: Block) -> list[Request]:
 def _is_few_frames(request: Request, block: Block) -> bool:
     """Whether the block would be reduced on the host, and has few rows of many outputs."""
     x, rows = block.x, request.slice_items(block.x.shape)
-    if not (0 < rows <= _MOST_FRAMES and isinstance(x, np.ndarray)):
+    most = _MOST_FRAMES_WITH_SQUARES if "xx" in request.statistic.fields else _MOST_FRAMES
+    if not (0 < rows <= most and isinstance(x, np.ndarray)):
         return False
     if x.size < rows * max(rows, _LEAST_OUTPUTS):
         return False

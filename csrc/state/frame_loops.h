@@ -25,6 +25,15 @@ typedef struct {
 
 INLINE void add_vector(void *to, longs terms) { STORE(i64, LOAD(i64, to) + terms, to); }
 
+/* Asked for all at once, most of the lines would hold up the loops. */
+INLINE void fetch_some(clr_sheet *sheet) {
+    for (int line = 0; line < 8 && sheet->unfetched_bytes > 0; line++) {
+        sheet->unfetched_bytes -= 64;
+        PREFETCH((uintptr_t)sheet->earlier_page + (uintptr_t)sheet->unfetched_bytes, 2);
+        PREFETCH((uintptr_t)sheet->memory + (uintptr_t)sheet->unfetched_bytes, 2);
+    }
+}
+
 /* ---- Reading ---- */
 
 /* Each vector of the part has so many `lanes`. */
@@ -107,6 +116,7 @@ INLINE void list_terms(additions *a, const cell_form *form, int of, int items) {
 OUTLINE void add_terms(additions *a, const frame *f, int of) {
     const cell_form *form = &f->j->table.form;
     const int pieces = TERM_PIECES(form->element, degree_of(of, is_weighted(form->fields)));
+    fetch_some(f->sheet);
     list_terms(a, form, of, f->part.end);
     u32 least = UINT32_MAX; /* where the -1 of a zero comes last */
     i32 greatest = -1;
@@ -117,6 +127,7 @@ OUTLINE void add_terms(additions *a, const frame *f, int of) {
     for (i64 limb = least; limb <= greatest; limb++) {
         for (int piece = 0; piece < pieces; piece++) {
             i64 *row = clr_sheet_row(f->sheet, of, (int)limb + LOWEST_PLACE + piece) + f->slot;
+            fetch_some(f->sheet);
             EACH_VECTOR(k, f) {
                 const longs starts_here = LOAD(i64, a->limbs + k) == limb;
                 add_vector(row + k, LOAD(i64, a->pieces[piece] + k) & starts_here);
@@ -129,6 +140,7 @@ OUTLINE void add_terms(additions *a, const frame *f, int of) {
 
 INLINE void add_batch_of(additions *a, const frame *f) {
     const int fields = f->j->table.form.fields;
+    fetch_some(f->sheet);
     read_frame(a, f);
     u64 *counts = clr_sheet_words(f->sheet, PART_COUNT) + f->slot;
     EACH_VECTOR(k, f) add_vector(counts + k, -LOAD(i64, a->counts + k));

@@ -68,7 +68,7 @@ static void end_page(clr_sheet *sheet) {
     const i64 at = clr_find_page(earlier, number);
     const bool is_held = at < earlier->page_count && earlier->pages[at]->head.number == number;
     clr_page *old = is_held ? atomic_exchange(&sink->held[at], NULL) : NULL;
-    if (old) clr_best_sheet_loops()->add_page(sheet, old, clr_page_at(earlier, at + 1));
+    if (old) clr_best_sheet_loops()->add_page(sheet, old, NULL);
     clr_page *page = clr_pack_sheet(sheet);
     if (old)
         atomic_store_explicit(&sink->held[at], page, memory_order_release);
@@ -89,9 +89,21 @@ clr_status clr_return_sheet(clr_sheet *sheet, clr_error *error) {
     return status;
 }
 
+static void begin_page(clr_sheet *sheet, i64 number) {
+    const clr_partial *earlier = sheet->sink->earlier;
+    const i64 at = clr_find_page(earlier, number);
+    const clr_page *page = sheet->earlier_page = clr_page_at(earlier, at);
+    PREFETCH(clr_page_at(earlier, at + 1), 2);
+    sheet->head.number = number;
+    sheet->unfetched_bytes = page && page->head.number == number ? clr_page_bytes(page) : 0;
+    if (sheet->unfetched_bytes && !sheet->memory) sheet->memory = malloc((size_t)sheet->unfetched_bytes);
+}
+
 int clr_turn_to(clr_sheet *sheet, i64 key, int count) {
-    if (sheet->head.number != key / PAGE_CELLS) end_page(sheet);
-    sheet->head.number = key / PAGE_CELLS;
+    if (sheet->head.number != key / PAGE_CELLS) {
+        end_page(sheet);
+        begin_page(sheet, key / PAGE_CELLS);
+    }
     const int first = (int)(key % PAGE_CELLS);
     for (int slot = first, bits = 0; slot < first + count; slot += bits) {
         bits = (int)lesser(first + count - slot, 64 - slot % 64);

@@ -3,8 +3,6 @@
 #ifndef CLR_STATE_SHEET_LOOPS_H
 #define CLR_STATE_SHEET_LOOPS_H
 
-#include <stdlib.h>
-
 #include "state/sheet.h"
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `k` */
@@ -21,16 +19,15 @@ INLINE void list_slots(const clr_page *page, u8 *slots) {
 
 typedef struct {
     const u32 *next;
-    uintptr_t ahead[2]; /* from there to the same place in what is to be prefetched */
+    uintptr_t ahead; /* from there to the same place in the next page */
     int cells;
     u8 slots[PAGE_CELLS];
     u32 spread[PAGE_CELLS];
 } plane_reader;
 
-INLINE void begin_reading(plane_reader *r, const clr_page *page, const clr_page *next, const void *packed) {
+INLINE void begin_reading(plane_reader *r, const clr_page *page, const clr_page *next) {
     r->next = page->digits;
-    r->ahead[0] = next ? (uintptr_t)next - (uintptr_t)page : 0;
-    r->ahead[1] = packed ? (uintptr_t)packed - (uintptr_t)page : 0;
+    r->ahead = next ? (uintptr_t)next - (uintptr_t)page : 0;
     PREFETCH(next, 2);
     r->cells = page->cells;
     list_slots(page, r->slots);
@@ -40,7 +37,7 @@ INLINE void begin_reading(plane_reader *r, const clr_page *page, const clr_page 
 /* With a digit for each slot. It lasts until the next plane is read. */
 INLINE const u32 *next_plane(plane_reader *r) {
     const u32 *digits = r->next;
-    for (int k = 0; k < r->cells; k += 16) for (int which = 0; which < 2; which++) PREFETCH((uintptr_t)(digits + k) + r->ahead[which], 2);
+    for (int k = 0; r->ahead && k < r->cells; k += 16) PREFETCH((uintptr_t)(digits + k) + r->ahead, 2);
     r->next += r->cells;
     if (r->cells == PAGE_CELLS) return digits;
     for (int k = 0; k < r->cells; k++) r->spread[r->slots[k]] = digits[k];
@@ -91,8 +88,7 @@ static void add_page(clr_sheet *sheet, const clr_page *page, const clr_page *nex
     const clr_span *spans = page->head.spans;
     plane_reader r;
     u64 words[PAGE_CELLS];
-    if (!sheet->memory) sheet->memory = malloc((size_t)clr_page_bytes(page));
-    begin_reading(&r, page, next, sheet->memory);
+    begin_reading(&r, page, next);
     for (int k = 0; k < PAGE_CELLS / 64; k++) sheet->head.slots[k] |= page->head.slots[k];
     if (spans[PART_FLAGS].planes) {
         u64 *restrict flags = clr_sheet_words(sheet, PART_FLAGS);
@@ -121,7 +117,7 @@ static void add_page(clr_sheet *sheet, const clr_page *page, const clr_page *nex
 /* The words are the parts in their order. A digit is the first of two limbs. */
 static void unpack(const clr_page *page, const clr_page *next, const cell_form *form, u64 *table) {
     plane_reader r;
-    begin_reading(&r, page, next, NULL);
+    begin_reading(&r, page, next);
     for (int part = 0; part < WORD_PARTS; part++)
         if (part == PART_FLAGS || form->fields & FIELD_OF_PART(part))
             read_words(&r, page->head.spans[part], table + (i64)part * TABLE_ROW_WORDS);

@@ -68,7 +68,12 @@ struct clr_sheet {
     u64 words[WORD_PARTS][PAGE_CELLS];
     i64 rows[CELL_SUMS][PLACES][PAGE_CELLS]; /* digits that are not yet carried */
     clr_page_head head;                      /* its spans are those in use */
-    void *memory; /* for the packed page, taken early so that it can be prefetched; or null */
+
+    /* The earlier page, and memory for the packed one, for slow loops to prefetch as they go. */
+    const clr_page *earlier_page;
+    void *memory;
+    i64 unfetched_bytes;
+
     clr_sink *sink;
     clr_page_list loose;
     const char *failure; /* the first one, which clr_return_sheet() reports; or null */
