@@ -114,6 +114,7 @@ class Partial:
 
 # For a View, any tuple of its fields will do. So will (CUDA array, the exchange API of its type,
 # whether to wait for its stream), which is as borrow() but makes no Python object.
+# A list is the dense pieces of one real column, for the host to reduce along it without an `out`.
 _Operand: TypeAlias = NDArray[Any] | View
 
 # on_run(device: its index, else its fields, or None for the host; kernel, vector_width,

@@ -29,11 +29,11 @@ def check_label_dtype(dtype: np.dtype[Any], argument: str) -> None:
         )
 
 
-def label_contents(obj: Any, argument: str) -> Contents:
+def label_contents(obj: Any, argument: str, in_blocks: bool = False) -> Contents:
     if isinstance(obj, (list, tuple)) and not obj:
         return Contents(np.zeros(0, np.intp))
     try:
-        contents = unpack(obj, argument)
+        contents = unpack(obj, argument, in_blocks)
     except TypeError:
         if not is_dask(obj) and np.asarray(obj).dtype.kind == "O":
             check_label_dtype(np.dtype(object), argument)
@@ -114,11 +114,16 @@ class Groups:
             if count is None:
                 raise ValueError("Dask labels need a size: pass clreduce.Groups(labels, size=...)")
             return cls._holding(copy.copy(labels), count)
-        own = np.array(on_host(labels_of(labels, "labels")))  # What is checked cannot change.
-        count = checked_size(own, count, "labels")
-        if own.dtype.kind == "i":
-            np.maximum(own, -1, out=own)
-        return cls._holding(own.astype(np.int32 if count < 2**31 else np.int64, copy=False), count)
+        given = on_host(labels_of(labels, "labels"))
+        count = checked_size(given, count, "labels")
+        own = np.empty(given.shape, np.int32 if count < 2**31 else np.int64)
+        flags: Any = ["external_loop", "buffered", "zerosize_ok"]
+        modes: Any = [["readonly"], ["writeonly"]]
+        # In short runs, between which Ctrl-C can come.
+        with np.nditer((given, own), flags, modes, buffersize=1 << 16) as runs:
+            for run, copied in runs:
+                copied[...] = np.maximum(run, -1) if run.dtype.kind == "i" else run
+        return cls._holding(own, count)
 
     @classmethod
     def from_offsets(cls, offsets: Any) -> Groups:

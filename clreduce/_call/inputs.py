@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from clreduce._call import arguments, dtypes
-from clreduce._call.groups import Groups, checked_size, labels_of
+from clreduce._call.groups import Groups, checked_size, label_contents, labels_of
+from clreduce._call.stored_labels import StoredLabels
 from clreduce._containers import Contents, units, unpack
 from clreduce._containers.kinds import is_dask, is_masked
 from clreduce._devices import layout
@@ -81,16 +82,23 @@ def placed_along(array: Any, axes: Shape, ndim: int) -> Any:
 class Labels(NamedTuple):
     """The checked `by` of a call."""
 
-    values: Any  # an operand or a Dask array, whose shape is that of the reduced axes; or offsets
+    values: Any  # an operand, a Dask array or stored ones, along the reduced axes; or offsets
     size: int  # the number of groups
     are_offsets: bool = False
     prepared: Groups | None = None  # which keeps copies of the values on devices
 
     @classmethod
-    def of(cls, by: Any, lengths: Shape) -> Labels:
-        """`lengths` are those of the reduced axes. Dask has NaN for one that it does not know."""
+    def of(cls, by: Any, lengths: Shape, in_blocks: bool = False) -> Labels:
+        """`lengths` are those of the reduced axes. Dask has NaN for one that it does not know.
+
+        If the data is read `in_blocks`, the labels may be too.
+        """
         groups = Groups(by) if is_dask(by) else by if isinstance(by, Groups) else None
-        values: Any = labels_of(by, "by") if groups is None else groups._values
+        if groups is None:
+            given = label_contents(by, "by", in_blocks)
+            values: Any = StoredLabels(given.source) if given.source else labels_of(given, "by")
+        else:
+            values = groups._values
         if not is_dask(values) and math.isnan(sum(lengths)):
             raise ValueError("by needs known chunk sizes; call the array's compute_chunk_sizes()")
         if groups is not None and groups._are_offsets:
@@ -103,6 +111,8 @@ class Labels(NamedTuple):
             raise ValueError(
                 f"by has shape {values.shape}, but the reduced axes have the lengths {lengths}"
             )
+        if isinstance(values, StoredLabels):
+            return cls(values, values.size())
         if groups is None:
             return cls(values, checked_size(values, None, "by"))
         return cls(values, groups.size, groups._are_offsets, groups)

@@ -26,7 +26,8 @@ def with_keywords(
     ndim, placed = len(shape), [Placed(*each) for each in data.items()]
     keywords = [Placed("where", where)]
     if by is not None:
-        labels = Labels.of(by, tuple(shape[at] for at in axes))
+        in_blocks = not inputs.is_lazy and inputs.source() is not None
+        labels = Labels.of(by, tuple(shape[at] for at in axes), in_blocks)
         keywords.append(along("by", by, axes, ndim))
     if weights is not None:
         factors = opened_real(weights, "weights")

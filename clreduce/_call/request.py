@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -115,6 +116,12 @@ class Request(NamedTuple):
     def element(self) -> np.dtype[Any]:
         """The dtype that the elements count in."""
         return self.options.get("convert", self.options.get("common", self.operand_dtypes[0]))
+
+    @property
+    def names_no_device(self) -> bool:
+        """Whether data in host memory would be reduced there."""
+        device = self.device or os.environ.get("CLREDUCE_DEVICE") or "host"
+        return self.vector is None and device.lower() == "host"
 
     @property
     def too_few(self) -> float | None:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from clreduce._call.inputs import Labels
+from clreduce._call.stored_labels import StoredLabels
 from clreduce._devices.views import on_host
 
 if TYPE_CHECKING:
@@ -100,7 +101,9 @@ class Rows:
             self._bound_groups(labels, row_items)
 
     def _bound_groups(self, labels: Labels, row_items: int) -> None:
-        if labels.are_offsets:
+        if isinstance(labels.values, StoredLabels):  # They are not to be read for this.
+            first, last = self.first_groups, self.last_groups + labels.size
+        elif labels.are_offsets:
             first = np.searchsorted(labels.values, self.starts * row_items, "right") - 1
             last = np.searchsorted(labels.values, self.stops * row_items - 1, "right") - 1
         else:

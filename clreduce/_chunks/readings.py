@@ -8,7 +8,6 @@ for each output.
 from __future__ import annotations
 
 import math
-import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from clreduce._call.request import Request
 from clreduce._call.statistics import STATISTICS
 from clreduce._containers.times import is_time
 from clreduce._devices import observe
-from clreduce._devices.views import kind_of, on_host
+from clreduce._devices.views import View, kind_of, on_host
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -132,10 +131,8 @@ def _is_few_frames(request: Request, block: Block) -> bool:
         return False
     if x.size < rows * max(rows, _LEAST_OUTPUTS):
         return False
-    device = request.device or os.environ.get("CLREDUCE_DEVICE") or "host"
     is_declared = np.can_cast(x.dtype, request.operand_dtypes[0], "equiv")
-    is_on_host = request.vector is None and device.lower() == "host"
-    return is_on_host and is_declared and not request.statistic.takes_magnitudes
+    return request.names_no_device and is_declared and not request.statistic.takes_magnitudes
 
 
 def _among_own_groups(block: Block) -> tuple[Block, NDArray[np.int64]]:
@@ -189,17 +186,17 @@ def _picked(request: Request, block: Block, positions: NDArray[np.intp]) -> Bloc
 
     Dask may have widened some blocks, so the elements get a dtype that any block's would.
     """
-    if not isinstance(block.x, np.ndarray):
+    if isinstance(block.x, View):
         raise TypeError(
             f"{request.statistic.called} needs a Dask array whose blocks are in host memory"
         )
 
     def pick(array: Any) -> NDArray[Any]:
         if len(request.axes) != 1:
-            return np.asarray(array.flat[positions])
+            return np.asarray(on_host(array).flat[positions])
         kept = request.kept_shape(array.shape)
         indices = np.expand_dims(positions.reshape(kept), request.axes)
-        return np.take_along_axis(array, indices, request.axes[0]).ravel()
+        return np.take_along_axis(on_host(array), indices, request.axes[0]).ravel()
 
     declared = request.element
     widest = "f8" if kind_of(declared) == "f" else "u8" if declared.char in "LQ" else "i8"

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from clreduce._call.inputs import Inputs
+from clreduce._call.stored_labels import StoredLabels
 from clreduce._chunks import plan
 from clreduce._chunks.plan import Batch
 from clreduce._containers import Contents
@@ -31,7 +32,8 @@ _Note = TypeVar("_Note")
 # Small enough for the allocator to reuse one block's memory for the next, and for a large cache.
 BLOCK_BYTES = 1 << 24
 
-# A partial state costs time for each output, so a block with many of them may be larger.
+# A partial state costs time for each output, so a block with many of them may be larger. With groups
+# it is not, since their rows may have to be joined.
 _MANY_OUTPUTS, _LARGER = 1 << 10, 2
 
 # Where the chunks allow: a result is put together from parts of at most so many columns.
@@ -60,11 +62,11 @@ def _chunk_of(source: Source, room: int) -> Shape:
     return tuple(map(min, chunk, shape))
 
 
-def _block_of(least: Shape, shape: Shape, axes: Shape, room: int) -> Shape:
-    """A multiple of the `least` block, which grows along the reduced `axes` first."""
-    kept = tuple(axis for axis in range(len(shape)) if axis not in axes)
-    many_outputs = math.prod(least[axis] for axis in kept) >= _MANY_OUTPUTS
-    block = _grown(least, shape, axes, room * _LARGER if many_outputs else room)
+def _block_of(least: Shape, shape: Shape, request: Request, room: int) -> Shape:
+    """A multiple of the `least` block, which grows along the reduced axes first."""
+    axes, kept = request.axes, request.kept_shape(tuple(range(len(shape))))
+    is_larger = request.groups is None and math.prod(request.kept_shape(least)) >= _MANY_OUTPUTS
+    block = _grown(least, shape, axes, room * _LARGER if is_larger else room)
     slice_items = math.prod(block[axis] for axis in axes)
     return _grown(block, shape, kept, min(room, _MOST_COLUMNS * slice_items))
 
@@ -89,14 +91,33 @@ class _Worker(threading.Thread):
             self._future.set_exception(error)
 
 
-def _reader(array: Contents, shape: Shape) -> Callable[[Key], Contents]:
+def _reader(array: Contents, shape: Shape, in_place: bool = False) -> Callable[[Key], Contents]:
     """Blocks are in host memory, so an array on a device has to join them."""
     if (source := array.source) and source.shape == shape:
-        return lambda key: Contents(*source.read(key), source.masked, array.unit)
+        read = source.read_in_place if in_place else source.read
+        return lambda key: Contents(*read(key), source.masked, array.unit)
     whole = array.whole()
     elements = np.broadcast_to(on_host(whole.elements), shape)
     mask = None if whole.mask is None else np.broadcast_to(on_host(whole.mask), shape)
     return whole._replace(elements=elements, mask=mask).sliced
+
+
+def _own_edges(request: Request, inputs: Inputs, least: Shape | None) -> tuple[Any, bool]:
+    """Any edges that the source prefers, and whether columns are then read in place."""
+    source, axes = inputs.source(), request.axes
+    sources = [each.source for each in inputs.arrays if each.source]
+    if inputs.labels and isinstance(inputs.labels.values, StoredLabels):
+        sources.append(inputs.labels.values.source)
+    if not source or "windows" in request.options or not all(each.in_memory for each in sources):
+        return None, False
+    kinds = {dtype.kind for dtype in (*request.operand_dtypes, request.element)}
+    in_place = 0 in axes and request.names_no_device and "c" not in kinds
+    edges = source.own_edges(axes, in_place)
+    if not edges or any(
+        len(own) > 2 and wanted > 1 for own, wanted in zip(edges, least or (), strict=False)
+    ):
+        return None, False
+    return edges, in_place and all(len(own) - 1 == own[-1] for own in edges[1:])
 
 
 class Part(NamedTuple):
@@ -114,9 +135,14 @@ class Walk:
         source, shape = inputs.source(), inputs.shape
         assert source
         self._request, self._shape, self._in_memory = request, shape, source.in_memory
-        self._readers = [_reader(each, shape) for each in inputs.operands]
+        own_edges, in_place = _own_edges(request, inputs, least)
+        self._readers = [_reader(each, shape, in_place) for each in inputs.operands]
         self._read_where = inputs.where and _reader(inputs.where, shape)
-        self._labels = inputs.labels and inputs.labels.on_host()
+        self._labels = labels = inputs.labels
+        if labels and isinstance(labels.values, StoredLabels):
+            self._labels = labels._replace(values=StoredLabels(labels.values.source, in_place))
+        elif labels:
+            self._labels = labels.on_host()
         self._item_bytes = sum(dtype.itemsize for dtype in request.operand_dtypes)
         self._pieces = observe.Pieces(math.prod(shape) * self._item_bytes)
 
@@ -125,9 +151,8 @@ class Walk:
         self._chunk = _chunk_of(source, self._room)
         lengths = zip(least or self._chunk, self._chunk, shape, strict=True)
         first = tuple(min(-(-wanted // unit) * unit, whole) for wanted, unit, whole in lengths)
-        self._block = _block_of(first, shape, request.axes, self._room)
-        edges = (not least and source.own_edges(request.axes)) or map(_edges, shape, self._block)
-        self._cuts = list(map(plan.cuts_between, edges))
+        self._block = _block_of(first, shape, request, self._room)
+        self._cuts = list(map(plan.cuts_between, own_edges or map(_edges, shape, self._block)))
         self._rows: plan.Rows | None = None  # once some cohort needs it
 
     def boxes(self) -> list[Key]:
@@ -165,8 +190,8 @@ class Walk:
         runs = 1 + np.count_nonzero((np.diff(cohorts) != 0) | (np.diff(units) != 1))
         return bool(
             read_rows <= _MOST_REREADING * rows.edges[-1]
-            and read_rows * _COHORT_RUNS >= runs * block_rows / _LARGER
-            and read_rows * 2 * _LARGER >= np.unique(cohorts).size * block_rows
+            and read_rows * _COHORT_RUNS >= runs * block_rows
+            and read_rows * 2 >= np.unique(cohorts).size * block_rows
         )
 
     def batches(self, part: Part) -> list[Batch]:
@@ -186,7 +211,7 @@ class Walk:
 
     def read(self, batch: Batch, groups: range | None) -> tuple[Inputs, _Observer]:
         """One block, and the observer for any pass over it."""
-        on_run, _ = self._pieces.observer(math.prod(batch.shape) * self._item_bytes)  # It reports.
+        on_run, on_progress = self._pieces.observer(math.prod(batch.shape) * self._item_bytes)
 
         def gather(read: Callable[[Key], Contents]) -> Contents:
             return joined(list(map(read, batch.keys)), self._request.group_axis)
@@ -196,7 +221,8 @@ class Walk:
         labels = batch.labels(self._labels, groups) if self._labels and groups is not None else None
         if self._request.masked:
             operands = tuple(each._replace(masked=True) for each in operands)
-        return Inputs(batch.shape, operands, where, labels), (on_run, None)
+        observer = on_run, on_progress if self._in_memory else None  # Else another thread works.
+        return Inputs(batch.shape, operands, where, labels), observer
 
     def each(
         self,

@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from clreduce import _core
 from clreduce._containers import integers, times
 from clreduce._containers.contents import Contents, Source
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from clreduce._containers.contents import Block, Key
     from clreduce._devices.layout import Shape
 
-# Pieces of at least this many rows, on average, are reduced where they lie. Others are gathered.
+# Pieces of at least this many rows, on average, repay a call each. Others are gathered.
 LONG_PIECE_ROWS = 1 << 14
 
 
@@ -53,6 +56,34 @@ def check_promotion(values: Any, missing: Any, dtype: np.dtype[Any], argument: s
     check(values, missing, dtype, argument)
 
 
+class Pieces(list[Any]):
+    """A column as the core can take it: dense arrays of one dtype, one after the other."""
+
+    def __init__(self, arrays: Iterable[Any], dtype: np.dtype[Any]) -> None:
+        super().__init__(
+            x
+            if x.dtype == dtype and x.flags.c_contiguous and x.flags.aligned
+            else np.array(x, dtype)
+            for x in arrays
+        )
+        self.shape, self.dtype = (sum(map(len, self)), *self[0].shape[1:]), dtype
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return np.concatenate(list(self))
+
+
+def _in_pieces(blocks: list[Block], dtype: np.dtype[Any]) -> Any:
+    """As `_joined` along the first axis, without the copy."""
+    if len(blocks) == 1 or dtype.kind == "c":
+        return _joined(blocks, 0, dtype)
+    values = _core.in_standard_mode(lambda: Pieces((each for each, _ in blocks), dtype))
+    if all(mask is None for _, mask in blocks):
+        return values, None
+    nothing = np.zeros((max(map(len, values)), *values.shape[1:]), bool)
+    masks = (nothing[: len(each)] if mask is None else mask for each, mask in blocks)
+    return values, Pieces(masks, nothing.dtype)
+
+
 def _joined(blocks: list[Block], axis: int, dtype: np.dtype[Any]) -> Block:
     if len(blocks) == 1:
         return blocks[0][0].astype(dtype, copy=False), blocks[0][1]
@@ -78,17 +109,26 @@ class _Series(Source):
         self.shape, self.dtype = (self.edges[-1], *first.shape[1:]), first.dtype
         self.masked = any(mask is not None for _, mask in pieces)
 
-    def _read(self, key: Key) -> Block:
+    def pieces_in(self, key: Key) -> list[Block]:
         rows, edges = key[0], self.edges
+        if len(key) == 1 and rows.stop - rows.start == self.shape[0]:
+            return self._pieces
         first = min(bisect.bisect_right(edges, rows.start), len(self._pieces)) - 1
         end = max(bisect.bisect_left(edges, rows.stop), first + 1)
-        blocks = [
+        return [
             _cut(piece, (slice(max(rows.start - start, 0), rows.stop - start), *key[1:]))
             for piece, start in zip(self._pieces[first:end], edges[first:end], strict=True)
         ]
-        return _joined(blocks, 0, self.dtype)
 
-    def own_edges(self, axes: Shape) -> list[list[int]] | None:
+    def _read(self, key: Key) -> Block:
+        return _joined(self.pieces_in(key), 0, self.dtype)
+
+    def read_in_place(self, key: Key) -> Block:
+        return _in_pieces(self.pieces_in(key), self.dtype) if len(key) == 1 else self.read(key)
+
+    def own_edges(self, axes: Shape, in_place: bool) -> list[list[int]] | None:
+        if in_place and len(self.shape) == 1:
+            return [[0, *self.shape]]
         if self.shape[0] < LONG_PIECE_ROWS * len(self._pieces):
             return None
         return [sorted(set(self.edges)), *([0, length] for length in self.shape[1:])]
@@ -108,8 +148,16 @@ class _Frame(Source):
         values, mask = _joined(rows, 0, self.dtype)
         return values.T, None if mask is None else mask.T
 
-    def own_edges(self, axes: Shape) -> list[list[int]] | None:
+    def read_in_place(self, key: Key) -> Block:
+        columns = self._columns[key[1]]
+        if len(columns) > 1:
+            return self.read(key)
+        pieces = [_cut(piece, (..., None)) for piece in columns[0].pieces_in(key[:1])]
+        return self.read(key) if len(pieces) == 1 else _in_pieces(pieces, self.dtype)
+
+    def own_edges(self, axes: Shape, in_place: bool) -> list[list[int]] | None:
         edges = sorted({edge for column in self._columns for edge in column.edges})
+        edges = [0, edges[-1]] if in_place else edges
         if 0 not in axes or self.shape[0] < LONG_PIECE_ROWS * (len(edges) - 1):
             return None
         return [edges, list(range(len(self._columns) + 1))]

@@ -35,8 +35,15 @@ class Source:
     def _read(self, key: Key) -> Block:
         raise NotImplementedError
 
-    def own_edges(self, axes: Shape) -> list[list[int]] | None:
-        """Along each axis, the edges of blocks that cost no copy and suit a reduction of `axes`."""
+    def read_in_place(self, key: Key) -> Block:
+        """As `read`, for the host to reduce along the first axis. A column may stay in pieces."""
+        return self.read(key)
+
+    def own_edges(self, axes: Shape, in_place: bool) -> list[list[int]] | None:
+        """Along each axis, the edges of blocks that cost no copy and suit a reduction of `axes`.
+
+        They may be such as `read_in_place` gives, if the caller can take those.
+        """
         return None
 
     def contents(self) -> Contents:

@@ -112,9 +112,9 @@ def upload_beside(array: NDArray[Any], view: View) -> View:
 
 
 def on_host(x: Operand) -> NDArray[Any]:
-    """An ndarray as it is, or a view's elements downloaded into a new one."""
+    """An ndarray as it is, or a new one with the elements of a view or of pieces."""
     if not isinstance(x, View):
-        return x
+        return np.asanyarray(x)
     array = np.empty(x.shape, x.dtype.newbyteorder("="))
     _core.copy(array, x, observe.local.observer)
     return array

@@ -1,6 +1,7 @@
 #include "plan/layout.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/tuning.h"
 #include "plan/results.h"
@@ -21,7 +22,10 @@ static bool continues(const clr_dimension *inner, const clr_dimension *outer) {
 }
 
 void clr_append_dimension(clr_dimensions *dimensions, const clr_dimension *outer) {
-    if (dimensions->count == 0) dimensions->items = 1;
+    if (dimensions->count == 0) {
+        dimensions->items = 1;
+        memset((void *)dimensions->seams, 0, sizeof dimensions->seams);
+    }
     clr_dimension *last = dimensions->count ? &dimensions->at[dimensions->count - 1] : NULL;
     if (last && outer->extent == 1) return;
     dimensions->items *= outer->extent;
@@ -112,6 +116,7 @@ static void lay_out_reduced(const clr_request *request, const clr_recipe *recipe
         clr_append_dimension(&layout->reduced, &dimension);
         layout->result_strides[axes[k]] = 0;
     }
+    for (int k = 0; k < CLR_ARRAYS; k++) layout->reduced.seams[k] = request->arrays[k].seams;
 }
 
 clr_status clr_make_layout(const clr_request *request, const clr_recipe *recipe, clr_layout *layout,
@@ -123,7 +128,7 @@ clr_status clr_make_layout(const clr_request *request, const clr_recipe *recipe,
             return clr_fail(error, CLR_BAD_VALUE, "the array has too many elements to count");
 
     lay_out_kept(request, recipe, layout);
-    lay_out_reduced(request, recipe, true, layout);
+    lay_out_reduced(request, recipe, !clr_has_seams(request), layout);
     /* A kernel can follow the index through two dimensions. In C order it needs only one. */
     if (recipe->indexed && layout->reduced.count > 2)
         lay_out_reduced(request, recipe, false, layout);
@@ -141,9 +146,27 @@ i64 clr_items_within_pages(const clr_layout *layout) {
     return items * TILE_PAGES_PER_UNIT;
 }
 
+static const clr_seam *piece_at(const clr_seams *seams, i64 position) {
+    i64 low = 0, high = seams->count - 1;
+    while (low < high) {
+        const i64 middle = (low + high) / 2;
+        if (seams->pieces[middle].end <= position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return &seams->pieces[low];
+}
+
 void clr_take_box(const clr_dimensions *from, i64 position, clr_box_limits limits, clr_box *box) {
     *box = (clr_box){.items = 1};
     for (int d = 0; d < CLR_BOX_DIMENSIONS; d++) box->at[d].extent = 1;
+    for (int k = 0; k < CLR_OPERANDS; k++) {
+        if (!from->seams[k]) continue;
+        const clr_seam *piece = piece_at(from->seams[k], position);
+        box->offset[k] = piece->shift_bytes;
+        limits.items = lesser(limits.items, piece->end - position);
+    }
 
     bool growing = true;
     for (int d = 0; d < from->count; d++) {

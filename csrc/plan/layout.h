@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     int count;
     i64 items;
+    const clr_seams *seams[CLR_OPERANDS]; /* of a lone dimension, which no box crosses; or null */
     clr_dimension at[CLR_MAX_AXES + 1];
 } clr_dimensions;
 

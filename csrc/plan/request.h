@@ -46,11 +46,23 @@ INLINE u8 *clr_host_address(i64 offset_bytes) {
     return (u8 *)(uintptr_t)offset_bytes; /* NOLINT(performance-no-int-to-ptr) */
 }
 
+/* A column in host memory may lie in pieces. From the end of the piece before up to its own `end`,
+ * the elements of each are so many bytes from where the array's stride would have them. */
+typedef struct {
+    i64 end, shift_bytes;
+} clr_seam;
+
+typedef struct {
+    i64 count;
+    clr_seam pieces[];
+} clr_seams;
+
 /* An array whose shape the request gives. */
 typedef struct {
     clr_location at;
     const i64 *strides_bytes;
     clr_dtype dtype;
+    const clr_seams *seams; /* or null; see clr_has_seams() */
 } clr_array;
 
 /* Null for the host. */
@@ -162,6 +174,13 @@ INLINE bool clr_is_reduced(const clr_request *request, int axis) {
 
 INLINE int clr_operand_count(const clr_request *request) {
     return request->arrays[CLR_Z].strides_bytes ? 3 : request->arrays[CLR_Y].strides_bytes ? 2 : 1;
+}
+
+/* Such a request is the host's reduction of one real column along its first axis. */
+INLINE bool clr_has_seams(const clr_request *request) {
+    bool has_seams = request->groups.labels.seams;
+    for (int k = 0; k < CLR_ARRAYS; k++) has_seams |= request->arrays[k].seams != NULL;
+    return has_seams;
 }
 
 /* Of the operands, as progress counts them. A broadcast array can have more than fit an i64. */

@@ -3,7 +3,10 @@
 
 static bool hold(py_call *call, int slot, PyObject *object) {
     if (py_holds(call, slot)) return py_refuse("options");
-    if (!py_read_operand(call->module, object, &call->operands[slot])) return false;
+    const bool is_in_pieces = PyList_Check(object) && slot != PY_OUT;
+    if (!(is_in_pieces ? py_read_pieces : py_read_operand)(call->module, object,
+                                                           &call->operands[slot]))
+        return false;
     call->objects[slot] = object;
     call->held |= 1U << slot;
     return true;
@@ -17,8 +20,11 @@ static bool hold_beside_x(py_call *call, int slot, PyObject *object) {
 }
 
 void py_end_call(py_call *call) {
-    for (int slot = 0; slot < PY_OPERANDS; slot++)
-        if (py_holds(call, slot)) py_release_buffer(call->operands[slot].array.at.buffer);
+    for (int slot = 0; slot < PY_OPERANDS; slot++) {
+        if (!py_holds(call, slot)) continue;
+        py_release_buffer(call->operands[slot].array.at.buffer);
+        if (call->operands[slot].array.seams) free((void *)call->operands[slot].array.seams);
+    }
 }
 
 static bool add_statistic(PyObject *name, clr_request *request) {
@@ -113,8 +119,9 @@ static bool take_offsets(py_call *call) {
     const py_operand *offsets = &call->operands[PY_LABELS];
     clr_groups *groups = &call->request.groups;
     groups->offsets = offsets->array;
-    return offsets->axis_count == 1 && offsets->shape[0] - 1 == groups->count &&
-           offsets->array.dtype.type == TYPE_I64 && !offsets->array.dtype.swapped &&
+    return offsets->axis_count == 1 && !offsets->array.seams &&
+           offsets->shape[0] - 1 == groups->count && offsets->array.dtype.type == TYPE_I64 &&
+           !offsets->array.dtype.swapped &&
            (groups->count == 0 || offsets->strides_bytes[0] == sizeof(i64)) &&
            offsets->array.at.offset_bytes % (i64)sizeof(i64) == 0;
 }
@@ -237,6 +244,7 @@ static bool read_options(PyObject *options, py_call *call) {
         const char *name = PyUnicode_AsUTF8(key);
         if (!name || !read_option(name, value, call)) return false;
     }
+    if (call->out && clr_has_seams(&call->request)) return py_refuse("out"); /* It may overlap. */
     return call->request.domain != CLR_IN_WINDOWS || complete_windows(call);
 }
 

@@ -168,6 +168,7 @@ static bool read_ndarray(PyArrayObject *array, py_operand *operand) {
 
 bool py_read_operand(PyObject *module, PyObject *object, py_operand *operand) {
     operand->array.strides_bytes = operand->strides_bytes;
+    operand->array.seams = NULL;
     bool read = false;
     if (PyArray_Check(object))
         read = read_ndarray((PyArrayObject *)object, operand);

@@ -17,6 +17,9 @@ typedef struct {
 /* After a success, py_release_buffer(operand->array.at.buffer) is due. */
 bool py_read_operand(PyObject *module, PyObject *object, py_operand *operand);
 
+/* The same for a list of pieces, in pieces.c. Then the array's seams are to be freed. */
+bool py_read_pieces(PyObject *module, PyObject *list, py_operand *operand);
+
 /* Its part for a CUDA array that comes with its exchange API. In cuda_arrays.c. */
 bool py_read_exchange(PyObject *module, PyObject *fields, py_operand *operand);
 

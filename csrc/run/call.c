@@ -2,6 +2,7 @@
 
 #include "plan/grouped/problem.h"
 #include "run/grouped_call.h"
+#include "run/placement.h"
 #include "run/reduce/reduce.h"
 #include "run/scan/scan.h"
 
@@ -26,6 +27,14 @@ static bool can_move(const clr_request *request) {
     return request->statistic_count == 1 && request->statistics[0]->traits & MOVABLE &&
            (axes == 1 || (axes == request->axis_count && !request->windows.length)) &&
            !request->arrays[CLR_SECOND_MASK].strides_bytes && !request->sink;
+}
+
+static bool suits_seams(const clr_request *request) {
+    bool suits = clr_stays_on_host(request) && request->domain != CLR_IN_WINDOWS &&
+                 clr_is_reduced(request, 0) && !request->convert.is_complex;
+    for (int k = 0; k < CLR_ARRAYS; k++) suits &= !request->arrays[k].dtype.is_complex;
+    for (int axis = 1; axis < request->axis_count; axis++) suits &= request->shape[axis] == 1;
+    return suits;
 }
 
 static clr_status begin_plain(clr_call *call, clr_error *error) {
@@ -58,7 +67,8 @@ clr_status clr_begin_call(const clr_request *request, clr_call *call, clr_error 
     call->request = request;
     call->family = family_for(request);
     if (!has_sound_operands(request) || (call->family == CLR_SCAN_LOOPS && !can_move(request)) ||
-        (call->family == CLR_GROUPED_LOOPS && !clr_suits_cells(request)))
+        (call->family == CLR_GROUPED_LOOPS && !clr_suits_cells(request)) ||
+        (clr_has_seams(request) && !suits_seams(request)))
         return clr_fail(error, CLR_BAD_VALUE, "wrong operands for %s",
                         request->statistics[0]->name);
     if (request->ddof - request->ddof != 0)

@@ -33,9 +33,10 @@ _TREE_BYTES_PER_OUTPUT = 64
 # A cohort has this many outputs at least, or as many as a block has elements.
 _LEAST_COHORT_OUTPUTS = 1 << 19
 
-# A state of so many outputs costs more than a few rows do. Blocks are then joined, until each group
-# has the members, or the batch has the bytes.
-_MANY_OUTPUTS, _MEMBERS, BATCH_BYTES = 1 << 10, 64, 1 << 24
+# A state of so many outputs costs more than a few rows do. Blocks are then joined until each of
+# their groups has about the members, within these bounds on the bytes.
+_MANY_OUTPUTS, _MEMBERS = 1 << 10, 8
+_LEAST_BATCH_BYTES, _MOST_BATCH_BYTES = 1 << 19, 1 << 24
 
 
 def build(request: Request, inputs: Inputs) -> list[Any]:
@@ -116,13 +117,16 @@ class _Graph:
                 )
         return min(costs, key=costs.__getitem__)
 
-    def _batch_rows(self, groups: range | None) -> int:
-        width = 1 if groups is None else len(groups)
-        if width * self._columns < _MANY_OUTPUTS or not self._knows_rows:
+    def _batch_rows(self) -> int:
+        width = len(self.cohorts[0] or [None])
+        if not (self._rows and self._knows_rows) or width * self._columns < _MANY_OUTPUTS:
             return 1
         places = max(math.prod(self._block[axis] for axis in self._axes[1:]), 1)
         row_bytes = places * self._columns * sum(each.dtype.itemsize for each in self._arrays)
-        return min(_MEMBERS * width // places, BATCH_BYTES // row_bytes)
+        if self._labels and (shares := self._rows.shares(1)):  # A block may have fewer groups.
+            width = min(width, np.bincount(shares[1]).max(initial=1))
+        wanted_bytes = max(_MEMBERS * width * row_bytes // places, _LEAST_BATCH_BYTES)
+        return int(min(wanted_bytes, _MOST_BATCH_BYTES) // row_bytes)
 
     def as_array(self, counts: Shape) -> Any:
         """Has the results of a box of outputs in place of each block, and so many of those."""
@@ -135,12 +139,11 @@ class _Graph:
             [0] if axis in self._axes else range(len(edges) - 1)
             for axis, edges in enumerate(self._edges)
         ]
+        batch_rows = self._batch_rows()
         for number, groups in enumerate(self.cohorts):
             runs: list[Any] = [[(0, None)]]
             if self._rows:
-                runs = self._rows.batches(
-                    groups if self._labels else None, self._batch_rows(groups)
-                )
+                runs = self._rows.batches(groups if self._labels else None, batch_rows)
             for box in itertools.product(*blocks):
                 key = (name, *self._request.per_axis(box, number, 0))
                 self._add_tree(key, list(self._leaves(box, groups, runs)), groups)

@@ -100,6 +100,7 @@ static void make_dimensions(const clr_grouped_problem *problem, bool reduced, bo
             clr_dimension_of(problem->arrays, CLR_OPERANDS, request->shape, axes[k]);
         clr_append_dimension(to, &next);
     }
+    for (int k = 0; reduced && k < CLR_OPERANDS; k++) to->seams[k] = problem->arrays[k].seams;
 }
 
 void clr_lay_out_cells(clr_grouped_problem *problem, int fields) {

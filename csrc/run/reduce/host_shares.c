@@ -111,7 +111,8 @@ clr_status clr_share_elements(clr_run *run, const clr_plan *plan, const clr_box 
     clr_box box;
     const i64 items = lesser(plan->share_items / kept->items, reduced->items - 1);
     clr_take_box(reduced, 0, (clr_box_limits){items, CLR_BOX_DIMENSIONS, INT64_MAX}, &box);
-    sharing s = {run, plan, kept, .step = box.items, .end = reduced->items};
+    sharing s = {run, plan, kept, .step = clr_has_seams(run->problem->request) ? items : box.items,
+                 .end = reduced->items};
     bool settled = false;
     if (reduced->items == 1) return clr_add_elements(run, plan, kept, 0, 1, &settled);
     CLR_TRY(prepare_workers(&s));
