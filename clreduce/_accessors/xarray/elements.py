@@ -53,6 +53,8 @@ class Numbers:
 
     def with_dims(self, sizes: Mapping[Hashable, int] | list[Hashable]) -> Numbers:
         """Broadcast to `sizes`. A mere list of dimensions gives the new ones a length of 1."""
+        if list(self.values.dims) == sizes:  # xarray would load it.
+            return self
         gaps = None if self.gaps is None else self.gaps.set_dims(sizes)
         return replace(self, values=self.values.set_dims(sizes), gaps=gaps)
 

@@ -35,7 +35,7 @@ def paired(method: str, first: xr.DataArray, second: xr.DataArray, dim: Any, ddo
         real_numbers_in(method, each.name, each.variable.to_base_variable())
         for each in sorted(pair, key=lambda each: each.size)
     ]
-    x, y = (each.with_dims(every).loaded() for each in operands)
+    x, y = (each.with_dims(every).unloaded() for each in operands)
     has_gaps = any(each.gaps is not None for each in operands)
     dtype = np.dtype(float) if has_gaps else dtype_of(getattr(xr, method), x.dtype, y.dtype)
     with computing(x, y):

@@ -45,7 +45,9 @@ class _Windows:
             return self._counts(values == values)
         if numbers.kind == "c":
             return self._of_complex(values)
-        result = self._moving(self.name, numbers.loaded(), values, self.min_periods)
+        is_plain = self.min_periods <= self.length <= values.sizes[self.dim]
+        data = numbers.unloaded() if is_plain else numbers.loaded()
+        result = self._moving(self.name, data, values, self.min_periods)
         return xr.Variable(values.dims, result if gaps is None else unmasked(result, np.nan))
 
     def _moving(self, name: str, data: Any, like: xr.Variable, min_count: int) -> Any:

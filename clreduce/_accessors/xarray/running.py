@@ -33,7 +33,8 @@ class RunningSum:
     def by_clreduce(self, numbers: Numbers) -> xr.Variable:
         values, gaps = numbers.values, numbers.gaps
         (axis,) = values.get_axis_num(self._own_dims(values))
-        data, skips = values.data, numbers.skips(self.skipna)  # A gap holds a zero.
+        data = numbers.unloaded() if gaps is None else values.data  # A gap holds a zero.
+        skips = numbers.skips(self.skipna)
         # The dtype of `out`, unlike `dtype=`, leaves the elements as they are.
         out = np.empty(data.shape) if numbers.sums_to_float(skips) else None
         with computing(data):

@@ -27,7 +27,8 @@ static void set_limbs(scan_carry *carry, const clr_big *sum) {
 }
 STATIC_ASSERT(32 * SCAN_SUM_LIMBS >= TERM_BITS(TYPE_F64) + 63, "any carry fits in limbs");
 
-void clr_set_carry(scan_carry *carry, clr_big *total, unsigned specials) {
+/* It uses up the `total`. */
+static void set_carry(scan_carry *carry, clr_big *total, unsigned specials) {
     if (specials) clr_big_set(total, false, 0, 0);
     carry->specials = specials;
     carry->wrapped = clr_big_wrap(total);
@@ -46,7 +47,7 @@ scan_carry *clr_make_carries(const clr_request *request, i64 count) {
         const int of = OF_X + (int)(index % components);
         clr_big total;
         clr_cell_sum(line, of, &total);
-        clr_set_carry(&carries[index], &total,
+        set_carry(&carries[index], &total,
                       clr_specials_in(clr_cell_word(line, PART_FLAGS), of));
     }
     return carries;

@@ -31,9 +31,6 @@ clr_status clr_run_scan_pass(clr_scan_run *run, int state, i64 jobs);
 
 /* ---- carry.c ---- */
 
-/* Fills in a carry that is zeros. It uses up the `total`. */
-void clr_set_carry(scan_carry *carry, clr_big *total, unsigned specials);
-
 /* A new array for free(), with so many carries of the request's; null if out of memory. */
 scan_carry *clr_make_carries(const clr_request *request, i64 count);
 

@@ -15,7 +15,9 @@ _Static_assert(MASK_OFFSET_BYTES + ITEMS <= INPUT_BYTES, "the inputs fit");
 typedef struct {
     clr_trial base;
     const clr_scan_run *subject;
-    scan_carry carries[LINES];
+    clr_page *page; /* the only one of the carry */
+    clr_partial carry;
+    scan_carry *carries;
 
     /* The case in hand */
     clr_request request;
@@ -97,8 +99,7 @@ static void make_case(trial *t, int number) {
     r->arrays[CLR_X] = array_of(t, 0, t->base.inputs, r->convert.type, columns);
     t->out = array_of(t, 1, t->base.expected, t->out.dtype.type, columns);
     if (wants_mask(t, number)) r->arrays[CLR_MASK] = array_of(t, 2, mask, TYPE_BOOL, columns);
-    static const clr_partial stand_in; /* The run has the carries themselves. */
-    if (!r->windows.length && number % 8 == 4) r->windows.carry = &stand_in;
+    if (!r->windows.length && number % 8 == 4) r->windows.carry = &t->carry;
     for (i64 line = 0; line < LINES; line++) {
         const clr_hard_row row = {(clr_flavour)line, r->convert.type, (u64)number, LENGTH};
         for (i64 k = 0; k < LENGTH; k++) {
@@ -143,13 +144,18 @@ static clr_status run_case(trial *t, int number) {
     return clr_compare(base, &t->run.runner, run_program);
 }
 
-static void make_carries(trial *t) {
+/* Integers of both signs and many sizes, in two planes. */
+static scan_carry *make_carries(trial *t) {
+    const clr_page_head head = {.slots = {(1U << LINES) - 1}, .spans[PART_OF_SUM(OF_X)] = {0, 2}};
+    if (!(t->page = clr_new_page(&head, NULL))) return NULL;
     for (int line = 0; line < LINES; line++) {
-        clr_big total;
-        clr_big_set(&total, line % 2, clr_scramble((u64)line) >> (12 * line + 1), 0);
-        t->carries[line] = (scan_carry){0};
-        clr_set_carry(&t->carries[line], &total, 0);
+        const u64 size = clr_scramble((u64)line) >> (12 * line + 1);
+        const u64 total = line % 2 ? 0 - size : size;
+        t->page->digits[line] = (u32)total;
+        t->page->digits[LINES + line] = (u32)(total >> 32);
     }
+    t->carry = (clr_partial){LINES, 1, &t->page, 0};
+    return clr_make_carries(&(clr_request){.windows.carry = &t->carry}, LINES);
 }
 
 static clr_status run_cases(clr_trial *base) {
@@ -157,12 +163,15 @@ static clr_status run_cases(clr_trial *base) {
     t->subject = base->subject;
     t->shape[0] = LINES;
     t->shape[1] = LENGTH;
-    make_carries(t);
+    t->carries = make_carries(t);
     base->name = "a scan";
     base->sent_bytes = INPUT_BYTES + RESULT_BYTES;
     base->result_count = 1;
-    for (int number = 0; number < CASES; number++) CLR_TRY(run_case(t, number));
-    return CLR_OK;
+    clr_status status = t->carries ? CLR_OK : clr_no_memory(base->runner.error);
+    for (int number = 0; status == CLR_OK && number < CASES; number++) status = run_case(t, number);
+    clr_release_page(t->page);
+    free(t->carries);
+    return status;
 }
 
 const clr_cases clr_scan_cases = {sizeof(trial), INPUT_BYTES, RESULT_BYTES, run_cases};
