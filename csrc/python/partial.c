@@ -1,6 +1,7 @@
 /* Partial: a partial state, as Python holds it. _core.pyi describes the methods. */
 #include "plan/grouped/problem.h"
 #include "python/call.h"
+#include "run/drain_sink.h"
 #include "run/finish_partial.h"
 #include "state/format.h"
 
@@ -255,6 +256,10 @@ static PyObject *finish(PyObject *self, PyObject *const *arguments, Py_ssize_t c
 
 /* ---- Saving and loading ---- */
 
+static clr_status poll_progress(void *progress, clr_error *error) {
+    return clr_poll(progress, error);
+}
+
 static bool make_saved_form(PyObject *self, py_call *call, i64 groups, clr_saved_form *saved) {
     clr_result_form form;
     if (!check_groups(self, groups) || !shape_results(call, &form)) return false;
@@ -273,7 +278,8 @@ static PyObject *save_call(PyObject *self, PyObject *Py_UNUSED(own), py_call *ca
     clr_writer writer = {0};
     clr_error error;
     py_release_gil(&call->watch);
-    const clr_status status = clr_save_partial(partial_of(self), &form, &progress, &writer, &error);
+    const clr_status status = clr_save_partial(
+        partial_of(self), &form, (clr_poller){poll_progress, &progress}, &writer, &error);
     py_take_gil(&call->watch);
     PyObject *saved = status == CLR_OK
                           ? PyBytes_FromStringAndSize((char *)writer.bytes, writer.used_bytes)
@@ -295,7 +301,8 @@ typedef struct {
 
 static clr_status run_loading(clr_sink *sink, void *context, clr_error *error) {
     loading *l = context;
-    return clr_load_partial(sink, &l->form, l->version, &l->progress, &l->reader, error);
+    return clr_load_partial(sink, &l->form, l->version, (clr_poller){poll_progress, &l->progress},
+                            &l->reader, error);
 }
 
 static PyObject *load_call(PyObject *self, PyObject *own, py_call *call) {

@@ -2,8 +2,8 @@
  * running sum starts from the exact totals of the pieces before it. */
 #include <string.h>
 
+#include "run/drain_sink.h"
 #include "run/pieces.h"
-#include "state/sink.h"
 
 /* The results of two pieces take turns. The operands have copies where the loops need those. */
 enum { OPERAND_COPIES = 2 };

@@ -88,11 +88,11 @@ static clr_status make_room(clr_writer *writer, clr_error *error) {
 }
 
 clr_status clr_save_partial(const clr_partial *partial, const clr_saved_form *form,
-                            clr_progress *progress, clr_writer *writer, clr_error *error) {
+                            clr_poller poller, clr_writer *writer, clr_error *error) {
     const i64 stride = clr_key_stride(partial->columns);
     i64 last = -1;
     for (i64 k = 0; k < partial->page_count; k++) {
-        CLR_TRY(clr_poll(progress, error));
+        CLR_TRY(poller.poll(poller.context, error));
         clr_cell c = {partial->pages[k], -1};
         for (int slot = 0; slot < PAGE_CELLS; slot++) {
             if (!clr_has_slot(&c.page->head, slot)) continue;
@@ -285,7 +285,7 @@ static clr_status read_record_of_version_2(loader *l, int slot) {
 }
 
 /* Before version 3, every output has a record. */
-static clr_status read_records(loader *l, int version, clr_progress *progress) {
+static clr_status read_records(loader *l, int version, clr_poller poller) {
     const i64 columns = l->sheet->sink->earlier->columns, last = l->form->groups * columns - 1;
     for (i64 output = -1, records = 1;; records++) {
         i64 step = output < last;
@@ -297,15 +297,15 @@ static clr_status read_records(loader *l, int version, clr_progress *progress) {
         const int slot = clr_turn_to(l->sheet, key, 1);
         l->in_hand.flags = 0;
         CLR_TRY(version >= 3 ? read_record(l, slot) : read_record_of_version_2(l, slot));
-        if (records % PAGE_CELLS == 0) CLR_TRY(clr_poll(progress, l->error));
+        if (records % PAGE_CELLS == 0) CLR_TRY(poller.poll(poller.context, l->error));
     }
 }
 
 clr_status clr_load_partial(clr_sink *sink, const clr_saved_form *form, int version,
-                            clr_progress *progress, clr_reader *reader, clr_error *error) {
+                            clr_poller poller, clr_reader *reader, clr_error *error) {
     loader l = {form, reader, clr_take_sheet(sink), .error = error};
     if (!l.sheet) return clr_no_memory(error);
-    const clr_status status = read_records(&l, version, progress);
+    const clr_status status = read_records(&l, version, poller);
     const clr_status returned = clr_return_sheet(l.sheet, error);
     return status == CLR_OK ? returned : status;
 }

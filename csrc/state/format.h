@@ -23,14 +23,20 @@ typedef struct {
     i64 groups;
 } clr_saved_form;
 
+/* Is called now and then, and stops the work unless it returns CLR_OK. */
+typedef struct {
+    clr_status (*poll)(void *context, clr_error *error);
+    void *context;
+} clr_poller;
+
 /* A value has one spelling, so equal states give equal bytes. */
 clr_status clr_save_partial(const clr_partial *partial, const clr_saved_form *form,
-                            clr_progress *progress, clr_writer *writer, clr_error *error);
+                            clr_poller poller, clr_writer *writer, clr_error *error);
 
 /* Reads the records of one `version` into a sink. CLR_BAD_VALUE unless they lie within the range of
  * the form's types. So no merge of such states is too wide for a page, or for a formula. */
 clr_status clr_load_partial(clr_sink *sink, const clr_saved_form *form, int version,
-                            clr_progress *progress, clr_reader *reader, clr_error *error);
+                            clr_poller poller, clr_reader *reader, clr_error *error);
 
 /* ---- raw.c: the pages as they are, for another process that has the same build ---- */
 

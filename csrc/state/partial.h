@@ -91,6 +91,12 @@ INLINE clr_page *clr_page_at(const clr_partial *partial, i64 index) {
  * `memory` from malloc(). */
 clr_page *clr_new_page(const clr_page_head *head, void *memory);
 
+/* Gives it one more user. */
+INLINE clr_page *clr_share_page(clr_page *page) {
+    atomic_fetch_add_explicit(&page->users, 1, memory_order_relaxed);
+    return page;
+}
+
 /* Null is allowed. */
 void clr_release_page(clr_page *page);
 

@@ -1,4 +1,4 @@
-/* What sink.c, sheet.c and the loops of sheets share among themselves. */
+/* What sinks, sheets and their loops share, but the writers of sheets need not know. */
 #ifndef CLR_STATE_SHEET_H
 #define CLR_STATE_SHEET_H
 

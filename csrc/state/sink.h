@@ -2,7 +2,8 @@
  *
  * Each thread writes on a sheet, which is one page with room to add in. When the sheet turns to
  * another page, it takes in the earlier state's page too, and is packed. So an earlier page is read
- * once, or not at all. Several sheets may write the same cell: they are merged at the end. */
+ * once, or not at all. Several sheets may write the same cell: they are merged at the end, by
+ * run/drain_sink.h. */
 #ifndef CLR_STATE_SINK_H
 #define CLR_STATE_SINK_H
 
@@ -10,7 +11,6 @@
 #include <string.h>
 
 #include "kernels/base/builds_host.h"
-#include "run/progress.h"
 #include "state/partial.h"
 
 typedef struct {
@@ -36,8 +36,8 @@ typedef struct clr_sink {
     atomic_bool has_empty; /* the loops have left some cell without a count and without a mark */
 
     /* Its own */
-    _Atomic(clr_page *) *held; /* borrows the earlier pages, and owns those that replace them; null while
- a sheet has taken one */
+    _Atomic(clr_page *) *held; /* borrows the earlier pages, and owns those that replace them; null
+ while a sheet has taken one */
     clr_page_list loose;       /* to be merged with those */
     clr_sheet *idle_sheets;
     pthread_mutex_t lock; /* of those two */
@@ -51,10 +51,6 @@ void clr_close_sink(clr_sink *sink);
 
 /* Takes in a whole state that has the same columns. */
 clr_status clr_pour(clr_sink *sink, const clr_partial *partial, clr_error *error);
-
-/* Once all sheets are back, makes the new state. `progress` is only polled, and may be null. */
-clr_status clr_drain_sink(clr_sink *sink, const clr_settings *settings, clr_progress *progress,
-                          clr_partial *made, clr_error *error);
 
 INLINE i64 clr_key_of(const clr_sink *sink, i64 group, i64 column) {
     return (sink->groups ? sink->groups[group] : group) * clr_key_stride(sink->earlier->columns) +
