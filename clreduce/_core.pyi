@@ -64,7 +64,7 @@ class Partial:
     ) -> tuple[Partial, bool]:
         """With the fields of a call; and whether that left some output without a count or a mark.
 
-        `own` is as a clr_sink has it: (groups, positions by row and column, only_marks, most_bytes).
+        `own` is for the clr_sink: (groups, positions by row and column, only_marks, most_bytes).
         """
 
     def merged(self, /, *others: Partial) -> Partial: ...

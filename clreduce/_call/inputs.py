@@ -19,6 +19,8 @@ from clreduce._devices.views import View, on_host, upload_beside
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from numpy.typing import NDArray
+
     from clreduce._containers.contents import Source
     from clreduce._devices.layout import Shape
     from clreduce._devices.views import Operand
@@ -116,6 +118,17 @@ class Labels(NamedTuple):
         if groups is None:
             return cls(values, checked_size(values, None, "by"))
         return cls(values, groups.size, groups._are_offsets, groups)
+
+    def among_own_groups(self) -> tuple[Labels, NDArray[np.int64]]:
+        """Labels on the host that count only among the groups that occur; and those groups."""
+        given = on_host(self.values)
+        if self.are_offsets:
+            groups = np.flatnonzero(given[1:] > given[:-1])
+            return Labels(np.append(given[groups], given[-1]), groups.size, True), groups
+        groups, numbers = np.unique(given, return_inverse=True)
+        first, end = np.searchsorted(groups, [0, self.size]).tolist()
+        own = Labels(np.asarray(numbers - first).reshape(given.shape), end - first)
+        return own, groups[first:end].astype(np.int64)
 
     def on_host(self) -> Labels:
         return Labels(on_host(self.values), self.size, self.are_offsets)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from clreduce._containers.contents import Key
     from clreduce._devices.layout import Shape
 
-# Rows are planned for in at most about so many stretches, so that planning is cheap beside the data.
+# Rows are planned for in at most about so many stretches, which keeps planning cheap.
 _MOST_STRETCHES = 1 << 16
 
 
@@ -116,7 +116,7 @@ class Rows:
         self.last_groups = np.minimum(last, labels.size - 1)
 
     def shares(self, width: int) -> tuple[NDArray[Any], NDArray[Any]] | None:
-        """For cohorts of so many groups: a cohort and a unit, for each pair that has rows in common.
+        """For cohorts of so many groups: each cohort and unit that have rows in common.
 
         None if the groups are so mixed that most stretches would be in several cohorts.
         """
@@ -132,8 +132,8 @@ class Rows:
     def batches(self, groups: range | None, rows: int) -> list[list[tuple[int, slice]]]:
         """Lists of a unit and some of its rows, which together have the groups, or all there are.
 
-        A batch ends with the first unit that brings it to about so many `rows`. There is always one,
-        even if it is empty.
+        A batch ends with the first unit that brings it to about so many `rows`. There is always
+        one, even if it is empty.
         """
         chosen: Any = slice(None)
         if groups is not None:

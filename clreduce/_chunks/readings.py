@@ -83,8 +83,8 @@ def added(
     """As `State.added`. The watchers see one call, however many readings it takes."""
     sink = _Sink(most_bytes=most_bytes)
     if block.labels and block.labels.size > request.slice_items(block.x.shape):
-        block, groups = _among_own_groups(block)
-        sink = sink._replace(groups=groups)
+        own, groups = block.labels.among_own_groups()
+        block, sink = block._replace(labels=own).in_one_place()[0], sink._replace(groups=groups)
 
     first, *extremes = _readings_of(request, block)
     pieces = observe.Pieces(block.nbytes * (1 + len(extremes)), observer) if extremes else None
@@ -133,22 +133,6 @@ def _is_few_frames(request: Request, block: Block) -> bool:
         return False
     is_declared = np.can_cast(x.dtype, request.operand_dtypes[0], "equiv")
     return request.names_no_device and is_declared and not request.statistic.takes_magnitudes
-
-
-def _among_own_groups(block: Block) -> tuple[Block, NDArray[np.int64]]:
-    """The block with labels that count only among the groups that it has; and those groups."""
-    assert block.labels
-    given, size = block.labels.values, block.labels.size
-    if block.labels.are_offsets:
-        offsets = on_host(given)
-        groups = np.flatnonzero(offsets[1:] > offsets[:-1])
-        own = Labels(np.append(offsets[groups], offsets[-1]), groups.size, True)
-    else:
-        groups, numbers = np.unique(on_host(given), return_inverse=True)
-        first, end = np.searchsorted(groups, [0, size])
-        groups = groups[first:end]
-        own = Labels(np.asarray(numbers - first).reshape(given.shape), groups.size)
-    return block._replace(labels=own).in_one_place()[0], groups.astype(np.int64)
 
 
 def _positions_of_rows(request: Request, block: Block, batch: Batch) -> NDArray[np.int64]:

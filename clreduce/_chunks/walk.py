@@ -32,8 +32,8 @@ _Note = TypeVar("_Note")
 # Small enough for the allocator to reuse one block's memory for the next, and for a large cache.
 BLOCK_BYTES = 1 << 24
 
-# A partial state costs time for each output, so a block with many of them may be larger. With groups
-# it is not, since their rows may have to be joined.
+# A partial state costs time for each output, so a block with many of them may be larger. With
+# groups it is not, since their rows may have to be joined.
 _MANY_OUTPUTS, _LARGER = 1 << 10, 2
 
 # Where the chunks allow: a result is put together from parts of at most so many columns.
@@ -42,8 +42,8 @@ _MOST_COLUMNS = 1 << 18
 # Data without chunks is read in runs no shorter than this share of a block.
 _RUNS = 1 << 8
 
-# Groups are taken in cohorts if those read at most so many times the data, and in runs of about this
-# share of a block or more. The plan for them counts chunks in at most so many units.
+# Groups are taken in cohorts if those read at most so many times the data, and in runs of about
+# this share of a block or more. The plan for them counts chunks in at most so many units.
 _MOST_REREADING, _COHORT_RUNS, _MOST_UNITS = 1.25, 16, 1 << 14
 
 
@@ -181,7 +181,7 @@ class Walk:
         return self._rows
 
     def _suits_cohorts(self, width: int) -> bool:
-        """Whether they would fill blocks, and be read in long runs of chunks that few others need."""
+        """Whether they would fill blocks, and be read in long runs that few others need."""
         rows, block_rows = self._planned_rows(), self._block[self._request.axes[0]]
         if not (shares := rows.shares(width)) or not shares[0].size:
             return False

@@ -29,6 +29,9 @@ from clreduce._devices.views import View, on_host
 from clreduce._functions.dispatch import reduce, run
 from clreduce._functions.docstrings import with_parameters
 
+# With more, finding the bins that occur is quicker than writing them all.
+_BINS_PER_ELEMENT = 64
+
 
 @with_parameters(
     weights="array_like, optional\n    Real, with the shape of `a` or the lengths of its `axis`.",
@@ -127,16 +130,27 @@ def bincount(
     if len(shape) != 1:
         raise ValueError(f"x must be 1-D, but has shape {shape}")
     if weights is None:
-        inputs = Inputs(shape, (_to_be_counted(labels.values),), labels=labels)
-        return run(Request.of(STATISTICS["count"], inputs, (0,), False, (vector, device)), inputs)
+        name, elements, dtype = "count", _to_be_counted(labels.values), None
+    else:
+        name, elements, dtype = "sum", opened_real(weights, "weights"), np.dtype(np.float64)
+        if not layout.may_be_equal(elements.shape, shape):
+            raise ValueError(f"weights has shape {elements.shape}, but x has shape {shape}")
+        pairing.check(Placed("x", x), Placed("weights", weights))
 
-    elements = opened_real(weights, "weights")
-    if not layout.may_be_equal(elements.shape, shape):
-        raise ValueError(f"weights has shape {elements.shape}, but x has shape {shape}")
-    pairing.check(Placed("x", x), Placed("weights", weights))
-    inputs = Inputs(shape, (elements,), labels=labels)
-    request = Request.of(STATISTICS["sum"], inputs, (0,), False, (vector, device))
-    return run(request.with_options(rounded_to=np.dtype(np.float64)), inputs)
+    def totals(labels: Labels) -> Any:
+        inputs = Inputs(shape, (elements,), labels=labels)
+        request = Request.of(STATISTICS[name], inputs, (0,), False, (vector, device))
+        return run(request.with_options(rounded_to=dtype), inputs)
+
+    is_plain = all(
+        type(each) is np.ndarray for each in (labels.values, getattr(elements, "elements", None))
+    )
+    if not is_plain or elements.masked or labels.size <= _BINS_PER_ELEMENT * (shape[0] + 1000):
+        return totals(labels)
+    own, bins = labels.among_own_groups()
+    result = np.zeros(labels.size, dtype or np.intp)  # Its pages take no memory until written.
+    result[bins] = totals(own)
+    return result
 
 
 def _bins_of(x: Any, least: int) -> Labels:

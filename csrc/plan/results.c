@@ -57,7 +57,7 @@ clr_array clr_dense_result(const clr_result_form *form, clr_dtype dtype, clr_loc
                            i64 *strides_bytes) {
     for (int axis = 0; axis < form->axis_count; axis++)
         strides_bytes[axis] = form->strides[axis] * clr_dtype_bytes(dtype);
-    return (clr_array){at, strides_bytes, dtype};
+    return (clr_array){at, strides_bytes, dtype, NULL};
 }
 
 bool clr_has_strides_of(const clr_result_form *form, const clr_array *array) {

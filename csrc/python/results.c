@@ -43,7 +43,7 @@ static bool aim_at(const py_call *call, const clr_result_form *form, const py_ax
     for (int axis = 0; is_flattened(&call->request) && axis < form->axis_count; axis++)
         strides_bytes[axis] = form->strides[axis] * operand->strides_bytes[0];
     results->destination.arrays[k] =
-        (clr_array){operand->array.at, strides_bytes, operand->array.dtype};
+        (clr_array){operand->array.at, strides_bytes, operand->array.dtype, NULL};
     return true;
 }
 

@@ -108,8 +108,8 @@ static clr_status finish_part(const finishing *f, int part, finish_job j, u64 *t
     return clr_check_range(f->may_overflow ? out_of_range : NULL, cells, error);
 }
 
-static clr_status finish_page(const finishing *f, const clr_page *page, const clr_page *next, i64 number,
-                              clr_pages *memory, clr_error *error) {
+static clr_status finish_page(const finishing *f, const clr_page *page, const clr_page *next,
+                              i64 number, clr_pages *memory, clr_error *error) {
     const i64 columns = f->partial->columns, stride = clr_key_stride(columns);
     const i64 key = number * PAGE_CELLS, first = key / stride * columns + key % stride;
     const i64 left =

@@ -175,7 +175,7 @@ static clr_status transfer_anywhere(transfer *t, const clr_array *to, const clr_
         strides_bytes[axis] = bytes;
     void *memory = malloc((size_t)bytes);
     if (!memory) return clr_no_memory(t->runner.error);
-    const clr_array between = {{NULL, (i64)(uintptr_t)memory}, strides_bytes, to->dtype};
+    const clr_array between = {{NULL, (i64)(uintptr_t)memory}, strides_bytes, to->dtype, NULL};
     clr_status status = transfer_directly(t, &between, from);
     if (status == CLR_OK) status = transfer_directly(t, to, &between);
     free(memory);
@@ -185,7 +185,7 @@ static clr_status transfer_anywhere(transfer *t, const clr_array *to, const clr_
 static clr_status real_to_complex(transfer *t, const clr_array *to, const clr_array *from) {
     static const i64 nothing[CLR_RESULT_AXES]; /* both a zero, and strides that stay on it */
     const clr_array real = clr_component_of(*to, false), imaginary = clr_component_of(*to, true);
-    const clr_array zeros = {{NULL, (i64)(uintptr_t)nothing}, nothing, real.dtype};
+    const clr_array zeros = {{NULL, (i64)(uintptr_t)nothing}, nothing, real.dtype, NULL};
     CLR_TRY(transfer_anywhere(t, &real, from));
     return transfer_directly(t, &imaginary, &zeros);
 }

@@ -96,7 +96,8 @@ static void begin_page(clr_sheet *sheet, i64 number) {
     PREFETCH(clr_page_at(earlier, at + 1), 2);
     sheet->head.number = number;
     sheet->unfetched_bytes = page && page->head.number == number ? clr_page_bytes(page) : 0;
-    if (sheet->unfetched_bytes && !sheet->memory) sheet->memory = malloc((size_t)sheet->unfetched_bytes);
+    if (sheet->unfetched_bytes && !sheet->memory)
+        sheet->memory = malloc((size_t)sheet->unfetched_bytes);
 }
 
 int clr_turn_to(clr_sheet *sheet, i64 key, int count) {

@@ -37,7 +37,8 @@ INLINE void begin_reading(plane_reader *r, const clr_page *page, const clr_page 
 /* With a digit for each slot. It lasts until the next plane is read. */
 INLINE const u32 *next_plane(plane_reader *r) {
     const u32 *digits = r->next;
-    for (int k = 0; r->ahead && k < r->cells; k += 16) PREFETCH((uintptr_t)(digits + k) + r->ahead, 2);
+    for (int k = 0; r->ahead && k < r->cells; k += 16)
+        PREFETCH((uintptr_t)(digits + k) + r->ahead, 2);
     r->next += r->cells;
     if (r->cells == PAGE_CELLS) return digits;
     for (int k = 0; k < r->cells; k++) r->spread[r->slots[k]] = digits[k];

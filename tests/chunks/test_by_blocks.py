@@ -148,7 +148,7 @@ def test_a_state_has_only_the_groups_that_it_has_seen():
     sizes = []
 
     def note(key, result, *_):
-        if type(result).__name__ == "CellState":
+        if type(result).__name__ == "State":
             sizes.append(len(pickle.dumps(result)))
 
     by = Groups(np.arange(40) // 10 * 1000, 10**6)

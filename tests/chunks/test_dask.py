@@ -256,14 +256,16 @@ def test_through_xarray():
 
 
 def test_states_hold_only_what_is_needed():
+    wide = np.tile(DATA, 20)
+
     def state_bytes(name):
-        graph = getattr(clreduce, name)(da.from_array(DATA, (30, 45)), 0).dask
+        graph = getattr(clreduce, name)(da.from_array(wide, (30, -1)), 0).dask
         key = next(key for key in graph if key[0].startswith("reduce_block"))
         state = dask.get(dict(graph), key)
         assert sys.getsizeof(pickle.loads(pickle.dumps(state))) == sys.getsizeof(state)
-        return state.__sizeof__() / DATA.shape[1]
+        return state.__sizeof__() // wide.shape[1]
 
-    assert (state_bytes("any"), state_bytes("max")) == (1, 4)
+    assert (state_bytes("any"), state_bytes("max")) == (8, 8)  # a count, and one more word
     assert state_bytes("mean") < state_bytes("var") < 64
 
 

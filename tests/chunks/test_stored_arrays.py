@@ -183,7 +183,7 @@ def test_a_variance_across_blocks_reads_each_element_once(store, axis, keys):
     with clreduce.profile() as runs:
         result = clreduce.std(store(a), axis)
     assert_same(np.asarray(result), np.asarray(oracle.reduce("std", a, axis)))
-    assert {run.kernel for run in runs} <= {"host_rows", "host_columns"}
+    assert {run.kernel for run in runs} <= {"host_rows", "host_columns", "frames"}
     assert sum(a[key].size for key in keys) == a.size
 
 

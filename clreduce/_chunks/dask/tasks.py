@@ -68,7 +68,7 @@ def operand_names(request: Request) -> list[str]:
 class Job(Versioned):
     """The steps of one call. It is pickled to the workers.
 
-    A leaf gets, for each of its keys, a block of each operand, of any `where` and of any lazy labels.
+    For each of its keys, a leaf gets a block of each operand, any `where` and any lazy labels.
     """
 
     def __init__(self, request: Request, has_where: bool) -> None:

@@ -47,8 +47,7 @@ scan_carry *clr_make_carries(const clr_request *request, i64 count) {
         const int of = OF_X + (int)(index % components);
         clr_big total;
         clr_cell_sum(line, of, &total);
-        set_carry(&carries[index], &total,
-                      clr_specials_in(clr_cell_word(line, PART_FLAGS), of));
+        set_carry(&carries[index], &total, clr_specials_in(clr_cell_word(line, PART_FLAGS), of));
     }
     return carries;
 }

@@ -83,7 +83,7 @@ static void make_data(const trial *t, case_data *data) {
 
 static clr_array array_at(clr_location data, size_t offset_bytes, int type, const i64 *strides) {
     data.offset_bytes += (i64)offset_bytes;
-    return (clr_array){data, strides, {.type = type}};
+    return (clr_array){data, strides, {.type = type}, NULL};
 }
 
 /* The wanted request, of the case's `data`. */

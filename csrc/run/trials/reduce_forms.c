@@ -70,7 +70,7 @@ static void add_array(clr_case *c, int operand, clr_dtype dtype, i64 step, i64 l
         c->strides_bytes[operand][axis] = extent > 1 ? stride : 0;
         stride = stride * extent + (c->shape.rows && extent > 1 ? 2 * item_bytes : 0);
     }
-    c->request.arrays[operand] = (clr_array){{NULL, start}, c->strides_bytes[operand], dtype};
+    c->request.arrays[operand] = (clr_array){{NULL, start}, c->strides_bytes[operand], dtype, NULL};
     c->bytes = start + stride;
 }
 

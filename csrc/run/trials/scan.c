@@ -75,7 +75,7 @@ static void choose_scan(clr_request *r, clr_array *out, const clr_scan_run *subj
 static clr_array array_of(trial *t, int which, const u8 *at, int type, bool columns) {
     t->strides[which][0] = (i64)TYPE_BYTES(type) * (columns ? 1 : LENGTH);
     t->strides[which][1] = (i64)TYPE_BYTES(type) * (columns ? LINES : 1);
-    return (clr_array){{NULL, (i64)(uintptr_t)at}, t->strides[which], {.type = type}};
+    return (clr_array){{NULL, (i64)(uintptr_t)at}, t->strides[which], {.type = type}, NULL};
 }
 
 /* A mask keeps a case that would be common with the general program. */

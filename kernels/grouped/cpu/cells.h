@@ -73,7 +73,8 @@ static i64 finish_in_lanes(const finish_job *j, u64 *table, u32 first, u32 end) 
     i64 redone = 0;
     for (u32 index = first, count = 0; index < end; index += count) {
         const i64 left = lesser(end - index, run - index % run);
-        const int lanes = (int)lesser(LANES, left), vectors = (int)lesser(MOST_VECTORS, left / lanes);
+        const int lanes = (int)lesser(LANES, left),
+                  vectors = (int)lesser(MOST_VECTORS, left / lanes);
         count = (u32)(vectors * lanes);
         u64 *cells = table + index * t->cell_step;
         for (u32 k = 0; t->copies > 1 && k < count; k++)
