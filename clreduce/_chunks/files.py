@@ -12,11 +12,11 @@ from clreduce import _core
 from clreduce._call import memory
 from clreduce._call.inputs import Block
 from clreduce._call.outcome import Outcome
-from clreduce._chunks.plan import Batch
-from clreduce._chunks.state import State, totals_of
+from clreduce._chunks.file_scans import Scan
+from clreduce._chunks.plan import Batch, with_cut
+from clreduce._chunks.state import State
 from clreduce._chunks.walk import Part, Walk
 from clreduce._containers.times import is_time
-from clreduce._devices.operands import reshaped
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -24,22 +24,18 @@ if TYPE_CHECKING:
     from clreduce._call.inputs import Inputs
     from clreduce._call.output import Output
     from clreduce._call.request import Request
-    from clreduce._containers.contents import Key
     from clreduce._core import _Observer
 
 # A state, together with the one that is being made of it, takes at most so much: in all, and for
 # each output of the call. docs/streaming.md adds this up to the bound on memory.
 STATE_BYTES, STATE_BYTES_PER_OUTPUT = 64 << 20, 32
 
-# A block is at least so many windows long, since it also reads what those reach of its neighbours.
-_WINDOWS_IN_BLOCK = 8
-
 
 def outcome_of(request: Request, inputs: Inputs, output: Output | None) -> Outcome:
     """It has been reported, and has gone to any `output`."""
     target = output.operand if output and _may_fill(output.operand, request, inputs) else None
     if "windows" in request.options:
-        found = _Scan(request, inputs, target).run()
+        found = Scan(request, inputs, target).run()
     else:
         found = _Reduction(request, inputs, target).run()
         if found.hidden is not None and not request.masked and (inputs.where or inputs.labels):
@@ -149,65 +145,5 @@ def _halves(part: Part, request: Request) -> list[Part]:
         if axis not in request.axes and cut.stop - cut.start > 1:
             middle = (cut.start + cut.stop) // 2
             cuts = slice(cut.start, middle), slice(middle, cut.stop)
-            return [Part(_with_cut(part.box, axis, half), part.groups) for half in cuts]
+            return [Part(with_cut(part.box, axis, half), part.groups) for half in cuts]
     return []
-
-
-def _with_cut(key: Key, axis: int, cut: slice) -> Key:
-    return (*key[:axis], cut, *key[axis + 1 :])
-
-
-class _Scan:
-    """Running sums, each block from the totals before it; or windows, with the elements around."""
-
-    def __init__(self, request: Request, inputs: Inputs, target: Any) -> None:
-        self._request, self._shape, self._axis = request, inputs.shape, request.axes[0]
-        length, _, self._ahead = request.options["windows"] or (1, 1, 0)
-        self._behind = length - 1 - self._ahead
-        # A block of a flattened array has to be neighbours in C order.
-        least = [length if at in request.axes else 1 for at, length in enumerate(inputs.shape)]
-        least[self._axis] = _WINDOWS_IN_BLOCK * (length - 1) + 1
-        self._walk = Walk(request, inputs, tuple(least))
-        shape = request.result_shape(inputs.shape)
-        self._result = np.empty(shape, *request.result_dtypes) if target is None else target
-        self._entries: Any = reshaped(self._result, inputs.shape)  # One axis can always be split.
-        self._hidden: Any = None
-        self._totals: State | None = None
-
-    def run(self) -> Outcome:
-        batches = [
-            each for box in self._walk.boxes() for each in self._walk.batches(Part(box, None))
-        ]
-        if self._request.options["windows"]:
-            self._walk.each(self._move, ((each, self._widened(each), None) for each in batches))
-        else:
-            self._walk.each(self._sum, ((each, each, None) for each in batches))
-        self._walk.finish()
-        hidden = None if self._hidden is None else self._hidden.reshape(self._result.shape)
-        return Outcome([self._result], hidden, 0)
-
-    def _widened(self, batch: Batch) -> Batch:
-        (key,), axis = batch.keys, self._axis
-        start = max(key[axis].start - self._behind, 0)
-        stop = min(key[axis].stop + self._ahead, self._shape[axis])
-        return batch._replace(keys=[_with_cut(key, axis, slice(start, stop))])
-
-    def _move(self, batch: Batch, inputs: Inputs, observer: _Observer) -> None:
-        (key,), axis = batch.keys, self._axis
-        entries, _ = self._request.run(Block.of(inputs), observer)
-        first = min(key[axis].start, self._behind)
-        own = (*[slice(None)] * axis, slice(first, first + batch.shape[axis]))
-        _core.copy(self._entries[key], entries[own], None)
-
-    def _sum(self, batch: Batch, inputs: Inputs, observer: _Observer) -> None:
-        (key,), request, block = batch.keys, self._request, Block.of(inputs)
-        before = self._totals if key[self._axis].start else None
-        place = self._entries[key]
-        options: Any = {"out": reshaped(place, request.result_shape(batch.shape))}
-        request.run(block, observer, options | ({"carry": before.partial} if before else {}))
-        if key[self._axis].stop < self._shape[self._axis]:
-            self._totals = totals_of(request, block, before)
-        if block.masked and self._hidden is None:
-            self._hidden = np.zeros(self._shape, bool)
-        for mask, _ in block.masks:  # A masked element stays masked.
-            self._hidden[key] = mask

@@ -166,3 +166,7 @@ def cohorts(groups: int, width: int) -> list[range]:
 
 def cuts_between(edges: Sequence[int]) -> list[slice]:
     return list(itertools.starmap(slice, itertools.pairwise(edges)))
+
+
+def with_cut(key: Key, axis: int, cut: slice) -> Key:
+    return (*key[:axis], cut, *key[axis + 1 :])

@@ -85,22 +85,18 @@ def added(
     if block.labels and block.labels.size > request.slice_items(block.x.shape):
         own, groups = block.labels.among_own_groups()
         block, sink = block._replace(labels=own).in_one_place()[0], sink._replace(groups=groups)
+    if request.statistic.gives_position and batch and not _finishes_early(request):
+        sink = sink._replace(positions=_positions_of_rows(request, block, batch))
 
     first, *extremes = _readings_of(request, block)
-    pieces = observe.Pieces(block.nbytes * (1 + len(extremes)), observer) if extremes else None
-    observer = pieces.observer(block.nbytes) if pieces else observer
+    observers = observe.in_turn(observer, [block.nbytes] * (1 + len(extremes)))
     if _finishes_early(request):
-        partial, has_empty = _with_results(partial, request, block, observer, batch, sink)
+        partial, has_empty = _with_results(partial, request, block, next(observers), batch, sink)
     else:
-        if request.statistic.gives_position and batch:
-            sink = sink._replace(positions=_positions_of_rows(request, block, batch))
-        partial, has_empty = partial.added(sink, *first.core_arguments(block, observer))
-    for reading in extremes:  # The first has counted the elements.
-        observer = pieces and pieces.observer(block.nbytes)
-        marks = sink._replace(only_marks=True)
-        partial, _ = _with_results(partial, reading, block, observer, batch, marks)
-    if pieces:
-        pieces.finish()
+        partial, has_empty = partial.added(sink, *first.core_arguments(block, next(observers)))
+    for reading, own_observer in zip(extremes, observers, strict=True):
+        uncounted = sink._replace(only_marks=True)  # The first reading has counted the elements.
+        partial, _ = _with_results(partial, reading, block, own_observer, batch, uncounted)
     if has_empty and request.statistic.skips_nan:
         partial = _with_marks(partial, request, block, sink)
     return partial

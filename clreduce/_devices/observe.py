@@ -176,3 +176,13 @@ class Pieces:
                 redone=sum(run.redone for run in runs),
             )
             self._on_run(*whole)
+
+
+def in_turn(observer: _Observer | None, sizes_bytes: list[int]) -> Iterator[_Observer | None]:
+    """One for each of several calls of the core, which `observer` sees as one. Take all."""
+    if not observer or len(sizes_bytes) == 1:
+        yield from [observer] * len(sizes_bytes)
+        return
+    pieces = Pieces(sum(sizes_bytes), observer)
+    yield from map(pieces.observer, sizes_bytes)
+    pieces.finish()

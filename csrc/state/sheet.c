@@ -46,7 +46,8 @@ clr_sheet *clr_take_sheet(clr_sink *sink) {
 clr_page *clr_pack_sheet(clr_sheet *sheet) {
     clr_sink *sink = sheet->sink;
     clr_page *page = clr_best_sheet_loops()->pack(sheet);
-    if (page && sink->most_bytes && (sink->new_bytes += clr_page_bytes(page)) > sink->most_bytes)
+    const i64 bytes = page && sink->most_bytes ? clr_page_bytes(page) : 0;
+    if (bytes && atomic_fetch_add(&sink->new_bytes, bytes) + bytes > sink->most_bytes)
         clr_fail_sheet(sheet, CLR_NO_MEMORY, "the partial state exceeds its limit");
     return page;
 }
