@@ -43,7 +43,7 @@ def outcome_of(request: Request, inputs: Inputs, output: Output | None) -> Outco
             found = _Reduction(request._replace(masked=True), inputs, target).run()
     found.report(request)
     if output and target is None:
-        _core.copy(output.operand, found.results[0], None)
+        _core.copy(output.operand, np.asarray(found.results[0]), None)
     return found
 
 

@@ -49,16 +49,29 @@ class Batch(NamedTuple):
         """Positions along the batch's reduced axes, in C order, as those along the array's."""
         if not self.axes or not positions.size:
             return positions
-        lead, *others = self.axes
-        shape, first_key = self.shape, self.keys[0]
-        rows, *indices = np.unravel_index(positions, [shape[at] for at in self.axes])
-        if len(self.keys) == 1:
-            rows = rows + first_key[lead].start
-        else:
-            rows = np.r_[tuple(key[lead] for key in self.keys)][rows]
+        (lead, *others), first_key = self.axes, self.keys[0]
+        if len(self.keys) == 1 and not others:
+            return positions + first_key[lead].start
+        rows, *indices = np.unravel_index(positions, [self.shape[at] for at in self.axes])
+        rows = np.r_[tuple(key[lead] for key in self.keys)][rows]
         indices = [each + first_key[at].start for each, at in zip(indices, others, strict=True)]
         lengths = [self.whole[at] for at in self.axes]
         return np.asarray(np.ravel_multi_index([rows, *indices], lengths))
+
+    def _count_before(self, positions: NDArray[np.int64], key: Key) -> Any:
+        """The places of one key along the reduced axes that precede each position in the whole."""
+        counts: Any = np.minimum(positions, 1) if not self.axes else 0
+        is_inside: Any = True  # along the axes so far
+        for at, axis in enumerate(self.axes):
+            inner = self.axes[at + 1 :]
+            index, positions = np.divmod(
+                positions, math.prod(self.whole[each] for each in inner) or 1
+            )
+            start, stop = key[axis].start, key[axis].stop
+            row_items = math.prod(key[each].stop - key[each].start for each in inner)
+            counts = counts + (index.clip(start, stop) - start) * row_items * is_inside
+            is_inside = is_inside & (start <= index) & (index < stop)
+        return counts
 
     def located(self, outcome: Outcome, request: Request) -> Outcome:
         """The outcome of the batch alone, with any positions as those in the whole array."""
@@ -73,14 +86,17 @@ class Batch(NamedTuple):
     def labels(self, labels: Labels, groups: range) -> Labels:
         """Its part of the array's labels, counted among a cohort's groups."""
         if labels.are_offsets:
-            lengths = [self.shape[at] for at in self.axes]
-            positions = self.in_whole(np.arange(math.prod(lengths)))
             offsets = labels.values[groups.start : groups.stop + 1]
-            return Labels(np.searchsorted(positions, offsets), len(groups), True)
+            return Labels(
+                sum(self._count_before(offsets, key) for key in self.keys), len(groups), True
+            )
         parts = [labels.values[(*(key[at] for at in self.axes), ...)] for key in self.keys]
         values = np.concatenate(parts) if len(parts) > 1 else parts[0]
-        if groups.start:
-            values = values.astype(np.int64) - groups.start
+        if groups.start:  # What wraps around stays outside the cohort.
+            values = on_host(values)
+            own = np.dtype(np.uint8) if values.dtype == bool else values.dtype.newbyteorder("=")
+            own = own if groups.stop - 1 <= np.iinfo(own).max else np.dtype(np.int64)
+            values = values.astype(own, copy=False) - groups.start
         return Labels(values, len(groups))
 
 
@@ -158,10 +174,11 @@ def widths(groups: int) -> Iterator[int]:
     return (1 << power for power in range(max(groups - 1, 0).bit_length()))
 
 
-def cohorts(groups: int, width: int) -> list[range]:
-    """There is always one, even if it is empty."""
-    firsts = range(0, groups, width) if groups else [0]
-    return [range(first, min(first + width, groups)) for first in firsts]
+def cohorts(groups: int, width: int, occupied: NDArray[Any]) -> list[range]:
+    """Those of that width which are `occupied`, by their numbers, and one for each gap between."""
+    firsts = np.unique(occupied) * width
+    edges = np.unique(np.minimum(np.r_[0, firsts, firsts + width, groups], groups))
+    return list(itertools.starmap(range, itertools.pairwise(edges.tolist())))
 
 
 def cuts_between(edges: Sequence[int]) -> list[slice]:

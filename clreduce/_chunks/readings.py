@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from clreduce._core import Partial, _Observer, _Options
 
 # With more, the speed of the plain loops along the reduced axes repays what they cost an output.
-_MOST_FRAMES, _MOST_FRAMES_WITH_SQUARES = 96, 256
+_MOST_FRAMES, _MOST_FRAMES_WITH_PRODUCTS = 96, 256
 _LEAST_OUTPUTS = 8  # that the core's loop for frames takes
 
 # The statistic that merges the results of another, where that is not the same one.
@@ -108,11 +108,9 @@ def _readings_of(request: Request, block: Block) -> list[Request]:
     if statistic.name == "norm2":  # Its own loops do not tell the two infinities apart.
         statistic = statistic.of_rows("var")
     whole = request.for_statistic(statistic)
-    if not is_plain(request):
-        return [whole]
     if _is_few_frames(request, block):
         return [whole._replace(options=whole.options | {"in_cells": True})]
-    if not statistic.gives_several:
+    if not (is_plain(request) and statistic.gives_several):
         return [whole]
     extremes = [row for row in statistic.rows if STATISTICS[row].picks]
     rows = ("var" if "xx" in statistic.fields else "sum", *extremes)
@@ -122,13 +120,16 @@ def _readings_of(request: Request, block: Block) -> list[Request]:
 def _is_few_frames(request: Request, block: Block) -> bool:
     """Whether the block would be reduced on the host, and has few rows of many outputs."""
     x, rows = block.x, request.slice_items(block.x.shape)
-    most = _MOST_FRAMES_WITH_SQUARES if "xx" in request.statistic.fields else _MOST_FRAMES
+    has_products = "xx" in request.statistic.fields or len(block.operands) > 1
+    most = _MOST_FRAMES_WITH_PRODUCTS if has_products else _MOST_FRAMES
     if not (0 < rows <= most and isinstance(x, np.ndarray)):
         return False
     if x.size < rows * max(rows, _LEAST_OUTPUTS):
         return False
     is_declared = np.can_cast(x.dtype, request.operand_dtypes[0], "equiv")
-    return request.names_no_device and is_declared and not request.statistic.takes_magnitudes
+    is_complex_dot = request.element.kind == "c" and "xy" in request.statistic.fields
+    suits_cells = not (is_complex_dot or request.statistic.takes_magnitudes)
+    return request.names_no_device and is_declared and suits_cells
 
 
 def _positions_of_rows(request: Request, block: Block, batch: Batch) -> NDArray[np.int64]:

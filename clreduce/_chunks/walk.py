@@ -46,6 +46,12 @@ _RUNS = 1 << 8
 # this share of a block or more. The plan for them counts chunks in at most so many units.
 _MOST_REREADING, _COHORT_RUNS, _MOST_UNITS = 1.25, 16, 1 << 14
 
+# With so many rows of a block to each group, a state of all groups costs less than a plan.
+_MANY_MEMBERS = 64
+
+# A row with a label may take some words besides: for that, and for its position.
+_LABELLED_ROW_BYTES = 8
+
 
 def _grown(block: Shape, shape: Shape, axes: Shape, most_items: int) -> Shape:
     """The largest multiple of `block` along `axes`, the last ones first, within `most_items`."""
@@ -66,7 +72,11 @@ def _block_of(least: Shape, shape: Shape, request: Request, room: int) -> Shape:
     """A multiple of the `least` block, which grows along the reduced axes first."""
     axes, kept = request.axes, request.kept_shape(tuple(range(len(shape))))
     is_larger = request.groups is None and math.prod(request.kept_shape(least)) >= _MANY_OUTPUTS
-    block = _grown(least, shape, axes, room * _LARGER if is_larger else room)
+    most_items = room * _LARGER if is_larger else room
+    if request.groups is not None:
+        most_rows = BLOCK_BYTES // _LABELLED_ROW_BYTES
+        most_items = min(most_items, most_rows * math.prod(request.kept_shape(least)))
+    block = _grown(least, shape, axes, most_items)
     slice_items = math.prod(block[axis] for axis in axes)
     return _grown(block, shape, kept, min(room, _MOST_COLUMNS * slice_items))
 
@@ -117,7 +127,8 @@ def _own_edges(request: Request, inputs: Inputs, least: Shape | None) -> tuple[A
         len(own) > 2 and wanted > 1 for own, wanted in zip(edges, least or (), strict=False)
     ):
         return None, False
-    return edges, in_place and all(len(own) - 1 == own[-1] for own in edges[1:])
+    has_lone_columns = all(own == list(range(own[-1] + 1)) for own in edges[1:])
+    return edges, in_place and has_lone_columns
 
 
 class Part(NamedTuple):
@@ -165,12 +176,30 @@ class Walk:
 
     def parts(self) -> list[Part]:
         """All outputs, in parts that can be reduced one after the other with little reading."""
-        size, axes = self._request.groups, self._request.axes
-        if size is None:
-            return [Part(box, None) for box in self.boxes()]
-        is_cut = axes and len(self._cuts[axes[0]]) > 1
-        width = next(filter(self._suits_cohorts, plan.widths(size)), size) if is_cut else size
-        return [Part(box, each) for box in self.boxes() for each in plan.cohorts(size, width)]
+        size = self._request.groups
+        cohorts: list[Any] = [None] if size is None else self._cohorts(size)
+        return [Part(box, each) for box in self.boxes() for each in cohorts]
+
+    def _cohorts(self, size: int) -> list[range]:
+        """The narrowest that fill blocks, and are read in long runs that few others need."""
+        axes = self._request.axes
+        members = math.prod(self._block[axis] for axis in axes) / max(size, 1)
+        if not axes or len(self._cuts[axes[0]]) == 1 or members >= _MANY_MEMBERS:
+            return [range(size)]
+        rows, block_rows = self._planned_rows(), self._block[axes[0]]
+        for width in plan.widths(size):
+            if not (shares := rows.shares(width)) or not shares[0].size:
+                continue
+            numbers, units = shares
+            read_rows = np.diff(rows.edges)[units].sum()
+            runs = 1 + np.count_nonzero((np.diff(numbers) != 0) | (np.diff(units) != 1))
+            if (
+                read_rows <= _MOST_REREADING * rows.edges[-1]
+                and read_rows * _COHORT_RUNS >= runs * block_rows
+                and read_rows * 2 >= np.unique(numbers).size * block_rows
+            ):
+                return plan.cohorts(size, width, numbers)
+        return [range(size)]
 
     def _planned_rows(self) -> plan.Rows:
         lead, *others = self._request.axes
@@ -179,20 +208,6 @@ class Walk:
         row_items = math.prod(self._shape[axis] for axis in others)
         self._rows = self._rows or plan.Rows(_edges(length, unit), self._labels, row_items)
         return self._rows
-
-    def _suits_cohorts(self, width: int) -> bool:
-        """Whether they would fill blocks, and be read in long runs that few others need."""
-        rows, block_rows = self._planned_rows(), self._block[self._request.axes[0]]
-        if not (shares := rows.shares(width)) or not shares[0].size:
-            return False
-        cohorts, units = shares
-        read_rows = np.diff(rows.edges)[units].sum()
-        runs = 1 + np.count_nonzero((np.diff(cohorts) != 0) | (np.diff(units) != 1))
-        return bool(
-            read_rows <= _MOST_REREADING * rows.edges[-1]
-            and read_rows * _COHORT_RUNS >= runs * block_rows
-            and read_rows * 2 >= np.unique(cohorts).size * block_rows
-        )
 
     def batches(self, part: Part) -> list[Batch]:
         """Those that have all elements of the part's outputs."""

@@ -122,7 +122,7 @@ static clr_status finish_page(const finishing *f, const clr_page *page, const cl
     clr_best_sheet_loops()->unpack(page, next, &j.table.form, table);
     j.rows = survey_counts(f->finished, table, first, (int)j.table.cells);
     if (j.table.form.fields & FIELD_POSITION)
-        j.rows = -1; /* Less an inverse, that is the number. */
+        j.rows = -1; /* A result is `rows` less the word, which is the inverted position. */
     for (int part = 0; part < f->parts; part++)
         CLR_TRY(finish_part(f, part, j, table, first, error));
     return CLR_OK;

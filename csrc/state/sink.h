@@ -23,7 +23,7 @@ typedef struct clr_sheet clr_sheet;
 typedef struct clr_sink {
     const clr_partial *earlier;
 
-    /* The rest of the first group may be zeros. */
+    /* Its maker may set these too. Zeros are their defaults. */
     bool only_marks;   /* an element is not counted, but its cell gets FLAG_SEEN */
     i64 first_column;  /* of the state, that the call's first is */
     const i64 *groups; /* of the state, for each of the call's; or null if they are the same */

@@ -162,3 +162,37 @@ def test_bins_that_stay_empty_are_not_written():
         assert_same(clreduce.bincount(labels), np.bincount(labels))
     assert len(runs) == 1
     assert_same(clreduce.bincount(labels, weights), np.bincount(labels, weights))
+
+
+def test_groups_without_rows_cost_no_cohorts(hdf5, items_read):
+    labels = Groups(2000 + PLACES // 4 * 3, 3000)
+    expected = clreduce.sum(DATA, 0, by=labels)
+    lazy = clreduce.sum(da.from_array(DATA, (4, COLUMNS)), 0, by=labels)
+    assert 1 < lazy.numblocks[0] < 50
+    assert_same(lazy.compute(), expected)
+    assert_same(clreduce.sum(hdf5(DATA), 0, by=labels), expected)
+    assert len(items_read) < 50
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "?"])
+def test_narrow_labels_do_not_wrap_into_a_cohort(dtype):
+    labels = np.linspace(-128, 127, ROWS).astype(int).astype(dtype)
+    lazy = clreduce.sum(da.from_array(DATA, (1, COLUMNS)), 0, by=labels)
+    assert lazy.numblocks[0] > 1
+    assert_same(lazy.compute(), clreduce.sum(DATA, 0, by=labels))
+
+
+def test_offsets_over_several_axes_that_are_all_cut():
+    a = DATA[:, :60].reshape(12, 8, 60)
+    by = Groups.from_offsets([0, 5, 61, 61, 480, 1000, 5700, 5760])
+    for name in ("nansum", "nanargmin"):
+        lazy = getattr(clreduce, name)(da.from_array(a, (5, 3, 25)), by=by)
+        assert_same(lazy.compute(), getattr(clreduce, name)(a, by=by))
+
+
+def test_blocks_of_the_other_signedness_stay_integers():
+    rows = [np.full((1, 2000), -(2**60)), np.full((1, 2000), 2**60 + 1, "u8")]
+    lazy = da.zeros((2, 2000), chunks=(1, -1)).map_blocks(
+        lambda _, block_id: rows[block_id[0]], meta=np.zeros((0, 0), "i8")
+    )
+    assert_same(clreduce.mean(lazy, 0).compute(), np.full(2000, 0.5))

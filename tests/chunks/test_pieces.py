@@ -89,12 +89,19 @@ def test_an_accumulator_takes_them_too():
     assert_same(running.max(), clreduce.max(a, by=labels))
 
 
+def test_out():
+    a, out = values("f8", (700,)), np.zeros(())
+    assert clreduce.sum(chunked(a), out=out) is out
+    assert_same(out[()], oracle.reduce("sum", a))
+
+
 def test_nothing_is_copied():
     a, labels = np.ones(10**6), np.arange(10**6) % 10
     column, by = chunked(a, cuts=200), chunked(labels, 1, cuts=100)
     clreduce.mean(column, by=by)  # Modules load.
     tracemalloc.start()
     assert clreduce.sum(column, by=by).tolist() == [10**5] * 10
+    assert clreduce.sum(column, by=clreduce.Groups.from_offsets([0, 7, 10**6]))[0] == 7
     peak_bytes = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak_bytes < a.nbytes / 10

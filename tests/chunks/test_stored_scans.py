@@ -108,12 +108,11 @@ def test_dot_products(first, second, hdf5, largest_read):
     assert largest_read() < a.size / 4
 
 
-def test_a_variable_of_xarray_stays_unloaded(tmp_path, monkeypatch):
+def test_a_variable_of_xarray_stays_unloaded(tmp_path):
     xr = pytest.importorskip("xarray")
     pytest.importorskip("netCDF4")
-    import clreduce.xarray
+    import clreduce.xarray  # noqa: F401
 
-    monkeypatch.setattr(clreduce._containers.xarray, "SMALL_ITEMS", 0)
     loaded = xr.DataArray(values("f4", SHAPE, nans=0.1), dims=("t", "y", "x"), name="a")
     loaded.to_netcdf(tmp_path / "a.nc", encoding={"a": {"chunksizes": CHUNK}})
     with xr.open_dataarray(tmp_path / "a.nc") as unloaded:
@@ -123,4 +122,5 @@ def test_a_variable_of_xarray_stays_unloaded(tmp_path, monkeypatch):
             lambda a: a.exact.cov(a, "t"),
         ]:
             assert_same(call(unloaded).data, call(loaded).data)
+            assert_same(call(unloaded[::-1]).data, call(loaded[::-1]).data)
             assert not unloaded.variable._in_memory

@@ -35,12 +35,17 @@ def as_declared(block: Contents, dtype: np.dtype[Any]) -> Contents:
         return block._replace(elements=dtypes.cast(elements, dtype))
     if (found in "fcmM" or declared in "fcbmM") and found != declared:
         raise TypeError(f"this Dask array is declared as {dtype}, but has a block of {actual}")
+    if found in "iu" and np.result_type(actual, dtype).kind == "f":  # No integer type holds both.
+        return _narrowed(block, dtype)
     return block
 
 
 def exactly_as_declared(block: Contents, dtype: np.dtype[Any]) -> Contents:
     """In host memory. All cells have one element type, so a wider block has to fit `dtype`."""
-    block = as_declared(block, dtype)
+    return _narrowed(as_declared(block, dtype), dtype)
+
+
+def _narrowed(block: Contents, dtype: np.dtype[Any]) -> Contents:
     elements = on_host(block.elements)
     if np.can_cast(elements.dtype, dtype):
         return block._replace(elements=elements)

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 # About what an output takes in the states that a tree holds at one time.
 _TREE_BYTES_PER_OUTPUT = 64
 
-# A cohort of so many outputs repays its tasks. So does a smaller one, if it is as large as a block.
+# A cohort of so many outputs repays its tasks. So do those as large as a block, if they are
+# no more than the blocks.
 _LARGE_COHORT_OUTPUTS = 1 << 19
 
 # A state of so many outputs costs more than a few rows do. Blocks are then joined until each of
@@ -47,30 +48,39 @@ class Grid:
             row_items = math.prod(self._shape[axis] for axis in self._axes[1:])
             self._rows = plan.Rows(self._edges[self._axes[0]], labels, row_items)
         size = request.groups
-        self.cohorts: list[Any] = [None] if size is None else plan.cohorts(size, self._width(size))
+        self.cohorts: list[Any] = [None] if size is None else self._cohorts(size)
 
-    def _width(self, size: int) -> int:
-        """The groups of a cohort. Its states take memory, and so do blocks that others need too."""
-        if not (self._labels and self._rows):
-            return size
+    def _cohorts(self, size: int) -> list[range]:
+        """Those that take least memory: for their states, and for blocks that others need too."""
+        best, least_bytes = [range(size)], size * self._columns * _TREE_BYTES_PER_OUTPUT
         block_items = math.prod(self._block)
-        costs = {size: size * self._columns * _TREE_BYTES_PER_OUTPUT}
         for width in plan.widths(size):
             outputs = width * self._columns
-            is_like_block = outputs >= block_items and size <= width * self._rows.edges.size
-            if not (is_like_block or outputs >= _LARGE_COHORT_OUTPUTS):
+            if not (self._labels and self._rows) or outputs < min(
+                block_items, _LARGE_COHORT_OUTPUTS
+            ):
                 continue
-            if shares := self._rows.shares(width):
-                cohorts, units = shares
-                waiting_blocks = np.bincount(cohorts[np.bincount(units)[units] > 1]).max(initial=0)
-                waiting_bytes = int(waiting_blocks) * block_items * self._item_bytes
-                costs[width] = outputs * _TREE_BYTES_PER_OUTPUT + waiting_bytes
-        return min(costs, key=costs.__getitem__)
+            if not (shares := self._rows.shares(width)):
+                continue
+            numbers, units = shares
+            waiting_blocks = int(np.bincount(numbers[np.bincount(units)[units] > 1]).max(initial=0))
+            cost = (
+                outputs * _TREE_BYTES_PER_OUTPUT + waiting_blocks * block_items * self._item_bytes
+            )
+            is_few = (
+                outputs >= _LARGE_COHORT_OUTPUTS or np.unique(numbers).size < self._rows.edges.size
+            )
+            if is_few and cost < least_bytes:
+                best, least_bytes = plan.cohorts(size, width, numbers), cost
+        return best
 
-    def _batch_rows(self) -> int:
-        width = 1 if self._request.groups is None else len(self.cohorts[0])
+    def _most_groups_in_block(self) -> int:
         if self._labels and self._rows and (shares := self._rows.shares(1)):
-            width = min(width, int(np.bincount(shares[1]).max(initial=1)))  # of any one block
+            return int(np.bincount(shares[1]).max(initial=1))
+        return self._request.groups or 1
+
+    def _batch_rows(self, width: int) -> int:
+        """For blocks that each have so many groups of a cohort."""
         if not (self._rows and self._knows_rows) or width * self._columns < _MANY_OUTPUTS:
             return 1
         places = max(math.prod(self._block[axis] for axis in self._axes[1:]), 1)
@@ -80,8 +90,9 @@ class Grid:
 
     def trees(self) -> Iterator[tuple[Shape, list[tuple[Leaf, list[Shape]]]]]:
         """For each chunk of the result: its index, and its leaves with those of their blocks."""
-        rows = self._batch_rows()
+        most_groups = self._most_groups_in_block()
         for number, groups in enumerate(self.cohorts):
+            rows = self._batch_rows(1 if groups is None else min(len(groups), most_groups))
             wanted = groups if self._labels else None
             batches = self._rows.batches(wanted, rows) if self._rows else [[(0, slice(None))]]
             for box in self._indices(self._request.kept_shape(tuple(range(len(self._edges))))):

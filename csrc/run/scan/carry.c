@@ -5,6 +5,7 @@
 
 /* Rounds `rest` to a double, and subtracts that double from it, unless it is infinite. */
 static u64 take_double(clr_big *rest) {
+    if (rest->count == 0) return 0;
     const u64 bits = clr_big_round(rest, NULL, false, TYPE_F64);
     const number n = decode(bits, TYPE_F64);
     clr_big taken;
