@@ -10,6 +10,7 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import DTypeLike
 
+from clreduce import _core
 from clreduce._call.arguments import Axes, DeviceLike
 from clreduce._call.statistics import STATISTICS
 from clreduce._chunks.accumulator import format as stored_format
@@ -24,6 +25,15 @@ class _Thread(threading.local):
 
 
 _thread = _Thread()
+
+
+def _require_nan(extreme: str, dtype: np.dtype[Any]) -> None:
+    """The functions would advise `initial=`, which an Accumulator does not take."""
+    if dtype.kind in "iub":
+        raise ValueError(
+            f"a group has no elements, and {dtype} has no NaN to stand for its {extreme}; use "
+            "masked arrays to get a masked result"
+        )
 
 
 @final
@@ -216,6 +226,8 @@ class Accumulator:
         outcome = state.outcome_of_fields(request, request)
         if row == "count":
             return outcome.results[0][()]
+        if held.groups is not None and statistic.picks and outcome.notes & _core.EMPTY:
+            _require_nan(stat, request.element)
         outcome.report(request)
         return outcome.presented(request)[0]
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _VERSION = 3
 _CHECKSUM_BYTES = 4
+_DAMAGED = "it is damaged or truncated, since its checksum does not match"
 _DTYPES = r"bool|u?int(8|16|32|64)|bfloat16|float(16|32|64)|complex(64|128)"
 
 # In the order of a record.
@@ -43,6 +44,8 @@ def load(saved: object) -> tuple[Settings, Holdings | None]:
         return _load(saved)
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
         reason = f"its header lacks {error}" if isinstance(error, KeyError) else error
+        if isinstance(saved, bytes) and _has_checksum_of_another_version(saved):
+            reason = _DAMAGED
         raise ValueError(f"cannot load this Accumulator state: {reason}") from None
 
 
@@ -103,7 +106,7 @@ def _load(saved: object) -> tuple[Settings, Holdings | None]:
         operands = {"chunk": {"dtype": header["dtype"], "unit": header.get("unit")}}
         held = _outline(settings, header | operands | {"groups": None})
         held, body = earlier_formats.read(settings, held, header, body, version)
-    elif "chunk" in header:
+    elif version == _VERSION and "chunk" in header:
         held, body = _read_lists(settings, _outline(settings, header), header, body)
 
     canonical = _header(settings, held)
@@ -122,25 +125,31 @@ def _unwrapped(saved: bytes) -> tuple[int, bytes]:
     """The version, and what lies between the first line and any checksum.
 
     Version 1 has none. If damage turns a later one into that, the checksum is left over as bytes
-    after the end.
+    after the end, and so it is refused too.
     """
     length = len(_first_line(1))
     if saved.startswith(_first_line(1)):
         return 1, saved[length:]
     contents, checksum = saved[length:-_CHECKSUM_BYTES], saved[-_CHECKSUM_BYTES:]
-    lines = {version: _first_line(version) for version in range(2, _VERSION + 1)}
-    for version, line in lines.items():
-        if saved.startswith(line) and checksum == _checksum(line, contents):
+    for version in range(2, _VERSION + 1):
+        if saved.startswith(_first_line(version)):
+            if checksum != _checksum(_first_line(version), contents):
+                raise ValueError(_DAMAGED)
             return version, contents
-    if any(
-        saved.startswith(line) or checksum == _checksum(line, contents) for line in lines.values()
-    ):
-        raise ValueError("it is damaged or truncated, since its checksum does not match")
     if b"\n" not in saved:
         raise ValueError("it is truncated")
     if newer := re.match(rb"clreduce\.Accumulator ([1-9]\d*)\n", saved):
         raise ValueError(f"it has format version {int(newer[1])}; upgrade clreduce to read it")
     raise ValueError("it does not start as one")
+
+
+def _has_checksum_of_another_version(saved: bytes) -> bool:
+    """Then the damage is in the first line."""
+    contents, checksum = saved[len(_first_line(1)) : -_CHECKSUM_BYTES], saved[-_CHECKSUM_BYTES:]
+    return any(
+        not saved.startswith(line) and checksum == _checksum(line, contents)
+        for line in map(_first_line, range(2, _VERSION + 1))
+    )
 
 
 def _outline(settings: Settings, header: dict[str, Any]) -> Holdings:
@@ -168,6 +177,8 @@ def _read_lists(
     """With what is left of the `body`."""
     states, groups = {}, 1 if held.groups is None else held.groups
     requests = requests_of(settings, held.form).items()
+    if len(header["lists"]) != len(requests):
+        raise ValueError("its lists are not those of its stats")
     for (letters, request), listed in zip(requests, header["lists"], strict=True):
         state = held.states[letters]
         partial, end = state.partial.loaded((body, _VERSION, groups), *without_data(request))

@@ -53,7 +53,7 @@ def _rows_of(stats: tuple[str, ...], letters: str) -> dict[str, tuple[str, ...]]
     sums = shapes[-1] if shapes else "var" if has_squares else "mean"
     rows: dict[str, tuple[str, ...]] = {operands_of("sum", letters): (prefix + sums,)}
     if extremes := tuple(stat for stat in stats if stat in ("min", "max")):
-        rows["x"] = rows.get("x", ()) + extremes
+        rows["x"] = rows.get("x", ("count",)) + extremes  # Each stored record has its count.
     if paired:
         rows[letters] = (prefix + paired[-1],)
     return rows
