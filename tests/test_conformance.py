@@ -229,17 +229,38 @@ class Accumulated(Axes):
     has_times = False
 
     def offers(self, name):
-        return name in ("count", "sum", "mean", "var", "std", "min", "max")
+        return ROWS[name].result is not None
+
+    def takes(self, name, case):
+        return True
 
     def call(self, name, kind, x, data, skipna):
+        stat, options = ROWS[name].result or (name, {})
+        stats = () if stat == "sum_of_weights" else stat  # It is always kept.
         total, late = (
-            clreduce.Accumulator(stats=name, axis=data.axis, skipna=skipna) for _ in range(2)
+            clreduce.Accumulator(stats=stats, axis=data.axis, skipna=skipna) for _ in range(2)
         )
-        pieces = np.array_split(x, 3, data.axis or 0)
+        given = {"x": ("chunk", x), "y": ("other", data.y), "w": ("weights", data.w)}
+        arguments = dict(given[letter] for letter in ROWS[name].operands)
+        axis = data.axis or 0
+        pieces = np.array_split(np.arange(x.shape[axis]), 3)
         for accumulator, piece in zip([total, late, total], pieces, strict=True):
-            accumulator.add(kind.put(piece))
+            own = {key: kind.put(a.take(piece, axis)) for key, a in arguments.items()}
+            keywords = self.keywords(kind, data._replace(place=data.place.take(piece, axis)))
+            accumulator.add(**own, **keywords)
         total.merge(pickle.loads(pickle.dumps(late)))
-        return getattr(total, name)()
+        return getattr(total, stat)(**options)
+
+    def exact(self, name, data, where):
+        result = super().exact(name, data, where)
+        return result.real if name == "sum_of_weights" else result  # NumPy's may be complex.
+
+
+class AccumulatedGroups(Accumulated, Labels):
+    """The first chunk lacks the last group."""
+
+    def labels(self, place):
+        return np.where(place == 5, -1, np.where(place < 10, place % 2, place % 3))
 
 
 DOMAINS = {
@@ -249,6 +270,7 @@ DOMAINS = {
     "running": Running(),
     "windows": Windows(),
     "accumulated": Accumulated(),
+    "accumulated_groups": AccumulatedGroups(),
 }
 
 # ---- The checks ----
@@ -269,11 +291,12 @@ def result_of(name, domain, kind, case):
 
 def refusal(name, domain, kind, case):
     """The exception and its message, if the domain offers the statistic but not for this input."""
-    if domain == "accumulated" and "dask" in kind.name:
+    is_accumulated = isinstance(DOMAINS[domain], Accumulated)
+    if is_accumulated and "dask" in kind.name:
         return TypeError, "Dask"
     if case.kind in "mM" and (case.kind not in ROWS[name].times or not DOMAINS[domain].has_times):
         return TypeError, "date|duration|timedelta"
-    is_described = name == "count" and domain != "accumulated"  # beside the extremes
+    is_described = name == "count" and not is_accumulated  # beside the extremes
     if case.dtype == "c8" and ("real_only" in TRAITS[name] or domain == "windows" or is_described):
         return TypeError, "complex"
     return None

@@ -252,12 +252,12 @@ def test_only_the_named_stats_are_offered():
 @pytest.mark.parametrize(
     ("dtype", "stats", "documented_bytes"),
     [
-        ("uint16", ("sum", "mean"), 9),
-        ("uint16", ("mean", "std"), 17),
-        ("float32", ("sum", "mean"), 13),
-        ("float32", ("mean", "std"), 25),
-        ("float64", ("sum", "mean"), 17),
-        ("float64", ("mean", "std"), 37),
+        ("uint16", ("sum", "mean"), 8),
+        ("uint16", ("mean", "std"), 16),
+        ("float32", ("sum", "mean"), 12),
+        ("float32", ("mean", "std"), 24),
+        ("float64", ("sum", "mean"), 16),
+        ("float64", ("mean", "std"), 36),
     ],
 )
 def test_bytes_per_output_are_as_documented(dtype, stats, documented_bytes):
@@ -265,7 +265,7 @@ def test_bytes_per_output_are_as_documented(dtype, stats, documented_bytes):
     running = filled(np.split(stack, 2), stats=stats, axis=0)
     assert sys.getsizeof(running) // stack[0].size == documented_bytes
     running = filled(stack, stats=stats, axis=())
-    assert sys.getsizeof(running) // stack[0].size == 2 * documented_bytes
+    assert sys.getsizeof(running) // stack[0].size == documented_bytes
 
 
 def test_a_warning_points_at_the_caller():

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import pickle
 import random
 import zlib
@@ -11,14 +12,16 @@ from pathlib import Path
 import numpy as np
 import oracle
 import pytest
-from engines import ENGINES
+from corpus import values
+from engines import ENGINES, HOST
+from test_accumulator_keywords import PAIRS, SHAPES, STATS, Rows, assert_holds
 
+import clreduce
 from clreduce import Accumulator
 
-STATS = ("sum", "mean", "var", "std", "min", "max")
+SAMPLES = Path(__file__).parents[1] / "samples"
 
-# What samples/accumulator-v*.pickle hold, with axis=0, and from version 2 in micrometres. Those
-# files must never be written again.
+# The stored samples are made of this. Those files must never be written again.
 SAMPLE = np.array(
     [
         [1e300, 0.1, np.inf, np.nan, 0.0, -np.inf],
@@ -28,9 +31,9 @@ SAMPLE = np.array(
 )
 
 
-def saved(a, **settings):
-    running = Accumulator(**{"stats": STATS} | settings)
-    running.add(a)
+def saved(a, stats=STATS, axis=None, skipna=False, **keywords):
+    running = Accumulator(stats=stats, axis=axis, skipna=skipna)
+    running.add(a, **keywords)
     return running.__getstate__()
 
 
@@ -40,12 +43,18 @@ def loaded(state):
     return running
 
 
+def header_of(state):
+    return json.loads(state.split(b"\n")[1])
+
+
+# ---- The format, as docs/stored-states.md specifies it ----
+
+
 def varint(value):
     return bytes([value]) if value < 128 else bytes([value % 128 + 128]) + varint(value >> 7)
 
 
 def number(value):
-    """A number as the manual specifies it."""
     top, bottom = abs(Fraction(value)).as_integer_ratio()
     if not top:
         return b"\0"
@@ -56,39 +65,177 @@ def number(value):
     return varint(2 * len(digits) + (value < 0)) + varint(zigzag) + digits
 
 
-def record(count, *numbers, kind=0):
-    return varint(count) + varint(kind) + b"".join(map(number, numbers))
-
-
 def sealed(contents):
     return contents + zlib.crc32(contents).to_bytes(4, "little")
 
 
-def as_version_1(whole):
-    return whole[:-4].replace(b"Accumulator 2", b"Accumulator 1", 1)
-
-
-def in_unit(whole, unit):
-    return sealed(whole[:-4].replace(b"}\n", f',"unit":{json.dumps(unit)}}}\n'.encode(), 1))
-
-
-def state(body, **fields):
-    header = {"axis": None, "dtype": "float32", "empty": False, "masked": False, "shape": []}
-    header |= {"skipna": False, "stats": ["sum"]} | fields
+def framed(version, header, body):
     line = json.dumps(header, sort_keys=True, separators=(",", ":"))
-    return sealed(f"clreduce.Accumulator 2\n{line}\n".encode() + body)
+    return sealed(f"clreduce.Accumulator {version}\n{line}\n".encode() + body)
 
 
-@pytest.mark.parametrize(("version", "unit"), [(1, None), (2, "µm")])
-def test_the_stored_samples(version, unit):
-    stored = (Path(__file__).parents[1] / "samples" / f"accumulator-v{version}.pickle").read_bytes()
-    assert b"clreduce.Accumulator %d\n" % version in stored
-    running, fresh = pickle.loads(stored), saved(SAMPLE, axis=0)
-    assert running.__getstate__() == (in_unit(fresh, unit) if unit else fresh)
-    running.add(SAMPLE[:1])
-    for stat in STATS:
-        expected = oracle.reduce(stat, np.vstack([SAMPLE, SAMPLE[:1]]), 0)
-        oracle.assert_same(getattr(running, stat)(), expected)
+def kind_of_sum(terms, tells_infinities_apart=False):
+    """Each term is a tuple of factors."""
+    specials = [
+        math.prod(f if not math.isfinite(f) else (f > 0) - (f < 0) for f in term)
+        for term in terms
+        if not all(map(math.isfinite, term))
+    ]
+    if any(map(math.isnan, specials)):
+        return 1
+    both = 4 if tells_infinities_apart else 1
+    return [0, 2, 3, both][(math.inf in specials) + 2 * (-math.inf in specials)]
+
+
+def extreme(name, elements):
+    return oracle.reduce(name, elements).astype(elements.dtype.newbyteorder("<")).tobytes()
+
+
+def fields_of(operands, fields):
+    """Of an output with these elements, by their letters."""
+    x = operands["x"]
+    factors = operands | ({"x": x.real, "y": x.imag} if x.dtype.kind == "c" else {})
+
+    def terms(field):
+        letters = field + "w" * ("w" in operands and field != "w")
+        return list(zip(*(factors[letter].tolist() for letter in letters), strict=True))
+
+    def kind(field):
+        return kind_of_sum(terms(field), "xx" in fields) if field in ("x", "y", "w", "xy") else 0
+
+    def encoded(field):
+        if field in ("least", "greatest"):
+            return extreme("min" if field == "least" else "max", x)
+        if any(map(kind, {field, *field.replace("w", "")})):
+            return varint(kind(field)) + number(0)
+        return varint(0) + number(sum(math.prod(map(Fraction, term)) for term in terms(field)))
+
+    return b"".join(map(encoded, fields))
+
+
+def list_of(rows, letters, fields, skipna):
+    operands = {letter: rows.operand(letter) for letter in letters}
+    labels = np.zeros(len(rows.x), int) if rows.by is None else rows.by
+    outputs = [(g, *at) for g in range(labels.max() + 1) for at in np.ndindex(rows.x.shape[1:])]
+    shown, body, last = rows.shown(letters), b"", -1
+    counted = rows.counted(letters, skipna)
+    for output, (group, *at) in enumerate(outputs):
+        if shown[(labels == group, *at)].any():
+            own = (labels == group) & counted[(slice(None), *at)]
+            body += varint(output - last) + varint(int(own.sum()))
+            if own.any():
+                body += fields_of({k: a[(own, *at)] for k, a in operands.items()}, fields)
+            last = output
+    return body + varint(0)
+
+
+def specified(rows, stats, lists, skipna=False, units=()):
+    """With axis=0. `lists` has the fields for each set of operands."""
+    header = {"axis": [0], "skipna": skipna, "stats": stats, "empty": False, "lists": []}
+    header["shape"] = rows.x.shape[1:]
+    header["groups"] = None if rows.by is None else int(rows.by.max()) + 1
+    for name, a in [("chunk", rows.x), ("other", rows.y), ("weights", rows.w)]:
+        if a is not None:
+            header[name] = {"dtype": a.dtype.name, "unit": dict(units).get(name)}
+    for letters, fields in lists.items():
+        masked = rows.is_masked(letters)
+        header["lists"].append({"operands": letters, "fields": fields.split(), "masked": masked})
+    body = b"".join(list_of(rows, k, fields.split(), skipna) for k, fields in lists.items())
+    return framed(3, header, body)
+
+
+# ---- What is written ----
+
+ALL = (*STATS, *SHAPES)
+ALL_FIELDS = {"x": "least greatest x xx xxx xxxx"}
+WEIGHTED_PAIRS = {"xw": "x w xx", "x": "least greatest", "xyw": "x y w xx yy xy"}
+
+
+def any_finite(dtype, seed):
+    a = np.frombuffer(random.Random(seed).randbytes(120 * np.dtype(dtype).itemsize), dtype)
+    return np.where(np.isfinite(a), a, 0).reshape(3, -1)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int64", "uint64"])
+def test_the_numbers_are_the_documented_ones(dtype):
+    rows = Rows(any_finite(dtype, 1))
+    assert rows.filled(ALL).__getstate__() == specified(rows, ALL, ALL_FIELDS)
+    rows, stats = Rows(*(any_finite(dtype, seed) for seed in (1, 2, 3))), STATS + PAIRS
+    assert rows.filled(stats).__getstate__() == specified(rows, stats, WEIGHTED_PAIRS)
+
+
+def spoilt(dtype, shape, seed):
+    """Some elements are zeros, infinities or NaN."""
+    rng, a = np.random.default_rng(seed), values(dtype, shape, seed).copy()
+    for part in (a.real, a.imag) if a.dtype.kind == "c" else (a,) * (a.dtype.kind == "f"):
+        places = rng.random(shape) < 0.2
+        part[places] = rng.choice([0, -0.0, np.inf, -np.inf, -np.nan], places.sum())
+    return a
+
+
+# The stats, the dtypes of x, y and w, and the lists.
+FORMS = {
+    "count": ((), "f4 - -", {"x": "x"}),
+    "extremes": (("min", "max"), "f2 - -", {"x": "least greatest x"}),
+    "norm": (("vector_norm",), "f4 - -", {"x": "x xx"}),
+    "skew": (("skew",), "f8 - -", {"x": "x xx xxx"}),
+    "all": (ALL, "f4 - -", ALL_FIELDS),
+    "bools": (ALL, "? - -", ALL_FIELDS),
+    "complex": (("sum",), "c8 - -", {"x": "x y"}),
+    "complex squares": (("var",), "c16 - -", {"x": "x y xx yy"}),
+    "weights": (("sum",), "f4 - f4", {"xw": "x w"}),
+    "weighted complex": (("std",), "c8 - f4", {"xw": "x y w xx yy"}),
+    "weighted integers": (("var", "max"), "i1 - u2", {"xw": "x w xx", "x": "greatest"}),
+    "covariance": (("covariance",), "f4 f8 -", {"x": "x", "xy": "x y xy"}),
+    "correlation": (("min", *PAIRS), "f8 i2 -", {"x": "least x", "xy": "x y xx yy xy"}),
+    "weighted covariance": (("covariance",), "i8 f4 f8", {"xw": "x w", "xyw": "x y w xy"}),
+    "weighted pairs": (STATS + PAIRS, "f4 f4 f4", WEIGHTED_PAIRS),
+}
+
+
+def rows_in(form, shape):
+    dtypes = enumerate(FORMS[form][1].split())
+    return Rows(*(None if dtype == "-" else spoilt(dtype, shape, at) for at, dtype in dtypes))
+
+
+@pytest.mark.parametrize("skipna", [False, True])
+@pytest.mark.parametrize("form", FORMS)
+def test_the_lists_are_the_documented_ones(form, skipna):
+    stats, _, lists = FORMS[form]
+    plain, rng = rows_in(form, (8, 3, 5)), np.random.default_rng(1)
+    gaps = plain._replace(by=np.array([40, 2, -1, 2, 3, 40, 2, 2]))
+    hidden = gaps._replace(where=rng.random(plain.x.shape) < 0.8)
+    masks = [
+        gaps._replace(**{letter: np.ma.array(a, mask=rng.random(a.shape) < 0.3)})
+        for letter in "xyw"
+        if (a := getattr(plain, letter)) is not None
+    ]
+    for rows in (plain, plain.part(slice(1)), gaps, hidden, *masks):
+        wanted = specified(rows, stats, lists, skipna)
+        assert rows.filled(stats, skipna).__getstate__() == wanted
+        assert loaded(wanted).__getstate__() == wanted
+
+
+def test_the_header_before_the_first_chunk():
+    running = Accumulator(stats=("correlation", "count", "sem", "sum"), axis=(2, -1))
+    header = {"axis": [-1, 2], "skipna": False, "stats": ["sum", "sem", "correlation"]}
+    assert running.__getstate__() == framed(3, header, b"")
+
+
+def test_the_stored_sample():
+    """Its chunk was in micrometres, and its weights in seconds."""
+    stored, stats = (SAMPLES / "accumulator-v3.pickle").read_bytes(), STATS + PAIRS
+    x = np.vstack([SAMPLE, SAMPLE[::-1, ::-1], SAMPLE[1:]])
+    y = np.ma.masked_equal(np.arange(48, dtype="i2").reshape(8, 6) ** 2 % 7, 0)
+    w = np.float32([0.1, 2, 3, 0.5, 1e-40, 7, -1, 5])[:, None]
+    rows = Rows(x, y, w, by=np.array([0, 0, 0, 3, 3, 3, -1, 1]))
+    wanted = specified(rows, stats, WEIGHTED_PAIRS, True, {"chunk": "µm", "weights": "s"})
+    assert wanted in stored
+    running = pickle.loads(stored)
+    assert running.__getstate__() == wanted
+    assert_holds(running, rows, stats, skipna=True)
+    rows.part(slice(2)).add_to(running)
+    assert_holds(running, rows.part([*range(8), 0, 1]), stats, skipna=True)
 
 
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
@@ -101,20 +248,9 @@ def test_pickles_name_only_the_public_class(protocol):
     assert repr(pickle.loads(pickle.dumps(unused, protocol))) == repr(unused)
 
 
-@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int64", "uint64"])
-def test_the_format_is_the_documented_one(dtype):
-    a = np.frombuffer(random.Random(1).randbytes(2400), dtype).reshape(3, -1)
-    a = np.where(np.isfinite(a), a, 0)
-    columns = [list(map(Fraction, column)) for column in a.T.tolist()]
-    body = a.min(0).tobytes() + a.max(0).tobytes()
-    body += b"".join(record(3, sum(column), sum(x * x for x in column)) for column in columns)
-    fields = {"axis": [0], "dtype": dtype, "shape": [len(columns)], "stats": STATS}
-    assert saved(a, axis=0) == state(body, **fields)
-
-
 def test_equal_contents_pickle_alike():
     whole = np.tile(SAMPLE, (50, 1))
-    whole[7, 3], whole[8, 3] = np.inf, -np.nan
+    whole[7, 3], whole[8, 3], whole[9, 2] = np.inf, -np.nan, -np.inf
     pickles = set()
     for pieces, engine in enumerate(ENGINES, 1):
         running = Accumulator(stats=STATS, axis=0)
@@ -124,90 +260,177 @@ def test_equal_contents_pickle_alike():
     assert len(pickles) == 1
 
 
+def many_rows(form):
+    """Few columns are spoilt, since a special would hide all else."""
+    rows = rows_in(form, (1200, 13))
+    for a in filter(lambda a: a is not None, rows[:3]):
+        a[3:][~np.isfinite(a[3:])] = 1
+    return rows
+
+
+@pytest.mark.parametrize("skipna", [False, True])
+@pytest.mark.parametrize("form", FORMS)
+def test_frames_and_long_chunks_pickle_alike(form, skipna):
+    plain, stats = many_rows(form), FORMS[form][0]
+    for rows in (plain, plain._replace(by=np.r_[9, 1, 1, np.arange(1197) % 2 * 4])):
+        states, kernels = set(), set()
+        for pieces in (1, 2, 97):
+            with clreduce.profile() as runs:
+                states.add(rows.filled(stats, skipna, pieces).__getstate__())
+            kernels |= {run.kernel for run in runs}
+        assert len(states) == 1
+        assert kernels > {"frames"}
+
+
+@pytest.mark.elements("f4")
+@pytest.mark.parametrize("form", ["all", "weighted pairs"])
+def test_groups_pickle_alike_on_every_engine(engine, form):
+    rows, stats = many_rows(form)._replace(by=np.arange(1200) ** 2 % 11), FORMS[form][0]
+    states = [rows.filled(stats, True, *how).__getstate__() for how in [(2, engine), (7, HOST)]]
+    assert states[0] == states[1]
+
+
+# ---- What is read ----
+
+
+def small(form, skipna=False, **more):
+    return rows_in(form, (3, 2))._replace(**more).filled(FORMS[form][0], skipna).__getstate__()
+
+
 STATES = [
     Accumulator().__getstate__(),
     saved(SAMPLE, axis=0),
     saved(SAMPLE[:, 1], stats=["sum"]),
     saved(np.ma.masked_equal(SAMPLE[:, 1:], 0).astype("f2"), axis=0, skipna=True),
     saved(np.complex64([[1 + 2j, 3e30], [-4e-40j, 5]]), stats=["mean", "std"], axis=1),
-    saved(np.int8([[-128, 127], [-128, 3]]), axis=0),
-    saved(np.uint64([2**64 - 1, 1])),
-    saved([True, False]),
+    saved(np.int8([[-128, 127], [-128, 3]]), ALL, axis=0),
+    saved(np.uint64([2**64 - 1, 1]), STATS + PAIRS, other=[-1, 3], weights=np.uint8([1, 9])),
+    saved([True, False], ALL),
+    saved([0.1, 1e300, 5e-324, -3, 7], ALL, by=[0, 0, 0, 0, 300]),
+    saved([0.1, 2, -3, 1e-9], STATS + PAIRS, other=[1e9, 0, 4, 1], weights=[1, 0.3, 2, -1]),
+    small("weighted pairs", True, by=np.array([5, 1, 1])),
+    small("weighted complex"),
+    small("correlation", by=np.array([2, 2, 2])),
 ]
 
 
-@pytest.mark.parametrize("whole", STATES, ids=range(len(STATES)))
-def test_truncated_and_extended_states_raise(whole):
-    for version in (whole, as_version_1(whole)):
-        assert loaded(version).__getstate__() == whole
-        for length in range(len(version)):
-            with pytest.raises(ValueError, match="truncated"):
-                loaded(version[:length])
-        with pytest.raises(ValueError, match=r"after its end|damaged"):
-            loaded(version + b"\0")
+def check_truncations(whole):
+    for length in range(len(whole)):
+        with pytest.raises(ValueError, match="truncated"):
+            loaded(whole[:length])
+    with pytest.raises(ValueError, match=r"after its end|damaged"):
+        loaded(whole + b"\0")
 
 
-@pytest.mark.parametrize("whole", STATES, ids=range(len(STATES)))
-def test_any_flipped_bit_raises(whole):
+def check_flipped_bits(whole):
     for bit in range(8 * len(whole)):
         flipped = int.from_bytes(whole, "little") ^ 1 << bit
         with pytest.raises(ValueError, match="damaged"):
             loaded(flipped.to_bytes(len(whole), "little"))
-    with pytest.raises(ValueError, match="after its end"):
-        loaded(whole.replace(b"Accumulator 2", b"Accumulator 1"))
+
+
+@pytest.mark.parametrize("whole", STATES, ids=range(len(STATES)))
+def test_truncated_and_extended_states_raise(whole):
+    assert loaded(whole).__getstate__() == whole
+    check_truncations(whole)
+    for length in range(whole.index(b"{"), len(whole) - 4):
+        with pytest.raises(ValueError, match="truncated"):
+            loaded(sealed(whole[:length]))
+
+
+@pytest.mark.parametrize("whole", STATES, ids=range(len(STATES)))
+def test_any_flipped_bit_raises(whole):
+    check_flipped_bits(whole)
 
 
 def test_a_newer_state_raises():
-    with pytest.raises(ValueError, match="version 3; upgrade"):
-        loaded(sealed(STATES[1][:-4].replace(b"Accumulator 2", b"Accumulator 3")))
+    with pytest.raises(ValueError, match="version 4; upgrade"):
+        loaded(sealed(STATES[1][:-4].replace(b"Accumulator 3", b"Accumulator 4")))
 
 
-def test_a_unit_is_kept_and_must_agree():
-    running = loaded(saved([1.0]))
-    running.merge(loaded(in_unit(saved([2.0]), "km")))
-    running.merge(loaded(in_unit(saved([3.0]), "km")))
-    running.add([4.0])
+def in_unit(whole, unit, operand="chunk"):
+    header = header_of(whole)
+    header[operand]["unit"] = unit
+    return framed(3, header, whole[:-4].split(b"\n", 2)[2])
+
+
+@pytest.mark.parametrize("operand", ["chunk", "other", "weights"])
+def test_a_unit_is_kept_and_must_agree(operand):
+    def state_of(*a):
+        return saved(a, PAIRS, other=a, weights=a)
+
+    running = loaded(state_of(1.0))
+    running.merge(loaded(in_unit(state_of(2.0), "km", operand)))
+    running.merge(loaded(in_unit(state_of(3.0), "km", operand)))
+    running.add([4.0], other=[4.0], weights=[4.0])
     with pytest.raises(ValueError, match=r"'km'.*'m / s'"):
-        running.merge(loaded(in_unit(saved([5.0]), "m / s")))
-    assert running.__getstate__() == in_unit(saved([1.0, 2.0, 3.0, 4.0]), "km")
+        running.merge(loaded(in_unit(state_of(5.0), "m / s", operand)))
+    assert running.__getstate__() == in_unit(state_of(1.0, 2.0, 3.0, 4.0), "km", operand)
 
 
-VAR = {"stats": ["var"]}
+def record(count, *sums, step=1, extremes=b"", kinds=()):
+    kinds = [*kinds, *[0] * (len(sums) - len(kinds))]
+    numbers = b"".join(varint(kind) + number(each) for kind, each in zip(kinds, sums, strict=True))
+    return varint(step) + varint(count) + extremes + numbers
+
+
+def state(body, dtype="float32", fields="x", operands="x", **more):
+    header = {"axis": None, "chunk": {"dtype": dtype, "unit": None}, "empty": False, "shape": []}
+    header |= {"groups": None, "skipna": False, "stats": ["sum"]}
+    header["lists"] = [{"operands": operands, "fields": fields.split(), "masked": False}]
+    return framed(3, header | more, body + b"\0")
+
+
+VAR = {"stats": ["var"], "fields": "x xx"}
+MIN = {"stats": ["min"], "fields": "least x"}
+WEIGHTS = {"weights": {"dtype": "uint8", "unit": None}, "operands": "xw", "fields": "x w"}
+ONE = record(1, 1)
 IMPOSSIBLE = {
-    "not bytes": ({"version": 2}, "newer"),
+    "not bytes": ({"version": 3}, "newer"),
     "another file": (b"text\n", "does not start"),
-    "no header": (b"clreduce.Accumulator 1\n{}\n", "lacks"),
-    "unknown field": (state(record(1, 1), extra=1), "canonical"),
-    "unit that is no text": (state(record(1, 1), unit=1), "unit"),
-    "unit in version 1": (as_version_1(state(record(1, 1), unit="m")), "no unit"),
-    "unknown dtype": (state(record(1, 1), dtype="object"), "unknown"),
-    "shape without axis": (state(record(1, 1), shape=[1]), "every axis"),
-    "vast shape": (state(record(1, 1), axis=[0], shape=[10**15]), "truncated"),
+    "no header": (framed(3, {}, b""), "lacks"),
+    "header that is no object": (framed(3, [], b""), ""),
+    "unknown key": (state(ONE, extra=1), "canonical"),
+    "unknown statistic": (state(ONE, stats=["median"]), "median"),
+    "other fields": (state(ONE, fields="x xx"), "canonical"),
+    "other operands": (state(ONE, operands="y"), "canonical"),
+    "no list": (state(ONE, lists=[]), "lists"),
+    "unit that is no text": (state(ONE, chunk={"dtype": "float32", "unit": 1}), "unit"),
+    "unknown dtype": (state(ONE, "object"), "unknown"),
+    "shape without axis": (state(ONE, shape=[1]), "every axis"),
+    "negative groups": (state(b"", groups=-1), "groups"),
+    "groups that are no integer": (state(ONE, groups=1.0), "groups"),
+    "outputs beyond counting": (state(ONE, axis=[0], shape=[2**40], groups=2**40), ""),
+    "pairs without other": (state(ONE, stats=["covariance"]), "other"),
+    "weighted skew": (state(record(1, 1, 1), stats=["skew"], **WEIGHTS), "weights"),
+    "complex min": (state(ONE, "complex64", **MIN), "complex"),
+    "second of one output": (state(ONE + ONE), "beyond"),
+    "beyond the groups": (state(record(1, 1, step=4), groups=3), "beyond"),
+    "record without groups": (state(ONE, groups=0), "beyond"),
+    "list too many": (state(ONE + b"\0"), "after its end"),
+    "counted but empty": (state(ONE, empty=True), "empty"),
     "count of 2**63": (state(record(1 << 63, 1)), "too large"),
-    "padded count": (state(b"\x81\0\0\0"), "not trimmed"),
-    "even mantissa": (state(b"\1\0\2\0\2"), "not trimmed"),
-    "padded mantissa": (state(b"\1\0\4\0\1\0"), "not trimmed"),
-    "negative zero": (state(b"\1\0\1\0"), "not trimmed"),
+    "padded step": (state(b"\x81\0\1\0\0"), "not trimmed"),
+    "even mantissa": (state(b"\1\1\0\2\0\2"), "not trimmed"),
+    "padded mantissa": (state(b"\1\1\0\4\0\1\0"), "not trimmed"),
+    "negative zero": (state(b"\1\1\0\1\0"), "not trimmed"),
     "too small": (state(record(1, Fraction(1, 2**150))), "out of range"),
     "too large": (state(record(2, 2**129)), "out of range"),
-    "too wide": (state(record(1, 2**50_000 + 1), dtype="float64"), "out of range"),
-    "sum of nothing": (state(record(0, 1)), "out of range"),
-    "fractional integer": (state(record(1, 0.5), dtype="int8"), "out of range"),
-    "negative unsigned": (state(record(1, -1), dtype="uint8"), "negative"),
-    "unknown kind": (state(record(1, 0, kind=4)), "unknown kind"),
-    "NaN integer": (state(record(1, 0, kind=1), dtype="int8"), "NaN"),
-    "NaN with a value": (state(record(1, 1, kind=1)), "NaN"),
+    "too wide": (state(record(1, 2**50_000 + 1), "float64"), "out of range"),
+    "fractional integer": (state(record(1, 0.5), "int8"), "out of range"),
+    "too heavy": (state(record(1, 1, 256), "uint8", **WEIGHTS), "out of range"),
+    "negative unsigned": (state(record(1, -1), "uint8"), "negative"),
+    "negative unsigned weight": (state(record(1, 1, -1), "uint8", **WEIGHTS), "negative"),
+    "unknown kind": (state(record(1, 0, kinds=[5])), "unknown kind"),
+    "both infinities without squares": (state(record(2, 0, kinds=[4])), "canonical"),
+    "NaN integer": (state(record(1, 0, kinds=[1]), "int8"), "NaN"),
+    "NaN with a value": (state(record(1, 1, kinds=[1])), "NaN"),
+    "NaN with squares": (state(record(1, 0, 1, kinds=[1]), **VAR), "NaN"),
+    "squares with a kind": (state(record(1, 0, 0, kinds=[0, 2]), **VAR), "NaN"),
     "negative squares": (state(record(1, 0, -1), **VAR), "variance"),
     "negative variance": (state(record(2, 4, 7), **VAR), "variance"),
-    "uneven complex": (state(record(1, 1) + record(2, 1), dtype="complex64"), "different counts"),
-    "complex min": (
-        state(bytes(8) + record(1, 0) * 2, dtype="complex64", stats=["min"]),
-        "complex",
-    ),
-    "counted but empty": (state(record(1, 1), empty=True), "empty"),
-    "counted but masked": (state(b"\1" + record(1, 1), masked=True), "empty"),
-    "min of nothing": (state(bytes(4) + record(0, 0), empty=True, stats=["min"]), "has a min"),
-    "odd NaN": (state(b"\xff" * 4 + record(1, 0, kind=1), stats=["min"]), "canonical"),
+    "odd NaN": (state(record(1, 0, kinds=[1], extremes=b"\xff" * 4), **MIN), "canonical"),
+    "odd bool": (state(record(1, 1, extremes=b"\2"), "bool", **MIN), "canonical"),
 }
 
 
@@ -219,13 +442,21 @@ def test_impossible_states_raise_and_change_nothing(impossible, reason):
     assert (running.count(), running.var()) == (2, 0)
 
 
-def mutated(rng, whole):
-    whole = whole[:-4]
+def test_a_vast_state_takes_memory_for_its_records():
+    vast = state(record(1, 1, step=10**15), axis=[0], shape=[10**9], groups=10**6)
+    running = loaded(vast)
+    assert running.__getstate__() == vast
+    assert running.__sizeof__() < 1000
+
+
+def mutated(rng, states):
+    """With a checksum that is right."""
+    whole = rng.choice(states)[:-4]
     data = bytearray(whole)
     body = whole.index(b"}\n") + 1
     for _ in range(rng.choice([1, 1, 2, 5])):
         at = rng.randrange(body if rng.random() < 0.85 else 0, len(whole))
-        donor = rng.choice(STATES)
+        donor = rng.choice(states)
         patches = [b"", rng.randbytes(1), varint(rng.getrandbits(rng.randrange(1, 70)))]
         patches.append(donor[rng.randrange(len(donor)) :][: rng.randrange(600)])
         patch = rng.choice(patches)
@@ -233,22 +464,39 @@ def mutated(rng, whole):
     return sealed(bytes(data))
 
 
+def fuzzed(rng, states, tries):
+    """The mutations that load, each with its accumulator. All others must raise ValueError."""
+    for _ in range(tries):
+        candidate = mutated(rng, states)
+        try:
+            running = loaded(candidate)
+        except ValueError as error:
+            assert "checksum" not in str(error) or not candidate.startswith(states[0][:23])
+        else:
+            yield candidate, running
+
+
+def check_usable(rng, running):
+    with contextlib.suppress(ValueError):  # Double it until a count would overflow.
+        for _ in range(rng.choice([0, 1, 1, 64])):
+            running.merge(running)
+    header = header_of(running.__getstate__())
+    running, has_weights = loaded(running.__getstate__()), "weights" in header
+    for stat in ["count", *header["stats"], *["sum_of_weights"] * has_weights]:
+        try:
+            result = getattr(running, stat)()
+        except ValueError as error:
+            assert stat in ("min", "max")
+            assert "elements" in str(error) or "zero-size" in str(error)
+        else:
+            assert has_weights or stat != "var" or not np.any(result < 0)
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_fuzzed_states_raise_or_work():
     rng, accepted = random.Random(2), 0
-    for _ in range(20_000):
-        candidate = mutated(rng, rng.choice(STATES))
-        try:
-            running = loaded(candidate)
-        except ValueError:
-            continue
+    for candidate, running in fuzzed(rng, STATES, 10_000):
         accepted += 1
         assert running.__getstate__() == candidate
-        with contextlib.suppress(ValueError):  # Double it until a count would overflow.
-            for _ in range(rng.choice([0, 1, 64])):
-                running.merge(running)
-        running = loaded(running.__getstate__())
-        for stat in json.loads(candidate.split(b"\n")[1])["stats"]:
-            result = getattr(running, stat)()
-            assert stat != "var" or not np.any(result < 0)
-    assert 500 < accepted < 15_000
+        check_usable(rng, running)
+    assert 500 < accepted < 9000

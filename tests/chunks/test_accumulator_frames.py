@@ -7,10 +7,15 @@ import sys
 import numpy as np
 import oracle
 import pytest
+from corpus import values
 from test_accumulator import STATS, assert_holds, filled
+from test_accumulator_keywords import PAIRS, SHAPES, Rows
+from test_accumulator_keywords import assert_holds as assert_holds_rows
 
 import clreduce
 from clreduce import Accumulator, _core
+from clreduce._call.statistics import STATISTICS
+from clreduce._chunks.state import without_data
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -24,9 +29,9 @@ def _each_build(request):
     _core.pretend(None)
 
 
-def any_bits(dtype, shape):
+def any_bits(dtype, shape, seed=1):
     """The first outputs have zeros, ends of the range and specials, in many orders."""
-    rng, dtype = np.random.default_rng(1), np.dtype(dtype)
+    rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
     a = rng.integers(0, 256, (*shape, dtype.itemsize), np.uint8).view(dtype)[..., 0]
     if dtype.kind in "fc":
         ends = [0.0, -0.0, 1, -1, np.inf, -np.inf, -np.nan, np.finfo(dtype).smallest_subnormal]
@@ -39,7 +44,7 @@ def any_bits(dtype, shape):
 
 def through_an_engine(whole, where=True, **settings):
     """Frames that are left out make the chunk too long for the one pass."""
-    padded = np.concatenate([whole] * 12)
+    padded = np.concatenate([whole] * (256 // len(whole) + 1))
     keep = np.zeros(padded.shape, bool)
     keep[: len(whole)] = where
     running = Accumulator(axis=0, **settings)
@@ -63,6 +68,98 @@ def test_every_dtype(dtype, skipna):
     assert [run.kernel for run in runs] == ["frames"] * 4
     assert running.__getstate__() == through_an_engine(whole, where, **settings).__getstate__()
     assert_holds(filled(whole[:, :70], axis=(), **settings), whole[:, :70], 0, **settings)
+
+
+@pytest.mark.parametrize(
+    ("stats", "most", "beyond"),
+    [
+        (["mean", "max"], (96, 100), (97, 100)),
+        (["std"], (256, 300), (257, 300)),
+        (["std"], (20, 20), (21, 20)),
+        (["sum"], (2, 8), (2, 7)),
+    ],
+)
+def test_the_documented_limits_of_the_one_pass(stats, most, beyond):
+    for shape in (most, beyond):
+        whole = values("f4", shape)
+        with clreduce.profile() as runs:
+            running = filled([whole], stats=stats, axis=0)
+        assert [run.kernel == "frames" for run in runs] == [shape == most]
+        assert_holds(running, whole, 0, stats)
+
+
+def in_frames(rows, stats, skipna=False):
+    with clreduce.profile() as runs:
+        running = Accumulator(stats=stats, axis=0, skipna=skipna)
+        rows.add_to(running)
+    assert [run.kernel for run in runs] == ["frames"]
+    return running
+
+
+@pytest.mark.usefixtures("_each_build")
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_dtype_with_keywords(dtype):
+    """The oracle has the first columns, and those on both sides of a page's end."""
+    x, y, w = (any_bits(dtype, (7, 261), seed) for seed in (1, 2, 3))
+    where, by = np.random.default_rng(2).random(x.shape) < 0.9, np.array([3, 0, 3, -1, 3, 0, 3])
+    columns = np.r_[8:20, 253:261]
+    for skipna in (False, True):
+        cases = [(Rows(x, y, w, by, where), STATS + PAIRS), (Rows(x), SHAPES)]
+        if dtype == "c8":
+            cases = [(Rows(x, None, w.real, by, where), STATS[:4])]
+        for rows, stats in cases:
+            running = in_frames(rows, stats, skipna)
+            some = Rows(*(a if a is None or a.ndim == 1 else a[:, columns] for a in rows))
+            for stat in stats:
+                if (wanted := some.exact(stat, skipna)[0]) is not None:
+                    oracle.assert_same(getattr(running, stat)()[..., columns], wanted, stat)
+
+
+@pytest.mark.usefixtures("_each_build")
+@pytest.mark.parametrize("dtype", ["i2", "u8", "f4", "f8"])
+@pytest.mark.parametrize("width", [67, 515])
+def test_long_groups_of_wide_frames(dtype, width):
+    """The functions, which have loops of their own, stand in for the oracle in most columns."""
+    x, y, w = (values(dtype, (300, 2 * width), seed)[::-1, ::2] for seed in range(3))
+    by = np.where(np.arange(300) % 10, 2, 0)
+    running = in_frames(Rows(x, y, w, by), STATS[:4] + PAIRS)
+    shapes = in_frames(Rows(x, by=by), SHAPES[:3])
+    for stat in (*STATS[:4], *PAIRS, *SHAPES[:3]):
+        own, rows = (shapes, Rows(x)) if stat in SHAPES else (running, Rows(x, y, w))
+        keywords = {"axis": 0, "by": by} | ({} if stat in SHAPES else {"weights": w})
+        result = getattr(own, stat)()
+        oracle.assert_same(
+            result, getattr(clreduce, stat)(*rows[: 1 + (stat in PAIRS)], **keywords)
+        )
+        last = rows.part((slice(None), slice(-2, None)))._replace(by=by)
+        oracle.assert_same(result[:, -2:], last.exact(stat)[0], stat)
+
+
+@pytest.mark.usefixtures("_each_build")
+@pytest.mark.parametrize("dtype", ["i4", "i8", "u8", "f4", "f8"])
+def test_many_frames_of_the_greatest_digits(dtype):
+    """Whatever holds a place's digits between two carries is as full as it can be."""
+    info = np.finfo(dtype) if dtype[0] == "f" else np.iinfo(dtype)
+    ends = np.array([info.max, info.min, 2**24 - 1, 1], dtype)
+    x = np.broadcast_to(np.tile(ends, 17), (600, 68))
+    for rows, stats in [(Rows(x, x, x), STATS + PAIRS), (Rows(x), SHAPES)]:
+        rows = rows._replace(by=np.zeros(600, int))
+        running = in_frames(rows, stats)
+        once = rows.part(slice(75)).filled(stats, pieces=5)
+        for _ in range(3):
+            once.merge(once)
+        assert running.__getstate__() == once.__getstate__()
+        first = Rows(*(a if a is None or a.ndim == 1 else a[:, :4] for a in rows))
+        for stat in stats:
+            oracle.assert_same(getattr(running, stat)()[:, :4], first.exact(stat)[0], stat)
+
+
+def test_any_layout_with_keywords():
+    x, y, w = (values("f4", (6, 3, 5), seed) for seed in range(3))
+    rows = Rows(x, y, w, np.array([1, 0, 1, 1, 0, 4]))
+    for arrange in (np.asfortranarray, lambda a: np.repeat(a[..., ::-1], 2, -1)[..., ::-2]):
+        for moved in (rows._replace(x=arrange(x)), Rows(*map(arrange, rows[:4]))):
+            assert_holds_rows(in_frames(moved, STATS + PAIRS), rows, STATS + PAIRS)
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1, (0, 2)])
@@ -132,7 +229,7 @@ import resource, numpy as np, clreduce
 running, frame = clreduce.Accumulator(stats=("var", "max"), axis=()), np.ones(1 << 19)
 running.add(frame)
 before = running.__getstate__()
-frame[-600:] = 10.0 ** np.arange(-300, 300)
+frame[::256], frame[1::256] = 1e300, 1e-300  # They widen every page.
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 limits = resource.getrlimit(resource.RLIMIT_AS)
 resource.setrlimit(resource.RLIMIT_AS, (used + (40 << 20), limits[1]))
@@ -151,6 +248,12 @@ def test_an_add_that_runs_out_of_memory_changes_nothing():
     assert output.split() == [b"True", b"True"]
 
 
+def unproven(running, stat):
+    """The results that an estimate has left to big numbers. x86's baseline has no estimates."""
+    request = running._held.form.request(running._settings, STATISTICS[stat], "x")
+    return running._held.states["x"].partial.finish((1, False), *without_data(request))[2]
+
+
 @pytest.mark.usefixtures("_each_build")
 @pytest.mark.parametrize("dtype", ["u2", "i8", "f4", "f8"])
 def test_balls_decide_most_results(dtype):
@@ -166,6 +269,5 @@ def test_balls_decide_most_results(dtype):
     assert_holds(running, whole, 0)
     for ddof in (1, 0.1, -2.5, 5):
         oracle.assert_same(running.std(ddof), oracle.reduce("std", whole, 0, ddof=ddof))
-    sums = running._state.parts["totals"].sums
-    assert sums.finish("std", running.std().dtype, 0)[2] < 30
-    assert sums.finish("mean", running.std().dtype, 0)[2] < 60
+    assert unproven(running, "std") < 30
+    assert unproven(running, "mean") < 60

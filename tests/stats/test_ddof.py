@@ -9,6 +9,8 @@ from grouped_oracle import by_groups, of_pairs
 from oracle import assert_same
 
 import clreduce
+from clreduce._call.statistics import STATISTICS
+from clreduce._chunks.state import without_data
 
 # The divisor n * (n - ddof) is an integer, a short fraction, or no double at all. The last two are
 # a hair from 0 and from 2.
@@ -102,10 +104,12 @@ def test_the_least_ddof_breaks_the_ties_of_pairs(a, ddof):
 def test_stored_sums(a):
     running = clreduce.Accumulator(axis=0, stats=["std"])
     running.add(a)
-    stored = running._state.parts["totals"].sums
+    held = running._held
+    request = held.form.request(running._settings, STATISTICS["std"], "x")
     for ddof in USUAL:
         assert_same(running.std(ddof), oracle.reduce("std", a, 0, ddof=ddof))
-        assert stored.finish("std", a.dtype, ddof)[2] == 0
+        arguments = without_data(request.with_options(ddof))
+        assert held.states["x"].partial.finish((1, False), *arguments)[2] == 0
 
 
 @pytest.mark.parametrize("ddof", ABSURD)

@@ -29,6 +29,7 @@ class Row:
     has_groups: bool = False
     has_skipna: bool = False
     times: str = ""
+    result: tuple[str, dict] | None = None  # the Accumulator's method for it, and its options
 
 
 def _exact(name):
@@ -46,14 +47,15 @@ def _call(name, *operands, skipna, **keywords):
 
 def _numpy(name, has_skipna=True):
     call = functools.partial(_call, name)
-    return Row(call, _exact(name), "x", True, has_skipna, TIMES.get(name, ""))
+    result = (name, {}) if name in ("sum", "mean", "var", "std", "min", "max") else None
+    return Row(call, _exact(name), "x", True, has_skipna, TIMES.get(name, ""), result)
 
 
 def _norm(name, order):
     def call(x, *, skipna, **keywords):
         return clreduce.vector_norm(x, ord=order, **keywords)
 
-    return Row(call, _exact(name))
+    return Row(call, _exact(name), result=("vector_norm", {}) if order == 2 else None)
 
 
 def _moments(name, operands, **options):
@@ -65,9 +67,8 @@ def _moments(name, operands, **options):
 
         return with_operands
 
-    return Row(
-        bound(_call), bound(moments_oracle.reduce), operands, True, True, TIMES.get(name, "")
-    )
+    call, exact = bound(_call), bound(moments_oracle.reduce)
+    return Row(call, exact, operands, True, True, TIMES.get(name, ""), (name, options))
 
 
 def _count(x, **keywords):
@@ -101,14 +102,20 @@ ROWS = {
     **{name: _numpy(name) for name in ["sum", "mean", "var", "std"]},
     **{name: _numpy(name) for name in ["min", "max", "argmin", "argmax"]},
     **{name: _numpy(name, has_skipna=False) for name in ["count_nonzero", "any", "all"]},
-    "count": Row(_count, _exact("count"), has_groups=True, has_skipna=True),
+    "count": Row(_count, _exact("count"), has_groups=True, has_skipna=True, result=("count", {})),
     "norm1": _norm("norm1", 1),
     "norm2": _norm("norm2", 2),
     "norminf": _norm("norminf", math.inf),
     "dot": Row(_dot, functools.partial(_exact_dot, conjugate=False), "xy"),
     "vdot": Row(_vdot, functools.partial(_exact_dot, conjugate=True), "xy"),
     **{f"weighted_{name}": _moments(name, "xw") for name in ["sum", "mean", "var", "std"]},
-    "sum_of_weights": Row(_sum_of_weights, _exact_sum_of_weights, "xw", times=TIMES["mean"]),
+    "sum_of_weights": Row(
+        _sum_of_weights,
+        _exact_sum_of_weights,
+        "xw",
+        times=TIMES["mean"],
+        result=("sum_of_weights", {}),
+    ),
     **{name: _moments(name, "xy") for name in ["covariance", "correlation"]},
     **{f"weighted_{name}": _moments(name, "xyw") for name in ["covariance", "correlation"]},
     **{name: _moments(name, "x") for name in ["sem", "skew", "kurtosis"]},
