@@ -138,7 +138,7 @@ typedef struct {
     u32 near_cells, near_copies; /* that a work-group keeps in local memory */
     u32 near_words;              /* of each: all but the spare limbs at its end */
     u32 near_inverse;            /* 2^32 / near_cells, rounded up */
-    u32 unused;
+    u32 keeps_all_sums;          /* also those beside a NaN, as a partial state needs */
 } tile_job;
 
 #define LOAD_WIDTH 4

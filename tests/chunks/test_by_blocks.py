@@ -151,13 +151,21 @@ def test_a_state_has_only_the_groups_that_it_has_seen():
         if type(result).__name__ == "State":
             sizes.append(len(pickle.dumps(result)))
 
-    by = Groups(np.arange(40) // 10 * 1000, 10**6)
+    by = Groups(da.arange(40, chunks=10) // 10 * 1000, 10**6)
     with (
         dask.callbacks.Callback(posttask=note),
         dask.config.set({"optimization.fuse.active": False}),
     ):
         assert clreduce.sum(da.ones(40, chunks=10), by=by).compute().sum() == 40
     assert sizes and max(sizes) < 1000
+
+
+def test_a_nan_in_one_part_of_a_long_complex_run_leaves_the_other():
+    z = np.full(5000, 1 + 1j)
+    z.real[0] = np.nan
+    for keywords in ({"by": np.zeros(5000, int)}, {"weights": np.ones(5000)}):
+        result = clreduce.sum(da.from_array(z, 2500), **keywords).compute()
+        assert_same(np.ravel(result), np.array([complex(np.nan, 5000)]))
 
 
 def test_a_file_is_read_in_blocks(tmp_path, monkeypatch):

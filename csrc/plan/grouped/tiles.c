@@ -137,7 +137,8 @@ static void make_tile(const clr_grouped_problem *problem, bool on_host, const cl
                            .outer = (u32)t.outer->items,
                            .inner = (u32)t.inner->items,
                            .rows_inner = rows_inner,
-                           .skip_nan = problem->request->skip_nan};
+                           .skip_nan = problem->request->skip_nan,
+                           .keeps_all_sums = problem->request->sink != NULL};
     tile->rows = rows.items;
     tile->gather.count = 0;
     tile->gather.bytes = 0;

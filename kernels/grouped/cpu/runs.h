@@ -121,7 +121,7 @@ static bool add_run(const tile_job *j, tile_memory m, u64 *c, u32 column, u32 ro
         return true;
     }
     if (!has_loop(form->fields)) return false;
-    if (!j->masked && !j->skip_nan && is_spoilt(c, form->fields)) {
+    if (!j->masked && !j->skip_nan && !j->keeps_all_sums && is_spoilt(c, form->fields)) {
         if (form->count) cell_add(c, form->count, (u64)items);
         return true;
     }
