@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from clreduce._devices.layout import Shape
 
 # Rows are planned for in at most about so many stretches, which keeps planning cheap.
-_MOST_STRETCHES = 1 << 16
+_MOST_STRETCHES = 1 << 14
 
 
 class Batch(NamedTuple):
@@ -142,8 +142,8 @@ class Rows:
         if counts.sum(dtype=float) > 2 * counts.size:
             return None
         cohorts = np.arange(counts.sum()) + np.repeat(last + 1 - np.cumsum(counts), counts)
-        pairs = np.unique(cohorts * self.edges.size + np.repeat(self.units[has_groups], counts))
-        return np.divmod(pairs, self.edges.size)
+        pairs = np.sort(cohorts * self.edges.size + np.repeat(self.units[has_groups], counts))
+        return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], self.edges.size)
 
     def batches(self, groups: range | None, rows: int) -> list[list[tuple[int, slice]]]:
         """Lists of a unit and some of its rows, which together have the groups, or all there are.

@@ -196,7 +196,7 @@ class Walk:
             if (
                 read_rows <= _MOST_REREADING * rows.edges[-1]
                 and read_rows * _COHORT_RUNS >= runs * block_rows
-                and read_rows * 2 >= np.unique(numbers).size * block_rows
+                and read_rows * 2 >= (1 + np.count_nonzero(np.diff(numbers))) * block_rows
             ):
                 return plan.cohorts(size, width, numbers)
         return [range(size)]

@@ -294,7 +294,7 @@ static clr_status read_records(loader *l, int version, clr_poller poller) {
         if (step > last - output) return reject(l->error, "a record lies beyond the outputs");
         output += step;
         const i64 key = clr_key_of(l->sheet->sink, output / columns, output % columns);
-        const int slot = clr_turn_to(l->sheet, key, 1);
+        const int slot = clr_slot_of(l->sheet, key);
         l->in_hand.flags = 0;
         CLR_TRY(version >= 3 ? read_record(l, slot) : read_record_of_version_2(l, slot));
         if (records % PAGE_CELLS == 0) CLR_TRY(poller.poll(poller.context, l->error));

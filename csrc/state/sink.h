@@ -86,6 +86,14 @@ void clr_fail_sheet(clr_sheet *sheet, clr_status status, const char *failure);
 /* Makes cells for so many keys, which are of one page. Returns the slot of the first. */
 int clr_turn_to(clr_sheet *sheet, i64 key, int count);
 
+/* The same for one key. */
+INLINE int clr_slot_of(clr_sheet *sheet, i64 key) {
+    if (sheet->head.number != key / PAGE_CELLS) return clr_turn_to(sheet, key, 1);
+    const int slot = (int)(key % PAGE_CELLS);
+    sheet->head.slots[slot / 64] |= (u64)1 << slot % 64;
+    return slot;
+}
+
 INLINE int clr_keys_in_page(i64 key) { return (int)(PAGE_CELLS - key % PAGE_CELLS); }
 
 /* One of the WORD_PARTS of all slots. */

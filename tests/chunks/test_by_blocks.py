@@ -144,7 +144,8 @@ def test_nothing_is_computed_early_and_labels_are_checked_late():
         clreduce.sum(np.ones(8), by=Groups(da.arange(8, chunks=8), 3)).compute()
 
 
-def test_a_state_has_only_the_groups_that_it_has_seen():
+def test_a_state_has_only_the_groups_that_it_has_seen(monkeypatch):
+    monkeypatch.setattr("clreduce._chunks.dask.grid._MOST_BATCH_BYTES", 0)  # No blocks join.
     sizes = []
 
     def note(key, result, *_):

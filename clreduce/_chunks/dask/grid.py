@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 # About what an output takes in the states that a tree holds at one time.
 _TREE_BYTES_PER_OUTPUT = 64
 
-# A cohort of so many outputs repays its tasks. So do those as large as a block, if they are
-# no more than the blocks.
-_LARGE_COHORT_OUTPUTS = 1 << 19
+# A cohort whose tree takes so much repays its tasks. So do those whose trees are as large as a
+# block, if they are no more than the blocks.
+_LARGE_TREE_BYTES = 1 << 25
 
 # A state of so many outputs costs more than a few rows do. Blocks are then joined until each of
 # their groups has about the members, within these bounds on the bytes.
@@ -51,26 +51,26 @@ class Grid:
         self.cohorts: list[Any] = [None] if size is None else self._cohorts(size)
 
     def _cohorts(self, size: int) -> list[range]:
-        """Those that take least memory: for their states, and for blocks that others need too."""
-        best, least_bytes = [range(size)], size * self._columns * _TREE_BYTES_PER_OUTPUT
-        block_items = math.prod(self._block)
+        """Those that take least memory: for their states, and for blocks that others need too.
+
+        Several have to save half of what one would take.
+        """
+        best, least_bytes = [range(size)], size * self._columns * _TREE_BYTES_PER_OUTPUT // 2
+        if not (self._labels and self._rows):
+            return best
+        block_bytes = math.prod(self._block) * self._item_bytes
         for width in plan.widths(size):
-            outputs = width * self._columns
-            if not (self._labels and self._rows) or outputs < min(
-                block_items, _LARGE_COHORT_OUTPUTS
-            ):
+            tree_bytes = width * self._columns * _TREE_BYTES_PER_OUTPUT
+            is_large = tree_bytes >= _LARGE_TREE_BYTES
+            if not (is_large or tree_bytes >= block_bytes):
                 continue
             if not (shares := self._rows.shares(width)):
                 continue
             numbers, units = shares
             waiting_blocks = int(np.bincount(numbers[np.bincount(units)[units] > 1]).max(initial=0))
-            cost = (
-                outputs * _TREE_BYTES_PER_OUTPUT + waiting_blocks * block_items * self._item_bytes
-            )
-            is_few = (
-                outputs >= _LARGE_COHORT_OUTPUTS or np.unique(numbers).size < self._rows.edges.size
-            )
-            if is_few and cost < least_bytes:
+            cost = tree_bytes + waiting_blocks * block_bytes
+            is_few = np.count_nonzero(np.diff(numbers)) < self._rows.edges.size
+            if (is_large or is_few) and cost < least_bytes:
                 best, least_bytes = plan.cohorts(size, width, numbers), cost
         return best
 

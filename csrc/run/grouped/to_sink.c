@@ -88,7 +88,7 @@ clr_status clr_sink_cells(const clr_grouped_problem *problem, const clr_table *t
         const i64 key = clr_key_of(sink, table->first_group + index / columns, column);
         if (key / PAGE_CELLS != sheet->head.number || list.count == PAGE_CELLS)
             add_listed(sheet, &list);
-        list.slots[list.count] = clr_turn_to(sheet, key, 1);
+        list.slots[list.count] = clr_slot_of(sheet, key);
         list.positions[list.count] =
             t->form.position
                 ? position_in_whole(problem, cell[t->form.position * t->word_step], column)

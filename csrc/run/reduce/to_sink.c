@@ -11,7 +11,7 @@ static void add_state(clr_sheet *sheet, const clr_problem *problem, i64 index,
     const int component = (int)(index & is_complex);
     const bool is_dot = !is_complex && clr_takes_y(problem->request->statistics[0]);
     const int of = is_dot ? OF_XY : OF_X + component;
-    const int slot = clr_turn_to(sheet, clr_key_of(sheet->sink, 0, index >> is_complex), 1);
+    const int slot = clr_slot_of(sheet, clr_key_of(sheet->sink, 0, index >> is_complex));
     if (component == 0) clr_sheet_words(sheet, PART_COUNT)[slot] += (u64)exact->count;
     if (exact->specials) {
         clr_sheet_words(sheet, PART_FLAGS)[slot] |= exact->specials << SPECIALS_SHIFT(of);
