@@ -51,7 +51,7 @@ class Batch(NamedTuple):
             return positions
         (lead, *others), first_key = self.axes, self.keys[0]
         if len(self.keys) == 1 and not others:
-            return positions + first_key[lead].start
+            return np.asarray(positions + first_key[lead].start)
         rows, *indices = np.unravel_index(positions, [self.shape[at] for at in self.axes])
         rows = np.r_[tuple(key[lead] for key in self.keys)][rows]
         indices = [each + first_key[at].start for each, at in zip(indices, others, strict=True)]
