@@ -65,7 +65,8 @@ def merger_of(request: Request) -> Request:
         return request
     statistic, (dtype,) = request.statistic, request.rounded_dtypes
     options: Any = {"initial": 0.0} if statistic.name == "norminf" else {}
-    options |= {key: request.options.get(key) for key in request.options.keys() & {"initial"}}
+    if "initial" in request.options:
+        options["initial"] = request.options["initial"]
     merger = statistic.of_rows(_MERGED_BY.get(statistic.name, statistic.name))
     return request._replace(
         statistic=merger, operand_dtypes=(dtype,), options=options | {"result": dtype}

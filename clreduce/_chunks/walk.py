@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -16,6 +14,7 @@ from clreduce._call.inputs import Inputs
 from clreduce._call.stored_labels import StoredLabels
 from clreduce._chunks import plan
 from clreduce._chunks.plan import Batch
+from clreduce._chunks.read_ahead import overlap
 from clreduce._containers import Contents
 from clreduce._containers.joining import joined
 from clreduce._devices import observe
@@ -85,22 +84,6 @@ def _edges(length: int, step: int) -> list[int]:
     return [*range(0, length, step), length]
 
 
-class _Worker(threading.Thread):
-    """An executor would refuse work once the main thread has ended."""
-
-    def __init__(self, work: Callable[[], Any]) -> None:
-        super().__init__(name="clreduce-block")
-        self._work = [work]  # Taken out to be run, so that its block goes as soon as it is done.
-        self._future: Future[Any] = Future()
-        self.outcome = self._future.result
-
-    def run(self) -> None:
-        try:
-            self._future.set_result(self._work.pop()())
-        except BaseException as error:
-            self._future.set_exception(error)
-
-
 def _reader(array: Contents, shape: Shape, in_place: bool = False) -> Callable[[Key], Contents]:
     """Blocks are in host memory, so an array on a device has to join them."""
     if (source := array.source) and source.shape == shape:
@@ -123,10 +106,10 @@ def _own_edges(request: Request, inputs: Inputs, least: Shape | None) -> tuple[A
     kinds = {dtype.kind for dtype in (*request.operand_dtypes, request.element)}
     in_place = 0 in axes and request.names_no_device and "c" not in kinds
     edges = source.own_edges(axes, in_place)
-    if not edges or any(
-        len(own) > 2 and wanted > 1 for own, wanted in zip(edges, least or (), strict=False)
-    ):
+    if not edges:
         return None, False
+    if least and any(len(own) > 2 and wanted > 1 for own, wanted in zip(edges, least, strict=True)):
+        return None, False  # They would cut an axis that is to stay whole.
     has_lone_columns = all(own == list(range(own[-1] + 1)) for own in edges[1:])
     return edges, in_place and has_lone_columns
 
@@ -249,23 +232,12 @@ class Walk:
         Another thread works on a block of a file while the next is read. The reading stays in this
         one, since the file's library may not be thread-safe, or the caller may hold its lock.
         """
-        due: Callable[[], None] | None = None
-        for note, batch, groups in steps:
-            if self._in_memory:
-                work(note, *self.read(batch, groups))
-                continue
-            worker, due = due and _Worker(due), None
-            if worker:
-                worker.start()
-            try:
-                due = partial(work, note, *self.read(batch, groups))
-            finally:
-                if worker:
-                    worker.join()
-            if worker:
-                worker.outcome()
-        if due:
-            due()
+        tasks = (partial(work, note, *self.read(batch, groups)) for note, batch, groups in steps)
+        if self._in_memory:
+            for task in tasks:
+                task()
+        else:
+            overlap(tasks)
 
     def finish(self) -> None:
         self._pieces.finish()

@@ -67,17 +67,14 @@ class Chunk:
 
     def fitted_to(self, old: Holdings | None) -> Holdings:
         """With room for the chunk, but without its elements. Raises if it does not fit."""
-        outline = (
-            self.settings,
-            self.form,
-            tuple(map(units.name_in, self.inputs.operands)),
-            self.groups,
-        )
-        return old.widened(*outline) if old else Holdings.empty(*outline)
+        names = tuple(map(units.name_in, self.inputs.operands))
+        if old is None:
+            return Holdings.empty(self.settings, self.form, names, self.groups)
+        return old.widened(self.settings, self.form, names, self.groups)
 
     def added_to(self, old: Holdings | None) -> Holdings:
         held = self.fitted_to(old)
-        return Holdings(*held[:3], self._added(held.states, self.inputs))
+        return held._replace(states=self._added(held.states, self.inputs))
 
     def read(self) -> Holdings:
         """All of a chunk that has a source, block by block."""
@@ -86,10 +83,8 @@ class Chunk:
         held, inputs = self.fitted_to(None), self.inputs
         request = max(self.requests.values(), key=lambda each: len(each.operand_dtypes))
         every_output = tuple(1 if at in request.axes else n for at, n in enumerate(inputs.shape))
-        walk, groups = (
-            Walk(request, inputs, every_output),
-            None if self.groups is None else range(self.groups),
-        )
+        walk = Walk(request, inputs, every_output)
+        groups = None if self.groups is None else range(self.groups)
         (box,) = walk.boxes()
 
         def add_block(_: None, block: Inputs, observer: _Observer) -> None:
@@ -103,23 +98,17 @@ class Chunk:
         self, states: dict[str, State], inputs: Inputs, observer: _Observer | None = None
     ) -> dict[str, State]:
         """The watchers see one call, though each set of operands takes a reading of its own."""
-        blocks, uploaded_bytes = {}, 0
+        by_letter = dict(zip(self.form.letters, inputs.operands, strict=True))
+        blocks, uploaded_bytes = [], 0
         for letters in self.requests:
-            own = tuple([inputs.operands[self.form.letters.index(letter)] for letter in letters])
-            blocks[letters], own_bytes = Block.of(
-                Inputs(inputs.shape, own, *inputs[2:])
-            ).in_one_place()
+            own = inputs._replace(operands=tuple(map(by_letter.get, letters)))
+            block, own_bytes = Block.of(own).in_one_place()
+            blocks.append(block)
             uploaded_bytes += own_bytes
         observer = observer or observe.after_upload(uploaded_bytes)
-        pieces = None
-        if observer and len(blocks) > 1:
-            pieces = observe.Pieces(sum(block.nbytes for block in blocks.values()), observer)
-        added = {
-            key: states[key].added(
-                self.requests[key], block, pieces.observer(block.nbytes) if pieces else observer
-            )
-            for key, block in blocks.items()
+        observers = observe.in_turn(observer, [block.nbytes for block in blocks])
+        steps = zip(self.requests.items(), blocks, observers, strict=True)
+        return {
+            letters: states[letters].added(request, block, own_observer)
+            for (letters, request), block, own_observer in steps
         }
-        if pieces:
-            pieces.finish()
-        return added

@@ -30,7 +30,7 @@ class Leaf(NamedTuple):
     batch: Batch
     cuts: list[slice]  # for each of its keys: the rows that it takes of a block
     groups: range | None
-    labels: Labels | None  # its own; or the offsets of all rows, which stay small; or lazy
+    labels: Labels | None  # for its rows, but offsets count in the whole; None for lazy ones
 
     @classmethod
     def of(
