@@ -231,7 +231,7 @@ static PyObject *new_results(const clr_result_form *form, npy_intp items, bool m
 static PyObject *finish_call(PyObject *self, PyObject *own, py_call *call) {
     long long groups = 0;
     int masked = 0;
-    clr_result_form form;
+    clr_result_form form = {0};
     if (!PyArg_ParseTuple(own, "Lp", &groups, &masked) || !check_groups(self, groups) ||
         !shape_results(call, &form))
         return NULL;
@@ -261,7 +261,7 @@ static clr_status poll_progress(void *progress, clr_error *error) {
 }
 
 static bool make_saved_form(PyObject *self, py_call *call, i64 groups, clr_saved_form *saved) {
-    clr_result_form form;
+    clr_result_form form = {0};
     if (!check_groups(self, groups) || !shape_results(call, &form)) return false;
     clr_grouped_problem problem;
     clr_make_grouped_problem(&call->request, &form, &problem);
