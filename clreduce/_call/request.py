@@ -105,6 +105,10 @@ class Request(NamedTuple):
             return self._replace(has_initial=True)
         return self._replace(options=self.options | {"initial": value}, has_initial=True)
 
+    def for_cohort(self, groups: range | None) -> Request:
+        """For some of its groups, which then count from 0."""
+        return self if groups is None else self._replace(groups=len(groups))
+
     def for_statistic(self, statistic: Statistic) -> Request:
         """Another statistic of the same slices, with no options but the elements' dtype."""
         options: Any = {

@@ -28,11 +28,11 @@ class Scan:
 
     def __init__(self, request: Request, inputs: Inputs, target: Any) -> None:
         self._request, self._shape, self._axis = request, inputs.shape, request.axes[0]
-        length, _, self._ahead = request.options["windows"] or (1, 1, 0)
-        self._behind = length - 1 - self._ahead
+        window, _, self._ahead = request.options["windows"] or (1, 1, 0)
+        self._behind = window - 1 - self._ahead
         # A block of a flattened array has to be neighbours in C order.
         least = [length if at in request.axes else 1 for at, length in enumerate(inputs.shape)]
-        least[self._axis] = _WINDOWS_IN_BLOCK * (length - 1) + 1
+        least[self._axis] = _WINDOWS_IN_BLOCK * (window - 1) + 1
         self._walk = Walk(request, inputs, tuple(least))
         shape = request.result_shape(inputs.shape)
         self._result = np.empty(shape, request.result_dtypes[0]) if target is None else target

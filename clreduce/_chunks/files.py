@@ -94,15 +94,13 @@ class _Reduction:
                     yield (current, batch), batch, part.groups
 
     def _take(self, note: tuple[_Pass, Batch], inputs: Inputs, observer: _Observer) -> None:
-        (current, batch), block = note, Block.of(inputs)
-        request, groups = self._request, current.part.groups
-        request = request if groups is None else request._replace(groups=len(groups))
+        current, batch = note
         if current.is_given_up:
             return
+        request, block = self._request.for_cohort(current.part.groups), Block.of(inputs)
         if len(current.batches) == 1:  # It needs no partial state.
-            self._put(
-                current.part, batch.located(memory.outcome_of(request, block, observer), request)
-            )
+            outcome = memory.outcome_of(request, block, observer)
+            self._put(current.part, batch.located(outcome, request))
             return
         state = current.state or State.empty(request.kept_shape(block.x.shape))
         current.state = None

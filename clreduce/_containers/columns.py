@@ -74,7 +74,7 @@ class Pieces(list[Any]):
 
 def _in_pieces(blocks: list[Block], dtype: np.dtype[Any]) -> Any:
     """As `_joined` along the first axis, without the copy."""
-    if len(blocks) == 1 or dtype.kind == "c":
+    if len(blocks) == 1:
         return _joined(blocks, 0, dtype)
     values = _core.in_standard_mode(lambda: Pieces((each for each, _ in blocks), dtype))
     if all(mask is None for _, mask in blocks):

@@ -17,8 +17,9 @@
 /* So many cells' working values stay in the first level of the cache. */
 enum { PAGE_CELLS = 256 };
 
-/* The parts of a cell are a word of flags, and then the fields in the order of their bits. Keys are
- * as in kernels/grouped/keys.h. A position is stored inverted, so that the first is the greatest.
+/* The parts of a cell are a word of flags, and then the fields in the order of their bits. Extremes
+ * are as in kernels/grouped/keys.h. A position is stored inverted, so that the first is the
+ * greatest.
  */
 enum {
     PART_FLAGS,
@@ -70,8 +71,8 @@ typedef struct clr_partial {
     i64 bytes;
 } clr_partial;
 
-/* From one group's keys to the next. A page has whole outputs of one group, or neighbours in all.
- */
+/* A cell's key is its group times this, plus its column. Groups of many columns start a page each,
+ * so the cells of a page are always neighbours in a result. */
 INLINE i64 clr_key_stride(i64 columns) {
     return columns < PAGE_CELLS ? columns : divide_up(columns, PAGE_CELLS) * PAGE_CELLS;
 }

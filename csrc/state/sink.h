@@ -35,10 +35,10 @@ typedef struct clr_sink {
 
     atomic_bool has_empty; /* the loops have left some cell without a count and without a mark */
 
-    /* Its own */
-    _Atomic(clr_page *) *held; /* borrows the earlier pages, and owns those that replace them; null
- while a sheet has taken one */
-    clr_page_list loose;       /* to be merged with those */
+    /* The rest is the sink's own. `held` borrows the earlier pages, and owns those that replace
+     * them. An entry is null while a sheet has taken it. */
+    _Atomic(clr_page *) *held;
+    clr_page_list loose; /* to be merged with those */
     clr_sheet *idle_sheets;
     pthread_mutex_t lock; /* of those two */
     _Atomic i64 new_bytes;

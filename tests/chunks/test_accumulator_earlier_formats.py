@@ -13,14 +13,9 @@ from test_accumulator_format import (
     SAMPLE,
     SAMPLES,
     any_finite,
-    check_flipped_bits,
-    check_truncations,
-    check_usable,
     extreme,
     framed,
-    fuzzed,
     header_of,
-    in_unit,
     kind_of_sum,
     loaded,
     number,
@@ -29,6 +24,13 @@ from test_accumulator_format import (
     varint,
 )
 from test_accumulator_keywords import STATS, Rows, assert_holds
+from test_accumulator_reader import (
+    check_flipped_bits,
+    check_truncations,
+    check_usable,
+    fuzzed,
+    in_unit,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -79,7 +79,7 @@ class Job(Versioned):
 
     def results_of(self, leaf: Leaf, *arrays: Any) -> _Results:
         """For a leaf that has all elements of its outputs."""
-        request, block = self._for(leaf.groups), self._block_of(leaf, arrays)
+        request, block = self.request.for_cohort(leaf.groups), self._block_of(leaf, arrays)
         is_usual = block.x.dtype == request.operand_dtypes[0] and 0 not in block.x.shape
         if not is_usual:
             return self.finish(leaf.groups, self._state_of(leaf, block))
@@ -87,14 +87,11 @@ class Job(Versioned):
         return _Results(request, leaf.batch.located(outcome, request))
 
     def finish(self, groups: range | None, *states: State) -> _Results:
-        request = self._for(groups)
+        request = self.request.for_cohort(groups)
         return _Results(request, merged(*states).outcome(request))
 
-    def _for(self, groups: range | None) -> Request:
-        return self.request if groups is None else self.request._replace(groups=len(groups))
-
     def _state_of(self, leaf: Leaf, block: Block) -> State:
-        request = self._for(leaf.groups)
+        request = self.request.for_cohort(leaf.groups)
         state = State.empty(request.kept_shape(block.x.shape))
         return state.added(request, block, observe.local.observer, leaf.batch)
 
