@@ -89,7 +89,7 @@ class _PyTorch(_Borrower):
         def make(shape: Shape, strides: Shape, dtype: np.dtype[Any]) -> Any:
             return self._new(array.device, shape, strides, dtype), exchange, True
 
-        return (plain(array), exchange, False), make  # One wait does for both.
+        return (plain(array), exchange, False), make  # Both are on one stream.
 
     def array(self, view: Any) -> Any:
         return view.buffer.owner if type(view) is View else view[0]

@@ -128,13 +128,13 @@ static bool borrow(PyObject *module, PyObject *array, PyObject *capsule, cuda_lo
 }
 
 bool py_read_exchange(PyObject *module, PyObject *fields, py_operand *operand) {
-    cuda_loan loan = {.waits = PyTuple_GET_ITEM(fields, 2) != Py_False};
+    cuda_loan loan = {.is_followed = PyTuple_GET_ITEM(fields, 2) != Py_False};
     return borrow(module, PyTuple_GET_ITEM(fields, 0), PyTuple_GET_ITEM(fields, 1), &loan, operand);
 }
 
 PyObject *py_borrow(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     if (!py_count_arguments("borrow", count, 4)) return NULL;
-    cuda_loan loan = {.stream = PyLong_AsVoidPtr(arguments[2]), .waits = true};
+    cuda_loan loan = {.stream = PyLong_AsVoidPtr(arguments[2]), .is_followed = true};
     py_operand operand;
     if (PyErr_Occurred() || !borrow(module, arguments[0], arguments[1], &loan, &operand))
         return NULL;

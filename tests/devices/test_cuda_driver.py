@@ -95,13 +95,32 @@ def test_calls_leave_nothing_behind(place):
 
 
 @alone
-def test_streams_gpus_and_forks(place):
+def test_a_call_follows_pending_work_and_waits_once(place):
     driver = StandIn(*place)
-    x, other = asarray(np.zeros_like(GRID)), asarray(GRID, gpu=1)
-    arguments = 1, x.address, GRID.ctypes.data, GRID.nbytes
-    driver.library.defer_copy(*map(ctypes.c_void_p, arguments))
-    assert columns_are_right(x)
 
+    def filled_later():
+        x = asarray(np.zeros_like(GRID))
+        arguments = 1, x.address, GRID.ctypes.data, GRID.nbytes
+        driver.library.defer_copy(*map(ctypes.c_void_p, arguments))
+        return x
+
+    assert columns_are_right(filled_later())  # A trial comes first.
+    x, objects, driver.waits = filled_later(), driver.objects, 0
+    result = clreduce.sum(x, axis=0)
+    assert driver.waits == 1
+    assert_same(result.numpy(), COLUMNS)
+    for name in ("cuStreamQuery", "cuEventCreate", "cuEventRecord", "cuStreamWaitEvent"):
+        x = filled_later()
+        assert attempt(driver, name, lambda x=x: clreduce.sum(x, axis=0)) == name
+        assert columns_are_right(x)
+    del result
+    assert driver.objects <= objects
+
+
+@alone
+def test_gpus_captures_and_forks(place):
+    driver = StandIn(*place)
+    x, other = asarray(GRID), asarray(GRID, gpu=1)
     with clreduce.profile() as runs:
         result = clreduce.sum(other, axis=0, device="gpu")
     assert (result.gpu, runs[0].device.name, runs[0].bytes_copied) == (1, "stand-in 1", 0)

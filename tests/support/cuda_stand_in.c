@@ -23,7 +23,7 @@ atomic_int countdown; /* the call that takes it to 0 fails */
 char counted[32];     /* the only function that counts, or "" for all */
 int failure_code;
 const char *failed;
-atomic_int objects, pending, compilations;
+atomic_int objects, pending, compilations, waits;
 int architecture = 80, driver_version = 13000, nvrtc_major = 13, nvrtc_minor;
 int capturing;           /* the lender's stream is capturing a graph */
 int capturing_elsewhere; /* some other stream is */
@@ -35,7 +35,7 @@ int context_depth(void) { return depth; }
 static _Thread_local int own_capture_mode;
 int capture_mode(void) { return own_capture_mode; }
 
-/* Work of another library, which is done only once its stream is waited for. */
+/* Work of another library, which is done only once the host or a stream waits for its stream. */
 static struct {
     void *stream, *to;
     const void *from;
@@ -236,14 +236,33 @@ int cuStreamIsCapturing(void *stream, int *status) {
     GIVE(status, capturing);
 }
 
+static bool has_deferred(const void *stream) { return deferred.bytes && deferred.stream == stream; }
+
+static void do_deferred(const void *stream) {
+    if (!has_deferred(stream)) return;
+    memcpy(deferred.to, deferred.from, deferred.bytes);
+    deferred.bytes = 0;
+}
+
+int cuStreamQuery(void *stream) {
+    CALL_IN_CONTEXT;
+    if (capturing) abort();
+    return has_deferred(stream) ? CUDA_ERROR_NOT_READY : 0;
+}
+
+/* An event points to the stream that it was recorded in. */
+int cuStreamWaitEvent(void *stream, void *event, unsigned flags) {
+    CALL_IN_CONTEXT;
+    do_deferred(*(void **)event);
+    return 0;
+}
+
 int cuStreamSynchronize(void *stream) {
     CALL_IN_CONTEXT;
     if (capturing) abort();
     UNSAFE_IN_A_CAPTURE;
-    if (deferred.bytes && deferred.stream == stream) {
-        memcpy(deferred.to, deferred.from, deferred.bytes);
-        deferred.bytes = 0;
-    }
+    do_deferred(stream);
+    waits++;
     mark(stream, false);
     return 0;
 }
@@ -262,14 +281,14 @@ int cuThreadExchangeStreamCaptureMode(int *mode) {
 int cuEventCreate(void **event, unsigned flags) {
     CALL_IN_CONTEXT;
     objects++;
-    GIVE(event, calloc(1, 1));
+    GIVE(event, calloc(1, sizeof(void *)));
 }
 
 int cuEventDestroy_v2(void *event) { return cuStreamDestroy_v2(event); }
 
 int cuEventRecord(void *event, void *stream) {
     CALL_IN_CONTEXT;
-    return 0;
+    GIVE((void **)event, stream);
 }
 
 int cuEventElapsedTime(float *milliseconds, void *start, void *end) {

@@ -9,6 +9,7 @@
 enum {
     CUDA_ERROR_INVALID_VALUE = 1,
     CUDA_ERROR_OUT_OF_MEMORY = 2,
+    CUDA_ERROR_NOT_READY = 600,
     CUDA_ERROR_STREAM_CAPTURE_IMPLICIT = 906,
     CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1,
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK = 8,
@@ -19,6 +20,7 @@ enum {
     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
     CU_STREAM_NON_BLOCKING = 1,
     CU_STREAM_CAPTURE_MODE_RELAXED = 2,
+    CU_EVENT_DISABLE_TIMING = 2,
     CU_MEMHOSTALLOC_DEVICEMAP = 2,
     CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT = 1,
     CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT = 2,
@@ -41,6 +43,8 @@ enum {
     X(cuStreamCreate, , void **stream, unsigned flags)                                             \
     X(cuStreamDestroy, _v2, void *stream)                                                          \
     X(cuStreamIsCapturing, , void *stream, int *status)                                            \
+    X(cuStreamQuery, , void *stream)                                                               \
+    X(cuStreamWaitEvent, , void *stream, void *event, unsigned flags)                              \
     X(cuStreamSynchronize, , void *stream)                                                         \
     X(cuEventCreate, , void **event, unsigned flags)                                               \
     X(cuEventDestroy, _v2, void *event)                                                            \

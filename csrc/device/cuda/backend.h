@@ -43,6 +43,14 @@ clr_status cuda_context_at(int gpu, cuda_context **context, clr_error *error);
 clr_status cuda_push(dev_context *context, clr_error *error);
 clr_status cuda_pop(clr_status so_far, clr_error *error);
 
+/* ---- order.c ---- */
+
+/* Notes the work that another library's stream has pending. Fails if it is capturing a graph. */
+clr_status cuda_note_lender(const cuda_context *context, void *stream, clr_error *error);
+
+/* Before a command in a stream of ours: it will then run after what this thread has noted. */
+clr_status cuda_follow_lender(void *stream, clr_error *error);
+
 /* ---- program.c ---- */
 
 /* Fails, naming the package to install, if NVRTC suits neither the GPU nor its driver. The driver's

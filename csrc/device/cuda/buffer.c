@@ -4,18 +4,6 @@
 /* As cuMemAlloc() aligns. No kernel reads the bytes that this puts before a loan. */
 enum { ALIGNMENT_BYTES = 256 };
 
-/* Asking does a capture no harm, but waiting would spoil it. */
-static clr_status wait_for_lender(void *stream, clr_error *error) {
-    int capturing = 0;
-    const int code = cuda.cuStreamIsCapturing(stream, &capturing);
-    if (capturing || code == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
-        return clr_fail(error, CLR_DRIVER,
-                        "the current CUDA stream is capturing a graph, and clreduce waits for its "
-                        "results, which a graph cannot do; make the call outside the capture");
-    CLR_TRY(cuda_check(code, "cuStreamIsCapturing", error));
-    return CUDA_CHECKED(error, cuStreamSynchronize, stream);
-}
-
 static clr_status find_owner(uintptr_t address, int *gpu, clr_error *error) {
     const int code = cuda.cuPointerGetAttribute(gpu, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address);
     if (code == CUDA_ERROR_INVALID_VALUE)
@@ -45,9 +33,10 @@ clr_status cuda_borrow(const cuda_loan *loan, dev_buffer **buffer, int64_t *offs
     CLR_TRY(locate(loan, &gpu, error));
     cuda_context *context = NULL;
     CLR_TRY(cuda_context_at(gpu, &context, error));
-    if (loan->waits) {
+    if (loan->is_followed) {
         CLR_TRY(dev_enter_context(&context->base, error));
-        CLR_TRY(dev_leave_context(&context->base, wait_for_lender(loan->stream, error), error));
+        CLR_TRY(dev_leave_context(&context->base, cuda_note_lender(context, loan->stream, error),
+                                  error));
     }
     const uintptr_t lead_bytes = loan->start % ALIGNMENT_BYTES;
     void *start = (void *)(loan->start - lead_bytes); /* NOLINT(performance-no-int-to-ptr) */

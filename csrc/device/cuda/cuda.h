@@ -15,8 +15,9 @@ typedef struct {
     bool is_managed; /* DLPack then names no GPU, and the driver is asked */
     uintptr_t start;
     int64_t bytes;
-    void *stream; /* that has whatever work is pending on the memory */
-    bool waits;   /* for that; else the caller is about to borrow more on that stream */
+    void *stream;     /* that has whatever work is pending on the memory */
+    bool is_followed; /* by our next command; else the caller is about to borrow more on that stream
+                       */
 } cuda_loan;
 
 /* The loan starts `*offset_bytes` into `*buffer`, since planners take

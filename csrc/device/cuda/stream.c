@@ -1,5 +1,5 @@
-/* Streams, with their memory and their commands. Ours wait for no other library's, and make none of
- * those wait. */
+/* Streams, with their memory and their commands. Ours follow another library's only as
+ * order.c asks, and make none of those wait. */
 #include <string.h>
 
 #include "device/cuda/backend.h"
@@ -13,10 +13,10 @@ static void *handle_of(dev_stream *base) {
     return base->lender ? base->lender->queue : stream_of(base)->handle;
 }
 
-/* The driver's stream, for a command that is about to be queued. */
-static void *busy_handle(dev_stream *base) {
+/* Before each command. */
+static clr_status make_busy(dev_stream *base, clr_error *error) {
     base->busy = true;
-    return handle_of(base);
+    return base->lender ? CLR_OK : cuda_follow_lender(handle_of(base), error);
 }
 
 static clr_status finish(dev_stream *base, clr_error *error) {
@@ -64,15 +64,17 @@ static clr_status pin_readback(dev_stream *base, clr_error *error) {
 
 static clr_status read_memory(dev_stream *base, dev_memory from, int64_t offset_bytes,
                               int64_t bytes, void *to, clr_error *error) {
+    CLR_TRY(make_busy(base, error));
     CLR_TRY(CUDA_CHECKED(error, cuMemcpyDtoHAsync, to, (char *)from + offset_bytes, (size_t)bytes,
-                         busy_handle(base)));
+                         handle_of(base)));
     return finish(base, error);
 }
 
 static clr_status write_memory(dev_stream *base, const void *from, int64_t bytes, dev_memory to,
                                int64_t offset_bytes, clr_error *error) {
+    CLR_TRY(make_busy(base, error));
     CLR_TRY(CUDA_CHECKED(error, cuMemcpyHtoDAsync, (char *)to + offset_bytes, from, (size_t)bytes,
-                         busy_handle(base)));
+                         handle_of(base)));
     return finish(base, error);
 }
 
@@ -91,8 +93,9 @@ static clr_status stage_send(dev_stream *base, int64_t bytes, dev_memory *to, in
         *to = stream->staged.memory;
     }
     if (bytes == 0) return CLR_OK;
+    CLR_TRY(make_busy(base, error));
     return CUDA_CHECKED(error, cuMemcpyHtoDAsync, (char *)*to + offset_bytes,
-                        stream->staging.address, (size_t)bytes, busy_handle(base));
+                        stream->staging.address, (size_t)bytes, handle_of(base));
 }
 
 /* ---- Launches. A timed one is waited for, so that one pair of events serves them all. ---- */
@@ -109,7 +112,8 @@ static clr_status launch(dev_stream *base, dev_kernel *kernel, int64_t groups,
     void *extra[] = {(void *)CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, arguments,
                      (void *)CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, &bytes, NULL};
 
-    void *handle = busy_handle(base), **events = stream_of(base)->events;
+    CLR_TRY(make_busy(base, error));
+    void *handle = handle_of(base), **events = stream_of(base)->events;
     if (base->timed) CLR_TRY(CUDA_CHECKED(error, cuEventRecord, events[0], handle));
     CLR_TRY(CUDA_CHECKED(error, cuLaunchKernel, kernel->handle, (unsigned)groups, 1, 1,
                          (unsigned)kernel->built->program.group_items, 1, 1, 0, handle, NULL,
