@@ -44,6 +44,7 @@ FAMILIES = {
     "picks": ("run/reduce/picks/host_kernels.c", "clr_picks"),
     "grouped": ("run/grouped/host_kernels.c", "clr_grouped_vectors"),
     "scan": ("run/scan/host_kernels.c", "clr_scan_kernel"),
+    "select": ("run/select/host_kernels.c", "clr_select_loops"),
     "convert": ("run/convert.c", "clr_loops"),
     "sheet": ("state/host_kernels.c", "clr_sheet_loops"),
 }
@@ -62,9 +63,11 @@ def specialisations() -> Iterator[tuple[str, str, str, str]]:
     """Each family, state, element type and build. The middle two may be empty."""
     for line in Path("csrc/plan/specialisations.txt").read_text().splitlines():
         if words := line.partition("#")[0].split():
-            state, *elements = [word for word in words if word.isupper()] or [""]
+            names = [word for word in words if word.isupper()]
+            elements = [name for name in names if name == "BOOL" or name[-1].isdigit()]
+            states = [name for name in names if name not in elements]
             builds = [build for build in BUILDS if build in words] if ON_X86 else ["plain"]
-            yield from itertools.product(words[:1], [state], elements or [""], builds)
+            yield from itertools.product(words[:1], states or [""], elements or [""], builds)
 
 
 def host_builds() -> dict[str, list[str]]:

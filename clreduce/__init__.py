@@ -26,6 +26,14 @@ from clreduce._functions.moving import move_max, move_mean, move_min, move_std, 
 from clreduce._functions.pairs import correlation, covariance
 from clreduce._functions.products import dot, vdot, vecdot, vector_norm
 from clreduce._functions.progress import progress
+from clreduce._functions.quantiles import (
+    median,
+    nanmedian,
+    nanpercentile,
+    nanquantile,
+    percentile,
+    quantile,
+)
 from clreduce._functions.running import cumsum, cumulative_sum, nancumsum
 from clreduce._functions.shape import kurtosis, skew
 from clreduce._functions.sums import mean, nanmean, nansum, sum
@@ -62,6 +70,7 @@ __all__ = [
     "kurtosis",
     "max",
     "mean",
+    "median",
     "min",
     "move_max",
     "move_mean",
@@ -74,12 +83,17 @@ __all__ = [
     "nancumsum",
     "nanmax",
     "nanmean",
+    "nanmedian",
     "nanmin",
+    "nanpercentile",
+    "nanquantile",
     "nanstd",
     "nansum",
     "nanvar",
+    "percentile",
     "profile",
     "progress",
+    "quantile",
     "sem",
     "skew",
     "std",

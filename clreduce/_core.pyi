@@ -113,7 +113,7 @@ class Partial:
         """With the records at the start of (bytes, version, groups); and where those end."""
 
 # For a View, any tuple of its fields will do. So will (CUDA array, the exchange API of its type,
-# whether to wait for its stream), which is as borrow() but makes no Python object.
+# whether to follow its stream), which is as borrow() but makes no Python object.
 # A list is the dense pieces of one real column, for the host to reduce along it without an `out`.
 _Operand: TypeAlias = NDArray[Any] | View
 
@@ -128,6 +128,15 @@ _Observer: TypeAlias = tuple[
 
 # A window's length, its least count, and its elements after its entry; nothing for a running sum.
 _Windows: TypeAlias = tuple[int, int, int] | tuple[()]
+
+# A method, as kernels/stats/position.h has it; a row for each q, as its `fraction`, with q rising;
+# and the shape of q.
+_Quantiles: TypeAlias = tuple[tuple[int, int, int, str], NDArray[np.int64], tuple[int, ...]]
+
+# One reading of a search, as kernels/select/search.h has it: the searches, the counts (at first
+# zeros), the bits of the keys that are known, and those that it finds. Both arrays have a row for
+# each group of each column, with the columns in C order.
+_Reading: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64], int, int]
 
 @type_check_only
 class _Options(TypedDict, total=False):
@@ -149,6 +158,8 @@ class _Options(TypedDict, total=False):
     convert: np.dtype[Any]  # the elements become this first; it overrides `common`
     initial: NDArray[Any] | float  # one more element, for a sum, a min or a max
     ddof: float
+    quantiles: _Quantiles
+    reading: _Reading  # fills its counts, in place of giving results
     result: np.dtype[Any]  # the type to round to, in place of NumPy's choice
     dtype: np.dtype[Any]  # what the result is then cast to, before it goes to any `out`
     in_cells: bool  # the grouped loops are to run, even if the plain ones could
@@ -196,6 +207,19 @@ def compute(
     out of their range is an OverflowError, which also spares `out`.
     """
 
+def narrow(
+    name: str,
+    dtype: np.dtype[Any],
+    quantiles: _Quantiles,
+    reading: _Reading,
+    results: NDArray[Any] | None,
+    /,
+) -> None:
+    """Take the counts of all elements, of this dtype, into the searches.
+
+    The last reading also fills `results`, a dense array with an entry for each q and search.
+    """
+
 def list_rows(labels: View, groups: int, /) -> Buffer | None:
     """The rows of each group, for the option `list`. None if the device has no use for that."""
 
@@ -235,7 +259,7 @@ def start_cuda(nvrtc: bytes, cache: bytes, /) -> None:
     """Open NVIDIA's driver, and NVRTC at this path. Kernels are kept in the folder `cache`."""
 
 def borrow(array: object, capsule: object, stream: int, library: object, /) -> tuple[Any, ...]:
-    """The fields of a View of a CUDA array, once `stream` has nothing pending.
+    """The fields of a View of a CUDA array, for kernels that follow the work in `stream`.
 
     `capsule` is the array's from DLPack; or its type's exchange API, which names the stream itself.
     """

@@ -27,7 +27,8 @@ def outcome_of(
         return Outcome(results, None, notes | _notes_on_no_outputs(request, block))
 
     statistic = request.statistic
-    if block.labels and not (statistic.skips_nan or statistic.gives_several or destination):
+    can_count = not (statistic.skips_nan or statistic.gives_several or statistic.is_quantile)
+    if block.labels and can_count and not destination:
         # The groups' counts come from the same reading, and tell which are hidden.
         with_counts = request._replace(statistic=statistic.of_rows(*statistic.rows, "count"))
         (result, counts), _ = with_counts.run(block, observer)
@@ -37,9 +38,12 @@ def outcome_of(
     results, notes = _run(request, block, observer, destination)
     visible_notes = notes and _visible_notes(request, block, notes, hidden)
     may_refuse = statistic.refuses_all_nan or (statistic.picks and block.labels)
+    may_refuse = may_refuse or statistic.is_quantile
     if destination and may_refuse and notes & ~visible_notes & _core.EMPTY:
         # The core has spared `out` for an error that masked slices do not draw.
         request.run(block, None, destination | {"fills_empty": True})
+    if request.shape_of_q:
+        hidden = np.broadcast_to(hidden, request.result_shape(block.x.shape)).copy()
     return Outcome(results, hidden, visible_notes)
 
 
@@ -72,7 +76,7 @@ def empty_slices(
         return np.asarray(counting.run(block.x_alone(), observer)[0] == 0)
     shape = block.x.shape
     if not block.masks:
-        return np.full(request.result_shape(shape), not request.slice_items(shape))
+        return np.full(request.per_axis(shape, None, 1), not request.slice_items(shape))
     (mask, keeps), *others = block.with_masks_joined().masks
     name, placement = "any" if keeps else "all", (request.vector, request.device)
     options: _Options | None = {"masks": tuple(others)} if others else None

@@ -65,6 +65,11 @@ def notes_on(counts: Any, ddof: float | None, hidden: NDArray[np.bool_] | None) 
 def react(statistic: Statistic, notes: int, element: np.dtype[Any], by_groups: bool) -> None:
     """Warn or raise about the notes on a call without `initial`. Empty groups are usual."""
     is_empty = notes & _core.EMPTY
+    if is_empty and statistic.name == "element_at_quantile" and element.kind in "iub":
+        raise ValueError(
+            f"some slice has no elements, and {element.newbyteorder('=')} has no NaN to stand for "
+            f"its {statistic.called}; use a method that interpolates, or a masked array"
+        )
     if by_groups:
         if is_empty and statistic.picks and element.kind in "iub":
             raise ValueError(

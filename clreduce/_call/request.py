@@ -16,6 +16,7 @@ from clreduce._containers import integers
 
 if TYPE_CHECKING:
     from clreduce._call.inputs import Block, Inputs
+    from clreduce._call.quantiles import Quantiles
     from clreduce._core import _Observer, _Options, _Windows
     from clreduce._devices.layout import Shape
 
@@ -80,6 +81,10 @@ class Request(NamedTuple):
         if rounded_to is not None:
             options["result"] = options["dtype"] = rounded_to
         return self._replace(options=options)
+
+    def with_quantiles(self, quantiles: Quantiles) -> Request:
+        request = self._replace(options=self.options | {"quantiles": quantiles.option})
+        return request.with_options(rounded_to=quantiles.rounded_to(self.element))
 
     def with_dtypes(self, dtype: Any, out: np.dtype[Any] | None) -> Request:
         """For the argument `dtype`, and an `out` of that dtype."""
@@ -171,7 +176,12 @@ class Request(NamedTuple):
     def result_shape(self, shape: Shape) -> Shape:
         if "windows" in self.options:
             return shape if len(self.axes) == 1 else (math.prod(shape),)
-        return self.per_axis(shape, self.groups, 1)
+        return self.shape_of_q + self.per_axis(shape, self.groups, 1)
+
+    @property
+    def shape_of_q(self) -> Shape:
+        """The axes that the results of quantiles have before all others."""
+        return self.options["quantiles"][2] if "quantiles" in self.options else ()
 
     def kept_shape(self, shape: Shape) -> Shape:
         return tuple([length for at, length in enumerate(shape) if at not in self.axes])

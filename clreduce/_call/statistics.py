@@ -51,6 +51,7 @@ class Statistic:
         self.is_plain = all("plain" in _core.STATISTICS[row][3] for row in rows)
         self.gives_several = len(rows) > 1
         self.gives_position = "position" in self.fields
+        self.is_quantile = "ranks" in self.fields
         self.picks = self.name in ("min", "max")  # one of the elements
         self.converts = dtype_rule == "of_sum"  # dtype= applies to the elements too
         self.is_weighted = "weighted" in traits  # by its last operand
@@ -63,6 +64,9 @@ class Statistic:
         self.refuses_all_nan = self.gives_position and skips_nan
         self.ufunc = _UFUNCS[self.name][skips_nan] if self.name in _UFUNCS else None
         self.empty_warning = ALL_NAN if self.ufunc and skips_nan else None
+        if self.is_quantile:
+            self.scalar_has_axis = self.needs_float_out = False
+            self.empty_warning = ALL_NAN if skips_nan else "Mean of empty slice"
         if unweighted == "mean":
             self.empty_warning = "Mean of empty slice"
 

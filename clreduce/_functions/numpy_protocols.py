@@ -7,12 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from clreduce._functions import extremes, pairs, products, running, sums, truth, variance, weighted
+from clreduce._functions import (
+    extremes,
+    pairs,
+    products,
+    quantiles,
+    running,
+    sums,
+    truth,
+    variance,
+    weighted,
+)
 
 # Each public function by its name, which is also that of the NumPy function that it stands in for.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     name: function
-    for module in (extremes, pairs, products, running, sums, truth, variance, weighted)
+    for module in (extremes, pairs, products, quantiles, running, sums, truth, variance, weighted)
     for name, function in vars(module).items()
     if getattr(function, "__module__", None) == "clreduce"
 }

@@ -19,7 +19,7 @@ typedef struct {
     int count;
     i64 items;
     const clr_seams *seams[CLR_OPERANDS]; /* of a lone dimension, which no box crosses; or null */
-    clr_dimension at[CLR_MAX_AXES + 1];
+    clr_dimension at[CLR_MAX_AXES + 1 + CLR_AXES_OF_Q];
 } clr_dimensions;
 
 typedef struct {

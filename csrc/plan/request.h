@@ -4,6 +4,7 @@
 
 #include "device/device.h"
 #include "kernels/arith/bignum.h"
+#include "kernels/stats/position.h"
 
 enum { CLR_MAX_AXES = 64, CLR_NO_TYPE = -1 };
 
@@ -135,6 +136,20 @@ typedef struct {
     i64 first_line;                  /* the carry's column for the first of them */
 } clr_windows;
 
+enum { CLR_AXES_OF_Q = 2 };
+
+/* For a statistic of ranks. Its results have the axes of q before all others. */
+typedef struct {
+    quantile_method method;
+    const fraction *fractions; /* rising, in host memory; null for any other statistic */
+    i64 count;
+    int axis_count;
+    i64 shape[CLR_AXES_OF_Q]; /* 1 beyond its axes */
+
+    /* In place of results, the call is to be one reading of a search that the caller keeps. */
+    const struct clr_reading *reading;
+} clr_quantiles;
+
 /* The grouped loops compute a complex result one part at a time. */
 typedef enum { CLR_BOTH_PARTS, CLR_REAL_PART, CLR_IMAGINARY_PART } clr_part_of_complex;
 
@@ -144,6 +159,7 @@ typedef struct {
     int statistic_count;
     bool skip_nan;
     double ddof;
+    clr_quantiles quantiles;
     const void *initial; /* one more element for the first statistic, or null */
     clr_dtype initial_dtype;
     clr_part_of_complex part;

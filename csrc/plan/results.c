@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-/* Beyond any memory, and small enough that the bytes of as many of the widest cells fit an i64. */
-#define MOST_RESULT_ITEMS ((i64)1 << 49)
-
 clr_status clr_shape_results(const clr_request *request, clr_result_form *form, clr_error *error) {
     CLR_TRY(clr_result_dtypes(request, form->dtypes, error));
     form->count = request->sink ? 0 : request->statistic_count;
@@ -25,7 +22,7 @@ clr_status clr_shape_results(const clr_request *request, clr_result_form *form, 
         fits = !__builtin_mul_overflow(span_bytes, greater(form->shape[axis], 1), &span_bytes);
         if (fits) form->items *= form->shape[axis];
     }
-    if (fits && form->items <= MOST_RESULT_ITEMS) return CLR_OK;
+    if (fits && form->items <= CLR_MOST_RESULT_ITEMS) return CLR_OK;
     return clr_fail(error, CLR_NO_MEMORY, "the result is too large for any memory");
 }
 

@@ -46,6 +46,9 @@ bool clr_takes_y(const clr_statistic *statistic) {
 
 bool clr_refuses_empty(const clr_request *request) {
     const int fields = request->statistics[0]->fields;
+    if (fields & FIELD_RANKS)
+        return request->statistics[0]->dtype_rule == DTYPE_OF_ELEMENT &&
+               !clr_has_nan(clr_element_dtype(request));
     if (request->domain == CLR_OVER_AXES) return fields & FIELD_POSITION && request->skip_nan;
     const bool is_extreme = fields == FIELD_LEAST || fields == FIELD_GREATEST;
     return request->domain == CLR_BY_GROUPS && is_extreme && !request->initial &&

@@ -232,6 +232,11 @@ static bool read_convert(PyObject *dtype, clr_request *request) {
     return py_read_dtype(dtype, &request->convert);
 }
 
+static bool read_reading(PyObject *fields, py_call *call) {
+    call->request.quantiles.reading = &call->reading;
+    return py_read_reading(fields, &call->reading);
+}
+
 static bool read_option(const char *name, PyObject *value, py_call *call) {
     clr_request *request = &call->request;
     if (strcmp(name, "ddof") == 0) return read_number(value, &request->ddof);
@@ -240,6 +245,8 @@ static bool read_option(const char *name, PyObject *value, py_call *call) {
     if (strcmp(name, "masks") == 0) return read_masks(value, call);
     if (strcmp(name, "groups") == 0) return read_groups(value, call);
     if (strcmp(name, "windows") == 0) return read_windows(value, request);
+    if (strcmp(name, "quantiles") == 0) return py_read_quantiles(value, &request->quantiles);
+    if (strcmp(name, "reading") == 0) return read_reading(value, call);
     if (strcmp(name, "out") == 0) return read_out(value, call);
     if (strcmp(name, "queue") == 0) return py_take_lender(value, call);
     if (strcmp(name, "list") == 0) return hold(call, PY_LIST, value);

@@ -2,6 +2,7 @@
 #ifndef CLR_PYTHON_CALL_H
 #define CLR_PYTHON_CALL_H
 
+#include "plan/select/problem.h"
 #include "python/dlpack.h"
 #include "python/operand.h"
 #include "run/destination.h"
@@ -38,6 +39,7 @@ typedef struct {
     unsigned held;                  /* a bit for each operand that has been read */
     i64 label_strides_bytes[CLR_MAX_AXES];
     u64 initial[2];
+    clr_reading reading;
     py_watch watch;
     py_lender lender; /* if the request has one */
 
@@ -80,6 +82,12 @@ bool py_tell(const py_call *call, const clr_report *report);
 /* Gives the request the lender of a capsule, on the GPU of x. */
 bool py_take_lender(PyObject *capsule, py_call *call);
 void py_repay(py_lender *lender);
+
+/* ---- quantiles.c ---- */
+
+/* The options `quantiles` and `reading`. What they point to lives as long as the object. */
+bool py_read_quantiles(PyObject *fields, clr_quantiles *quantiles);
+bool py_read_reading(PyObject *fields, clr_reading *reading);
 
 /* ---- results.c ---- */
 

@@ -105,7 +105,7 @@ bool py_begin_watch(PyObject *observer, py_watch *watch, clr_watcher *watcher);
 void py_release_gil(py_watch *watch);
 void py_take_gil(py_watch *watch);
 
-/* ---- compute.c, statistics.c, copy.c, listing.c ---- */
+/* ---- compute.c, statistics.c, copy.c, listing.c, quantiles.c ---- */
 
 #define PY_CALL_SIGNATURE "names, x, axes, keepdims, vector, device, observer, options"
 
@@ -114,6 +114,7 @@ PyObject *py_try_compute(PyObject *module, PyObject *const *arguments, Py_ssize_
 PyObject *py_result_dtype(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_copy(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_list_rows(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *py_narrow(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 int py_add_statistics(PyObject *module);
 
 #endif

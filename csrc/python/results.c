@@ -10,7 +10,7 @@ static void add_axis(py_axes *axes, int source, i64 length) {
     axes->source[axes->count++] = source;
 }
 
-/* The groups stand where the first reduced axis stood. */
+/* The axes of any q come first. The groups stand where the first reduced axis stood. */
 void py_result_axes(const py_call *call, const clr_result_form *form, py_axes *axes) {
     const clr_request *request = &call->request;
     const int groups = request->axis_count;
@@ -19,6 +19,8 @@ void py_result_axes(const py_call *call, const clr_result_form *form, py_axes *a
         add_axis(axes, request->axis_count - 1, form->items);
         return;
     }
+    for (int axis = groups + 1; axis < form->axis_count; axis++)
+        add_axis(axes, axis, form->shape[axis]);
     const int first_reduced = request->reduced_axes ? __builtin_ctzll(request->reduced_axes) : 0;
     const bool keeps_all = call->keepdims || request->domain == CLR_IN_WINDOWS;
     for (int axis = 0; axis <= request->axis_count; axis++) {

@@ -5,6 +5,7 @@
 #include "run/placement.h"
 #include "run/reduce/reduce.h"
 #include "run/scan/scan.h"
+#include "run/select/select.h"
 
 static bool has_sound_operands(const clr_request *request) {
     bool takes_y = false;
@@ -27,6 +28,17 @@ static bool can_move(const clr_request *request) {
     return request->statistic_count == 1 && request->statistics[0]->traits & MOVABLE &&
            (axes == 1 || (axes == request->axis_count && !request->windows.length)) &&
            !request->arrays[CLR_SECOND_MASK].strides_bytes && !request->sink;
+}
+
+/* Fractions go with a statistic of ranks, and that with no other. */
+static bool has_sound_quantiles(const clr_request *request) {
+    const clr_quantiles *quantiles = &request->quantiles;
+    if (!(clr_fields_of(request) & FIELD_RANKS))
+        return !quantiles->fractions && !quantiles->reading;
+    if (request->domain == CLR_IN_WINDOWS)
+        return quantiles->fractions && quantiles->axis_count == 0 && !quantiles->reading;
+    return quantiles->fractions && request->statistic_count == 1 && !request->sink &&
+           !request->lender && request->convert.type == CLR_NO_TYPE;
 }
 
 static bool suits_seams(const clr_request *request) {
@@ -58,6 +70,7 @@ static void order_scan_results(const clr_request *request, clr_result_form *form
 
 static clr_family family_for(const clr_request *request) {
     if (request->domain == CLR_IN_WINDOWS) return CLR_SCAN_LOOPS;
+    if (request->quantiles.fractions) return CLR_SELECT_LOOPS;
     const bool is_plain =
         request->domain == CLR_OVER_AXES && !request->in_cells && clr_has_plain_state(request);
     return is_plain ? CLR_PLAIN_LOOPS : CLR_GROUPED_LOOPS;
@@ -66,7 +79,8 @@ static clr_family family_for(const clr_request *request) {
 clr_status clr_begin_call(const clr_request *request, clr_call *call, clr_error *error) {
     call->request = request;
     call->family = family_for(request);
-    if (!has_sound_operands(request) || (call->family == CLR_SCAN_LOOPS && !can_move(request)) ||
+    if (!has_sound_operands(request) || !has_sound_quantiles(request) ||
+        (call->family == CLR_SCAN_LOOPS && !can_move(request)) ||
         (call->family == CLR_GROUPED_LOOPS && !clr_suits_cells(request)) ||
         (clr_has_seams(request) && !suits_seams(request)))
         return clr_fail(error, CLR_BAD_VALUE, "wrong operands for %s",
@@ -76,6 +90,8 @@ clr_status clr_begin_call(const clr_request *request, clr_call *call, clr_error 
 
     if (call->family == CLR_PLAIN_LOOPS) return begin_plain(call, error);
     CLR_TRY(clr_shape_results(request, &call->results, error));
+    if (call->family == CLR_SELECT_LOOPS)
+        return clr_shape_quantiles(request, &call->results, error);
     if (call->family == CLR_SCAN_LOOPS)
         order_scan_results(request, &call->results);
     else
@@ -89,7 +105,7 @@ bool clr_can_write_on(const clr_call *call, const dev_context *context) {
     if (call->family == CLR_SCAN_LOOPS) return is_beside_x;
     if (!context) return true;
     return is_beside_x && call->results.count == 1 &&
-           (call->family == CLR_PLAIN_LOOPS || clr_cells_finish_on_device(call));
+           (call->family != CLR_GROUPED_LOOPS || clr_cells_finish_on_device(call));
 }
 
 bool clr_can_write(const clr_call *call, const clr_array *results) {
@@ -111,6 +127,8 @@ clr_status clr_run_call(const clr_call *call, const clr_array *results, clr_repo
                         clr_error *error) {
     if (call->family == CLR_GROUPED_LOOPS) return clr_run_cells(call, results, report, error);
     if (call->family == CLR_SCAN_LOOPS) return clr_scan(call->request, results, report, error);
+    if (call->family == CLR_SELECT_LOOPS)
+        return clr_select(call->request, &call->results, results, report, error);
     clr_location by_formula[PLAIN_FORMULAS] = {{0}};
     for (int k = 0; k < call->results.count; k++)
         by_formula[call->problem.recipe.formulas[k]] = results[k].at;

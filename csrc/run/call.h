@@ -8,8 +8,8 @@
 #include "plan/plan.h"
 #include "plan/results.h"
 
-/* The folders of kernels/ that have loops: reduce, grouped and scan. */
-typedef enum { CLR_PLAIN_LOOPS, CLR_GROUPED_LOOPS, CLR_SCAN_LOOPS } clr_family;
+/* The folders of kernels/ that have loops: reduce, grouped, scan and select. */
+typedef enum { CLR_PLAIN_LOOPS, CLR_GROUPED_LOOPS, CLR_SCAN_LOOPS, CLR_SELECT_LOOPS } clr_family;
 
 typedef struct {
     const clr_request *request;

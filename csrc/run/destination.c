@@ -6,12 +6,14 @@
 #include "run/placement.h"
 #include "run/reduce/reduce.h"
 
-/* Pieces of a reduction have whole slices, and all groups. */
+/* Pieces of a reduction have whole slices, all groups and all q. */
 static void cut_reduction(clr_pieces *pieces) {
     const clr_call *call = pieces->call;
-    const i64 groups = call->results.shape[call->request->axis_count];
+    i64 each = 1;
+    for (int axis = call->request->axis_count; axis < call->results.axis_count; axis++)
+        each *= call->results.shape[axis];
     clr_limit_axes(pieces, true, INT64_MAX);
-    clr_limit_axes(pieces, false, pieces->room_items / greater(groups, 1));
+    clr_limit_axes(pieces, false, pieces->room_items / greater(each, 1));
 }
 
 static clr_status reduce_piece(clr_pieces *pieces, bool delivers, bool stays_if_empty) {

@@ -2,15 +2,15 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
+#include "run/runner.h"
 #include "run/transfer.h"
 
 /* The size of a temporary. A device keeps one of this size for the next call. A scan has up to four
  * at a time, and so takes half. */
 enum { PIECE_BYTES = DEV_SPARE_BYTES };
 
-enum { RESULT_ALIGNMENT_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20 };
+enum { RESULT_ALIGNMENT_BYTES = 64 };
 
 static i64 room_for(const clr_call *call, const clr_destination *destination) {
     /* A result that may overwrite the operands of later pieces leaves only one piece. */
@@ -92,15 +92,6 @@ void clr_take_piece(clr_pieces *pieces, const i64 *start, const i64 *extent, clr
     for (int k = 0; k < CLR_ARRAYS; k++) move_to(&request->arrays[k], start, request->axis_count);
 }
 
-/* Faulting in small pages would take as long as computing the piece. */
-static void *allocate_on_host(i64 bytes) {
-    if (bytes < HUGE_PAGE_BYTES) return malloc((size_t)greater(bytes, 1));
-    bytes = divide_up(bytes, HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES;
-    void *memory = aligned_alloc(HUGE_PAGE_BYTES, (size_t)bytes);
-    if (memory) (void)madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
-    return memory;
-}
-
 /* A temporary stays on the host, or in one context, for the length of a call. */
 static clr_status grow(clr_temporary *temporary, dev_context *context, i64 bytes,
                        clr_error *error) {
@@ -109,7 +100,7 @@ static clr_status grow(clr_temporary *temporary, dev_context *context, i64 bytes
     if (context) {
         CLR_TRY(dev_buffer_create_temporary(context, bytes, &temporary->at.buffer, error));
     } else {
-        temporary->at.offset_bytes = (i64)(uintptr_t)allocate_on_host(bytes);
+        temporary->at.offset_bytes = (i64)(uintptr_t)clr_allocate(bytes);
         if (!temporary->at.offset_bytes) return clr_no_memory(error);
     }
     temporary->bytes = bytes;

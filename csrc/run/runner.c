@@ -1,9 +1,25 @@
 #include "run/runner.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "run/float_mode.h"
 #include "run/placement.h"
+
+enum { HUGE_PAGE_BYTES = 2 << 20 };
+
+void *clr_allocate(i64 bytes) {
+    if (bytes < HUGE_PAGE_BYTES) return malloc((size_t)greater(bytes, 1));
+    bytes = divide_up(bytes, HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES;
+    void *memory = aligned_alloc(HUGE_PAGE_BYTES, (size_t)bytes);
+    if (memory) (void)madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+void clr_release(clr_pages *pages) {
+    free(pages->start);
+    *pages = (clr_pages){0};
+}
 
 clr_status clr_grow(clr_pages *pages, i64 bytes, clr_error *error) {
     if (pages->bytes >= bytes) return CLR_OK;

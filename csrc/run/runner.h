@@ -5,6 +5,10 @@
 #include "plan/plan.h"
 #include "run/threads.h"
 
+/* As malloc(), for memory that will be filled: faulting in small pages would take as long as that.
+ */
+void *clr_allocate(i64 bytes);
+
 /* Whole pages of host memory that grow on demand. The owner frees `start`. */
 typedef struct {
     void *start;
@@ -13,6 +17,7 @@ typedef struct {
 
 /* Growing loses the contents. */
 clr_status clr_grow(clr_pages *pages, i64 bytes, clr_error *error);
+void clr_release(clr_pages *pages);
 
 typedef struct {
     clr_progress *progress;

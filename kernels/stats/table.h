@@ -33,13 +33,15 @@ enum { SUMS_OF_POWERS(NUMBER_OF_SUM) CELL_SUMS };
 #define FIELD_COUNT 8    /* of the elements that are neither masked nor skipped */
 #define FIELD_NONZERO 16 /* the count of those that are not zero */
 #define FIELD_SUM(of) (32 << (of))
-#define FIELD_WEIGHTS FIELD_SUM(CELL_SUMS)   /* keeps nothing, but says that there is a w */
-#define FIELD_PAIRS FIELD_SUM(CELL_SUMS + 1) /* the same for y */
+#define FIELD_WEIGHTS FIELD_SUM(CELL_SUMS) /* keeps nothing, but says that there is a w */
+#define FIELD_RANKS                                                                                \
+    FIELD_SUM(CELL_SUMS + 1) /* the elements at some ranks, which no cell can keep */
+#define FIELD_PAIRS FIELD_SUM(CELL_SUMS + 2) /* keeps nothing, but says that there is a y */
 
 /* As Python reads the fields, by the number of each one's bit. */
 #define FIELD_NAMES                                                                                \
     "greatest", "least", "position", "count", "nonzero", "x", "y", "w", "xx", "yy", "xy", "xxx",   \
-        "xxxx", "weights"
+        "xxxx", "weights", "ranks"
 
 #define FIELD_X FIELD_SUM(OF_X)
 #define FIELD_Y FIELD_SUM(OF_Y)
@@ -92,6 +94,7 @@ enum {
     FORMULA_SKEW,
     FORMULA_UNBIASED_SKEW,
     FORMULA_OUT_OF_RANGE, /* whether an earlier result of the cell is a time that does not fit */
+    FORMULA_QUANTILE,     /* only the loops of kernels/select give it */
     FORMULAS
 };
 
@@ -164,7 +167,9 @@ ROW(unbiased_skew,             UNBIASED_SKEW,     FIELDS_OF_SKEW,               
 ROW(kurtosis,                  KURTOSIS,          FIELDS_OF_KURTOSIS,              REAL_FLOAT, 0, REAL_ONLY) \
 ROW(unbiased_kurtosis,         UNBIASED_KURTOSIS, FIELDS_OF_KURTOSIS,              REAL_FLOAT, 0, REAL_ONLY) \
 ROW(pearson_kurtosis,          PEARSON,           FIELDS_OF_KURTOSIS,              REAL_FLOAT, 0, REAL_ONLY) \
-ROW(unbiased_pearson_kurtosis, UNBIASED_PEARSON,  FIELDS_OF_KURTOSIS,              REAL_FLOAT, 0, REAL_ONLY)
+ROW(unbiased_pearson_kurtosis, UNBIASED_PEARSON,  FIELDS_OF_KURTOSIS,              REAL_FLOAT, 0, REAL_ONLY) \
+ROW(quantile,                  QUANTILE,          FIELD_RANKS,                     FLOAT,      1, REAL_ONLY | MOVABLE | TIMES) \
+ROW(element_at_quantile,       QUANTILE,          FIELD_RANKS,                     OF_ELEMENT, 1, REAL_ONLY | TIMES)
 /* clang-format on */
 
 #endif

@@ -125,4 +125,4 @@ ROWS = {
 }
 
 # No function returns these. `weightless` is why `average` raises ZeroDivisionError.
-PRIVATE_ROWS = {"weightless"}
+PRIVATE_ROWS = {"weightless", "quantile", "element_at_quantile"}

@@ -1,0 +1,115 @@
+/* Selection by counting, which needs no room for the elements.
+ *
+ * A search finds the keys at the wanted ranks of one slice, a digit at a time and from the top.
+ * Each reading of the slice counts, by their next digit, the keys that begin as some wanted key
+ * does. The counts of any parts of a slice add up to those of the whole, so threads, work-groups
+ * and the blocks of a file all search in this way. Keys are unsigned here, and have 64 bits. */
+#ifndef CLR_KERNELS_SELECT_SEARCH_H
+#define CLR_KERNELS_SELECT_SEARCH_H
+
+#include "kernels/select/keys.h"
+#include "kernels/stats/position.h"
+
+/* What is wanted of each slice. The `count` fractions come apart from it. */
+typedef struct {
+    quantile_method method;
+    i64 count;
+    i32 type, result_type;
+    i32 skip_nan, unused;
+} ranking;
+
+/* Of one reading. */
+typedef struct {
+    i32 known_bits, bits;
+} key_digit;
+
+/* The known bits of a wanted key, and its rank among the keys that begin so. */
+typedef struct {
+    u64 key;
+    i64 rank;
+} target;
+
+/* A search is these words, and then two runs of targets: the lower neighbour of each q, and the
+ * upper one. Within each run, the keys never fall. */
+enum { SEARCH_SIZE, SEARCH_NANS, SEARCH_HEAD_WORDS };
+
+INLINE i64 search_words(i64 count) { return SEARCH_HEAD_WORDS + 4 * count; }
+
+#define TARGETS_OF(search) ((GLOBAL target *)((search) + SEARCH_HEAD_WORDS))
+
+/* A slice's counts are its NaNs, and then a window of bins for each target. Targets that begin
+ * alike share a window, so the first reading has only one. */
+enum { COUNT_OF_NANS, FIRST_BIN };
+
+INLINE i64 count_words(i64 count, key_digit digit) {
+    return FIRST_BIN + ((digit.known_bits ? 2 * count : 1) << digit.bits);
+}
+
+INLINE u64 unsigned_key(i64 key) { return (u64)key ^ SIGN_BIT(TYPE_I64); }
+
+INLINE i64 signed_key(u64 key) { return (i64)(key ^ SIGN_BIT(TYPE_I64)); }
+
+INLINE u64 known_part(u64 key, key_digit digit) { return key & ~(~(u64)0 >> digit.known_bits); }
+
+/* The first target that begins so, or -1. Only the known bits are read, so others may meanwhile be
+ * found. */
+INLINE i64 window_of(GLOBAL const target *targets, i64 count, u64 known, key_digit digit) {
+    for (int side = 0; side < 2; side++) {
+        i64 first = side * count;
+        for (i64 left = count; left > 1; left -= left / 2)
+            first += known_part(targets[first + left / 2 - 1].key, digit) < known ? left / 2 : 0;
+        if (known_part(targets[first].key, digit) == known) return first;
+    }
+    return -1;
+}
+
+/* The word of the counts that the key of a number belongs to, or -1. */
+INLINE i64 bin_of(u64 key, GLOBAL const target *targets, i64 count, key_digit digit) {
+    const i64 window =
+        digit.known_bits ? window_of(targets, count, known_part(key, digit), digit) : 0;
+    if (window < 0) return -1;
+    return FIRST_BIN + (window << digit.bits) + (i64)(key << digit.known_bits >> (64 - digit.bits));
+}
+
+/* Takes the counts of a reading into target `k` of a search. False if they hold no key of its rank,
+ * as when the data has changed since the reading before. */
+INLINE bool narrow(GLOBAL i64 *search, i64 k, GLOBAL const i64 *counts, const ranking *wanted,
+                   GLOBAL const fraction *fractions, key_digit digit) {
+    GLOBAL target *targets = TARGETS_OF(search);
+    const i64 bins = (i64)1 << digit.bits, count = wanted->count;
+    GLOBAL const i64 *window = counts + FIRST_BIN;
+    target aim = {0, 0};
+    i64 size = 0;
+    if (digit.known_bits) {
+        aim = targets[k];
+        size = search[SEARCH_SIZE];
+        const i64 own = window_of(targets, count, known_part(aim.key, digit), digit);
+        window += greater(own, 0) << digit.bits;
+    } else {
+        for (i64 bin = 0; bin < bins; bin++) size += window[bin];
+        const position at = position_of(fractions[k < count ? k : k - count], wanted->method, size);
+        aim.rank = k < count ? at.rank : upper_rank(at);
+        if (k == 0) search[SEARCH_SIZE] = size, search[SEARCH_NANS] = counts[COUNT_OF_NANS];
+    }
+
+    i64 so_far = 0, before = 0, found = 0;
+    for (i64 bin = 0; bin < bins; bin++) {
+        so_far += window[bin];
+        found += so_far <= aim.rank;
+        before = so_far <= aim.rank ? so_far : before;
+    }
+    targets[k].key = aim.key | (u64)lesser(found, bins - 1) << (64 - digit.known_bits - digit.bits);
+    targets[k].rank = aim.rank - before;
+    return found < bins || size == 0;
+}
+
+/* Whether a NaN is the slice's result for every q. */
+INLINE bool is_spoiled(GLOBAL const i64 *search, const ranking *wanted) {
+    return search[SEARCH_NANS] > 0 && !wanted->skip_nan;
+}
+
+INLINE bool is_empty(GLOBAL const i64 *search, const ranking *wanted) {
+    return search[SEARCH_SIZE] == 0 && !is_spoiled(search, wanted);
+}
+
+#endif

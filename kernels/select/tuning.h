@@ -1,0 +1,52 @@
+/* The tuned constants of selection. None of them can change a result. See ../tuning.h. */
+#ifndef CLR_KERNELS_SELECT_TUNING_H
+#define CLR_KERNELS_SELECT_TUNING_H
+
+/* ---- Memory. With a piece's 32 MiB of results, these come to less than 256 MiB. ---- */
+
+#define SELECT_WORKERS_BYTES (32 << 20) /* the tiles of all threads */
+#define SELECT_SIZES_BYTES (16 << 20)   /* the sizes of groups */
+#define SELECT_SORTED_BYTES (80 << 20)  /* keys in the order of their groups */
+#define SELECT_KEPT_BYTES (48 << 20)    /* what lies in brackets; twice that without labels */
+#define SELECT_COUNTS_BYTES (32 << 20)  /* searches and their counts */
+
+/* ---- The host ---- */
+
+/* The keys that a thread loads at a time, unless whole slices need more, and the most they may. */
+#define SELECT_TILE_BYTES (64 << 10)
+#define SELECT_LARGEST_TILE_BYTES (1 << 20)
+
+/* Neighbouring columns are read in runs of at least so many bytes, where a tile has room. */
+#define SELECT_RUN_BYTES 512
+
+/* A longer slice is bracketed. Neighbouring ones are from the length at which a tile holds fewer
+ * than a cache line of them. */
+#define SELECT_LONGEST_WHOLE (1 << 16)
+
+/* What repays waking a thread. */
+#define SELECT_THREAD_ITEMS (1 << 15)
+
+/* A sorting network takes slices of up to so many times its lanes. */
+#define NETWORK_ROWS_PER_LANE 12
+
+/* From here on, a pivot is taken from a sample, and aimed at the rank. */
+#define AIMED_PIVOT_KEYS 512
+
+/* A bracket reaches so many standard deviations each way, and misses once in 15,000 times. */
+#define BRACKET_DEVIATIONS 4
+
+/* ---- Devices ---- */
+
+#define SELECT_GROUP_ITEMS 256
+
+/* The keys that each work-item of a team holds in its registers. */
+#define HELD_KEYS 32
+
+/* The counts of a work-group, in local memory. */
+#define LOCAL_COUNTS 8208
+
+/* The elements that a work-item loads before it counts them, and the least that it is to count. */
+#define LOADS_AHEAD 8
+#define LEAST_COUNTED 32
+
+#endif
