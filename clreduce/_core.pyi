@@ -133,8 +133,8 @@ _Windows: TypeAlias = tuple[int, int, int] | tuple[()]
 # and the shape of q.
 _Quantiles: TypeAlias = tuple[tuple[int, int, int, str], NDArray[np.int64], tuple[int, ...]]
 
-# One reading of a search, as kernels/select/search.h has it: the searches, the counts (at first
-# zeros), the bits of the keys that are known, and those that it finds. Both arrays have a row for
+# One reading of a search, as kernels/select/search.h has it: the searches, the counts so far,
+# the bits of the keys that are known, and those that it finds. Both arrays have a row for
 # each group of each column, with the columns in C order.
 _Reading: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64], int, int]
 
@@ -159,7 +159,7 @@ class _Options(TypedDict, total=False):
     initial: NDArray[Any] | float  # one more element, for a sum, a min or a max
     ddof: float
     quantiles: _Quantiles
-    reading: _Reading  # fills its counts, in place of giving results
+    reading: _Reading  # adds to its counts, in place of giving results
     result: np.dtype[Any]  # the type to round to, in place of NumPy's choice
     dtype: np.dtype[Any]  # what the result is then cast to, before it goes to any `out`
     in_cells: bool  # the grouped loops are to run, even if the plain ones could

@@ -79,12 +79,13 @@ def _as_array(q: Any) -> np.ndarray[Any, Any]:
 def _of_array(q: np.ndarray[Any, Any], method: str, whole: int, has_dtype: bool) -> Quantiles:
     if kind_of(q.dtype) not in "biufO" or (q.dtype == object and None in q):
         raise TypeError(f"q must be real numbers, not {q.tolist()!r}")
-    values = q.astype(np.float64).ravel().tolist()
-    if not all(0 <= value <= whole for value in values):
+    given = q.ravel().tolist()
+    if not all(0 <= value <= whole for value in given):
         name = "Quantiles" if whole == 1 else "Percentiles"
         raise ValueError(f"{name} must be in the range [0, {whole}]")
     if q.ndim > 2:
         raise ValueError("q must be a scalar or 1d")
+    values = list(map(float, given))
     places = sorted(range(len(values)), key=values.__getitem__)
     rows = [(*_parts_of(values[place], whole), place) for place in places]
     fractions = np.array(rows, np.int64).reshape(-1, 4)

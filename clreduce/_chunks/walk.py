@@ -41,6 +41,9 @@ _MOST_COLUMNS = 1 << 18
 # Data without chunks is read in runs no shorter than this share of a block.
 _RUNS = 1 << 8
 
+# Reading fewer of its elements at a time takes about as long.
+_SHORTEST_RUN = 1 << 10
+
 # Groups are taken in cohorts if those read at most so many times the data, and in runs of about
 # this share of a block or more. The plan for them counts chunks in at most so many units.
 _MOST_REREADING, _COHORT_RUNS, _MOST_UNITS = 1.25, 16, 1 << 14
@@ -139,10 +142,12 @@ class Walk:
             self._labels = labels.on_host()
         self._item_bytes = sum(dtype.itemsize for dtype in request.operand_dtypes)
         self._pieces = observe.Pieces(math.prod(shape) * self._item_bytes)
+        self.passes = 1  # how often the next blocks are read, for the progress that they make
 
         sources = [each.source for each in inputs.operands if each.source] or [source]
         self._room = max(BLOCK_BYTES // sum(each.dtype.itemsize for each in sources), 1)
         self._chunk = _chunk_of(source, self._room)
+        self._least_read = math.prod(self._chunk) if source.chunk else _SHORTEST_RUN
         lengths = zip(least or self._chunk, self._chunk, shape, strict=True)
         first = tuple(min(-(-wanted // unit) * unit, whole) for wanted, unit, whole in lengths)
         self._block = _block_of(first, shape, request, self._room)
@@ -207,9 +212,27 @@ class Walk:
             for runs in itertools.product(*choices)
         ]
 
+    def as_one(self, part: Part, batches: list[Batch]) -> Batch:
+        """All that the part's batches have."""
+        if len(batches) == 1:
+            return batches[0]
+        lead = self._request.axes[0]
+        edges = sorted({(key[lead].start, key[lead].stop) for each in batches for key in each.keys})
+        runs = _runs(itertools.starmap(slice, edges))
+        return batches[0]._replace(keys=[plan.with_cut(part.box, lead, run) for run in runs])
+
+    def readings(self, part: Part, cuts: int) -> float:
+        """About how often a chunk is read, if the part's columns are taken in so many cuts."""
+        columns = math.prod(
+            self._request.kept_shape(tuple(cut.stop - cut.start for cut in part.box))
+        )
+        stored = math.prod(self._request.kept_shape(self._chunk))
+        return max(cuts * min(stored, self._least_read) / max(columns, 1), 1)
+
     def read(self, batch: Batch, groups: range | None) -> tuple[Inputs, _Observer]:
         """One block, and the observer for any pass over it."""
-        on_run, on_progress = self._pieces.observer(math.prod(batch.shape) * self._item_bytes)
+        share_bytes = math.prod(batch.shape) * self._item_bytes // self.passes
+        on_run, on_progress = self._pieces.observer(share_bytes)
 
         def gather(read: Callable[[Key], Contents]) -> Contents:
             return joined(list(map(read, batch.keys)), self._request.group_axis)

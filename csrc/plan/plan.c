@@ -13,8 +13,6 @@
 /* group_bins needs a work-item for each word of a record and each bin, and 16 bins for each. */
 #define LEAST_BINS_GROUP 16
 #define BINS_BYTES_PER_ITEM 128
-#define SPARE_LOCAL_BYTES 256
-
 bool clr_is_masked(const clr_problem *problem) {
     return problem->request->arrays[CLR_MASK].strides_bytes || problem->recipe.hides_complex_nan;
 }
@@ -143,7 +141,7 @@ static i64 choose_tile_outputs(const clr_problem *problem, const clr_plan *plan)
 int clr_fit_group(const dev_limits *limits, i64 bytes_per_item) {
     int items = GROUP_ITEMS;
     while (items > 1 && (items > limits->max_group_items ||
-                         items * bytes_per_item + SPARE_LOCAL_BYTES > limits->local_bytes))
+                         items * bytes_per_item + CLR_SPARE_LOCAL_BYTES > limits->local_bytes))
         items /= 2;
     return items;
 }

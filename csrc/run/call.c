@@ -1,5 +1,6 @@
 #include "run/call.h"
 
+#include "kernels/tuning.h"
 #include "plan/grouped/problem.h"
 #include "run/grouped_call.h"
 #include "run/placement.h"
@@ -110,6 +111,10 @@ bool clr_can_write_on(const clr_call *call, const dev_context *context) {
 
 bool clr_can_write(const clr_call *call, const clr_array *results) {
     const clr_result_form *form = &call->results;
+    /* A device keeps its quantiles for the host until it has them all. */
+    if (call->family == CLR_SELECT_LOOPS && form->count && !results->at.buffer &&
+        !clr_stays_on_host(call->request) && form->items > RESULT_TILE_BYTES / (i64)sizeof(u64))
+        return false;
     for (int k = 0; k < form->count; k++) {
         const clr_array *result = &results[k];
         const clr_dtype has = result->dtype;

@@ -37,8 +37,6 @@
 
 /* ---- Devices ---- */
 
-#define SELECT_GROUP_ITEMS 256
-
 /* The keys that each work-item of a team holds in its registers. */
 #define HELD_KEYS 32
 
@@ -48,5 +46,8 @@
 /* The elements that a work-item loads before it counts them, and the least that it is to count. */
 #define LOADS_AHEAD 8
 #define LEAST_COUNTED 32
+
+/* The work-groups of a reading. */
+#define READING_GROUPS_PER_UNIT 12
 
 #endif

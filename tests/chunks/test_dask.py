@@ -197,6 +197,7 @@ for call in [
     lambda x, k: c.move_std(x, 5, 1, axis=0),
     lambda x, k: c.var(x, 0, where=a > -1),
     lambda x, k: c.argmax(x, 0),
+    lambda x, k: c.quantile(x, [0.1, 0.5], 0),
     lambda x, k: c.mean(x, 0, by=c.Groups(k, size=3), weights=a[:, 0]),
     lambda x, k: c.bincount(k, minlength=3),
     lambda x, k: c.covariance(x[0], x, 1),
@@ -209,7 +210,7 @@ for call in [
 """
     environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
     printed = subprocess.check_output([sys.executable, "-c", program], env=environment, timeout=300)
-    assert printed.split() == [b"True"] * 11
+    assert printed.split() == [b"True"] * 12
 
 
 @pytest.mark.parametrize("blocks", [1, 2, 5, 6, 18, 100])

@@ -146,7 +146,10 @@ def test_any_pattern_needs_no_counts(isa, dtype, length):
     for a in patterns(dtype, length):
         for q in (0.5, SEVERAL, np.linspace(0, 1, 41)):
             run = check(HOST, a, q)
-            assert (run.kernel, run.path) == ("host_select", "fast" if length < 1e4 else "short cut")
+            assert (run.kernel, run.path) == (
+                "host_select",
+                "fast" if length < 1e4 else "short cut",
+            )
 
 
 def test_what_brackets_miss_is_counted(host, pretend, isa):

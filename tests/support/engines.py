@@ -58,7 +58,9 @@ class Engine:
                 loads = "vector" if self.vector else "scalar"
                 shape = "group" if self.groups else "slice"
                 by_cells = f"grouped_{loads}_{'workgroup' if self.groups else 'slice'}"
-                assert run.kernel.startswith((f"reduction_{loads}_{shape}", by_cells, "scan", "select"))
+                assert run.kernel.startswith(
+                    (f"reduction_{loads}_{shape}", by_cells, "scan", "select")
+                )
         return result
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from clreduce._call.groups import checked_size, labels_of
 from clreduce._call.inputs import Block, Inputs, Labels
 from clreduce._chunks.dask.blocks import as_declared, exactly_as_declared
 from clreduce._chunks.readings import is_plain
+from clreduce._chunks.search import Counts, Search
 from clreduce._chunks.state import State
 from clreduce._chunks.version import Versioned
 from clreduce._containers import Contents, unpack
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from clreduce._call.outcome import Outcome
     from clreduce._call.request import Request
     from clreduce._chunks.plan import Batch
+
+_Merging = TypeVar("_Merging", State, Counts)
 
 
 class Leaf(NamedTuple):
@@ -55,7 +58,7 @@ def pick(box: Any, index: int) -> Any:
     return box.results[index]
 
 
-def merged(first: State, *others: State) -> State:
+def merged(first: _Merging, *others: _Merging) -> _Merging:
     return first.merged(*others) if others else first
 
 
@@ -81,7 +84,7 @@ class Job(Versioned):
         """For a leaf that has all elements of its outputs."""
         request, block = self.request.for_cohort(leaf.groups), self._block_of(leaf, arrays)
         is_usual = block.x.dtype == request.operand_dtypes[0] and 0 not in block.x.shape
-        if not is_usual:
+        if not (is_usual or request.statistic.is_quantile):
             return self.finish(leaf.groups, self._state_of(leaf, block))
         outcome = memory.outcome_of(request, block, observe.local.observer)
         return _Results(request, leaf.batch.located(outcome, request))
@@ -89,6 +92,15 @@ class Job(Versioned):
     def finish(self, groups: range | None, *states: State) -> _Results:
         request = self.request.for_cohort(groups)
         return _Results(request, merged(*states).outcome(request))
+
+    def counts_of(self, leaf: Leaf, search: Search, *arrays: Any) -> Counts:
+        request, block = self.request.for_cohort(leaf.groups), self._block_of(leaf, arrays)
+        return search.count(request, block, observe.local.observer)
+
+    def narrow(self, groups: range | None, search: Search, *counts: Counts) -> Search | _Results:
+        request = self.request.for_cohort(groups)
+        found = search.narrowed(request, merged(*counts))
+        return found if isinstance(found, Search) else _Results(request, found)
 
     def _state_of(self, leaf: Leaf, block: Block) -> State:
         request = self.request.for_cohort(leaf.groups)

@@ -6,7 +6,7 @@
 #include "run/runner.h"
 
 /* `results` has the form's strides, and lies on the host or beside the operands. A request that has
- * a reading fills its counts instead. */
+ * a reading adds to its counts instead. */
 clr_status clr_select(const clr_request *request, const clr_result_form *form,
                       const clr_array *results, clr_report *report, clr_error *error);
 
