@@ -9,7 +9,8 @@ TIDIED := $(filter-out %/host_kernels.c %/convert.c,$(filter csrc/%.c,$(C_SOURCE
 	build/generated/scan_*_small.c build/generated/scan_*_plain.c \
 	build/generated/scan_SUM_avx2.c build/generated/scan_MOMENTS_avx2.c build/generated/grouped_avx2.c \
 	build/generated/picks_RANGE_F32_avx2.c build/generated/picks_RANGE_I8_avx2.c \
-	build/generated/reduce_ARG_F32_avx2.c build/generated/convert_plain.c build/generated/sheet_avx2.c
+	build/generated/reduce_ARG_F32_avx2.c build/generated/convert_plain.c build/generated/sheet_avx2.c \
+	build/generated/moving_quantiles_avx2.c
 
 # The tests start Python hundreds of times, and it should not compile the package each time.
 unexport PYTHONDONTWRITEBYTECODE

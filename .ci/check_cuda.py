@@ -66,6 +66,7 @@ FAMILIES = [
         + " STATISTIC=FORMULA_STD PROGRAM=SCAN_COMMON HAS_WINDOW=1 GROUP=32",
     ),
     ("series", "ELEMENT=TYPE_BF16 RESULT=TYPE_F32 ALIGNED=1 GROUP=64"),
+    *(("wavelet", f"COUNTS={counts} GROUP=128") for counts in (0, 1)),
     grouped_add("TYPE_F32", "FIELDS_OF_SUM"),
     grouped_add("ANY_LONG"),
     grouped_add("TYPE_F64", "FIELDS_OF_KURTOSIS", unlabelled=1),

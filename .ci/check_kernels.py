@@ -92,6 +92,14 @@ def exercise_scans():
     np.testing.assert_equal(clreduce.cumsum(masked, 0, vector=True), clreduce.cumsum(masked, 0))
 
 
+def exercise_moving_quantiles():
+    """With several blocks of words for each work-item, and in several tiles."""
+    halves = np.random.default_rng(0).standard_normal((2, 90)).astype("f2")
+    for most_keys in (-1, 64):
+        _core.pretend({"max_group_items": 2, "tile_items": most_keys})
+        check("move_quantile", halves, 1, True, window=6, q=0.3, min_count=1, center=True)
+
+
 def exercise_groups(vector):
     rng = np.random.default_rng(0)
     a, labels = rng.standard_normal((1301, 2)), rng.integers(-1, 70, 1301, np.int32)
@@ -160,7 +168,7 @@ def check_family(shape, loads):
 
 def check_scans(shape):
     reports, kernels = simulate("scans", shape)
-    if reports or not kernels >= {"scan", "scan_series" if shape else "scan"}:
+    if reports or not kernels >= {"scan", "scan_series" if shape else "scan_quantiles"}:
         sys.exit(f"{reports}\nkernels that ran: {sorted(kernels)}")
     print("clean: scan", shape, flush=True)
 
@@ -185,6 +193,8 @@ if __name__ == "__main__":
         clreduce.sum(np.ones(4096), vector=True)
     elif sys.argv[1] == "scans":
         exercise_scans()
+        if not os.environ["CLREDUCE_TRAVERSAL"]:  # which changes nothing for these
+            exercise_moving_quantiles()
     else:
         exercise(sys.argv[1] == "vector")
         exercise_groups(sys.argv[1] == "vector")

@@ -22,7 +22,16 @@ from clreduce._functions.extremes import (
     nanmax,
     nanmin,
 )
-from clreduce._functions.moving import move_max, move_mean, move_min, move_std, move_sum, move_var
+from clreduce._functions.moving import (
+    move_max,
+    move_mean,
+    move_median,
+    move_min,
+    move_quantile,
+    move_std,
+    move_sum,
+    move_var,
+)
 from clreduce._functions.pairs import correlation, covariance
 from clreduce._functions.products import dot, vdot, vecdot, vector_norm
 from clreduce._functions.progress import progress
@@ -74,7 +83,9 @@ __all__ = [
     "min",
     "move_max",
     "move_mean",
+    "move_median",
     "move_min",
+    "move_quantile",
     "move_std",
     "move_sum",
     "move_var",

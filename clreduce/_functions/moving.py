@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from clreduce._call import arguments, bypass
 from clreduce._call.arguments import DeviceLike
 from clreduce._call.inputs import Inputs, opened
+from clreduce._call.quantiles import Quantiles, quantiles_of
 from clreduce._call.request import Request
 from clreduce._call.statistics import STATISTICS
 from clreduce._functions.dispatch import run
 from clreduce._functions.docstrings import with_parameters
 
+if TYPE_CHECKING:
+    from clreduce._core import _Options
+
 _documented = with_parameters(
     window="""int
     The elements in a window, from 1 to the length of the axis. That of entry i ends at i.""",
+    q="""float
+    One number from 0 to 1. It counts as the fraction that it stands for: 0.29 is 29/100.""",
     min_count="""int, optional
     An entry is NaN if its window has fewer elements that are neither NaN nor masked. By default,
     `window`.""",
@@ -50,13 +56,14 @@ def _move(
     vector: Any,
     device: Any,
     ddof: Any = 0,
+    quantile: Quantiles | None = None,
 ) -> Any:
-    moving = STATISTICS[f"nan{statistic}"]
+    moving = STATISTICS["nanquantile" if quantile else f"nan{statistic}"]
+    of_ranks: _Options = {"quantiles": quantile.option} if quantile else {}
     if type(window) is type(axis) is int and type(center) is bool:
         windows = window, window if min_count is None else min_count, (window - 1) // 2 * center
-        result = bypass.attempt(
-            moving, a, axis, False, vector, device, {"windows": windows, "ddof": ddof}, out
-        )
+        options: _Options = {"windows": windows, "ddof": ddof, **of_ranks}
+        result = bypass.attempt(moving, a, axis, False, vector, device, options, out)
         if result is not None:
             return result
 
@@ -71,6 +78,7 @@ def _move(
     ahead = (window - 1) // 2 if arguments.flag(center, "center") else 0
     inputs = Inputs(x.shape, (x,))
     request = Request.of(moving, inputs, (axis,), False, (vector, device), (window, least, ahead))
+    request = request._replace(options=request.options | of_ranks)
     return run(request.with_options(ddof), inputs, out)
 
 
@@ -206,3 +214,54 @@ def move_max(
     array([3., 3., 1., 2.])
     """
     return _move("max", a, window, min_count, axis, center, out, vector, device)
+
+
+@_documented
+def move_median(
+    a: Any,
+    window: SupportsIndex,
+    min_count: SupportsIndex | None = None,
+    axis: SupportsIndex = -1,
+    *,
+    center: bool = False,
+    out: Any = None,
+    vector: bool | None = None,
+    device: DeviceLike = None,
+) -> Any:
+    """The median of each window; the exact middle of two elements is rounded once.
+
+    Integers give float64, and -0.0 is below +0.0.
+
+    Examples
+    --------
+    >>> clreduce.move_median([1, 2, 900, 3, 4], 3, min_count=1)
+    array([1. , 1.5, 2. , 3. , 4. ])
+    """
+    half = quantiles_of(0.5, "linear")
+    return _move("median", a, window, min_count, axis, center, out, vector, device, quantile=half)
+
+
+@_documented
+def move_quantile(
+    a: Any,
+    window: SupportsIndex,
+    q: Any,
+    min_count: SupportsIndex | None = None,
+    axis: SupportsIndex = -1,
+    *,
+    center: bool = False,
+    out: Any = None,
+    vector: bool | None = None,
+    device: DeviceLike = None,
+) -> Any:
+    """The exact quantile of each window by the linear method, rounded once. See `move_median`.
+
+    Examples
+    --------
+    >>> clreduce.move_quantile([0, 10, 20, 50], 3, 0.9)
+    array([nan, nan, 18., 44.])
+    """
+    one = quantiles_of(q, "linear")
+    if shape := one.option[2]:
+        raise TypeError(f"move_quantile takes one number as q, not an array of shape {shape}")
+    return _move("quantile", a, window, min_count, axis, center, out, vector, device, quantile=one)

@@ -36,4 +36,17 @@ INLINE scan_range held_range(const scan_item *item, i64 steps) {
     return held;
 }
 
+/* Positions inside a line. */
+typedef struct {
+    i64 first, end;
+} window_bounds;
+
+/* The elements of the window that ends with the position `last`, which may lie beyond the line. The
+ * loops that call this rely only on neither bound ever moving back. */
+INLINE window_bounds window_at(const scan_job *j, i64 last) {
+    const window_bounds held = {lesser(greater(last + 1 - j->window, 0), j->length),
+                                lesser(last + 1, j->length)};
+    return held;
+}
+
 #endif

@@ -50,8 +50,8 @@ STATIC_ASSERT(SCAN_LEAST_SEGMENT % (SCAN_STAGE_BYTES / 4) == 0, "a segment has w
 /* Segments grow until the pyramid's lowest level fits in this. */
 #define SCAN_LEAF_BYTES (56 << 20)
 
-/* The elements in a thread's share, and in a launch for each compute unit. The rescaled pass and
- * the exact tier take a sixteenth. */
+/* The elements in a thread's share, and in a launch for each compute unit. The rescaled pass,
+ * the exact tier and a wavelet matrix take a sixteenth. */
 #define SCAN_SHARE_ITEMS (1 << 16)
 #define SCAN_LAUNCH_ITEMS_PER_UNIT (1 << 22)
 
@@ -66,5 +66,31 @@ STATIC_ASSERT(SCAN_LEAST_SEGMENT % (SCAN_STAGE_BYTES / 4) == 0, "a segment has w
 #define SERIES_LEAST_ROUNDS 3
 
 #define SCAN_PREFETCH_BYTES 512
+
+/* ---- Moving quantiles ---- */
+
+/* The longest window that the host keeps sorted in so many lanes. Longer ones are ranked. Zen 5,
+ * for each entry: ranking takes 12 to 18 ns, by the data, and a sorted window 2 ns, plus for each
+ * of its keys 0.055 ns with AVX-512, 0.11 ns with AVX2, and 5 ns with SSE2. */
+#define SCAN_SORTED_WINDOW(lanes) ((lanes) == 8 ? 200 : (lanes) == 4 ? 96 : 4)
+
+/* A segment to be ranked has a multiple of SCAN_RANKED_UNIT entries, and about as many as so many
+ * windows have elements. A longer one sorts fewer elements twice, but its rank_set is sparser and
+ * it leaves the cache sooner. Zen 5: 3 and 6 are within a tenth of each other up to windows of
+ * 30,000. */
+#define SCAN_RANKED_UNIT 256
+#define SCAN_RANKED_WINDOWS 4
+
+/* The most keys that are sorted by insertion. */
+#define SCAN_INSERTED_KEYS 24
+
+/* The most elements that a thread ranks without a pause: a tenth of a second's work, or two. */
+#define SCAN_BRIEF_REACH (1 << 21)
+
+/* For all the host's threads together, unless that would leave fewer than two. */
+#define SCAN_RANKING_BYTES (128 << 20)
+
+/* The keys of a device's wavelet matrix, unless windows need more. Each takes up to 33 bytes. */
+#define SCAN_WAVELET_KEYS (1 << 21)
 
 #endif

@@ -50,4 +50,10 @@ clr_status clr_run_series_pass(clr_scan_run *run, i64 least_rounds);
 /* Sends so many of the host's carries. */
 clr_status clr_await_carries(clr_scan_run *run, i64 count);
 
+/* ---- quantiles/host.c, quantiles/device.c ---- */
+
+/* Each does the run's job, of a moving quantile. `jobs` like it make up the call. */
+clr_status clr_quantiles_on_host(clr_scan_run *run, i64 jobs);
+clr_status clr_quantiles_on_device(clr_scan_run *run, i64 jobs);
+
 #endif

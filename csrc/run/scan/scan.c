@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "kernels/base/builds_host.h"
+#include "plan/scan/quantiles.h"
 #include "run/scan/engine.h"
 
 static clr_status launch(clr_scan_run *run, i64 first_segment, i64 end_segment, i64 item_length) {
@@ -78,11 +79,21 @@ static i64 count_states(const clr_request *request) {
     return lines << request->arrays[CLR_X].dtype.is_complex;
 }
 
+static clr_status run_quantile_job(clr_scan_run *run, i64 jobs) {
+    if (run->job.window > CLR_LONGEST_QUANTILE_WINDOW)
+        return clr_fail(run->runner.error, CLR_BAD_VALUE,
+                        "window must be at most %lld for a moving median or quantile",
+                        (long long)CLR_LONGEST_QUANTILE_WINDOW);
+    run->runner.report->exact = true;
+    return (run->runner.context ? clr_quantiles_on_device : clr_quantiles_on_host)(run, jobs);
+}
+
 static clr_status run_jobs(clr_scan_run *run) {
     const i64 lines = count_states(run->request);
     for (i64 line = 0; line < lines; line += run->job.lines) {
         clr_plan_scan(run->request, &run->out, line, &run->job);
-        CLR_TRY(run_job(run, lines / run->job.lines));
+        const bool selects = run->job.statistic == FORMULA_QUANTILE;
+        CLR_TRY((selects ? run_quantile_job : run_job)(run, lines / run->job.lines));
     }
     return CLR_OK;
 }
@@ -112,6 +123,8 @@ static clr_status run_on_device(void *argument) {
 static bool stays_in_bounds(const clr_request *r, const clr_array *out) {
     return r->arrays[CLR_X].dtype.is_complex == out->dtype.is_complex &&
            r->windows.length < INT64_MAX / 64 &&
+           (r->statistics[0]->formula != FORMULA_QUANTILE ||
+            (r->skip_nan && r->windows.min_count > 0)) &&
            (r->windows.length ? !r->windows.carry : r->statistics[0]->formula == FORMULA_SUM);
 }
 

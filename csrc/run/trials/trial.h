@@ -66,6 +66,7 @@ extern const clr_cases clr_grouped_cases; /* the subject is the clr_grouped_run 
 extern const clr_cases clr_scatter_cases; /* the clr_scatter_run */
 extern const clr_cases clr_scan_cases;    /* the clr_scan_run */
 extern const clr_cases clr_series_cases;  /* the same */
+extern const clr_cases clr_wavelet_cases; /* the same */
 extern const clr_cases clr_select_cases;  /* the clr_device_selection */
 extern const clr_cases clr_copy_cases;    /* none */
 
