@@ -74,6 +74,7 @@ FAMILIES = [
     ("grouped_strip", "NAME=strip ELEMENT=TYPE_F64 FIELDS=(FIELDS_OF_CORRELATION|FIELD_PAIRS)"),
     ("grouped_survey", "ELEMENT=TYPE_F64 VECTOR_LOADS=1"),
     ("grouped_upkeep", ""),
+    ("grouped_bins", ""),
     *(scatter(stage) for stage in range(10)),
     *(scatter(f"STAGE_{stage}", "F64", 2, 1) for stage in ("OWN", "PARTS", "ADD")),
     scatter("STAGE_OWN", "F64", 2),

@@ -121,6 +121,16 @@ def exercise_groups(vector):
     check("kurtosis", a[6:90, 0], 0, vector)
 
 
+def exercise_histograms(vector):
+    """Values in place and gathered, in several tiles, and as many bins as no power of two."""
+    a = np.random.default_rng(0).standard_normal(203, np.float32)
+    _core.pretend({"tile_items": 64, "max_group_items": 32, "local_bytes": 2048})
+    for values, weights in [(a, None), (a.astype("f2"), a)]:
+        arguments = {"bins": 11, "range": (-1, 2), "weights": weights}
+        found = clreduce.histogram(clreduce.to_device(values), vector=vector, **arguments)
+        np.testing.assert_equal(found, clreduce.histogram(values, device="host", **arguments))
+
+
 def exercise_scatters(vector):
     """By few cells, by surveyed ones, by a list and by offsets. One group is large."""
     rng = np.random.default_rng(0)
@@ -156,7 +166,7 @@ def check_family(shape, loads):
         "merge",
         "redo",
         "copy",
-        *(f"grouped_{name}" for name in ("survey", "upkeep", "finish")),
+        *(f"grouped_{name}" for name in ("survey", "upkeep", "bins", "finish")),
         f"grouped_{loads}_{shape or 'slice'}",
         *(f"grouped_{loads}_{shape}_{way}" for way in ("strip", "rows", "cells") if shape),
         *(f"reduction_{loads}_{name}" for name in traversals),
@@ -198,4 +208,5 @@ if __name__ == "__main__":
     else:
         exercise(sys.argv[1] == "vector")
         exercise_groups(sys.argv[1] == "vector")
+        exercise_histograms(sys.argv[1] == "vector")
         exercise_scatters(sys.argv[1] == "vector")

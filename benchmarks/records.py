@@ -24,6 +24,7 @@ _LIBRARIES = (
     "dask",
     "pyarrow",
     "pyopencl",
+    "pygram11",
 )
 
 

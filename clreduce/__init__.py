@@ -22,6 +22,7 @@ from clreduce._functions.extremes import (
     nanmax,
     nanmin,
 )
+from clreduce._functions.histogram import histogram
 from clreduce._functions.moving import (
     move_max,
     move_mean,
@@ -76,6 +77,7 @@ __all__ = [
     "devices",
     "dot",
     "empty",
+    "histogram",
     "kurtosis",
     "max",
     "mean",

@@ -148,6 +148,7 @@ class _Options(TypedDict, total=False):
     # The domain, if it is not just the axes. Labels have the shape of the reduced axes, and those
     # outside the groups are left out. A running sum goes along one axis, or all in C order.
     groups: tuple[_Operand, int, bool]  # (labels or int64 offsets, the groups, whether offsets)
+    bins: tuple[_Operand, int]  # a clr_bins: (bounds, first). The labels are then values to bin.
     list: _Operand  # the words that list_rows() has made of those labels
     windows: _Windows
     carry: Partial  # the totals that running sums start from

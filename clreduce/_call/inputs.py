@@ -82,13 +82,14 @@ def placed_along(array: Any, axes: Shape, ndim: int) -> Any:
 
 
 class Labels(NamedTuple):
-    """The checked `by` of a call."""
+    """The checked `by` of a call, or the bins of a histogram."""
 
     values: Any  # an operand, a Dask array or stored ones, along the reduced axes; or offsets
     size: int  # the number of groups
     are_offsets: bool = False
     prepared: Groups | None = None  # which keeps copies of the values on devices
     list: View | None = None  # and their rows by group, beside the values
+    first_bin: int | None = None  # the bin that is group 0, if the values are the bounds of bins
 
     @classmethod
     def of(cls, by: Any, lengths: Shape, in_blocks: bool = False) -> Labels:
@@ -120,6 +121,10 @@ class Labels(NamedTuple):
             return cls(values, checked_size(values, None, "by"))
         return cls(values, groups.size, groups._are_offsets, groups)
 
+    @property
+    def are_bins(self) -> bool:
+        return self.first_bin is not None
+
     def among_own_groups(self) -> tuple[Labels, NDArray[np.int64]]:
         """Labels on the host that count only among the groups that occur; and those groups."""
         given = on_host(self.values)
@@ -133,7 +138,7 @@ class Labels(NamedTuple):
 
     def on_host(self) -> Labels:
         values = self.prepared._on_host() if self.prepared else on_host(self.values)
-        return Labels(values, self.size, self.are_offsets)
+        return Labels(values, self.size, self.are_offsets, first_bin=self.first_bin)
 
 
 class Inputs(NamedTuple):
@@ -184,11 +189,12 @@ class Block(NamedTuple):
         masks = [mask for each in operands for mask in each.masks()]
         if inputs.where:
             masks.append((arguments.selected(inputs.where), True))
+        are_bins = inputs.labels and inputs.labels.are_bins  # An empty bin is not hidden.
         return cls(
             tuple([broadcast(each.elements, shape) for each in operands]),
             tuple([(broadcast(mask, shape), keeps) for mask, keeps in masks]),
             inputs.labels,
-            any(each.masked for each in operands),
+            not are_bins and any(each.masked for each in operands),
             tuple(map(units.name_in, operands)),
         )
 

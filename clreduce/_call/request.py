@@ -34,6 +34,7 @@ class Request(NamedTuple):
     options: _Options  # those of `_core.compute` that are no arrays
     masked: bool = False  # whether the results are sure to be masked arrays
     has_initial: bool = False  # also one that the options leave out, as nanmin does a NaN
+    bins_x: bool = False  # the first operand picks a bin, and the statistic is of the last
 
     @classmethod
     def of(
@@ -196,18 +197,22 @@ class Request(NamedTuple):
         """Those of `_core.compute`, for a block that lies in one place."""
         statistic = self.statistic
         options = self.options | more if more else self.options.copy()
-        if len(block.operands) > 1:
-            options.update(zip(OTHER_OPERANDS, block.operands[1:], strict=False))  # type: ignore[typeddict-item]
+        x, *others = block.operands[-1:] if self.bins_x else block.operands
+        if others:
+            options.update(zip(OTHER_OPERANDS, others, strict=False))  # type: ignore[typeddict-item]
         if block.masks:
             options["masks"] = block.with_masks_joined().masks
-        if block.labels:
+        if block.labels and block.labels.first_bin is not None:
+            options["groups"] = block.x, block.labels.size, False
+            options["bins"] = block.labels.values, block.labels.first_bin
+        elif block.labels:
             options["groups"] = block.labels[:3]
             if block.labels.list:
                 options["list"] = block.labels.list
         placement = self.vector, self.device
         return (
             statistic.core_names,
-            block.x,
+            x,
             self.axes,
             self.keepdims,
             *placement,

@@ -85,6 +85,8 @@ class Batch(NamedTuple):
 
     def labels(self, labels: Labels, groups: range) -> Labels:
         """Its part of the array's labels, counted among a cohort's groups."""
+        if labels.are_bins:
+            return labels._replace(size=len(groups), first_bin=groups.start)
         if labels.are_offsets:
             offsets = labels.values[groups.start : groups.stop + 1]
             return Labels(
@@ -117,7 +119,7 @@ class Rows:
             self._bound_groups(labels, row_items)
 
     def _bound_groups(self, labels: Labels, row_items: int) -> None:
-        if isinstance(labels.values, StoredLabels):  # They are not to be read for this.
+        if labels.are_bins or isinstance(labels.values, StoredLabels):  # Nothing is read for this.
             first, last = self.first_groups, self.last_groups + labels.size
         elif labels.are_offsets:
             first = np.searchsorted(labels.values, self.starts * row_items, "right") - 1

@@ -85,7 +85,11 @@ def added(
     sink = _Sink(most_bytes=most_bytes)
     if request.statistic.name == "norm1" and (block.labels or _is_few_frames(request, block)):
         request, block = _as_sum_of_magnitudes(request, block)
-    if block.labels and block.labels.size > request.slice_items(block.x.shape):
+    if (
+        block.labels
+        and not request.bins_x
+        and block.labels.size > request.slice_items(block.x.shape)
+    ):
         own, groups = block.labels.among_own_groups()
         block, sink = block._replace(labels=own).in_one_place()[0], sink._replace(groups=groups)
     if request.statistic.gives_position and batch and not _finishes_early(request):

@@ -9,6 +9,7 @@ import numpy as np
 
 from clreduce._functions import (
     extremes,
+    histogram,
     pairs,
     products,
     quantiles,
@@ -22,7 +23,18 @@ from clreduce._functions import (
 # Each public function by its name, which is also that of the NumPy function that it stands in for.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     name: function
-    for module in (extremes, pairs, products, quantiles, running, sums, truth, variance, weighted)
+    for module in (
+        extremes,
+        histogram,
+        pairs,
+        products,
+        quantiles,
+        running,
+        sums,
+        truth,
+        variance,
+        weighted,
+    )
     for name, function in vars(module).items()
     if getattr(function, "__module__", None) == "clreduce"
 }

@@ -114,11 +114,21 @@ typedef enum {
     CLR_IN_WINDOWS /* those of them up to some place, in C order */
 } clr_domain;
 
+enum { CLR_MOST_BINS = 1 << 30 };
+
+/* A histogram's, as kernels/grouped/bins.h has them. It reduces all axes. */
+typedef struct {
+    int count;        /* 0 if the call is no histogram */
+    int first;        /* the bin that is group 0 */
+    clr_array bounds; /* count + 1, dense */
+} clr_bins;
+
 /* One of the arrays has strides. An element whose label is not among the groups is left out. */
 typedef struct {
     i64 count;
     clr_array labels;  /* integers of the request's shape, the same along each kept axis */
     clr_array offsets; /* count + 1 dense, rising int64 positions, in C order */
+    clr_bins bins; /* if there are any, `labels` are real values, and their bins are the labels */
     clr_location list; /* what clr_list_rows() has made of the labels, if that has a buffer */
 
     /* For a queued call */

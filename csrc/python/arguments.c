@@ -114,18 +114,47 @@ static bool spread_labels(py_call *call) {
     }
     request->groups.labels = labels->array;
     request->groups.labels.strides_bytes = call->label_strides_bytes;
-    return !clr_has_nan(labels->array.dtype);
+    return true;
+}
+
+/* Whether kernels can read it as an array of 64-bit words. */
+static bool is_line_of_words(const py_operand *line) {
+    const clr_dtype dtype = line->array.dtype;
+    return line->axis_count == 1 && !line->array.seams && TYPE_BYTES(dtype.type) == sizeof(i64) &&
+           !dtype.is_complex && !dtype.swapped &&
+           (line->shape[0] == 1 || line->strides_bytes[0] == sizeof(i64)) &&
+           line->array.at.offset_bytes % (i64)sizeof(i64) == 0;
 }
 
 static bool take_offsets(py_call *call) {
     const py_operand *offsets = &call->operands[PY_LABELS];
     clr_groups *groups = &call->request.groups;
     groups->offsets = offsets->array;
-    return offsets->axis_count == 1 && !offsets->array.seams &&
-           offsets->shape[0] - 1 == groups->count && offsets->array.dtype.type == TYPE_I64 &&
-           !offsets->array.dtype.swapped &&
-           (groups->count == 0 || offsets->strides_bytes[0] == sizeof(i64)) &&
-           offsets->array.at.offset_bytes % (i64)sizeof(i64) == 0;
+    return is_line_of_words(offsets) && offsets->shape[0] - 1 == groups->count &&
+           offsets->array.dtype.type == TYPE_I64;
+}
+
+static bool read_bins(PyObject *fields, py_call *call) {
+    const py_operand *bounds = &call->operands[PY_BOUNDS];
+    PyObject *object = NULL;
+    int first = 0;
+    if (!PyTuple_Check(fields) || !PyArg_ParseTuple(fields, "Oi", &object, &first) || first < 0 ||
+        !hold(call, PY_BOUNDS, object) || !py_same_place(call->operands, bounds) ||
+        !is_line_of_words(bounds) || bounds->shape[0] < 2 || bounds->shape[0] > CLR_MOST_BINS + 1)
+        return py_refuse("bins");
+    call->request.groups.bins = (clr_bins){(int)bounds->shape[0] - 1, first, bounds->array};
+    return true;
+}
+
+/* Labels are integers, unless they are the values for bins. */
+static bool has_sound_labels(const clr_request *request) {
+    const clr_groups *groups = &request->groups;
+    const clr_dtype own = groups->labels.dtype;
+    if (!groups->bins.count) return !clr_has_nan(own);
+    const int bound_type = groups->bins.bounds.dtype.type;
+    return groups->labels.strides_bytes && !own.is_complex && !own.time.kind &&
+           (bound_type == TYPE_F64 || bound_type == own.type) &&
+           __builtin_popcountll(request->reduced_axes) == request->axis_count;
 }
 
 static bool read_groups(PyObject *fields, py_call *call) {
@@ -146,6 +175,7 @@ static bool complete_groups(py_call *call) {
     clr_groups *groups = &call->request.groups;
     const py_operand *list = &call->operands[PY_LIST], *addend = &call->operands[PY_ADDEND];
     const py_operand *out = &call->operands[PY_OUT];
+    if (!has_sound_labels(&call->request)) return py_refuse("groups");
     if (py_holds(call, PY_LIST)) {
         groups->list = list->array.at;
         const i64 words = list_words(groups->count, clr_slice_items(&call->request));
@@ -244,6 +274,7 @@ static bool read_option(const char *name, PyObject *value, py_call *call) {
     if (strcmp(name, "z") == 0) return hold_beside_x(call, CLR_Z, value);
     if (strcmp(name, "masks") == 0) return read_masks(value, call);
     if (strcmp(name, "groups") == 0) return read_groups(value, call);
+    if (strcmp(name, "bins") == 0) return read_bins(value, call);
     if (strcmp(name, "windows") == 0) return read_windows(value, request);
     if (strcmp(name, "quantiles") == 0) return py_read_quantiles(value, &request->quantiles);
     if (strcmp(name, "reading") == 0) return read_reading(value, call);
@@ -285,7 +316,8 @@ static bool read_options(PyObject *options, py_call *call) {
     if (call->out && clr_has_seams(&call->request)) return py_refuse("out"); /* It may overlap. */
     if (call->request.lender && !call->out) return py_refuse("queue");
     if (call->request.domain == CLR_BY_GROUPS) return complete_groups(call);
-    if (py_holds(call, PY_LIST) || py_holds(call, PY_ADDEND)) return py_refuse("options");
+    if (py_holds(call, PY_BOUNDS) || py_holds(call, PY_LIST) || py_holds(call, PY_ADDEND))
+        return py_refuse("options");
     return call->request.domain != CLR_IN_WINDOWS || complete_windows(call);
 }
 

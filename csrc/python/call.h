@@ -21,7 +21,7 @@ enum {
 };
 
 /* The arrays of the request come first. */
-enum { PY_LABELS = CLR_ARRAYS, PY_LIST, PY_ADDEND, PY_OUT, PY_OPERANDS };
+enum { PY_LABELS = CLR_ARRAYS, PY_BOUNDS, PY_LIST, PY_ADDEND, PY_OUT, PY_OPERANDS };
 
 /* The current stream and the allocator of a library that has DLPack's exchange API. */
 typedef struct {

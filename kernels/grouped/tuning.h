@@ -58,6 +58,12 @@
 #define SHORTEST_BATCH 8
 #define BATCH_ITEMS 128
 
+/* Where it only counts, it loads so many labels at a time. Zen 5: that saves a quarter. */
+#define COUNTED_ROWS 8
+
+/* The host labels so many values of a histogram before it returns to those in doubt. */
+#define BINNED_ITEMS 512
+
 /* The host's fast tier. A strip has columns enough for whole pages of each row, unless it would
  * then gather more than the bytes given. Its rows are added a block at a time. */
 #define LEAST_STRIP_COLUMNS 16

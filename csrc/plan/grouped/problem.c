@@ -178,6 +178,7 @@ static void choose_via_types(clr_grouped_problem *problem) {
         const bool stays = own.time.kind || (mixes && clr_is_long_integer(own));
         problem->via_types[k] = stays ? type_in_loops(own) : mixes ? TYPE_F64 : common;
     }
+    if (clr_counts_bins(problem->request)) problem->via_types[OPERAND_X] = TYPE_F32;
 }
 
 static void make_outputs(const clr_request *request, const clr_result_form *form,

@@ -26,6 +26,13 @@ typedef struct {
     dev_buffer *results_buffer; /* that the outputs' offsets count in; null if they are addresses */
 } clr_grouped_problem;
 
+/* Whether it is a histogram without weights. No element of x matters then, so the labels stand in
+ * for them, as float32. */
+INLINE bool clr_counts_bins(const clr_request *request) {
+    return request->groups.bins.count && clr_fields_of(request) == FIELD_COUNT &&
+           !request->skip_nan;
+}
+
 /* Gives the results the strides that the loops write. */
 void clr_order_grouped_results(const clr_request *request, clr_result_form *form);
 

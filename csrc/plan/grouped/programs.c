@@ -5,7 +5,7 @@
 #include "kernels/grouped/tuning.h"
 #include "plan/describe.h"
 
-extern const char *const clr_source_grouped_add[];
+extern const char *const clr_source_grouped_add[], *const clr_source_grouped_bins[];
 extern const char *const clr_source_grouped_upkeep[], *const clr_source_grouped_finish[];
 extern const char *const clr_source_grouped_survey[], *const clr_source_grouped_strip[];
 
@@ -118,6 +118,7 @@ static const struct {
     [CLR_BY_COLUMNS] = {clr_source_grouped_add, "workgroup"},
     [CLR_SURVEY] = {clr_source_grouped_survey, "grouped_survey"},
     [CLR_UPKEEP] = {clr_source_grouped_upkeep, "grouped_upkeep"},
+    [CLR_BINS] = {clr_source_grouped_bins, "grouped_bins"},
     [CLR_FINISH] = {clr_source_grouped_finish, "grouped_finish"},
     [CLR_STRIP] = {clr_source_grouped_strip, "workgroup_strip"},
 };
@@ -199,6 +200,11 @@ static i64 share_upkeep(const clr_target *target, int group_items, upkeep_job *j
     return divide_up(j->items, j->span * group_items);
 }
 
+static i64 share_bins(const clr_target *target, int group_items, bins_job *j) {
+    j->span = (u32)span_of(target, j->items);
+    return divide_up(j->items, (i64)j->span * group_items);
+}
+
 static i64 share_finish(const clr_target *target, int group_items, finish_job *j) {
     const i64 members = (i64)target->limits.compute_units * FINISH_ITEMS_PER_UNIT;
     j->span = (u32)greater(span_of(target, j->table.cells), j->table.cells / members);
@@ -213,6 +219,7 @@ i64 clr_share_grouped(const clr_target *target, clr_grouped_kernel kernel, int g
     case CLR_BY_COLUMNS: return share_by_columns(target, group_items, job);
     case CLR_SURVEY: return share_survey(target, group_items, job);
     case CLR_UPKEEP: return share_upkeep(target, group_items, job);
+    case CLR_BINS: return share_bins(target, group_items, job);
     case CLR_FINISH: return share_finish(target, group_items, job);
     default: return divide_up(((strip_job *)job)->finish.table.cells, group_items);
     }

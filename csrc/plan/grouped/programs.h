@@ -13,6 +13,7 @@ typedef enum {
 
     CLR_SURVEY, /* a tile_job */
     CLR_UPKEEP, /* an upkeep_job */
+    CLR_BINS,   /* a bins_job */
     CLR_FINISH, /* a finish_job */
     CLR_STRIP   /* a strip_job */
 } clr_grouped_kernel;

@@ -40,9 +40,9 @@ static bool suits_statistic(const clr_request *request, const clr_array *out) {
     const bool adds = formula == FORMULA_SUM || formula == FORMULA_MEAN;
     for (int k = CLR_Y; k < CLR_ARRAYS; k++)
         if (request->arrays[k].strides_bytes) return false;
-    return request->domain == CLR_BY_GROUPS && request->statistic_count == 1 &&
-           !(request->statistics[0]->traits & MAGNITUDES) && !request->skip_nan &&
-           !request->initial && !request->sink && TYPE_IS_FLOAT(type) &&
+    return request->domain == CLR_BY_GROUPS && !request->groups.bins.count &&
+           request->statistic_count == 1 && !(request->statistics[0]->traits & MAGNITUDES) &&
+           !request->skip_nan && !request->initial && !request->sink && TYPE_IS_FLOAT(type) &&
            (counts_as == type || only_widens) && is_plain(x, request->axis_count, request->shape) &&
            TYPE_IS_FLOAT(out->dtype.type) && !out->dtype.is_complex &&
            (adds || (is_extreme(formula) && out->dtype.type == type));

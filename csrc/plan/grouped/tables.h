@@ -2,6 +2,7 @@
 #ifndef CLR_PLAN_GROUPED_TABLES_H
 #define CLR_PLAN_GROUPED_TABLES_H
 
+#include "kernels/grouped/bins.h"
 #include "plan/grouped/problem.h"
 #include "plan/tile.h"
 
@@ -55,6 +56,8 @@ typedef struct {
     int source[TILE_ARRAYS]; /* an array, CLR_NOWHERE or CLR_IN_SCRATCH */
     clr_gather gather;
     bool needs_labels;
+    bins_job binning;  /* writes the labels of a histogram; has no items otherwise */
+    int values_source; /* as `source`, for the values that it reads */
 } clr_grouped_tile;
 
 enum { CLR_NOWHERE = -1, CLR_IN_SCRATCH = -2 };

@@ -90,9 +90,45 @@ static void place_masks(const tiler *t) {
     }
 }
 
+/* The types that kernels/grouped/cpu/bins.h reads. */
+static int type_to_bin(int type, int bound_type) {
+    if (TYPE_BYTES(type) < 4) return TYPE_F32; /* which holds every value */
+    return TYPE_IS_UNSIGNED(type) ? bound_type : type;
+}
+
+/* Values in host memory are labelled there, so they need not be staged. */
+static void place_bins(tiler t) {
+    const clr_bins *bins = &t.problem->request->groups.bins;
+    const int bound_type = bins->bounds.dtype.type;
+    const int type = type_to_bin(t.problem->arrays[CLR_LABELS].dtype.type, bound_type);
+    clr_grouped_tile *tile = t.tile;
+    t.staged = false;
+    if (!read_in_place(&t, TILE_LABELS, CLR_LABELS, type))
+        gather(&t, TILE_LABELS, CLR_LABELS, type, type);
+    const byte_strides values = tile->job.at[TILE_LABELS];
+    tile->values_source = tile->source[TILE_LABELS];
+    tile->job.label_bytes = sizeof(i32);
+    const i64 labels = reserve(tile, TILE_LABELS, tile->rows * tile->job.label_bytes);
+    tile->job.at[TILE_LABELS] = (byte_strides){labels, 0, tile->job.label_bytes};
+    tile->binning = (bins_job){.values_offset_bytes = values.offset,
+                               .value_step_bytes = values.inner,
+                               .bounds_offset_bytes = bins->bounds.at.offset_bytes,
+                               .labels_offset_bytes = labels,
+                               .items = (u32)tile->rows,
+                               .value_type = type,
+                               .bound_type = bound_type,
+                               .bins = bins->count,
+                               .first_bin = bins->first};
+    if (!clr_counts_bins(t.problem->request)) return;
+    tile->job.at[OPERAND_X] = tile->job.at[TILE_LABELS];
+    tile->source[OPERAND_X] = CLR_IN_SCRATCH;
+}
+
 static void place_labels(const tiler *t) {
     clr_grouped_tile *tile = t->tile;
-    if (t->problem->request->groups.offsets.strides_bytes) {
+    if (t->problem->request->groups.bins.count) {
+        place_bins(*t);
+    } else if (t->problem->request->groups.offsets.strides_bytes) {
         reserve(tile, TILE_LABELS, tile->rows * 8);
         byte_strides *at = &tile->job.at[TILE_LABELS];
         *(t->problem->rows_inner ? &at->inner : &at->outer) = tile->job.label_bytes = 8;
@@ -143,8 +179,9 @@ static void make_tile(const clr_grouped_problem *problem, bool on_host, const cl
     tile->gather.count = 0;
     tile->gather.bytes = 0;
     tile->needs_labels = false;
+    tile->binning.items = 0;
     for (int operand = 0; operand < TILE_ARRAYS; operand++) tile->source[operand] = CLR_NOWHERE;
-    for (int k = 0; k < OPERANDS; k++)
+    for (int k = 0; k < OPERANDS && !clr_counts_bins(problem->request); k++)
         if (has_operand(problem->form.fields, k)) place_elements(&t, k);
     if (operands > TILE_MASK) place_masks(&t);
     if (operands > TILE_LABELS) place_labels(&t);

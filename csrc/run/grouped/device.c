@@ -62,6 +62,12 @@ static clr_status gather(device_run *d, const clr_grouped_tile *tile, dev_memory
     CLR_TRY(clr_await_room(d->runner, tile->rows * d->table.columns.items, d->plan.in_place_items));
     if (tile->gather.bytes == 0) return CLR_OK;
     CLR_TRY(clr_queue_gather(d->runner, &tile->gather, problem->arrays, scratch));
+    if (tile->binning.items) {
+        dev_memory values = dev_buffer_memory(problem->arrays[CLR_LABELS].at.buffer);
+        return clr_queue_binning(
+            d->runner, tile->binning, tile->values_source == CLR_IN_SCRATCH ? *scratch : values,
+            dev_buffer_memory(problem->request->groups.bins.bounds.at.buffer), *scratch);
+    }
     if (!tile->needs_labels) return CLR_OK;
     upkeep_job j = clr_labelling_job(problem, tile);
     return QUEUE(d, CLR_UPKEEP, &j, *scratch,

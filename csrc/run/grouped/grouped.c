@@ -52,6 +52,7 @@ clr_status clr_survey(void *argument) {
 clr_status clr_tabulate(void *argument) {
     clr_grouped_run *run = argument;
     if (run->problem.groups == 0) return CLR_OK;
+    clr_prepare_bins(run);
     return run->runner.context ? clr_tabulate_on_device(run) : clr_group_on_host(run, NULL);
 }
 

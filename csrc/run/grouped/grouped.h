@@ -2,7 +2,7 @@
 #ifndef CLR_RUN_GROUPED_GROUPED_H
 #define CLR_RUN_GROUPED_GROUPED_H
 
-#include "kernels/grouped/tuning.h"
+#include "kernels/grouped/cpu/vectors.h"
 #include "plan/grouped/programs.h"
 #include "plan/grouped/strips.h"
 #include "run/runner.h"
@@ -23,6 +23,7 @@ typedef struct {
     clr_report report;
     clr_strip_plan strips;       /* of the host; has no columns if the run fills tables */
     clr_grouped_worker *workers; /* during a step on the host */
+    bin_line bin_line;           /* if the host labels the values of a histogram */
     bool tries_balls;            /* the host first fills tables of ball_cells.h */
     _Atomic bool balls_fail;     /* they cannot take some element, or prove some result */
 
@@ -58,13 +59,23 @@ clr_status clr_tabulate_on_device(clr_grouped_run *run);
 clr_status clr_group_on_host(clr_grouped_run *run, extent *found);
 clr_status clr_reduce_in_strips(clr_grouped_run *run);
 
-/* Writes any labels of a tile that come from offsets to `scratch`. */
+/* Writes any labels of a tile that come from offsets or bins to `scratch`. */
 void clr_label_on_host(const clr_grouped_run *run, const clr_grouped_tile *tile, u8 *scratch);
 
 /* Gathers what it must of a tile, and says where the operands lie. Their offsets in the job become
  * 0. */
 clr_status clr_feed_worker(const clr_grouped_run *run, int worker, clr_grouped_tile *tile,
                            tile_memory *m, clr_error *error);
+
+/* ---- bins.c ---- */
+
+/* Due before the first clr_bin_on_host(). */
+void clr_prepare_bins(clr_grouped_run *run);
+
+/* Both write the labels of a tile to `scratch`, once it has been gathered. */
+void clr_bin_on_host(const clr_grouped_run *run, const clr_grouped_tile *tile, u8 *scratch);
+clr_status clr_queue_binning(const clr_runner *runner, bins_job j, dev_memory values,
+                             dev_memory bounds, dev_memory scratch);
 
 /* ---- to_sink.c ---- */
 

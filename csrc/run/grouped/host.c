@@ -28,6 +28,7 @@ typedef struct {
 } host_run;
 
 void clr_label_on_host(const clr_grouped_run *run, const clr_grouped_tile *tile, u8 *scratch) {
+    if (tile->binning.items) clr_bin_on_host(run, tile, scratch);
     if (!tile->needs_labels) return;
     upkeep_job j = clr_labelling_job(&run->problem, tile);
     j.offsets_offset_bytes = 0;

@@ -6,6 +6,7 @@
 
 #include "kernels/grouped/cpu/ball_cells.h"
 #include "kernels/grouped/cpu/batches.h"
+#include "kernels/grouped/cpu/bins.h"
 #include "kernels/grouped/cpu/cells.h"
 #include "kernels/grouped/cpu/condense.h"
 #include "kernels/grouped/cpu/runs.h"
@@ -23,6 +24,8 @@ const clr_grouped_vectors KERNEL_SET = {.lanes = LANES,
                                         .condense = condense,
                                         .add_batches = add_batches,
                                         .survey = survey,
+                                        .fit_line = fit_line,
+                                        .label_in_bins = label_in_lanes,
                                         .reduce_strip = reduce_strip,
                                         .finish_cells = finish_in_lanes,
                                         .add_run_to_balls = add_run_to_balls,

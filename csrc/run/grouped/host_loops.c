@@ -32,6 +32,40 @@ void clr_add_one(const tile_job *j, u64 *c, item it) {
     }
 }
 
+/* Whether the elements need not be read. */
+static bool only_counts(const tile_job *j) {
+    return j->table.form.fields == FIELD_COUNT && !j->skip_nan && j->rows_inner && j->label_bytes;
+}
+
+/* The labels of a few rows are loaded together, ahead of the stores that they lead to. */
+INLINE void count_rows(const tile_job *j, tile_memory m, u32 column, i64 row, int rows,
+                       int label_bytes, bool is_dense) {
+    const u64 group_words = is_dense ? 2 : j->group_step * (u64)j->table.cell_step;
+    const i64 step = is_dense ? label_bytes : j->at[TILE_LABELS].inner;
+    const u8 *labels = address_in(j, m, TILE_LABELS, 0, 0) + row * step;
+    u64 *counts = m.table + (i64)column * j->column_step * j->table.cell_step + j->table.form.count;
+    u64 groups[COUNTED_ROWS];
+    UNROLL
+    for (int k = 0; k < rows; k++) groups[k] = group_of(j, label_at(labels, k * step, label_bytes));
+    UNROLL
+    for (int k = 0; k < rows; k++)
+        if (groups[k] < j->groups)
+            counts[groups[k] * group_words] += is_dense || !is_masked_out(j, m, column, row + k);
+}
+
+static void count_labels(const tile_job *shared, tile_memory m, tile_part p) {
+    const tile_job j = *shared;
+    const bool is_dense = !j.masked && j.at[TILE_LABELS].inner == j.label_bytes &&
+                          j.group_step * j.table.cell_step == 2;
+    for (u32 column = p.first_column; column < p.end_column; column++) {
+        i64 row = p.first_row;
+        const i64 end = is_dense ? (i64)p.end_row - COUNTED_ROWS : -1;
+        for (; j.label_bytes == 4 && row <= end; row += COUNTED_ROWS)
+            count_rows(&j, m, column, row, COUNTED_ROWS, 4, true);
+        for (; row < p.end_row; row++) count_rows(&j, m, column, row, 1, (int)j.label_bytes, false);
+    }
+}
+
 /* Whether the cells have sums and perhaps a count, and any labels are neighbours. */
 static bool takes_batches(const tile_job *j) {
     const int fields = j->table.form.fields;
@@ -40,6 +74,10 @@ static bool takes_batches(const tile_job *j) {
 }
 
 static unsigned add_part(const tile_job *j, tile_memory m, tile_part p) {
+    if (only_counts(j)) {
+        count_labels(j, m, p);
+        return 0;
+    }
     const clr_grouped_vectors *vectors = clr_best_vectors();
     const index_range rows = {p.first_row, p.end_row}, columns = {p.first_column, p.end_column};
     index_range inner = j->rows_inner ? rows : columns;
@@ -98,6 +136,10 @@ static unsigned add_column(const tile_job *j, tile_memory m, u32 column, u32 fir
             if (group >= j->groups) continue;
             const i64 index = (i64)group * j->group_step + (i64)column * j->column_step;
             u64 *c = m.table + index * j->table.cell_step;
+            if (only_counts(j) && !j->masked) {
+                c[j->table.form.count] += items;
+                continue;
+            }
             if (takes_runs && clr_best_vectors()->add_run(j, m, c, column, row, (int)items)) {
                 taken |= CLR_TOOK_RUNS;
                 continue;

@@ -69,5 +69,6 @@ extern const clr_cases clr_series_cases;  /* the same */
 extern const clr_cases clr_wavelet_cases; /* the same */
 extern const clr_cases clr_select_cases;  /* the clr_device_selection */
 extern const clr_cases clr_copy_cases;    /* none */
+extern const clr_cases clr_bins_cases;    /* none */
 
 #endif

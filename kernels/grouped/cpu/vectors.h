@@ -4,6 +4,7 @@
 #define CLR_KERNELS_GROUPED_CPU_VECTORS_H
 
 #include "kernels/base/builds_host.h"
+#include "kernels/grouped/bins.h"
 #include "kernels/grouped/loads.h"
 #include "kernels/grouped/survey.h"
 #include "kernels/grouped/tuning.h"
@@ -23,6 +24,11 @@ typedef struct clr_strip_job {
 typedef struct {
     u32 first, end;
 } index_range;
+
+/* As cpu/bins.h explains. */
+typedef struct {
+    double origin, slope, slack;
+} bin_line;
 
 enum { CONDENSED_PARTS = 5 };
 
@@ -49,6 +55,11 @@ typedef struct clr_grouped_vectors {
     void (*add_batches)(const tile_job *j, tile_memory m, index_range outer, index_range inner);
 
     extent (*survey)(const tile_job *j, const u8 *items, int operand, extent e);
+
+    /* For histograms. The second takes whole vectors of values, and leaves the rest. */
+    bin_line (*fit_line)(const u8 *bounds, int bins, int type);
+    void (*label_in_bins)(const bins_job *j, const bin_line *line, const u8 *values,
+                          const i64 *bounds, i32 *labels);
 
     /* The fast tier, for the problems that plan/grouped/strips.h allows. Both return how many
      * outputs they left to the exact tier. */
