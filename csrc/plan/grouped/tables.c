@@ -97,6 +97,10 @@ void clr_plan_tables(const clr_grouped_problem *problem, const clr_target *targe
     /* Clearing and merging a copy takes about as long as adding an element to each cell. */
     const i64 repaid = pretended ? workers : greater(problem->rows.items / plan->groups / 2, 1);
     plan->copies = plan->table_each ? 1 : (int)lesser(workers, lesser(affordable, repaid));
+    plan->splits_sums = problem->request->domain == CLR_BY_GROUPS && columns == 1 &&
+                        !plan->table_each && problem->form.fields == FIELDS_OF_SUM &&
+                        TYPE_IS_FLOAT(problem->form.element) && groups <= MOST_SPLIT_GROUPS &&
+                        problem->rows.items >= LEAST_SPLIT_ROWS * groups * plan->copies;
 }
 
 bool clr_next_table(const clr_grouped_problem *problem, const clr_target *target,

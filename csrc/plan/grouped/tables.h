@@ -11,6 +11,7 @@ typedef struct {
     int copies;          /* of a table that the workers fill together */
     int threads;         /* of the host */
     bool table_each;     /* each thread fills and finishes tables of its own */
+    bool splits_sums;    /* the host tries the short cut of cpu/split_sums.h */
     i64 tile_items;      /* the most in a tile of which some operand is gathered */
     i64 in_place_items;  /* the most in a tile that is read in place */
 } clr_table_plan;

@@ -10,6 +10,7 @@
 /* What each of the host's threads has to itself. */
 typedef struct {
     clr_pages scratch, states;
+    split_sums split;
     extent found[OPERANDS];
     i64 redone;
     unsigned taken; /* the CLR_TOOK_ bits of its tiles */
@@ -87,8 +88,8 @@ clr_status clr_sink_cells(const clr_grouped_problem *problem, const clr_table *t
 /* ---- host_loops.c, host_finish.c: the kernels, compiled for the host ---- */
 
 /* Returns the ways of the vector code that some rows took. */
-enum { CLR_TOOK_RUNS = 1, CLR_TOOK_BATCHES = 2 };
-unsigned clr_add_tile(const tile_job *j, tile_memory m);
+enum { CLR_TOOK_SHORT_CUT = 1, CLR_TOOK_BATCHES = 2 };
+unsigned clr_add_tile(const tile_job *j, tile_memory m, split_sums *split);
 
 /* False if the balls cannot take some element. */
 bool clr_add_tile_to_balls(const tile_job *j, tile_memory m);

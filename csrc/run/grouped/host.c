@@ -66,7 +66,7 @@ static clr_status read_rows(const host_run *h, const clr_table *table, i64 row, 
         }
         m.table = h->words + worker * h->table_words;
         if (!h->run->tries_balls)
-            own->taken |= clr_add_tile(&tile.job, m);
+            own->taken |= clr_add_tile(&tile.job, m, &own->split);
         else if (!clr_add_tile_to_balls(&tile.job, m))
             h->run->balls_fail = true;
         clr_advance(&h->run->progress, tile.rows * table->columns.items);
@@ -123,6 +123,14 @@ static clr_status upkeep_task(void *context, i64 share, int worker, clr_error *e
     return CLR_OK;
 }
 
+static clr_status deposit_task(void *context, i64 copy, int worker, clr_error *error) {
+    (void)worker, (void)error;
+    const host_run *h = context;
+    clr_best_vectors()->deposit_split_sums(&h->run->workers[copy].split, &h->table.form,
+                                           h->words + copy * h->table_words);
+    return CLR_OK;
+}
+
 static clr_status finish_task(void *context, i64 share, int worker, clr_error *error) {
     const host_run *h = context;
     if (h->run->problem.request->sink)
@@ -159,6 +167,8 @@ static clr_status fill_together(host_run *h) {
     for (i64 row = 0; row < rows; row += most_rows) {
         if (row > 0) CLR_TRY(share_upkeep(h, UPKEEP_CARRY, cells, GROUPED_THREAD_CELLS));
         CLR_TRY(share_rows(h, row, lesser(row + most_rows, rows), h->plan.copies));
+        if (h->run->workers->split.words)
+            CLR_TRY(share_out(h, deposit_task, h->plan.copies, h->plan.copies));
     }
     clr_make_finish_job(&h->run->problem, &h->table, &h->finish);
     h->finish.span = GROUPED_THREAD_CELLS;
@@ -185,6 +195,15 @@ static u64 *allocate_words(i64 words) {
     return start;
 }
 
+static clr_status make_split_sums(const host_run *h) {
+    const i64 bytes = h->plan.groups * 2 * (i64)sizeof(u64);
+    for (clr_grouped_worker *own = h->run->workers; own < h->run->workers + h->plan.copies; own++) {
+        CLR_TRY(clr_grow(&own->states, bytes, h->run->runner.error));
+        own->split.words = memset(own->states.start, 0, (size_t)bytes);
+    }
+    return CLR_OK;
+}
+
 static clr_status use_tables(clr_grouped_run *run, bool surveys) {
     host_run h = {
         run, {.on_host = true, .threads = run->runner.target.threads}, .surveys = surveys};
@@ -192,6 +211,7 @@ static clr_status use_tables(clr_grouped_run *run, bool surveys) {
     if (surveys) return go_through_tables(&h);
     stpcpy(run->report.kernel, "host_grouped");
     run->report.vector_width = 1;
+    if (h.plan.splits_sums && clr_best_vectors()) CLR_TRY(make_split_sums(&h));
     h.table_words = clr_copy_words(h.plan.groups * h.plan.columns, &run->problem.form);
     const i64 words = h.table_words * (h.plan.table_each ? h.plan.threads : h.plan.copies);
     if (!(h.words = allocate_words(words)))
@@ -212,7 +232,7 @@ clr_status clr_group_on_host(clr_grouped_run *run, extent *found) {
     for (const clr_grouped_worker *own = run->workers; own < run->workers + threads; own++) {
         for (int k = 0; found && k < OPERANDS; k++) merge_extents(&found[k], own->found[k]);
         if (vectors && own->taken) run->report.vector_width = vectors->lanes;
-        if (own->taken & CLR_TOOK_RUNS) {
+        if (own->taken & CLR_TOOK_SHORT_CUT) {
             run->report.exact = false;
             run->report.notes |= 1U << NOTE_SHORT_CUT;
         }

@@ -10,6 +10,7 @@
 #include "kernels/grouped/cpu/cells.h"
 #include "kernels/grouped/cpu/condense.h"
 #include "kernels/grouped/cpu/runs.h"
+#include "kernels/grouped/cpu/split_sums.h"
 #include "kernels/grouped/cpu/strips.h"
 
 static extent survey(const tile_job *j, const u8 *items, int operand, extent e) {
@@ -23,6 +24,8 @@ const clr_grouped_vectors KERNEL_SET = {.lanes = LANES,
                                         .add_run = add_run,
                                         .condense = condense,
                                         .add_batches = add_batches,
+                                        .add_to_split_sums = add_to_split_sums,
+                                        .deposit_split_sums = deposit_split_sums,
                                         .survey = survey,
                                         .fit_line = fit_line,
                                         .label_in_bins = label_in_lanes,

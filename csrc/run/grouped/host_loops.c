@@ -120,7 +120,7 @@ static int run_length(const tile_job *j, const u8 *labels, int most, i64 *label)
 /* Adds each run of one label by the short cut of runs.h, and all other rows by add_part(). Where
  * labels change often, the search for runs backs off. */
 static unsigned add_column(const tile_job *j, tile_memory m, u32 column, u32 first, u32 end,
-                           bool takes_runs) {
+                           bool takes_runs, split_sums *split) {
     unsigned taken = 0;
     u32 detour = SHORTEST_RUN;
     for (u32 row = first, items = 0; row < end; row += items) {
@@ -141,11 +141,16 @@ static unsigned add_column(const tile_job *j, tile_memory m, u32 column, u32 fir
                 continue;
             }
             if (takes_runs && clr_best_vectors()->add_run(j, m, c, column, row, (int)items)) {
-                taken |= CLR_TOOK_RUNS;
+                taken |= CLR_TOOK_SHORT_CUT;
                 continue;
             }
         }
-        taken |= add_part(j, m, (tile_part){row, row + items, column, column + 1});
+        tile_part part = {row, row + items, column, column + 1};
+        if (split->words && takes_batches(j))
+            part.first_row =
+                clr_best_vectors()->add_to_split_sums(j, m, split, (index_range){row, row + items});
+        if (part.first_row > row) taken |= CLR_TOOK_SHORT_CUT;
+        taken |= add_part(j, m, part);
     }
     return taken;
 }
@@ -158,7 +163,7 @@ static u32 band_of(const tile_job *j) {
 
 /* Without labels, a column is one run, and pairs have so many sums that runs pay even across rows
  * that lie apart. */
-unsigned clr_add_tile(const tile_job *j, tile_memory m) {
+unsigned clr_add_tile(const tile_job *j, tile_memory m, split_sums *split) {
     const cell_form *form = &j->table.form;
     const u32 rows = j->rows_inner ? j->inner : j->outer;
     const u32 columns = j->rows_inner ? j->outer : j->inner;
@@ -170,7 +175,8 @@ unsigned clr_add_tile(const tile_job *j, tile_memory m) {
     unsigned taken = 0;
     for (u32 row = 0; row < rows; row += band)
         for (u32 column = 0; column < columns; column++)
-            taken |= add_column(j, m, column, row, (u32)lesser(row + band, rows), takes_runs);
+            taken |=
+                add_column(j, m, column, row, (u32)lesser(row + band, rows), takes_runs, split);
     return taken;
 }
 

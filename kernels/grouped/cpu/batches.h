@@ -5,7 +5,6 @@
 
 #include "kernels/grouped/cpu/batch_terms.h"
 
-/* Each label is read once, as label_at() explains. */
 INLINE void find_cells(additions *a, const tile_job *j, tile_memory m, batch_part p) {
     const u8 *labels = address_in(j, m, TILE_LABELS, p.outer, p.inner);
     const u64 groups = j->groups, first_group = (u64)j->first_group;
@@ -17,9 +16,7 @@ INLINE void find_cells(additions *a, const tile_job *j, tile_memory m, batch_par
     ulongs start = column * column_words + LANE_NUMBERS(u64) * step;
     for (int k = p.first; k < p.end;
          k += LANES, start += LANES * step, labels += (i64)LANES * bytes) {
-        if (bytes == 8) label = *(const volatile unaligned_i64 *)labels;
-        if (bytes == 4)
-            label = CONVERT(i64, (VECTOR(i32)) * (const volatile unaligned_i32 *)labels);
+        if (bytes) label = load_labels(labels, bytes);
         const ulongs group = AS(u64, label) - first_group, counts = AS(u64, group < groups);
         STORE(u64, counts, a->counts + k);
         STORE(u64, (start + product_of_halves(group, SPLAT(u64, group_words))) & counts,

@@ -27,6 +27,12 @@ INLINE reals load_reals(const u8 *at, i64 step, int lanes, int element) {
                                : LOAD_ANY(f64, at, step, lanes);
 }
 
+/* Neighbours of 4 or 8 bytes. Each is read once, as label_at() explains. */
+INLINE longs load_labels(const u8 *at, int label_bytes) {
+    if (label_bytes == 8) return *(const volatile unaligned_i64 *)at;
+    return CONVERT(i64, (VECTOR(i32)) * (const volatile unaligned_i32 *)at);
+}
+
 /* All ones for the elements that a tile's mask keeps. */
 INLINE longs load_keeps(const tile_job *j, const u8 *at, i64 step, int lanes) {
     const longs is_false = AS(i64, CONVERT(u64, LOAD_ANY(u8, at, step, lanes))) == 0;

@@ -30,6 +30,13 @@ typedef struct {
     double origin, slope, slack;
 } bin_line;
 
+/* A worker's, as cpu/split_sums.h explains. */
+typedef struct {
+    u64 *words; /* two for each cell, aligned for both; null if the worker has no split sums */
+    int top;
+    bool has_top;
+} split_sums;
+
 enum { CONDENSED_PARTS = 5 };
 
 /* The exact sums of a run, but for its outliers. */
@@ -53,6 +60,11 @@ typedef struct clr_grouped_vectors {
     /* Adds a part of a tile that is whole vectors along the inner dimension, if ADDS_IN_DIGITS().
      */
     void (*add_batches)(const tile_job *j, tile_memory m, index_range outer, index_range inner);
+
+    /* Adds some rows of a tile's only column, whose labels are neighbours. Returns the
+     * first row that it has left. At most CARRY_ROWS later, the sums have to go to the table. */
+    u32 (*add_to_split_sums)(const tile_job *j, tile_memory m, split_sums *s, index_range rows);
+    void (*deposit_split_sums)(split_sums *s, const table_form *t, u64 *table);
 
     extent (*survey)(const tile_job *j, const u8 *items, int operand, extent e);
 
