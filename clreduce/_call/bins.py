@@ -1,4 +1,4 @@
-"""From the edges of a histogram to the bounds that the core compares elements with.
+"""The edges of a histogram, and the bounds that the core compares elements with.
 
 kernels/grouped/bins.h describes the bounds: each bin's least value, and the last bin's greatest.
 """
@@ -6,11 +6,17 @@ kernels/grouped/bins.h describes the bounds: each bin's least value, and the las
 from __future__ import annotations
 
 import math
+import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from clreduce import _core
+from clreduce._call import dtypes
+from clreduce._containers import unpack
+from clreduce._containers.caller import warn
 from clreduce._containers.integers import is_long
+from clreduce._devices.views import kind_of, on_host
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -19,8 +25,46 @@ if TYPE_CHECKING:
 _ALL_EXACT_BELOW = 2**53
 
 
-def bounds_of(edges: NDArray[Any], dtype: np.dtype[Any], limits: Any = None) -> NDArray[Any]:
-    """For elements of `dtype`, and at least two edges. It needs the standard floating-point mode.
+def checked_bins(bins: Any) -> Any:
+    """With any edges in host memory. NumPy makes the other checks, along with the edges."""
+    if isinstance(bins, str):
+        raise ValueError(
+            f"bins={bins!r} is not offered; pass a number, or the edges from "
+            f"np.histogram_bin_edges(a, {bins!r})"
+        )
+    return on_host(unpack(bins, "bins").elements) if getattr(bins, "shape", None) else bins
+
+
+def is_count(bins: Any) -> bool:
+    """Whether it asks for even bins."""
+    return np.ndim(bins) == 0 and hasattr(bins, "__index__") and bool(operator.index(bins) > 0)
+
+
+def edges_and_bounds(
+    sample: NDArray[Any], bins: Any, limits: Any
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The `sample` has the data's dtype, and its two extremes if those are to be the `limits`."""
+    if sample.dtype.kind == "b":
+        warn(f"Converting input from bool to {np.uint8} for compatibility.")
+    stand_in = {"b": np.uint8, "V": np.float32}.get(sample.dtype.kind)  # "V" is bfloat16.
+    sample = dtypes.cast(sample, np.dtype(stand_in or sample.dtype.newbyteorder("=")))
+
+    def make() -> tuple[NDArray[Any], NDArray[Any]]:
+        edges = np.histogram_bin_edges(sample, bins, limits)
+        if kind_of(edges.dtype) not in "biuf":
+            raise TypeError(f"bins must be real numbers of one dtype, not {edges.dtype}")
+        if np.isnan(edges).any():
+            raise ValueError("the edges of the bins must not be NaN")
+        if edges.size < 2:  # There is no bin to count in.
+            return edges, np.zeros(2)
+        ends = sample if sample.size else limits if is_count(bins) else None
+        return edges, _bounds_of(edges, sample.dtype, ends)
+
+    return _core.in_standard_mode(make)
+
+
+def _bounds_of(edges: NDArray[Any], dtype: np.dtype[Any], limits: Any) -> NDArray[Any]:
+    """For elements of `dtype`, and at least two edges.
 
     Even edges are floats, which may have rounded the integer `limits` that they were made from.
     Those limits then stay the outer bounds, so that a least or greatest element is never lost.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,17 +10,16 @@ import numpy as np
 from clreduce import _core
 from clreduce._call import arguments, dtypes
 from clreduce._call.arguments import DeviceLike
-from clreduce._call.bins import bounds_of
+from clreduce._call.bins import checked_bins, edges_and_bounds, is_count
 from clreduce._call.density import density_of
 from clreduce._call.inputs import Inputs, Labels, opened, opened_real
 from clreduce._call.request import Request
 from clreduce._call.statistics import STATISTICS
-from clreduce._containers import pairing, unpack
-from clreduce._containers.caller import warn
+from clreduce._containers import pairing
 from clreduce._containers.kinds import is_dask
 from clreduce._containers.pairing import Placed
 from clreduce._devices import layout
-from clreduce._devices.views import View, kind_of, on_host
+from clreduce._devices.views import View, on_host
 from clreduce._functions.dispatch import execute, outcome_of
 from clreduce._functions.docstrings import with_parameters
 
@@ -69,15 +67,19 @@ def histogram(
     if density and inputs.operands[-1].dtype.kind == "c":
         raise TypeError("a density needs real weights")
     placement = arguments.placement(vector, device)
-    edges, bounds = _edges_and_bounds(inputs.x, bins, range, placement)
+    bins = checked_bins(bins)
+    finds_range = range is None and is_count(bins)
+    sample = _extremes_of(inputs.x, placement) if finds_range else np.zeros(0, inputs.x.dtype)
+    edges, bounds = edges_and_bounds(sample, bins, range)
     inputs = inputs._replace(labels=Labels(bounds, max(edges.size - 1, 0), first_bin=0))
     request = _request_for(inputs, bool(density), placement)
-    (totals,) = (
-        execute(request, inputs) if inputs.is_lazy else outcome_of(request, inputs, None).results
-    )
-    if inputs.is_lazy and density:
-        meta = np.zeros(0)
-        return totals.rechunk(-1).map_blocks(partial(density_of, edges=edges), meta=meta), edges
+    if inputs.is_lazy:
+        (totals,) = execute(request, inputs)
+        if density:  # The caller may change its edges before the result is computed.
+            divide = partial(density_of, edges=edges.copy())
+            totals = totals.rechunk(-1).map_blocks(divide, meta=np.zeros(0))
+        return totals, edges
+    (totals,) = outcome_of(request, inputs, None).results
     beside = totals.buffer if isinstance(totals, View) else None
     if density:
         totals = density_of(on_host(totals), edges)
@@ -120,44 +122,6 @@ def _in_library(array: Any, beside: _core.Buffer) -> Any:
     return beside.library.array(array)
 
 
-# ---- Edges ----
-
-
-def _edges_and_bounds(
-    x: Any, bins: Any, limits: Any, placement: tuple[Any, Any]
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    """NumPy checks the arguments and makes the edges, from a sample with the extremes of `x`."""
-    if isinstance(bins, str):
-        raise ValueError(
-            f"bins={bins!r} is not offered; pass a number, or the edges from "
-            f"np.histogram_bin_edges(a, {bins!r})"
-        )
-    if getattr(bins, "shape", None):  # It may lie on a device.
-        bins = on_host(unpack(bins, "bins").elements)
-    is_count = np.ndim(bins) == 0
-    sample = np.zeros(0, x.dtype.newbyteorder("="))
-    if limits is None and is_count and np.asarray(bins).dtype.kind in "iub" and bins > 0:
-        sample = _extremes_of(x, placement).astype(sample.dtype)
-    if x.dtype.kind == "b":
-        warn("Converting input from bool to <class 'numpy.uint8'> for compatibility.")
-        sample = sample.astype(np.uint8)
-    elif x.dtype.kind == "V":  # NumPy cannot make edges of bfloat16.
-        sample = dtypes.cast(sample, np.dtype(np.float32))
-
-    def make() -> tuple[NDArray[Any], NDArray[Any]]:
-        edges = np.histogram_bin_edges(sample, bins, limits)
-        if kind_of(edges.dtype) not in "biuf":
-            raise TypeError(f"bins must be real numbers of one dtype, not {edges.dtype}")
-        if np.any(edges != edges):
-            raise ValueError("the edges of the bins must not be NaN")
-        if edges.size < 2:
-            return edges, np.zeros(2)
-        ends = None if not is_count else sample if sample.size else limits
-        return edges, bounds_of(edges, x.dtype.newbyteorder("="), ends)
-
-    return _core.in_standard_mode(make)
-
-
 def _extremes_of(x: Any, placement: tuple[Any, Any]) -> NDArray[Any]:
     """The least and the greatest element, or nothing if there are none."""
     if is_dask(x):
@@ -165,13 +129,15 @@ def _extremes_of(x: Any, placement: tuple[Any, Any]) -> NDArray[Any]:
             "the histogram of a Dask array needs range=, or edges as bins, since finding the range "
             "would compute the array"
         )
+    if 0 in x.shape:
+        return np.zeros(0, x.dtype)
     inputs, axes = Inputs(x.shape, (x,)), tuple(range(len(x.shape)))
-    ends = []
-    for name in ("min", "max") if math.prod(x.shape) else ():
-        found = outcome_of(
-            Request.of(STATISTICS[name], inputs, axes, False, placement), inputs, None
-        )
+    is_file = x.source and not x.source.in_memory  # It is then read once for both.
+    results: dict[str, Any] = {}
+    for name in ["describe"] if is_file else ["min", "max"]:
+        request = Request.of(STATISTICS[name], inputs, axes, False, placement)
+        found = outcome_of(request, inputs, None)
         if found.hidden is not None and found.hidden.all():
-            break
-        ends.append(on_host(found.results[0]))
-    return np.array(ends)
+            return np.zeros(0, x.dtype)
+        results.update(zip(request.statistic.rows, found.results, strict=True))
+    return np.array([on_host(results["min"]), on_host(results["max"])])

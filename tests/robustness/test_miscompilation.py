@@ -79,7 +79,12 @@ def rescaled(device):
     return clreduce.move_mean(np.full(100, 1e308), 3, device=device)
 
 
+def in_bins(device):
+    return clreduce.histogram(clreduce.to_device(ONES, device), [0, 1, 2])
+
+
 FAULTS = {
+    "bins": (in_bins, "grouped_bins", "key >= key_in_bins(", "key > key_in_bins("),
     "groups": (by_groups, "grouped", "if (!is_skipped && fields & FIELDS_OF_SUMS)", "if (0)"),
     "few cells": (into_few_cells, "grouped", "j.span + id, GROUP", "j.span + id + 1, GROUP"),
     "scatter": (scattered, "grouped", "is_standard && are_exact(&plain, terms)", "1"),

@@ -1,10 +1,15 @@
 """The counts and sums of histograms, against exact arithmetic, on every engine."""
 
+import ctypes
+
+import cuda_arrays
 import histogram_oracle
 import numpy as np
 import oracle
 import pytest
+from cuda_stand_in import StandIn
 from histogram_oracle import around
+from isolation import alone
 
 import clreduce
 
@@ -136,6 +141,26 @@ def test_a_density_beyond_the_floats_is_infinite():
     assert clreduce.histogram([0.0], [0, 5e-324], density=True)[0] == np.inf
 
 
+@alone
+def check_float_modes(path):
+    library, rng = ctypes.CDLL(str(path)), np.random.default_rng(9)
+    calls = [
+        (around(EDGES["subnormal"], "f8", rng), EDGES["subnormal"]),
+        (rng.random(999, "f4"), 7),
+    ]
+    for a, bins in calls:
+        expected = clreduce.histogram(a, bins, density=a.dtype == "f4")
+        for mode in ("flush_to_zero", "round_up", "round_down"):
+            getattr(library, mode)()
+            found = clreduce.histogram(a, bins, density=a.dtype == "f4")
+            library.restore()
+            assert [each.tobytes() for each in found] == [each.tobytes() for each in expected]
+
+
+def test_the_floating_point_mode_changes_nothing(compile_library):
+    check_float_modes(path=compile_library("float_mode.so", "float_mode.c"))
+
+
 # ---- Devices ----
 
 
@@ -184,3 +209,15 @@ def test_numpy_hands_a_device_array_over(device):
     with clreduce.profile() as runs:
         counts, _ = np.histogram(clreduce.to_device(np.arange(9, dtype="f4"), device), [0, 2, 8])
     assert counts.tolist() == [2, 7] and runs[0].device == device
+
+
+@alone
+def test_results_of_cuda_arrays_are_of_their_library(cuda_stand_in_path, tmp_path):
+    StandIn(cuda_stand_in_path, tmp_path)
+    a, edges = np.arange(9, dtype="f4"), np.array([0, 2, 8])
+    for density in (False, True):
+        found = clreduce.histogram(
+            cuda_arrays.asarray(a), cuda_arrays.asarray(edges), None, density
+        )
+        for own, other in zip(found, clreduce.histogram(a, edges, None, density), strict=True):
+            oracle.assert_same(own.numpy(), other)

@@ -85,6 +85,17 @@ def test_files(call, store):
         assert_same(clreduce.histogram(x, weights=w, **call), expected)
 
 
+@pytest.mark.parametrize("dtype", ["f2", "i8", "u1"])
+def test_the_range_of_a_file(dtype, store):
+    a = np.abs(A * 50).astype(dtype)
+    assert_same(clreduce.histogram(store(a), 5), np.histogram(a, 5))
+
+
+def test_a_file_with_nan_has_no_range(store):
+    with pytest.raises(ValueError, match="not finite"):
+        clreduce.histogram(store(np.where(MISSING, np.nan, A)))
+
+
 def test_a_file_is_read_again_for_bins_whose_sums_do_not_fit(store, monkeypatch):
     monkeypatch.setattr(files, "STATE_BYTES", 1 << 15)
     monkeypatch.setattr(files, "STATE_BYTES_PER_OUTPUT", 0)
