@@ -58,7 +58,7 @@ def test_terms_around_the_top_and_the_low_unit_that_cancel(dtype, spacing):
     """Each meets its negative in the same group, so that every bit of the rest shows."""
     rng = np.random.default_rng(3)
     a, labels = np.ones(ITEMS, dtype), rng.integers(0, GROUPS, ITEMS)
-    others = a[128::spacing]
+    others = a[1024::spacing]  # The ones before put the top at 2^5.
     others[:] = np.ldexp(
         rng.choice([1, 1 - 2.0**-24, 1 + 2.0**-52], others.size), rng.integers(-80, 9, others.size)
     )

@@ -149,7 +149,7 @@ static unsigned add_column(const tile_job *j, tile_memory m, u32 column, u32 fir
         if (split->words && takes_batches(j))
             part.first_row =
                 clr_best_vectors()->add_to_split_sums(j, m, split, (index_range){row, row + items});
-        if (part.first_row > row) taken |= CLR_TOOK_SHORT_CUT;
+        if (part.first_row > row + BATCH_ITEMS) taken |= CLR_TOOK_SHORT_CUT; /* beyond a try */
         taken |= add_part(j, m, part);
     }
     return taken;

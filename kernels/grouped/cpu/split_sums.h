@@ -6,6 +6,7 @@
 #ifndef CLR_KERNELS_GROUPED_CPU_SPLIT_SUMS_H
 #define CLR_KERNELS_GROUPED_CPU_SPLIT_SUMS_H
 
+#include "kernels/arith/scale.h"
 #include "kernels/grouped/cpu/loads.h"
 #include "kernels/grouped/digits.h"
 
