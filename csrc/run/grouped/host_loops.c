@@ -123,6 +123,7 @@ static unsigned add_column(const tile_job *j, tile_memory m, u32 column, u32 fir
                            bool takes_runs, split_sums *split) {
     unsigned taken = 0;
     u32 detour = SHORTEST_RUN;
+    bool splits = split->words && takes_batches(j); /* until they turn down a batch */
     for (u32 row = first, items = 0; row < end; row += items) {
         i64 label = 0;
         const u8 *labels = j->label_bytes ? address_in(j, m, TILE_LABELS, 0, row) : NULL;
@@ -146,10 +147,12 @@ static unsigned add_column(const tile_job *j, tile_memory m, u32 column, u32 fir
             }
         }
         tile_part part = {row, row + items, column, column + 1};
-        if (split->words && takes_batches(j))
+        if (splits && items >= 2 * BATCH_ITEMS) {
             part.first_row =
                 clr_best_vectors()->add_to_split_sums(j, m, split, (index_range){row, row + items});
-        if (part.first_row > row + BATCH_ITEMS) taken |= CLR_TOOK_SHORT_CUT; /* beyond a try */
+            if (part.first_row > row + BATCH_ITEMS) taken |= CLR_TOOK_SHORT_CUT; /* beyond a try */
+            splits = part.end_row - part.first_row < BATCH_ITEMS || !split->has_top;
+        }
         taken |= add_part(j, m, part);
     }
     return taken;
