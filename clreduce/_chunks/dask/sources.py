@@ -8,7 +8,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import dask.core
-import dask.optimization
 from dask.utils import key_split
 
 if TYPE_CHECKING:
@@ -31,12 +30,23 @@ class Sources:
 
     def __init__(self, arrays: list[Any]) -> None:
         graph = {key: task for each in arrays for key, task in each.__dask_graph__().items()}
-        wanted = list(dask.core.flatten([each.__dask_keys__() for each in arrays]))
-        graph, needs = dask.optimization.cull(graph, wanted)
+        due = list(dask.core.flatten([each.__dask_keys__() for each in arrays]))
+        needs: dict[Any, set[Any]] = {}
+        stays = set()
+        while due:
+            if (key := due.pop()) not in needs:
+                own = {
+                    *dask.core.get_dependencies(graph, key),
+                    *getattr(graph[key], "dependencies", ()),
+                }
+                has_futures = key in own or any(each not in graph for each in own)
+                if has_futures or not (own or dask.core.istask(graph[key])):
+                    stays.add(key)
+                needs[key] = set() if has_futures else own
+                due += needs[key]
+        order = dask.core.toposort(needs, needs)
         self._tasks = [
-            _Task(key, graph[key], list(needs[key]))
-            for key in dask.core.toposort(graph, needs)
-            if needs[key] or dask.core.istask(graph[key])
+            _Task(key, graph[key], list(needs[key])) for key in order if key not in stays
         ]
 
     def again(self, add: Callable[[str, Any, list[Any]], Any], after: Any) -> dict[Any, Any]:
