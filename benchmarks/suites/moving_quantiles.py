@@ -138,6 +138,8 @@ def _ulps(got: Any, right: Fraction) -> float:
     """Whole units, so 0 for the nearest float."""
     if not np.isfinite(got):
         return math.inf
+    if got.item() == right:  # The greatest float has no spacing.
+        return 0
     size = abs(got)
     unit = np.spacing(np.nextafter(size, size * 0) if size.item() > abs(right) else size)
     return math.ceil(abs(Fraction(got.item()) - right) / Fraction(unit.item()) - Fraction(1, 2))

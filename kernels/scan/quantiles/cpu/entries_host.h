@@ -17,8 +17,9 @@ SELDOM void learn_position(known_position *known, const quantile_job *job, i64 c
     const position at = position_of(job->q, job->method, count);
     const f64 part = (f64)at.part, whole = (f64)at.whole, high = part / whole;
     const f64 low = -FIRST_LANE(product_minus(REALS(high), REALS(whole), REALS(part))) / whole;
-    *known = (known_position){
-        count, at.rank, upper_rank(at), high, low, has_tail(at) ? __builtin_inf() : whole, at};
+    const bool fits = !has_tail(at) && at.whole <= (u64)1 << 53;
+    *known = (known_position){count, at.rank, upper_rank(at), high, fits ? low : __builtin_nan(""),
+                              whole, at};
 }
 
 /* position_of() divides, and windows have few different counts. */
@@ -60,17 +61,20 @@ INLINE reals middle_of(reals a, reals b, longs *is_proven) {
     return middle;
 }
 
-/* The point part / whole of the way from a to b. Ties are common, so no ball could prove it.
+INLINE ulongs rounded_bits(reals x, int result_type) {
+    return result_type == TYPE_F64 ? AS(u64, x) : CONVERT(u64, AS(u32, CONVERT(f32, x)));
+}
+
+/* The point part / whole of the way from a to b. Let P be the power of two at or below the larger
+ * size. Two doubles get the point to within 2^-98 P, since that takes about ten roundings of terms
+ * below 2^-49 P. So it is proven if both ends of a margin round alike.
  *
- * Let P be the power of two at or below the larger number. Two doubles get the point to within
- * 2^-98 P: that takes about ten roundings of terms below 2^-49 P. But whole * point is a multiple
- * of the numbers' last places. So the point either is a tie, or is more than 2^-54 * least / whole
- * from one, where `least` is the least size among the point and those numbers that are not 0, and
- * at most 2^53 for integers. The last condition makes that gap 2^-90 P. Rounding the lower double
- * to units of 2^-96 P then restores a tie, and takes no other point to one or across one.
- *
- * For float32 numbers the gap is 2^-25 * least / whole. It has to exceed the last place of the
- * double, which is rounded once more. */
+ * Ties are common, and need another proof. whole * point is a multiple of the numbers' last places.
+ * So the point either is a tie, or is more than 2^-54 * s / whole from one, where s is the least
+ * size among the point and those numbers that are not 0, and at most 2^53 for integers. If s
+ * exceeds `least`, that gap is 2^-90 P. Rounding the lower double to units of 2^-96 P then restores
+ * a tie, and takes no other point to one or across one. For float32 numbers the gap is 2^-25 * s /
+ * whole, and has to exceed the last place of the double, which is rounded once more. */
 INLINE reals point_between(long_integers a, long_integers b, const weights *way, int type,
                            int result_type, longs *is_proven) {
     const reals high = LOAD(f64, way->high);
@@ -82,14 +86,19 @@ INLINE reals point_between(long_integers a, long_integers b, const weights *way,
 
     const reals of_a = size_of(a.rounded), of_b = size_of(b.rounded);
     const reals most = PICK(f64, of_a > of_b, of_a, of_b);
-    const reals anchor = AS(f64, AS(u64, most) & INFINITY_BITS(TYPE_F64)) * 0x1.8p-44;
-    point += (low + anchor) - anchor;
+    const reals power = AS(f64, AS(u64, most) & INFINITY_BITS(TYPE_F64));
+    const reals margin = power * (result_type == TYPE_F64 ? 0x1p-95 : 0x1p-50);
+    const longs is_clear = rounded_bits(point + (low - margin), result_type) ==
+                           rounded_bits(point + (low + margin), result_type);
 
+    const reals anchor = power * 0x1.8p-44;
     const reals least =
         most * LOAD(f64, way->whole) * (result_type == TYPE_F64 ? 0x1p-36 : 0x1p-24);
-    *is_proven = (most > 0x1p-800) & (most < 0x1p800) & (size_of(point) > least) &
-                 ((of_a > least) | (of_a == 0.0)) & ((of_b > least) | (of_b == 0.0));
-    if (type != TYPE_F64) *is_proven &= least < 0x1p53;
+    point += (low + anchor) - anchor;
+    longs has_gap = (size_of(point) > least) & ((of_a > least) | (of_a == 0.0)) &
+                    ((of_b > least) | (of_b == 0.0));
+    if (type != TYPE_F64) has_gap &= least < 0x1p53;
+    *is_proven = (most > 0x1p-800) & (most < 0x1p800) & (point == point) & (is_clear | has_gap);
     return point;
 }
 
@@ -108,9 +117,7 @@ INLINE ulongs entries_in_doubles(quantile_worker *w, const selection *s, int k, 
             find_weights(way, w, s->counts[k]);
         point = point_between(a, b, way, type, result_type, &is_proven);
     }
-    point = PICK(f64, lower == upper, a.rounded, point);
-    const ulongs bits =
-        result_type == TYPE_F64 ? AS(u64, point) : CONVERT(u64, AS(u32, CONVERT(f32, point)));
+    const ulongs bits = rounded_bits(PICK(f64, lower == upper, a.rounded, point), result_type);
     return PICK(u64, is_proven | (lower == upper), bits, SPLAT(u64, UNPROVEN_BITS(result_type)));
 }
 

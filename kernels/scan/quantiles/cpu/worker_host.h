@@ -10,8 +10,8 @@ enum { KNOWN_POSITIONS = 256, SORT_PASSES = 3, MOST_DIGIT_BITS = 11 };
 typedef struct {
     i64 count; /* or -1 */
     i64 lower_rank, upper_rank;
-    double high, low; /* their sum is part / whole, to 106 bits */
-    double whole;     /* infinite if there is a tail */
+    double high, low; /* their sum is part / whole to 106 bits, or NaN for a q of too many digits */
+    double whole;
     position at;
 } known_position;
 
