@@ -14,7 +14,10 @@ from clreduce._containers.times import is_time
 from clreduce._devices.views import kind_of, on_host
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from clreduce._core import _Quantiles
+    from clreduce._devices.layout import Shape
 
 # With (scale, added, offset, take), a quantile of n elements lies at the place
 # (q * (scale * n + added) + offset) / scale. kernels/stats/position.h says what is taken there.
@@ -58,16 +61,17 @@ def quantiles_of(q: Any, method: Any, whole: int = 1) -> Quantiles:
     if method not in _METHODS:
         raise ValueError(f"{method!r} is not a valid method. Use one of: {', '.join(_METHODS)}")
     if type(q) in (int, float):
-        return _of_number(q, method, whole)
-    return _core.in_standard_mode(lambda: _of_array(_as_array(q), method, whole, True))
+        return _of_values((q,), (), type(q) is int, None, method, whole)
+    given = _as_array(q)
+    kind = kind_of(given.dtype)
+    if kind not in "biufO" or (kind == "O" and None in given):
+        raise TypeError(f"q must be real numbers, not {given.tolist()!r}")
+    values = tuple(_core.in_standard_mode(given.ravel().tolist))
+    dtype = given.dtype if given.dtype.char in "ef" else np.dtype(np.float64)
+    return _of_values(values, given.shape, kind in "biu", dtype, method, whole)
 
 
-@functools.lru_cache(maxsize=256, typed=True)
-def _of_number(q: float, method: str, whole: int) -> Quantiles:
-    return _core.in_standard_mode(lambda: _of_array(np.asarray(q), method, whole, False))
-
-
-def _as_array(q: Any) -> np.ndarray[Any, Any]:
+def _as_array(q: Any) -> NDArray[Any]:
     if isinstance(q, Fraction | list | tuple) or q is None:
         return np.asarray(q)
     contents = unpack(q, "q")
@@ -76,27 +80,32 @@ def _as_array(q: Any) -> np.ndarray[Any, Any]:
     return on_host(contents.elements)
 
 
-def _of_array(q: np.ndarray[Any, Any], method: str, whole: int, has_dtype: bool) -> Quantiles:
-    if kind_of(q.dtype) not in "biufO" or (q.dtype == object and None in q):
-        raise TypeError(f"q must be real numbers, not {q.tolist()!r}")
-    given = q.ravel().tolist()
-    if not all(0 <= value <= whole for value in given):
+def _fractions_of(values: tuple[Any, ...], whole: int) -> NDArray[np.int64]:
+    if not all(0 <= value <= whole for value in values):
         name = "Quantiles" if whole == 1 else "Percentiles"
         raise ValueError(f"{name} must be in the range [0, {whole}]")
-    if q.ndim > 2:
-        raise ValueError("q must be a scalar or 1d")
-    values = list(map(float, given))
     places = sorted(range(len(values)), key=values.__getitem__)
-    rows = [(*_parts_of(values[place], whole), place) for place in places]
-    fractions = np.array(rows, np.int64).reshape(-1, 4)
+    rows = [(*_parts_of(float(values[place]), whole), place) for place in places]
+    return np.array(rows, np.int64).reshape(-1, 4)
+
+
+@functools.lru_cache(maxsize=64)
+def _of_values(
+    values: tuple[Any, ...],
+    shape: Shape,
+    are_integers: bool,
+    dtype: np.dtype[Any] | None,
+    method: str,
+    whole: int,
+) -> Quantiles:
+    fractions = _core.in_standard_mode(lambda: _fractions_of(values, whole))
+    if len(shape) > 2:
+        raise ValueError("q must be a scalar or 1d")
     rule = _METHODS[method]
-    is_at_ends = method == "linear" and whole == 1 and q.dtype.kind in "biu"
-    dtype = q.dtype if q.dtype.kind == "f" and q.dtype.itemsize < 8 else np.dtype(np.float64)
-    picks = rule[-1] in _TAKES_ONE_ELEMENT or is_at_ends
-    return Quantiles((rule, fractions, q.shape), picks, dtype if has_dtype else None)
+    is_at_ends = are_integers and method == "linear" and whole == 1
+    return Quantiles((rule, fractions, shape), rule[-1] in _TAKES_ONE_ELEMENT or is_at_ends, dtype)
 
 
-@functools.lru_cache(maxsize=4096)
 def _parts_of(value: float, whole: int) -> tuple[int, int, int]:
     """The fraction that it stands for, as a numerator, an odd divisor and a power of two."""
     simple = Fraction(value).limit_denominator(_GREATEST_DENOMINATOR)

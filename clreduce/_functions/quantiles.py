@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import numpy as np
+
 from clreduce._call import arguments, bypass
 from clreduce._call.arguments import Axes, DeviceLike
 from clreduce._call.inputs import Inputs, has_mask, opened
@@ -54,8 +56,10 @@ def _select(
     device: Any,
 ) -> Any:
     statistic = _statistic(called, quantiles.picks)
-    if quantiles.dtype is None:
+    if quantiles.dtype is None or (type(a) is np.ndarray and a.dtype.kind in "fiu" and out is None):
         options: Any = {"quantiles": quantiles.option}
+        if quantiles.dtype is not None and not quantiles.picks:
+            options["result"] = quantiles.rounded_to(a.dtype)
         result = bypass.attempt(
             statistic, a, axis, keepdims, vector, device, options, out, (), where, by
         )

@@ -71,33 +71,47 @@ INLINE i64 bin_of(u64 key, GLOBAL const target *targets, i64 count, key_digit di
     return FIRST_BIN + (window << digit.bits) + (i64)(key << digit.known_bits >> (64 - digit.bits));
 }
 
+/* A GPU asks for so many bins at once, rather than wait for each. */
+enum { BINS_AT_ONCE = 32 };
+
+/* Goes through the bins for as long as their sum stays within `most`. Returns that sum. */
+INLINE i64 sum_within(GLOBAL const i64 *window, i64 bins, i64 most, i64 *passed) {
+    i64 so_far = 0, within = 0;
+    *passed = 0;
+    for (i64 first = 0; first < bins && so_far <= most; first += BINS_AT_ONCE) {
+        UNROLL_ON_GPU
+        for (int k = 0; k < BINS_AT_ONCE; k++) {
+            so_far += first + k < bins ? window[first + k] : 0;
+            *passed += so_far <= most;
+            within = so_far <= most ? so_far : within;
+        }
+    }
+    return within;
+}
+
 /* Takes the counts of a reading into target `k` of a search. False if they hold no key of its rank,
  * as when the data has changed since the reading before. */
-INLINE bool narrow(GLOBAL i64 *search, i64 k, GLOBAL const i64 *counts, const ranking *wanted,
-                   GLOBAL const fraction *fractions, key_digit digit) {
+INLINE bool narrow_search(GLOBAL i64 *search, i64 k, GLOBAL const i64 *counts,
+                          const ranking *wanted, GLOBAL const fraction *fractions,
+                          key_digit digit) {
     GLOBAL target *targets = TARGETS_OF(search);
     const i64 bins = (i64)1 << digit.bits, count = wanted->count;
     GLOBAL const i64 *window = counts + FIRST_BIN;
     target aim = {0, 0};
-    i64 size = 0;
+    i64 size = 0, found = 0;
     if (digit.known_bits) {
         aim = targets[k];
         size = search[SEARCH_SIZE];
         const i64 own = window_of(targets, count, known_part(aim.key, digit), digit);
         window += greater(own, 0) << digit.bits;
     } else {
-        for (i64 bin = 0; bin < bins; bin++) size += window[bin];
+        size = sum_within(window, bins, GREATEST_OF(i64), &found);
         const position at = position_of(fractions[k < count ? k : k - count], wanted->method, size);
         aim.rank = k < count ? at.rank : upper_rank(at);
         if (k == 0) search[SEARCH_SIZE] = size, search[SEARCH_NANS] = counts[COUNT_OF_NANS];
     }
 
-    i64 so_far = 0, before = 0, found = 0;
-    for (i64 bin = 0; bin < bins; bin++) {
-        so_far += window[bin];
-        found += so_far <= aim.rank;
-        before = so_far <= aim.rank ? so_far : before;
-    }
+    const i64 before = sum_within(window, bins, aim.rank, &found);
     targets[k].key = aim.key | (u64)lesser(found, bins - 1) << (64 - digit.known_bits - digit.bits);
     targets[k].rank = aim.rank - before;
     return found < bins || size == 0;

@@ -41,8 +41,8 @@ NAME(GLOBAL const u8 *x, GLOBAL const u8 *labels, GLOBAL const u8 *mask,
     for (i64 word = item; word < j.next_words; word += (i64)get_num_groups(0) * GROUP)
         next_counts[word] = 0;
     if (j.digit.bits && k < 2 * wanted.count)
-        narrow(search, k, counts + slice * count_words(wanted.count, j.digit), &wanted, fractions,
-               j.digit);
+        narrow_search(search, k, counts + slice * count_words(wanted.count, j.digit), &wanted,
+                      fractions, j.digit);
 #else
     if (k >= wanted.count) return;
     const u32 column = slice / (u32)j.groups, group = slice % (u32)j.groups;

@@ -16,6 +16,8 @@
 #define SELECT_TILE_BYTES (64 << 10)
 #define SELECT_LARGEST_TILE_BYTES (1 << 20)
 
+#define SELECT_PREFETCH_BYTES 4096
+
 /* Neighbouring columns are read in runs of at least so many bytes, where a tile has room. */
 #define SELECT_RUN_BYTES 512
 

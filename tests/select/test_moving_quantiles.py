@@ -41,8 +41,8 @@ def entries_of(line, window, q, least, ahead, dtype):
             yield math.nan
         elif end >= ahead:
             rank, way = divmod(q * (len(held) - 1), 1)
-            point = quantile_oracle._between(held[rank][0], held[rank + bool(way)][0], way, dtype)
-            yield point if point == point else math.nan  # That of -inf + inf has a sign.
+            point = quantile_oracle.between(held[rank][0], held[rank + bool(way)][0], way, dtype)
+            yield point
 
 
 def expected(a, window, q=0.5, min_count=None, axis=-1, *, center=False, dtype=None):

@@ -43,13 +43,13 @@ def place_of(q, n, method):
     return min(max(place, 0), n - 1)
 
 
-def _between(lower, upper, weight, dtype):
+def between(lower, upper, weight, dtype):
     if weight == 0 or (lower == upper and math.copysign(1, lower) == math.copysign(1, upper)):
         if not isinstance(lower, int) or dtype.kind in "iubmM":
             if isinstance(lower, int) or lower == 0 or math.isinf(lower):
                 return lower
     if math.isinf(lower) or math.isinf(upper):
-        return sum(each for each in (lower, upper) if math.isinf(each))
+        return math.nan if lower == -upper else lower if math.isinf(lower) else upper
     point = Fraction(lower) + weight * (Fraction(upper) - Fraction(lower))
     return round(point) if dtype.kind in "mM" else oracle.rounded(point, dtype)
 
@@ -70,7 +70,7 @@ def of_slice(values, qs, method, dtype, skipna=False):
         return [None] * len(qs)
     places = [place_of(q, ordered.size, method) for q in qs]
     return [
-        _between(ordered[math.floor(at)].item(), ordered[math.ceil(at)].item(), at % 1, dtype)
+        between(ordered[math.floor(at)].item(), ordered[math.ceil(at)].item(), at % 1, dtype)
         for at in places
     ]
 

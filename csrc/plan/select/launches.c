@@ -15,7 +15,7 @@ STATIC_ASSERT((int)SELECT_DIMENSIONS == CLR_BOX_DIMENSIONS, "a box fits a job");
 enum { USUAL_SHIFT = 128 };
 
 /* Neighbouring columns are to be read in runs of so many bytes. */
-enum { SECTOR_BYTES = 32 };
+enum { RUN_BYTES = 128 };
 
 static bool has_groups(const clr_selection *s) {
     return clr_has_array(s, CLR_ROW_LABELS) || s->offsets.strides_bytes;
@@ -75,12 +75,8 @@ void clr_plan_selection(const clr_selection *s, const clr_target *target, bool m
                      s->rows.items <= plan->tile_items && clr_fits_teams(s, plan);
 }
 
-/* A work-group that had too few neighbouring columns would use little of what it reads. */
 bool clr_fits_teams(const clr_selection *s, const clr_select_plan *plan) {
-    const i64 sector = SECTOR_BYTES / 2 / greater(TYPE_BYTES(s->wanted.type), 4);
-    const i64 abreast = s->columns_are_inner ? lesser(s->columns.items, sector) : 1;
-    const i64 team = greater(plan->programs[SELECT_TEAMS].group_items / abreast, 1);
-    return s->rows.items <= HELD_KEYS * team;
+    return s->rows.items <= (i64)HELD_KEYS * plan->programs[SELECT_TEAMS].group_items;
 }
 
 void clr_begin_select_job(const clr_selection *s, const clr_select_plan *plan, select_job *job) {
@@ -157,7 +153,7 @@ i64 clr_shape_teams(const clr_select_plan *plan, select_job *job) {
 i64 clr_shape_reading(const clr_select_plan *plan, const dev_limits *limits, select_job *job) {
     const i64 group_items = plan->programs[SELECT_COUNT].group_items, rows = job->rows.items;
     const i64 column_words = job->groups * count_words(job->wanted.count, job->digit);
-    i64 span = job->columns_are_inner ? 4 * SECTOR_BYTES / TYPE_BYTES(job->wanted.type)
+    i64 span = job->columns_are_inner ? RUN_BYTES / TYPE_BYTES(job->wanted.type)
                                       : divide_up(group_items, rows);
     span = lesser(lesser(span, group_items), job->columns.items);
     /* Later readings count so few keys that local memory is not worth narrower runs. */

@@ -111,6 +111,7 @@ bool clr_is_sound_reading(const clr_reading *reading, const ranking *wanted) {
     const key_digit digit = reading->digit;
     return digit.bits >= 1 && digit.bits <= MOST_DIGIT_BITS && digit.known_bits >= 0 &&
            digit.known_bits <= 8 * TYPE_BYTES(wanted->type) - digit.bits &&
+           reading->slices * reading->count_words < UINT32_MAX &&
            reading->search_words == search_words(wanted->count) &&
            reading->count_words == count_words(wanted->count, digit);
 }

@@ -50,7 +50,9 @@ static void plan_rounds(clr_device_selection *d) {
         *rounds = (clr_rounds){0, greater(budget / (search_words(count) * (i64)sizeof(i64)), 1), 1};
         tile_items /= count;
     } else if (d->reading) {
-        *rounds = (clr_rounds){d->reading->digit.bits, s->columns.items, s->groups};
+        const i64 column_bytes = s->groups * d->reading->count_words * (i64)sizeof(i64);
+        *rounds =
+            (clr_rounds){d->reading->digit.bits, greater(budget / column_bytes, 1), s->groups};
     } else {
         *rounds = clr_plan_rounds(&s->wanted, s->columns.items, s->groups, rows / s->groups,
                                   DEVICE_DIGIT_BITS, budget);

@@ -8,7 +8,7 @@
 #include "plan/pretend.h"
 
 /* The positions that a thread keeps, for slices of different sizes. */
-enum { KEPT_POSITIONS = 256 };
+enum { KEPT_POSITIONS = 1024 };
 
 int clr_threads_for(const clr_host_selection *host, i64 items) {
     const i64 least = clr_pretence.share_items > 0 ? clr_pretence.share_items : SELECT_THREAD_ITEMS;
@@ -43,15 +43,14 @@ static clr_status begin_selector(const clr_host_selection *host, clr_selector *o
     const i64 count = s->wanted.count;
     i64 slots = 1;
     while (2 * slots * count <= KEPT_POSITIONS && slots <= s->rows.items) slots *= 2;
-    const i64 bytes =
-        slots * count * (i64)sizeof(position) + (slots + 4 * count) * (i64)sizeof(i64);
+    const i64 bytes = slots * count * (i64)sizeof(known_position) + 4 * count * (i64)sizeof(i64);
     CLR_TRY(clr_grow(&own->positions, bytes + host->loops->lanes_bytes, host->runner->error));
     own->lanes = own->positions.start;
     answers *a = &own->answers;
     *a = (answers){s->wanted, s->fractions, s->q_step_bytes, .slots = slots};
-    a->positions = (position *)((u8 *)own->lanes + host->loops->lanes_bytes);
-    a->sizes = memset(a->positions + slots * count, 0, (size_t)slots * sizeof(i64));
-    a->ranks = a->sizes + slots;
+    a->positions = (known_position *)((u8 *)own->lanes + host->loops->lanes_bytes);
+    for (i64 slot = 0; slot < slots; slot++) a->positions[slot * count].count = -1;
+    a->ranks = (i64 *)(a->positions + slots * count);
     a->found = a->ranks + 2 * count;
     return CLR_OK;
 }

@@ -1,5 +1,10 @@
 /* The host's loops of selection. setup.py compiles this file once for each type of keys and
  * instruction set, with ELEMENT and KERNEL_SET defined. */
+#include "kernels/base/portable.h"
+
+#define WANTED_LANES (REGISTER_BYTES / 8) /* of doubles; keys have their own */
+#include "kernels/base/choose_lanes_host.h"
+
 #include "kernels/select/cpu/brackets.h"
 #include "kernels/select/cpu/tiles.h"
 

@@ -45,7 +45,7 @@ clr_status clr_narrow(const clr_reading *reading, const ranking *wanted, const f
         i64 *search = reading->searches + slice * reading->search_words;
         const i64 *counts = reading->counts + slice * reading->count_words;
         for (i64 k = 0; k < 2 * wanted->count; k++)
-            if (!narrow(search, k, counts, wanted, fractions, reading->digit))
+            if (!narrow_search(search, k, counts, wanted, fractions, reading->digit))
                 return clr_fail(error, CLR_BAD_VALUE,
                                 "the data has changed between two of the readings that a quantile "
                                 "takes; store it first");

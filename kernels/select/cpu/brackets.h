@@ -134,12 +134,13 @@ static bool select_in_brackets(const long_slice *slice, u8 *result, answers *a) 
         answer_none(a, !slice->is_spoiled, result);
         return true;
     }
-    const position *positions = positions_for(a, slice->rows - slice->absent);
+    const known_position *positions = positions_for(a, slice->rows - slice->absent);
     const i64 wanted = list_ranks(a, positions);
     i64 next = 0;
     for (i64 k = 0; k < slice->count; k++)
         next = select_in_bracket(slice, &slice->brackets[k], next, wanted, a);
     if (next == wanted) answer_from_ranks(a, positions, result);
+    answer_due(a);
     return next == wanted;
 }
 

@@ -9,6 +9,7 @@
 
 #include "kernels/select/search.h"
 #include "kernels/select/tuning.h"
+#include "kernels/stats/known_position_host.h"
 
 /* Loops may read so far beyond any keys, and write so far beyond a tile's. */
 enum { KEYS_PADDING_BYTES = 128 };
@@ -23,6 +24,17 @@ enum {
     KEYS_CLASH = 2 /* an element's own key is the greatest, and so the marks cannot be told */
 };
 
+enum { DUE_RESULTS = 64 };
+
+/* Results whose neighbours are known, and that wait to be interpolated together. */
+typedef struct {
+    i64 lower[DUE_RESULTS], upper[DUE_RESULTS]; /* keys of 64 bits */
+    double high[DUE_RESULTS], low[DUE_RESULTS], whole[DUE_RESULTS];
+    const known_position *at[DUE_RESULTS];
+    u8 *places[DUE_RESULTS];
+    int count;
+} due_results;
+
 /* One thread's way from keys to results. */
 typedef struct {
     ranking wanted;
@@ -32,10 +44,10 @@ typedef struct {
 
     /* The positions of all q for some sizes of slices, each in the slot that its low bits name */
     i64 slots;
-    i64 *sizes;
-    position *positions;
+    known_position *positions;
 
     i64 *ranks, *found; /* room for the two neighbours of each q */
+    due_results due;    /* none are, between calls of the loops */
 } answers;
 
 /* Whole slices. A tile has its columns one after the other, or its rows. */

@@ -48,6 +48,7 @@ static unsigned make_keys(void *memory, const void *elements, const u8 *keeps, i
     }
     key_vector least = {0}, greatest = {0};
     for (i64 k = 0; k < count; k += KEY_LANES) {
+        PREFETCH(from + k * sizeof(key) + SELECT_PREFETCH_BYTES, 2);
         key_vector bits = {0};
         if (k + KEY_LANES <= count)
             bits = load_keys(from + k * sizeof(key));

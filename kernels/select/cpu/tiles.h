@@ -21,8 +21,8 @@ OUTLINE void sort_lanes(key_vector *rows, int count) {
     for (int run = top; run > 0; run /= 2) {
         int first = 0, distance = run;
         for (int reach = top; reach >= run; distance = reach - run, first = run, reach /= 2)
-            for (int k = first; k + distance < count;
-                 k = ((((k - first) | run) + 1) & ~run) + first)
+            for (int pair = 0, k = first; k + distance < count;
+                 pair++, k = first + pair + (pair & -run))
                 order_pair(&rows[k], &rows[k + distance]);
     }
 }
@@ -50,9 +50,9 @@ static void select_in_lanes(const key_tile *tile, const short_slices *slices, an
             answer_none(a, sizes[lane] == 0, result);
             continue;
         }
-        const position *at = positions_for(a, sizes[lane]);
+        const known_position *at = positions_for(a, sizes[lane]);
         for (i64 k = 0; k < a->wanted.count; k++, at++)
-            answer(a, k, at, rows[at->rank][lane], rows[upper_rank(*at)][lane], result);
+            answer(a, k, at, rows[at->lower_rank][lane], rows[at->upper_rank][lane], result);
     }
 }
 
@@ -81,7 +81,7 @@ static void select_in_slice(key *keys, key *spare, i64 length, bool has_marks, u
         answer_none(a, absent == length, result);
         return;
     }
-    const position *positions = positions_for(a, length - absent);
+    const known_position *positions = positions_for(a, length - absent);
     select_ranks(keys, spare, length, 0, a->ranks, a->found, list_ranks(a, positions));
     answer_from_ranks(a, positions, result);
 }
@@ -129,7 +129,7 @@ static void select_across_columns(const key_tile *tile, i64 group, answers *a) {
     }
 }
 
-static void select_in_tile(const key_tile *tile, answers *a) {
+static void select_in_any_order(const key_tile *tile, answers *a) {
     if (!tile->has_rows_whole || tile->columns == 1) {
         select_in_columns(tile, tile->keys, tile->rows, tile->spare, a);
         return;
@@ -144,6 +144,11 @@ static void select_in_tile(const key_tile *tile, answers *a) {
     const i64 pitch = padded_pitch(tile->rows, sizeof(key));
     transpose(tile->spare, pitch, tile->keys, tile->rows, tile->columns);
     select_in_columns(tile, tile->spare, pitch, tile->keys, a);
+}
+
+static void select_in_tile(const key_tile *tile, answers *a) {
+    select_in_any_order(tile, a);
+    answer_due(a);
 }
 
 #endif

@@ -32,6 +32,43 @@ INLINE u64 group_of(const select_job *j, places here, u32 row) {
     return (u64)(low - 1);
 }
 
+/* Most keys lie outside all windows, and most others in a column's only one. Neither takes a look
+ * at the targets. */
+typedef struct {
+    key first, reach;
+    bool is_one_window;
+} key_bounds;
+
+INLINE key_bounds bounds_of(const select_job *j, GLOBAL const i64 *search, bool has_column) {
+    key_bounds bounds = {0, LAST_KEY, j->digit.known_bits == 0};
+    if (bounds.is_one_window || j->groups > 1 || !has_column) return bounds;
+    const u64 first = known_part(TARGETS_OF(search)[0].key, j->digit);
+    const u64 last = known_part(TARGETS_OF(search)[2 * j->wanted.count - 1].key, j->digit);
+    bounds.first = narrowed_key(first);
+    bounds.reach = narrowed_key(last | ~(u64)0 >> j->digit.known_bits) - bounds.first;
+    bounds.is_one_window = first == last;
+    return bounds;
+}
+
+#define NO_WORD 0xffffffffU
+
+/* Among the counts of its column, for a key within the bounds. */
+INLINE u32 word_of(const select_job *j, places column, u32 row, key own, GLOBAL const i64 *searches,
+                   key_bounds bounds) {
+    const places here = row_of(j, column, row);
+    const u64 group = group_of(j, here, row);
+    if (group >= (u64)j->groups || !is_kept(j, here)) return NO_WORD;
+    const key_digit digit = j->digit;
+    const i64 count = j->wanted.count;
+    const u32 first = (u32)group * (u32)count_words(count, digit);
+    if (is_nan_key(j, own)) return first + COUNT_OF_NANS;
+    if (bounds.is_one_window)
+        return first + FIRST_BIN + (u32)(own << digit.known_bits >> (KEY_BITS - digit.bits));
+    const i64 bin =
+        bin_of(widened_key(own), TARGETS_OF(searches + group * search_words(count)), count, digit);
+    return bin < 0 ? NO_WORD : first + (u32)bin;
+}
+
 INLINE void count_keys(const select_job *j, places tile, GLOBAL const i64 *searches,
                        GLOBAL i64 *counts, local u32 *shared) {
     const u32 part = (u32)get_group_id(0) % j->parts;
@@ -46,14 +83,8 @@ INLINE void count_keys(const select_job *j, places tile, GLOBAL const i64 *searc
 
     counts += first_column * j->groups * words;
     searches += own.column * j->groups * search_words(count);
-    /* Of a lone group, most keys lie outside all windows, and that takes no look at the targets. */
-    key first = 0, reach = LAST_KEY;
-    if (own.has_column && j->groups == 1 && digit.known_bits) {
-        first = narrowed_key(known_part(TARGETS_OF(searches)[0].key, digit));
-        reach =
-            narrowed_key(TARGETS_OF(searches)[2 * count - 1].key | ~(u64)0 >> digit.known_bits) -
-            first;
-    }
+    const key_bounds bounds = bounds_of(j, searches, own.has_column);
+    const u32 first_word = own.abreast * (u32)(j->groups * words);
 
     const u32 end = own.has_column ? (u32)lesser((part + 1) * (i64)j->part_rows, j->rows.items) : 0;
     for (u32 row = part * j->part_rows + own.member; row < end; row += LOADS_AHEAD * j->team) {
@@ -65,19 +96,13 @@ INLINE void count_keys(const select_job *j, places tile, GLOBAL const i64 *searc
         UNROLL_ON_GPU
         for (int k = 0; k < LOADS_AHEAD; k++) {
             const key next = key_of(j, raw[k]);
-            if (row + k * j->team >= end || next - first > reach) continue;
-            const places here = row_of(j, own.start, row + k * j->team);
-            const u64 group = group_of(j, here, row + k * j->team);
-            if (group >= (u64)j->groups || !is_kept(j, here)) continue;
-            GLOBAL const target *targets = TARGETS_OF(searches + group * search_words(count));
-            const i64 bin = is_nan_key(j, next) ? COUNT_OF_NANS
-                                                : bin_of(widened_key(next), targets, count, digit);
-            if (bin < 0) continue;
-            const i64 word = (own.abreast * j->groups + (i64)group) * words + bin;
+            if (row + k * j->team >= end || next - bounds.first > bounds.reach) continue;
+            const u32 word = word_of(j, own.start, row + k * j->team, next, searches, bounds);
+            if (word == NO_WORD) continue;
             if (shared_words)
-                atomic_add(&shared[(u32)word], 1);
+                atomic_add(&shared[first_word + word], 1);
             else
-                add_to_count(&counts[word], 1);
+                add_to_count(&counts[first_word + word], 1);
         }
     }
 

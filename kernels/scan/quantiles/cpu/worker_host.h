@@ -3,17 +3,9 @@
 #define CLR_KERNELS_SCAN_QUANTILES_CPU_WORKER_HOST_H
 
 #include "kernels/scan/quantiles/job.h"
+#include "kernels/stats/known_position_host.h"
 
 enum { KNOWN_POSITIONS = 256, SORT_PASSES = 3, MOST_DIGIT_BITS = 11 };
-
-/* The position among so many elements, with what the loops ask of it. */
-typedef struct {
-    i64 count; /* or -1 */
-    i64 lower_rank, upper_rank;
-    double high, low; /* their sum is part / whole to 106 bits, or NaN for a q of too many digits */
-    double whole;
-    position at;
-} known_position;
 
 typedef struct {
     const quantile_job *job;
