@@ -36,6 +36,11 @@ def scatter(stage, element="BF16", width=8, is_extreme=0):
     return "grouped_scatter", f"NAME=scatter STAGE={stage} {types} WIDTH={width} ALIGNED=1"
 
 
+def select(stage, element_bytes=4, is_simple=1, is_alone=0):
+    loads = f"ELEMENT_BYTES={element_bytes} IS_SIMPLE={is_simple} IS_ALONE={is_alone}"
+    return "select", f"NAME=select STAGE={stage} {loads} LOCAL_WORDS=1000 CLR_BIG_DIGITS=26"
+
+
 # Every traversal, state and width of element, each at least once.
 FAMILIES = [
     traversal("group_rows", state("SUM", "F16"), 8),
@@ -75,6 +80,9 @@ FAMILIES = [
     ("grouped_survey", "ELEMENT=TYPE_F64 VECTOR_LOADS=1"),
     ("grouped_upkeep", ""),
     ("grouped_bins", ""),
+    *(select(stage) for stage in range(4)),
+    select("SELECT_TEAMS", 8, is_alone=1),
+    select("SELECT_COUNT", 2, is_simple=0),
     *(scatter(stage) for stage in range(10)),
     *(scatter(f"STAGE_{stage}", "F64", 2, 1) for stage in ("OWN", "PARTS", "ADD")),
     scatter("STAGE_OWN", "F64", 2),

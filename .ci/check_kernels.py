@@ -100,6 +100,17 @@ def exercise_moving_quantiles():
         check("move_quantile", halves, 1, True, window=6, q=0.3, min_count=1, center=True)
 
 
+def exercise_selection():
+    """Alone, in teams that leave work-items over, and by counts in local and in global memory."""
+    a = np.random.default_rng(0).standard_normal((70, 5), np.float32)
+    _core.pretend({"max_group_items": 8})
+    for axis in (0, 1, None):
+        check("quantile", a.astype("f2"), axis, True, q=[0.5, 0.3])
+    _core.pretend({"max_group_items": 8, "local_bytes": 1024, "tile_items": 200})
+    check("median", a.astype("f2"), 0, True, by=np.arange(70) % 3, where=a > -1)
+    check("median", a.astype("u1"), None, True, by=clreduce.Groups.from_offsets([1, 90, 340]))
+
+
 def exercise_groups(vector):
     rng = np.random.default_rng(0)
     a, labels = rng.standard_normal((1301, 2)), rng.integers(-1, 70, 1301, np.int32)
@@ -183,6 +194,15 @@ def check_scans(shape):
     print("clean: scan", shape, flush=True)
 
 
+def check_selection():
+    reports, kernels = simulate("selection", "")
+    if reports or not kernels >= {
+        f"select_{name}" for name in ("teams", "counts", "narrow", "finish")
+    }:
+        sys.exit(f"{reports}\nkernels that ran: {sorted(kernels)}")
+    print("clean: select", flush=True)
+
+
 def main():
     reports, _ = simulate("once", "workgroup", "-Dbarrier=mem_fence")
     if "data race" not in reports:
@@ -190,6 +210,7 @@ def main():
     print("caught: the planted race", flush=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         jobs = [pool.submit(check_family, s, k) for s in SHAPES for k in ("vector", "scalar")]
+        jobs.append(pool.submit(check_selection))
         for job in [*jobs, *(pool.submit(check_scans, s) for s in SHAPES)]:
             job.result()
 
@@ -201,6 +222,8 @@ if __name__ == "__main__":
         sys.exit("Oclgrind is not the only platform")
     elif sys.argv[1] == "once":
         clreduce.sum(np.ones(4096), vector=True)
+    elif sys.argv[1] == "selection":
+        exercise_selection()
     elif sys.argv[1] == "scans":
         exercise_scans()
         if not os.environ["CLREDUCE_TRAVERSAL"]:  # which changes nothing for these

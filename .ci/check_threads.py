@@ -38,6 +38,12 @@ CALLS = [
     lambda: clreduce.move_std(PLAIN, 20),
     lambda: clreduce.move_max(PLAIN.ravel(), 5000),
     lambda: clreduce.mean(PLAIN, 0, where=np.abs(PLAIN) < 1),
+    *(lambda axis=axis: clreduce.quantile(PLAIN, [0.2, 0.5], axis) for axis in (0, 1)),
+    lambda: clreduce.median(np.broadcast_to(PLAIN, (2, *PLAIN.shape))),
+    lambda: clreduce.median(PLAIN.ravel(), by=LABELS % 7),
+    lambda: clreduce.median(np.where(RARE[-60_000:], 2**63 - 1, 0), where=np.ones(1, bool)),
+    lambda: clreduce.move_median(PLAIN, 300),
+    lambda: clreduce.histogram(PLAIN, weights=PLAIN),
     lambda: clreduce.argmax(RARE),
     lambda: clreduce.any(RARE),
 ]

@@ -20,7 +20,7 @@ from corpus import values
 from cuda_stand_in import StandIn
 from hard_data import rows_of
 from isolation import alone
-from statistic_rows import PRIVATE_ROWS, ROWS
+from statistic_rows import PRIVATE_ROWS, QUANTILE, ROWS
 
 import clreduce
 from clreduce import _core
@@ -209,7 +209,8 @@ class Windows(Axes):
         return case.layout != "whole"
 
     def call(self, name, kind, x, data, skipna):
-        return getattr(clreduce, f"move_{name}")(kind.put(x), self.length, 1, data.axis)
+        q = [QUANTILE] * (name == "quantile")
+        return getattr(clreduce, f"move_{name}")(kind.put(x), self.length, *q, 1, data.axis)
 
     def exact(self, name, data, where):
         where = where & (data.x == data.x)

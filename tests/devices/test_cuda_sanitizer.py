@@ -42,6 +42,11 @@ def exercise():
     check("move_mean", rows.reshape(59, -1), window=3, axis=0)
     check("move_max", wide, window=7, axis=0)
     check("sum", wide, by=labels[0, :300] % 20, axis=0)
+    for axis in (0, 1):
+        check("quantile", rows, q=[0.5, 0.3], axis=axis)
+        check("median", wide, axis=axis, where=wide > -1)
+    check("nanmedian", rows, by=labels)
+    check("move_median", rows, window=600)
     _core.pretend({"fp64": False})
     check("sum", rows, axis=1)
 

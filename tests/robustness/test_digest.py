@@ -9,6 +9,7 @@ import moments_oracle
 import numpy as np
 import oracle
 import pytest
+import quantile_oracle
 import scan_oracle
 from engines import CUDA_ENGINES, HOST
 
@@ -126,3 +127,28 @@ def test_every_engine_gives_the_digest_of_moments(engine):
         return getattr(own, name)(*operands, **keywords)
 
     assert moments_digest(reduce) == MOMENTS_DIGEST
+
+
+QUANTILE_DIGEST = "646af48a8da67a1b"
+
+
+def quantile_digest(quantile):
+    labels = noise("labels", "i1")[:70, 0] % 10 - 1
+
+    def results(a):
+        yield from (quantile(a[:20, :70], q, axis) for q in (0.5, 0.29) for axis in (0, 1))
+        yield quantile(a[:70, :2], [0.1, 2**-0.5], 0, by=labels, method="median_unbiased")
+
+    return hashed(result for a in corpus() for result in results(a))
+
+
+def test_the_digest_of_quantiles_is_that_of_the_exact_results():
+    def exact(a, q, axis, **keywords):
+        dtype = a.dtype if type(q) is float else float
+        return quantile_oracle.quantile(a, q, axis, dtype=dtype, **keywords)
+
+    assert quantile_digest(exact) == QUANTILE_DIGEST
+
+
+def test_every_engine_gives_the_digest_of_quantiles(engine):
+    assert quantile_digest(engine.quantile) == QUANTILE_DIGEST

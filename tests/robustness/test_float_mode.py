@@ -130,6 +130,8 @@ def calls_that_convert():
         lambda: clreduce.sum(tiny, weights=tenths),
         lambda: clreduce.max(tiny, by=[0, 1], out=np.empty(2)),
         lambda: clreduce.move_max(tiny, 1, out=np.empty(2)),
+        lambda: clreduce.quantile(tiny, np.float32([1e-40, 0.3])),
+        lambda: clreduce.percentile(tenths, 99.9),
         lambda: clreduce.move_min(tenths, 1, out=np.empty(2, "f4")),
         lambda: clreduce.average(np.ones(2**24 + 1, "f4"), returned=True)[1],
         lambda: clreduce.vdot(lazy, ones + 0j).compute(scheduler="sync"),

@@ -83,7 +83,17 @@ def in_bins(device):
     return clreduce.histogram(clreduce.to_device(ONES, device), [0, 1, 2])
 
 
+def median_of_rows(device):
+    return clreduce.median(ONES, axis=1, device=device)
+
+
+def median_of_all(device):
+    return clreduce.median(ONES, device=device)
+
+
 FAULTS = {
+    "teams": (median_of_rows, "select", "below += keys[k] < guess", "below += keys[k] <= guess"),
+    "search": (median_of_all, "select", "aim.rank - before", "aim.rank"),
     "bins": (in_bins, "grouped_bins", "key >= key_in_bins(", "key > key_in_bins("),
     "groups": (by_groups, "grouped", "if (!is_skipped && fields & FIELDS_OF_SUMS)", "if (0)"),
     "few cells": (into_few_cells, "grouped", "j.span + id, GROUP", "j.span + id + 1, GROUP"),

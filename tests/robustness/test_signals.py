@@ -52,12 +52,15 @@ def repeated(row, count):
 def test_ctrl_c_on_the_host():
     assert_prompt(lambda rows: clreduce.sum(rows, device="host"), ROW)
     assert_prompt(lambda rows: clreduce.var(rows, axis=0, device="host"), ROW)
+    assert_prompt(lambda rows: clreduce.median(rows, device="host"), ROW)
+    assert_prompt(lambda rows: clreduce.median(rows[:, :40], axis=0, device="host"), ROW)
 
 
 @alone
 def test_ctrl_c_on_a_device(device):
     assert_prompt(lambda rows: clreduce.sum(rows, device=device), ROW)
     assert_prompt(lambda rows: clreduce.sum(rows, axis=0, device=device), ROW)
+    assert_prompt(lambda rows: clreduce.median(rows[:, :40], device=device), ROW)
     assert_prompt(clreduce.sum, clreduce.to_device(ROW, device))
 
 

@@ -8,9 +8,12 @@ from dataclasses import dataclass
 import moments_oracle
 import numpy as np
 import oracle
+import quantile_oracle
 from moment_calls import TAKE_SKIPNA
 
 import clreduce
+
+QUANTILE = 0.3
 
 # The kinds of dtype, beside numbers, that a statistic takes: "M" is dates, and "m" durations.
 TIMES = {
@@ -98,7 +101,21 @@ def _exact_sum_of_weights(x, w, *, axis, where):
     return oracle.reduce("sum", w, axis, where=where, dtype=dtype)
 
 
+def _quantile(method):
+    def call(x, *, skipna, **keywords):
+        function = clreduce.nanquantile if skipna else clreduce.quantile
+        return function(x, QUANTILE, method=method, **keywords)
+
+    def exact(x, *, dtype=None, **keywords):
+        own = float if x.dtype.kind == "i" and method == "linear" else x.dtype
+        return quantile_oracle.quantile(x, QUANTILE, dtype=dtype or own, method=method, **keywords)
+
+    return Row(call, exact, has_groups=True, has_skipna=True, times="Mm")
+
+
 ROWS = {
+    "quantile": _quantile("linear"),
+    "element_at_quantile": _quantile("nearest"),
     **{name: _numpy(name) for name in ["sum", "mean", "var", "std"]},
     **{name: _numpy(name) for name in ["min", "max", "argmin", "argmax"]},
     **{name: _numpy(name, has_skipna=False) for name in ["count_nonzero", "any", "all"]},
@@ -125,4 +142,4 @@ ROWS = {
 }
 
 # No function returns these. `weightless` is why `average` raises ZeroDivisionError.
-PRIVATE_ROWS = {"weightless", "quantile", "element_at_quantile"}
+PRIVATE_ROWS = {"weightless"}

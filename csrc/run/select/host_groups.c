@@ -17,6 +17,8 @@ enum { CACHED_BYTES = 8 << 20 };
 /* A pass that leaves out most rows costs about this share of a reading that counts. */
 enum { PASSES_PER_READING = 3 };
 
+enum { APART_WORDS = 32 };
+
 typedef struct {
     i64 least, greatest;
 } label_bounds;
@@ -29,6 +31,7 @@ typedef struct {
 
     clr_range window; /* the groups whose sizes are known */
     i64 *cursors;     /* for each stripe and each of those: first its size */
+    i64 pitch;        /* of the stripes there, which share no cache line */
     i64 *edges;
 
     clr_range cohort, columns;
@@ -51,8 +54,8 @@ static clr_status do_leg(void *context, i64 stripe, int worker, clr_error *error
     const i64 first = t->blocks * stripe / t->stripes + t->leg * LEG_BLOCKS;
     const i64 end = lesser(first + LEG_BLOCKS, t->blocks * (stripe + 1) / t->stripes);
     for (i64 block = first; block < end; block++)
-        CLR_TRY(p->step(t, &t->host->selectors[worker], block,
-                        t->cursors + stripe * t->window.count, error));
+        CLR_TRY(
+            p->step(t, &t->host->selectors[worker], block, t->cursors + stripe * t->pitch, error));
     return CLR_OK;
 }
 
@@ -131,7 +134,7 @@ static clr_status scatter(sorting *t, clr_selector *own, i64 block, i64 *cursors
 }
 
 static i64 *cursor_of(const sorting *t, i64 stripe, i64 group) {
-    return t->cursors + stripe * t->window.count + (group - t->window.first);
+    return t->cursors + stripe * t->pitch + (group - t->window.first);
 }
 
 static i64 size_of(const sorting *t, i64 group) {
@@ -242,7 +245,7 @@ static clr_status select_in_windows(sorting *t, i64 window_groups) {
     const clr_selection *s = t->s;
     for (i64 group = 0; group < s->groups; group += window_groups) {
         t->window = clr_range_from(group, window_groups, s->groups);
-        memset(t->cursors, 0, (size_t)(t->stripes * t->window.count) * sizeof(i64));
+        memset(t->cursors, 0, (size_t)(t->stripes * t->pitch) * sizeof(i64));
         CLR_TRY(for_each_block(t, count_sizes));
         if (group == 0 && are_cohorts_too_many(t))
             return clr_select_by_counts(t->host, s, (clr_range){0, s->columns.items},
@@ -264,7 +267,8 @@ clr_status clr_select_by_labels(clr_host_selection *host, const clr_selection *s
     t->blocks = divide_up(rows, t->block_rows);
     const i64 window_groups = lesser(s->groups, greater(words / (t->stripes + 1), 1));
     t->bounds = calloc((size_t)t->blocks + 1, sizeof *t->bounds);
-    t->cursors = malloc((size_t)(t->stripes * window_groups) * sizeof(i64));
+    t->pitch = window_groups + APART_WORDS;
+    t->cursors = malloc((size_t)(t->stripes * t->pitch) * sizeof(i64));
     t->edges = malloc((size_t)(window_groups + 1) * sizeof(i64));
     const clr_status status = t->bounds && t->cursors && t->edges
                                   ? select_in_windows(t, window_groups)
