@@ -60,7 +60,8 @@ void clr_take_outputs(const clr_problem *problem, const clr_plan *plan, i64 posi
 void clr_take_reduced(const clr_problem *problem, const clr_plan *plan, const clr_box *kept,
                       i64 position, i64 end, clr_box *reduced);
 
-#define CLR_SPARE_LOCAL_BYTES 256
+/* Of local memory, left for the driver. */
+enum { CLR_SPARE_LOCAL_BYTES = 256 };
 
 /* The size of a work-group: the largest power of two that the device and its local memory allow. */
 int clr_fit_group(const dev_limits *limits, i64 local_bytes_per_item);

@@ -7,7 +7,7 @@ from oracle import assert_same
 
 import clreduce
 from clreduce import Groups
-from clreduce._chunks import files, plan, walk
+from clreduce._chunks import file_reductions, plan, walk
 from clreduce._containers import stored
 
 dask = pytest.importorskip("dask")
@@ -134,14 +134,14 @@ def test_a_state_that_does_not_fit_takes_further_readings(by, hdf5, items_read, 
     assert_same(clreduce.std(dataset, 0, by=by), expected)
     assert sum(items_read) == a.size
     items_read.clear()
-    monkeypatch.setattr(files, "STATE_BYTES", 150_000)
-    monkeypatch.setattr(files, "STATE_BYTES_PER_OUTPUT", 0)
+    monkeypatch.setattr(file_reductions, "STATE_BYTES", 150_000)
+    monkeypatch.setattr(file_reductions, "STATE_BYTES_PER_OUTPUT", 0)
     assert_same(clreduce.std(dataset, 0, by=by), expected)
     assert sum(items_read) > a.size
 
 
 def test_one_output_that_does_not_fit_is_an_error(hdf5, monkeypatch):
-    monkeypatch.setattr(files, "STATE_BYTES", 1)
+    monkeypatch.setattr(file_reductions, "STATE_BYTES", 1)
     with pytest.raises(MemoryError, match="limit"):
         clreduce.sum(hdf5(DATA))
 

@@ -8,7 +8,7 @@ import pytest
 from isolation import alone
 
 import clreduce
-from clreduce._chunks import files, walk
+from clreduce._chunks import file_reductions, walk
 
 RNG = np.random.default_rng(0)
 A = RNG.standard_normal((90, 40), np.float32)
@@ -97,10 +97,12 @@ def test_a_file_with_nan_has_no_range(store):
 
 
 def test_a_file_is_read_again_for_bins_whose_sums_do_not_fit(store, monkeypatch):
-    monkeypatch.setattr(files, "STATE_BYTES", 1 << 15)
-    monkeypatch.setattr(files, "STATE_BYTES_PER_OUTPUT", 0)
-    halved, halves = [], files._halves
-    monkeypatch.setattr(files, "_halves", lambda *given: halved.append(1) or halves(*given))
+    monkeypatch.setattr(file_reductions, "STATE_BYTES", 1 << 15)
+    monkeypatch.setattr(file_reductions, "STATE_BYTES_PER_OUTPUT", 0)
+    halved, halves = [], file_reductions.halves_of
+    monkeypatch.setattr(
+        file_reductions, "halves_of", lambda *given: halved.append(1) or halves(*given)
+    )
     found = clreduce.histogram(store(A), 3000, weights=WEIGHTS)
     assert_same(found, clreduce.histogram(A, 3000, weights=WEIGHTS))
     assert halved

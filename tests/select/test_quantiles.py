@@ -152,14 +152,26 @@ def test_any_pattern_needs_no_counts(isa, dtype, length):
             )
 
 
-def test_what_brackets_miss_is_counted(host, pretend, isa):
-    """The sample sees only the few rows that it is found to read."""
-    pretend(host_isa=isa, tile_items=70)
-    a = elements("f8", (400,))
-    where = np.ones(a.shape, bool)
-    assert check(host, a, SEVERAL, where=where).path == "short cut"
-    many = elements("f8", (9000,))
-    assert check(host, many, np.linspace(0, 1, 30)).kernel == "host_select_counts"
+def sampled_rows(length):
+    """Those that csrc/run/select/host_loads.c takes for the brackets of a whole column."""
+    count, noise = int(np.cbrt(length) ** 2 / 3) + 1, 0
+    for k in range(count):
+        noise = (noise * 0x5851F42D4C957F2D + 0x14057B7EF767814F) % 2**64
+        yield k * length // count + (noise * (length // count) >> 64)
+
+
+@pytest.mark.parametrize("factor", [1e-9, 1e9], ids=["it misses", "it overflows"])
+def test_a_slice_whose_sample_misleads_is_counted(isa, factor):
+    a = np.random.default_rng(0).normal(0.1, 1, (2, 70_001))
+    a[1, list(sampled_rows(70_001))] *= factor
+    assert check(HOST, a[:1], 0.5, 1).kernel == "host_select"
+    assert check(HOST, a, 0.5, 1).kernel == "host_select_counts"
+
+
+def test_a_slice_whose_brackets_do_not_fit_is_counted(pretend):
+    pretend(tile_items=70)
+    a = elements("f8", (9000,))
+    assert check(HOST, a, np.linspace(0, 1, 30)).kernel == "host_select_counts"
 
 
 @pytest.mark.parametrize("dtype", ["i4", "u4", "i8", "u8", "m8[s]"])

@@ -14,7 +14,7 @@ from oracle import assert_same
 
 import clreduce
 from clreduce import Groups
-from clreduce._chunks import files, walk
+from clreduce._chunks import file_quantiles, walk
 from clreduce._containers import stored
 
 try:
@@ -64,8 +64,8 @@ def hdf5(tmp_path, monkeypatch):
 @pytest.mark.parametrize("chunks", CHUNKS, ids=str)
 @pytest.mark.parametrize(("gathered", "counts"), [(1 << 20, 1 << 20), (700, 1 << 20), (100, 8000)])
 def test_a_file_in_any_chunks(hdf5, monkeypatch, chunks, gathered, counts):
-    monkeypatch.setattr(files, "GATHERED_BYTES", gathered)
-    monkeypatch.setattr(files, "COUNTS_BYTES", counts)
+    monkeypatch.setattr(file_quantiles, "GATHERED_BYTES", gathered)
+    monkeypatch.setattr(file_quantiles, "COUNTS_BYTES", counts)
     for dtype in (">f4", "i2"):
         a = values(dtype.lstrip(">"), SHAPE, nans=0.02).astype(dtype)
         for call in CALLS:
@@ -73,7 +73,7 @@ def test_a_file_in_any_chunks(hdf5, monkeypatch, chunks, gathered, counts):
 
 
 def test_a_file_is_counted_where_it_is_sent(hdf5, monkeypatch, device):
-    monkeypatch.setattr(files, "GATHERED_BYTES", 100)
+    monkeypatch.setattr(file_quantiles, "GATHERED_BYTES", 100)
     a, out = values("f4", SHAPE, nans=0.1), np.zeros((2, 6, 5, 6))
     with clreduce.profile() as runs:
         clreduce.nanquantile(hdf5(a, (7, 5, 6)), [0.5, 0.2], 0, out, by=LABELS, device=device)
@@ -83,7 +83,7 @@ def test_a_file_is_counted_where_it_is_sent(hdf5, monkeypatch, device):
 
 def test_a_long_slice_of_a_file_is_read_twice_and_never_gathered(hdf5, monkeypatch):
     monkeypatch.setattr(walk, "BLOCK_BYTES", 1 << 18)
-    monkeypatch.setattr(files, "GATHERED_BYTES", 1 << 20)
+    monkeypatch.setattr(file_quantiles, "GATHERED_BYTES", 1 << 20)
     a = values("f4", (1 << 22,))
     dataset, read_items, getitem = hdf5(a, (1 << 16,)), [], h5py.Dataset.__getitem__
 
@@ -102,7 +102,7 @@ def test_a_long_slice_of_a_file_is_read_twice_and_never_gathered(hdf5, monkeypat
 
 
 def test_a_file_that_changes_between_readings_is_an_error(hdf5, monkeypatch):
-    monkeypatch.setattr(files, "GATHERED_BYTES", 100)
+    monkeypatch.setattr(file_quantiles, "GATHERED_BYTES", 100)
     dataset, calls, getitem = hdf5(np.arange(900.0)), [], h5py.Dataset.__getitem__
 
     def read(self, key):

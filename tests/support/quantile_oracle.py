@@ -44,10 +44,9 @@ def place_of(q, n, method):
 
 
 def between(lower, upper, weight, dtype):
-    if weight == 0 or (lower == upper and math.copysign(1, lower) == math.copysign(1, upper)):
-        if not isinstance(lower, int) or dtype.kind in "iubmM":
-            if isinstance(lower, int) or lower == 0 or math.isinf(lower):
-                return lower
+    is_one = weight == 0 or repr(lower) == repr(upper)
+    if is_one and (dtype.kind in "iubmM" or lower == 0 or math.isinf(lower)):
+        return lower
     if math.isinf(lower) or math.isinf(upper):
         return math.nan if lower == -upper else lower if math.isinf(lower) else upper
     point = Fraction(lower) + weight * (Fraction(upper) - Fraction(lower))

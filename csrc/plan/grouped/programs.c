@@ -9,8 +9,6 @@ extern const char *const clr_source_grouped_add[], *const clr_source_grouped_bin
 extern const char *const clr_source_grouped_upkeep[], *const clr_source_grouped_finish[];
 extern const char *const clr_source_grouped_survey[], *const clr_source_grouped_strip[];
 
-enum { SPARE_LOCAL_BYTES = 256 };
-
 /* A strip has no cells, so only its results bound its width. Those may number four times the
  * elements of a gathered tile, which has room for four operands. */
 void clr_plan_device_tables(const clr_grouped_problem *problem, const clr_target *target,
@@ -31,7 +29,7 @@ bool clr_needs_round(const clr_grouped_problem *problem, const clr_target *targe
 /* ---- Near cells: those that a GPU's work-group keeps in local memory ---- */
 
 static int near_capacity_words(const clr_target *target) {
-    const i64 bytes = lesser(target->limits.local_bytes, MOST_NEAR_BYTES) - SPARE_LOCAL_BYTES;
+    const i64 bytes = lesser(target->limits.local_bytes, MOST_NEAR_BYTES) - CLR_SPARE_LOCAL_BYTES;
     return target->groups ? (int)greater(bytes / 8, 1) : 0;
 }
 

@@ -197,7 +197,7 @@ clr_status clr_select_in_brackets(clr_host_selection *host, const clr_selection 
     const i64 most_groups = lesser(s->rows.items / (host->longest_whole + 1), s->groups);
     if (most_groups == 0 || host->has_clash) return CLR_OK;
     long_groups all = {host, s, .groups = malloc((size_t)most_groups * sizeof(i64)),
-                       .missed = malloc((size_t)(most_groups * s->columns.items))};
+                       .missed = calloc((size_t)most_groups, (size_t)s->columns.items)};
     const clr_status status = all.groups && all.missed ? select_in_all(&all, most_groups)
                                                        : clr_no_memory(host->runner->error);
     free(all.groups);

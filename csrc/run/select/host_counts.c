@@ -161,7 +161,7 @@ clr_status clr_select_by_counts(clr_host_selection *host, const clr_selection *s
     const clr_rounds rounds = plan_rounds(s, columns.count, groups);
     const i64 count = s->wanted.count;
     const i64 words = search_words(count) + count_words(count, (key_digit){1, rounds.bits});
-    i64 *memory = malloc((size_t)(rounds.columns * rounds.groups * words) * sizeof(i64));
+    i64 *memory = calloc((size_t)(rounds.columns * rounds.groups * words), sizeof(i64));
     clr_status status = memory ? CLR_OK : clr_no_memory(host->runner->error);
     for (i64 column = columns.first; column < clr_end_of(columns); column += rounds.columns)
         for (i64 group = groups.first; group < clr_end_of(groups) && status == CLR_OK;
