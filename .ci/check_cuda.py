@@ -36,8 +36,8 @@ def scatter(stage, element="BF16", width=8, is_extreme=0):
     return "grouped_scatter", f"NAME=scatter STAGE={stage} {types} WIDTH={width} ALIGNED=1"
 
 
-def select(stage, element_bytes=4, is_simple=1, is_alone=0):
-    loads = f"ELEMENT_BYTES={element_bytes} IS_SIMPLE={is_simple} IS_ALONE={is_alone}"
+def select(stage, element_bytes=4, is_simple=1):
+    loads = f"ELEMENT_BYTES={element_bytes} IS_SIMPLE={is_simple}"
     return "select", f"NAME=select STAGE={stage} {loads} LOCAL_WORDS=1000 CLR_BIG_DIGITS=26"
 
 
@@ -81,7 +81,7 @@ FAMILIES = [
     ("grouped_upkeep", ""),
     ("grouped_bins", ""),
     *(select(stage) for stage in range(4)),
-    select("SELECT_TEAMS", 8, is_alone=1),
+    select("SELECT_TEAMS", 8),
     select("SELECT_COUNT", 2, is_simple=0),
     *(scatter(stage) for stage in range(10)),
     *(scatter(f"STAGE_{stage}", "F64", 2, 1) for stage in ("OWN", "PARTS", "ADD")),

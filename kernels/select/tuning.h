@@ -39,8 +39,10 @@
 
 /* ---- Devices ---- */
 
-/* The keys that each work-item of a team holds in its registers. */
+/* The keys that each work-item of a team holds in its registers, and those that it has in local
+ * memory at a time. */
 #define HELD_KEYS 32
+#define SHOWN_KEYS 8
 
 /* The counts of a work-group, in local memory. */
 #define LOCAL_COUNTS 8208

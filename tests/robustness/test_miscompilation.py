@@ -92,7 +92,7 @@ def median_of_all(device):
 
 
 FAULTS = {
-    "teams": (median_of_rows, "select", "below += keys[k] < guess", "below += keys[k] <= guess"),
+    "teams": (median_of_rows, "select", "shown[k ^ turn]", "shown[k]"),
     "search": (median_of_all, "select", "aim.rank - before", "aim.rank"),
     "bins": (in_bins, "grouped_bins", "key >= key_in_bins(", "key > key_in_bins("),
     "groups": (by_groups, "grouped", "if (!is_skipped && fields & FIELDS_OF_SUMS)", "if (0)"),

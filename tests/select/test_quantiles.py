@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import quantile_oracle
 from corpus import FLOATS, INTEGERS, LAYOUTS, values
-from engines import HOST, SCAN_ENGINES
+from engines import HOST, SCAN_ENGINES, Engine
 from ml_dtypes import bfloat16
 from oracle import assert_same
 from quantile_oracle import METHODS
@@ -214,6 +214,16 @@ def test_every_dtype(engine, dtype):
         check(engine, a, 0.5, axis)
         check(engine, a, SEVERAL, axis, skipna=True)
         check(engine, a, 0.7, axis, skipna=True, method="nearest")
+
+
+def test_teams_of_every_size(device, pretend):
+    pretend(max_group_items=16)
+    for length in [*range(1, 35), *range(63, 513, 32), 512]:
+        a = elements("f4", (length, 7), length, nans=0.1)
+        for x, axis in [(a, 0), (a.T.copy(), 1)]:
+            q = np.linspace(0, 1, 19)
+            run = check(Engine(device, True), x, q, axis, skipna=True)
+            assert run.kernel == "select_teams"
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -35,7 +35,8 @@ static void describe_programs(const clr_selection *s, const dev_limits *limits,
                                         "select_finish"};
     for (int stage = 0; stage < SELECT_STAGES; stage++) {
         dev_program *program = &plan->programs[stage];
-        const i64 local_bytes = stage == SELECT_TEAMS ? 3 * sizeof(u32) + 2 * sizeof(u64) : 0;
+        const i64 local_bytes =
+            stage == SELECT_TEAMS ? 4 + SHOWN_KEYS * KEY_BYTES_OF(s->wanted.type) : 0;
         clr_describe_program(program, clr_source_select, names[stage],
                              clr_fit_group(limits, local_bytes));
         clr_define_word(program, "NAME", names[stage]);
@@ -44,7 +45,6 @@ static void describe_programs(const clr_selection *s, const dev_limits *limits,
         clr_define(program, "ELEMENT_BYTES", TYPE_BYTES(s->wanted.type));
         clr_define(program, "IS_SIMPLE", plan->is_simple);
     }
-    clr_define(&plan->programs[SELECT_TEAMS], "IS_ALONE", plan->is_alone);
     clr_define(&plan->programs[SELECT_COUNT], "LOCAL_WORDS", (unsigned)plan->local_words);
     i64 shift = USUAL_SHIFT;
     for (i64 k = 0; k < s->wanted.count; k++)
@@ -58,7 +58,6 @@ void clr_plan_selection(const clr_selection *s, const clr_target *target, bool m
     const dev_limits *limits = &target->limits;
     plan->is_staged = !s->arrays[CLR_X].at.buffer;
     plan->is_simple = is_simple(s, plan->is_staged);
-    plan->is_alone = s->rows.items <= HELD_KEYS;
     plan->local_words =
         (int)greater(lesser(LOCAL_COUNTS, (limits->local_bytes - CLR_SPARE_LOCAL_BYTES) / 4), 1);
     plan->tile_items = lesser((i64)limits->compute_units * SLOW_TILE_ITEMS_PER_UNIT, 1 << 30);

@@ -8,7 +8,7 @@
 
 typedef struct {
     bool is_staged; /* the arrays are in host memory */
-    bool by_teams, is_simple, is_alone;
+    bool by_teams, is_simple;
     int local_words;
     i64 tile_items;
     dev_program programs[SELECT_STAGES];

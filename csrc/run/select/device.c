@@ -45,10 +45,9 @@ static void plan_rounds(clr_device_selection *d) {
     const i64 budget =
         lesser(2 * SELECT_COUNTS_BYTES, d->runner->target.limits.max_allocation_bytes / 4);
     clr_rounds *rounds = &d->rounds;
-    i64 tile_items = d->plan.tile_items;
+    const i64 tile_items = d->plan.tile_items;
     if (d->plan.by_teams) {
         *rounds = (clr_rounds){0, greater(budget / (search_words(count) * (i64)sizeof(i64)), 1), 1};
-        tile_items /= count;
     } else if (d->reading) {
         const i64 column_bytes = s->groups * d->reading->count_words * (i64)sizeof(i64);
         *rounds =
@@ -123,8 +122,7 @@ static clr_status feed(clr_device_selection *d, i64 first, i64 readings) {
 
     const i64 items = (i64)d->job.rows.items * d->columns.items;
     const i64 most_queued = (i64)runner->target.limits.compute_units * TILE_ITEMS_PER_UNIT / 2;
-    CLR_TRY(
-        clr_await_room(runner, d->plan.by_teams ? items * s->wanted.count : items, most_queued));
+    CLR_TRY(clr_await_room(runner, items, most_queued));
     clr_advance(runner->progress, items / readings / divide_up(s->groups, d->rounds.groups));
     return clr_poll(runner->progress, runner->error);
 }

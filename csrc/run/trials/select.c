@@ -47,7 +47,7 @@ static clr_status run_case(trial *t, bool skip_nan) {
     const ranking *wanted = &subject->selection->wanted;
     const clr_dtype dtype = {subject->selection->arrays[CLR_X].dtype.type,
                              .time = subject->selection->arrays[CLR_X].dtype.time};
-    const i64 held = HELD_KEYS * (plan->is_alone ? 1 : plan->programs[SELECT_TEAMS].group_items);
+    const i64 held = (i64)HELD_KEYS * plan->programs[SELECT_TEAMS].group_items;
     const i64 rows = (plan->by_teams ? lesser(held, MOST_ROWS) : MOST_ROWS) - 3;
     fill_inputs(base->inputs, dtype.type, rows);
 

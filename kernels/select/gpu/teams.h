@@ -1,139 +1,152 @@
-/* Slices that a team holds in its registers. It finds a wanted key from the top bit down, by
- * counting the keys below a guess, and stops at a guess that parts the two neighbours. With
- * IS_ALONE, a team is one work-item. */
+/* Slices that a team holds in its registers, and sorts there with a bitonic network. The key of
+ * rank r ends in place r % HELD_KEYS of member r / HELD_KEYS.
+ *
+ * To merge two sorted runs, the network compares each place with its mirror image in the other, and
+ * then with places ever nearer. The lesser key always goes to the earlier place, so members that a
+ * team lacks can stand for last keys. */
 #ifndef CLR_KERNELS_SELECT_GPU_TEAMS_H
 #define CLR_KERNELS_SELECT_GPU_TEAMS_H
 
 #include "kernels/select/gpu/loads.h"
 
-/* Sums take three sets of words in turn, so that one barrier does for each: while one set is added
- * to, the one before may still be read, and the third is cleared. */
+/* Members show each other their keys a batch at a time. */
 typedef struct {
-    u32 sums[3][GROUP], is_busy[3];
-    key below[GROUP], above[GROUP];
+    key shown[SHOWN_KEYS][GROUP];
+    u32 counted[GROUP];
 } team_memory;
 
-typedef struct {
-    seat own;
-    local team_memory *shared;
-    int turn;
-    u32 held; /* the most keys that a member has */
-} team;
+enum { BATCHES = HELD_KEYS / SHOWN_KEYS, HALF_BATCH = SHOWN_KEYS / 2 };
 
-/* Loops over the keys take them in fours, and leave out those that no member has. */
-#define EACH_KEY(t, k)                                                                             \
-    UNROLL                                                                                         \
-    for (int four = 0; four < HELD_KEYS; four += 4)                                                \
-        if (four < (t)->held) UNROLL                                                               \
-    for (int k = four; k < four + 4; k++)
-
-/* Also tells whether any team of the work-group `*is_busy`. */
-INLINE u32 team_sum(team *t, u32 own, bool *is_busy) {
-#if IS_ALONE
-    return own;
-#else
-    const int turn = t->turn, next = t->turn = turn == 2 ? 0 : turn + 1;
-    if (own) atomic_add(&t->shared->sums[turn][t->own.abreast], own);
-    if (t->own.member == 0) {
-        t->shared->sums[next][t->own.abreast] = 0;
-        if (*is_busy) atomic_or(&t->shared->is_busy[turn], 1);
-    }
-    if (get_local_id(0) == 0) t->shared->is_busy[next] = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    *is_busy = t->shared->is_busy[turn];
-    return t->shared->sums[turn][t->own.abreast];
-#endif
+/* A batch has some places from the front, and then their mirror images. */
+INLINE int place_in_batch(int batch, int k) {
+    const int place = batch * HALF_BATCH + k % HALF_BATCH;
+    return k < HALF_BATCH ? place : HELD_KEYS - 1 - place;
 }
 
-/* Sets the greatest key below the guess and the least of the others, for the team's first member.
- */
-INLINE void find_neighbours(const select_job *j, const team *t, const key *keys, key guess,
-                            key *below, key *above) {
-    *below = 0;
-    *above = LAST_KEY;
-    EACH_KEY(t, k) {
-        *below = keys[k] < guess && keys[k] > *below ? keys[k] : *below;
-        *above = keys[k] >= guess && keys[k] < *above ? keys[k] : *above;
-    }
-#if !IS_ALONE
-    const u32 item = (u32)get_local_id(0), step = j->columns_are_inner ? j->span : 1;
-    t->shared->below[item] = *below;
-    t->shared->above[item] = *above;
+INLINE void show_batch(const key *keys, int batch, local team_memory *shared) {
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (u32 k = 1; t->own.member == 0 && t->own.has_column && k < j->team; k++) {
-        const key lower = t->shared->below[item + k * step],
-                  upper = t->shared->above[item + k * step];
-        *below = lower > *below ? lower : *below;
-        *above = upper < *above ? upper : *above;
-    }
-#endif
+    UNROLL_ON_GPU
+    for (int k = 0; k < SHOWN_KEYS; k++)
+        shared->shown[k][get_local_id(0)] = keys[place_in_batch(batch, k)];
+    barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-/* The key of a rank, and that of the next. If no guess parts them, they are equal. */
-INLINE void find_rank(const select_job *j, team *t, const key *keys, u32 rank, bool has_keys,
-                      key *lower, key *upper) {
-    key known = 0;
-    bool is_parted = !has_keys;
-    NO_UNROLL
-    for (int bit = KEY_BITS - 1; bit >= KEY_BITS - 8 * ELEMENT_BYTES; bit--) {
-        const key guess = known | (key)1 << bit;
-        u32 below = 0;
-        if (!is_parted) EACH_KEY(t, k) below += keys[k] < guess;
-        bool is_busy = !is_parted;
-        below = team_sum(t, below, &is_busy);
-        if (!is_busy) break;
-        known = !is_parted && below <= rank + 1 ? guess : known;
-        is_parted |= below == rank + 1;
+INLINE u32 item_of(const select_job *j, seat own, u32 member) {
+    return j->columns_are_inner ? member * j->span + own.abreast : own.abreast * j->team + member;
+}
+
+/* Orders each place with that of its number ^ `flipped`. */
+INLINE void order_own(key *keys, int flipped) {
+    UNROLL_ON_GPU
+    for (int k = 0; k < HELD_KEYS; k++) {
+        const key a = keys[k], b = keys[k ^ flipped];
+        if (k < (k ^ flipped)) keys[k] = a < b ? a : b, keys[k ^ flipped] = a < b ? b : a;
     }
-    find_neighbours(j, t, keys, known, lower, upper);
-    if (!is_parted) *lower = *upper = known;
+}
+
+/* The last steps of a merge, from places that are so far apart. */
+INLINE void order_nearer(key *keys, int furthest) {
+    UNROLL_ON_GPU
+    for (int distance = HELD_KEYS / 2; distance > 0; distance /= 2)
+        if (distance <= furthest) order_own(keys, distance);
+}
+
+/* Orders a member's keys with those of another. */
+INLINE void order_with(const select_job *j, seat own, u32 partner, bool is_mirrored, key *keys,
+                       local team_memory *shared) {
+    const bool has_partner = own.has_column && partner < j->team;
+    const u32 item = has_partner ? item_of(j, own, partner) : (u32)get_local_id(0);
+    const int turn = is_mirrored && has_partner ? HALF_BATCH : 0;
+    UNROLL_ON_GPU
+    for (int batch = 0; batch < BATCHES; batch++) {
+        show_batch(keys, batch, shared);
+        UNROLL_ON_GPU
+        for (int k = 0; k < SHOWN_KEYS; k++) {
+            const key mine = keys[place_in_batch(batch, k)], other = shared->shown[k ^ turn][item];
+            keys[place_in_batch(batch, k)] =
+                (other < mine) == (own.member < partner) ? other : mine;
+        }
+    }
+}
+
+INLINE void sort_keys(const select_job *j, seat own, key *keys, local team_memory *shared) {
+    UNROLL_ON_GPU
+    for (int run = 1; run < HELD_KEYS; run *= 2) {
+        if (run >= j->rows.items) continue;
+        order_own(keys, 2 * run - 1);
+        order_nearer(keys, run / 2);
+    }
+    for (u32 run = 1; run < j->team; run *= 2) {
+        for (u32 distance = run; distance > 0; distance /= 2)
+            order_with(j, own, own.member ^ (distance == run ? 2 * run - 1 : distance),
+                       distance == run, keys, shared);
+        order_nearer(keys, HELD_KEYS / 2);
+    }
 }
 
 /* NaNs are counted above the numbers, in one sum. */
 enum { NAN_UNIT = 1 << 16 };
 
-/* Absent keys are the last, which is below no guess. */
-INLINE u32 load_keys(const select_job *j, const team *t, key *keys) {
+/* Absent elements and NaNs get the last key. */
+INLINE u32 load_keys(const select_job *j, seat own, key *keys) {
     u32 present = 0, counted = 0;
-    EACH_KEY(t, k) {
-        const u32 row = t->own.member + k * j->team;
-        const bool is_inside = t->own.has_column && row < j->rows.items;
-        const places here = row_of(j, t->own.start, row);
-        keys[k] = is_inside ? load_raw(j, here) : 0;
-        present |= (u32)(is_inside && is_kept(j, here)) << k;
+    UNROLL_ON_GPU
+    for (int k = 0; k < HELD_KEYS; k++) {
+        const u32 row = own.member + k * j->team;
+        keys[k] = 0;
+        if (!own.has_column || row >= j->rows.items) continue;
+        const places here = row_of(j, own.start, row);
+        keys[k] = load_raw(j, here);
+        present |= (u32)is_kept(j, here) << k;
     }
-    EACH_KEY(t, k) {
-        const key own = key_of(j, keys[k]);
-        const bool is_present = present >> k & 1, is_nan = is_nan_key(j, own);
+    UNROLL_ON_GPU
+    for (int k = 0; k < HELD_KEYS; k++) {
+        const key next = key_of(j, keys[k]);
+        const bool is_present = present >> k & 1, is_nan = is_nan_key(j, next);
         counted += is_present ? is_nan ? NAN_UNIT : 1 : 0;
-        keys[k] = is_present && !is_nan ? own : LAST_KEY;
+        keys[k] = is_present && !is_nan ? next : LAST_KEY;
     }
     return counted;
 }
 
+/* Sets a target, if the batch that is shown has the key of its rank. */
+INLINE void take_if_shown(const select_job *j, seat own, u32 rank, int batch,
+                          local const team_memory *shared, GLOBAL target *found) {
+    const u32 place = rank % HELD_KEYS, is_mirrored = place >= HELD_KEYS / 2;
+    const u32 from_end = is_mirrored ? HELD_KEYS - 1 - place : place;
+    if (from_end / HALF_BATCH != batch) return;
+    const u32 k = from_end % HALF_BATCH + is_mirrored * HALF_BATCH;
+    found->key = widened_key(shared->shown[k][item_of(j, own, rank / HELD_KEYS)]);
+}
+
 INLINE void select_in_teams(const select_job *j, places tile, GLOBAL const fraction *fractions,
                             GLOBAL i64 *searches, local team_memory *shared) {
-    team t = {take_seat(j, tile, (u32)get_group_id(0) * j->span), shared, 0,
-              (j->rows.items + j->team - 1) / j->team};
-#if !IS_ALONE
-    shared->sums[0][get_local_id(0)] = 0;
-    if (get_local_id(0) == 0) shared->is_busy[0] = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-#endif
+    const seat own = take_seat(j, tile, (u32)get_group_id(0) * j->span);
     key keys[HELD_KEYS];
-    bool unused = false;
-    const u32 counted = team_sum(&t, load_keys(j, &t, keys), &unused), size = counted % NAN_UNIT;
+    shared->counted[get_local_id(0)] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    atomic_add(&shared->counted[own.abreast], load_keys(j, own, keys));
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const u32 counted = shared->counted[own.abreast], size = counted % NAN_UNIT;
+    sort_keys(j, own, keys, shared);
 
+    /* The members take the q in turn. */
     const i64 count = j->wanted.count;
-    const bool writes = t.own.has_column && t.own.member == 0;
-    GLOBAL i64 *search = searches + t.own.column * search_words(count);
-    if (writes) search[SEARCH_SIZE] = size, search[SEARCH_NANS] = counted / NAN_UNIT;
-    for (i64 k = 0; k < count; k++) {
-        const u32 rank = (u32)position_of(fractions[k], j->wanted.method, size).rank;
-        key lower = 0, upper = 0;
-        find_rank(j, &t, keys, rank, size > 0, &lower, &upper);
-        if (writes) TARGETS_OF(search)[k].key = widened_key(lower);
-        if (writes) TARGETS_OF(search)[count + k].key = widened_key(upper);
+    GLOBAL i64 *search = searches + own.column * search_words(count);
+    if (own.has_column && own.member == 0)
+        search[SEARCH_SIZE] = size, search[SEARCH_NANS] = counted / NAN_UNIT;
+    for (i64 first = 0; first < count; first += j->team) {
+        const i64 k = first + own.member;
+        const bool has_q = own.has_column && k < count;
+        const position at =
+            has_q ? position_of(fractions[k], j->wanted.method, size) : position_at(0, false);
+        const u32 lower = (u32)at.rank, upper = (u32)upper_rank(at);
+        UNROLL_ON_GPU
+        for (int batch = 0; batch < BATCHES; batch++) {
+            show_batch(keys, batch, shared);
+            if (has_q) take_if_shown(j, own, lower, batch, shared, TARGETS_OF(search) + k);
+            if (has_q) take_if_shown(j, own, upper, batch, shared, TARGETS_OF(search) + count + k);
+        }
     }
 }
 
