@@ -72,7 +72,7 @@ INLINE i64 bin_of(u64 key, GLOBAL const target *targets, i64 count, key_digit di
 }
 
 /* A GPU asks for so many bins at once, rather than wait for each. */
-enum { BINS_AT_ONCE = 32 };
+enum { BINS_AT_ONCE = 16 };
 
 /* Goes through the bins for as long as their sum stays within `most`. Returns that sum. */
 INLINE i64 sum_within(GLOBAL const i64 *window, i64 bins, i64 most, i64 *passed) {
@@ -89,33 +89,40 @@ INLINE i64 sum_within(GLOBAL const i64 *window, i64 bins, i64 most, i64 *passed)
     return within;
 }
 
-/* Takes the counts of a reading into target `k` of a search. False if they hold no key of its rank,
- * as when the data has changed since the reading before. */
-INLINE bool narrow_search(GLOBAL i64 *search, i64 k, GLOBAL const i64 *counts,
-                          const ranking *wanted, GLOBAL const fraction *fractions,
-                          key_digit digit) {
-    GLOBAL target *targets = TARGETS_OF(search);
-    const i64 bins = (i64)1 << digit.bits, count = wanted->count;
-    GLOBAL const i64 *window = counts + FIRST_BIN;
-    target aim = {0, 0};
-    i64 size = 0, found = 0;
-    if (digit.known_bits) {
-        aim = targets[k];
-        size = search[SEARCH_SIZE];
-        const i64 own = window_of(targets, count, known_part(aim.key, digit), digit);
-        window += greater(own, 0) << digit.bits;
-    } else {
-        size = sum_within(window, bins, GREATEST_OF(i64), &found);
-        const position at = position_of(fractions[k < count ? k : k - count], wanted->method, size);
-        aim.rank = k < count ? at.rank : upper_rank(at);
-        if (k == 0) search[SEARCH_SIZE] = size, search[SEARCH_NANS] = counts[COUNT_OF_NANS];
-    }
+/* ---- Narrowing takes the counts of a reading into each target `k` of a search. ---- */
 
-    const i64 before = sum_within(window, bins, aim.rank, &found);
-    targets[k].key = aim.key | (u64)lesser(found, bins - 1) << (64 - digit.known_bits - digit.bits);
-    targets[k].rank = aim.rank - before;
-    return found < bins || size == 0;
+INLINE GLOBAL const i64 *bins_of_target(GLOBAL const i64 *search, i64 k, GLOBAL const i64 *counts,
+                                        i64 count, key_digit digit) {
+    if (!digit.known_bits) return counts + FIRST_BIN;
+    GLOBAL const target *targets = TARGETS_OF(search);
+    const i64 window = window_of(targets, count, known_part(targets[k].key, digit), digit);
+    return counts + FIRST_BIN + (greater(window, 0) << digit.bits);
 }
+
+/* The target so far. After the first reading it follows from the `size`, which is the sum of the
+ * bins. */
+INLINE target aim_of(GLOBAL i64 *search, i64 k, GLOBAL const i64 *counts, i64 size,
+                     const ranking *wanted, GLOBAL const fraction *fractions, key_digit digit) {
+    if (digit.known_bits) return TARGETS_OF(search)[k];
+    if (k == 0) search[SEARCH_SIZE] = size, search[SEARCH_NANS] = counts[COUNT_OF_NANS];
+    const i64 count = wanted->count;
+    const position at = position_of(fractions[k < count ? k : k - count], wanted->method, size);
+    const target aim = {0, k < count ? at.rank : upper_rank(at)};
+    return aim;
+}
+
+/* Finds the aim's rank among so many `bins` from the `first` on. False if they have too few keys.
+ */
+INLINE bool take_digit(GLOBAL target *own, target aim, GLOBAL const i64 *window, i64 first,
+                       i64 bins, key_digit digit) {
+    i64 passed = 0;
+    own->rank = aim.rank - sum_within(window + first, bins, aim.rank, &passed);
+    const u64 found = (u64)(first + lesser(passed, bins - 1));
+    own->key = aim.key | found << (64 - digit.known_bits - digit.bits);
+    return passed < bins;
+}
+
+/* ---- A search that has ended ---- */
 
 /* Whether a NaN is the slice's result for every q. */
 INLINE bool is_spoiled(GLOBAL const i64 *search, const ranking *wanted) {

@@ -6,7 +6,9 @@
 #include "kernels/select/gpu/teams.h"
 #elif STAGE == SELECT_COUNT
 #include "kernels/select/gpu/count.h"
-#elif STAGE == SELECT_FINISH
+#elif STAGE == SELECT_NARROW
+#include "kernels/select/gpu/narrow.h"
+#else
 #include "kernels/select/finish.h"
 #endif
 
@@ -22,12 +24,6 @@ NAME(GLOBAL const u8 *x, GLOBAL const u8 *labels, GLOBAL const u8 *mask,
     const places tile = {{x + j.offsets_bytes[READ_X], labels + j.offsets_bytes[READ_LABELS],
                           mask + j.offsets_bytes[READ_MASK],
                           second_mask + j.offsets_bytes[READ_SECOND_MASK]}};
-#else
-    /* A work-item has a target, or a result. Neighbouring ones have neighbouring slices. */
-    const u32 slices = (u32)(j.columns.items * j.groups), item = (u32)get_global_id(0);
-    const u32 slice = item % slices, k = item / slices;
-    const ranking wanted = j.wanted;
-    GLOBAL i64 *search = searches + slice * search_words(wanted.count);
 #endif
 
 #if STAGE == SELECT_TEAMS
@@ -38,12 +34,17 @@ NAME(GLOBAL const u8 *x, GLOBAL const u8 *labels, GLOBAL const u8 *mask,
     count_keys(&j, tile, searches, counts, shared);
 #elif STAGE == SELECT_NARROW
     GLOBAL i64 *next_counts = (GLOBAL i64 *)(state + j.next_counts_offset_bytes);
-    for (i64 word = item; word < j.next_words; word += (i64)get_num_groups(0) * GROUP)
+    for (i64 word = (i64)get_global_id(0); word < j.next_words;
+         word += (i64)get_num_groups(0) * GROUP)
         next_counts[word] = 0;
-    if (j.digit.bits && k < 2 * wanted.count)
-        narrow_search(search, k, counts + slice * count_words(wanted.count, j.digit), &wanted,
-                      fractions, j.digit);
+    SHARED i64 shared[GROUP];
+    narrow_in_teams(&j, fractions, searches, counts, shared);
 #else
+    /* A work-item has a result. Neighbouring ones have neighbouring slices. */
+    const u32 slices = (u32)(j.columns.items * j.groups), item = (u32)get_global_id(0);
+    const u32 slice = item % slices, k = item / slices;
+    const ranking wanted = j.wanted;
+    GLOBAL const i64 *search = searches + slice * search_words(wanted.count);
     if (k >= wanted.count) return;
     const u32 column = slice / (u32)j.groups, group = slice % (u32)j.groups;
     const fraction q = fractions[k];

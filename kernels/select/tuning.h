@@ -16,6 +16,7 @@
 #define SELECT_TILE_BYTES (64 << 10)
 #define SELECT_LARGEST_TILE_BYTES (1 << 20)
 
+/* How far ahead elements are fetched, since memory would idle while a tile is selected from. */
 #define SELECT_PREFETCH_BYTES 4096
 
 /* Neighbouring columns are read in runs of at least so many bytes, where a tile has room. */
@@ -44,14 +45,22 @@
 #define HELD_KEYS 32
 #define SHOWN_KEYS 8
 
+/* H200: for a median of 8000 float32, sorting takes twice as long as counting. */
+#define SORTED_ROWS_PER_Q 4096
+
 /* The counts of a work-group, in local memory. */
 #define LOCAL_COUNTS 8208
+
+/* A reading finds 8 bits of a key, or so many where long slices repay the bins and those fit.
+ * H200: 0.29 ms for 12 million float64, against 0.35. */
+#define LONG_DIGIT_BITS 11
+#define LONG_DIGIT_ROWS (1 << 17)
 
 /* The elements that a work-item loads before it counts them, and the least that it is to count. */
 #define LOADS_AHEAD 8
 #define LEAST_COUNTED 32
 
-/* The work-groups of a reading. */
-#define READING_GROUPS_PER_UNIT 12
+/* The work-groups of a reading. On an H200, 4 and 12 are within a sixth of each other. */
+#define READING_GROUPS_PER_UNIT 6
 
 #endif

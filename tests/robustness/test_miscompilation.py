@@ -93,7 +93,7 @@ def median_of_all(device):
 
 FAULTS = {
     "teams": (median_of_rows, "select", "shown[k ^ turn]", "shown[k]"),
-    "search": (median_of_all, "select", "aim.rank - before", "aim.rank"),
+    "search": (median_of_all, "select", "aim.rank -= sums[item + other];", ""),
     "bins": (in_bins, "grouped_bins", "key >= key_in_bins(", "key > key_in_bins("),
     "groups": (by_groups, "grouped", "if (!is_skipped && fields & FIELDS_OF_SUMS)", "if (0)"),
     "few cells": (into_few_cells, "grouped", "j.span + id, GROUP", "j.span + id + 1, GROUP"),

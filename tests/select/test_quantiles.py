@@ -238,7 +238,7 @@ def test_every_layout(engine, layout, tile_items, pretend):
     assert a.tobytes() == before
 
 
-@pytest.mark.parametrize("shape", [(20_000,), (9000, 5), (3, 9000)])
+@pytest.mark.parametrize("shape", [(140_000,), (9000, 5), (3, 9000)])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_long_slices(engine, dtype, shape):
     a, axis = elements(dtype, shape, nans=1e-4), int(np.argmax(shape))

@@ -36,7 +36,7 @@ static void describe_programs(const clr_selection *s, const dev_limits *limits,
     for (int stage = 0; stage < SELECT_STAGES; stage++) {
         dev_program *program = &plan->programs[stage];
         const i64 local_bytes =
-            stage == SELECT_TEAMS ? 4 + SHOWN_KEYS * KEY_BYTES_OF(s->wanted.type) : 0;
+            stage == SELECT_TEAMS ? 4 + SHOWN_KEYS * KEY_BYTES_OF(s->wanted.type) : 8;
         clr_describe_program(program, clr_source_select, names[stage],
                              clr_fit_group(limits, local_bytes));
         clr_define_word(program, "NAME", names[stage]);
@@ -75,7 +75,15 @@ void clr_plan_selection(const clr_selection *s, const clr_target *target, bool m
 }
 
 bool clr_fits_teams(const clr_selection *s, const clr_select_plan *plan) {
-    return s->rows.items <= (i64)HELD_KEYS * plan->programs[SELECT_TEAMS].group_items;
+    const i64 held = (i64)HELD_KEYS * plan->programs[SELECT_TEAMS].group_items;
+    return s->rows.items <= lesser(held, SORTED_ROWS_PER_Q * s->wanted.count);
+}
+
+int clr_digit_bits(const clr_selection *s, const clr_select_plan *plan) {
+    const i64 abreast = s->columns_are_inner ? s->columns.items : 1;
+    const i64 words = count_words(s->wanted.count, (key_digit){1, LONG_DIGIT_BITS});
+    const bool fits = abreast * s->groups <= plan->local_words / words;
+    return fits && s->rows.items >= LONG_DIGIT_ROWS ? LONG_DIGIT_BITS : 8;
 }
 
 void clr_begin_select_job(const clr_selection *s, const clr_select_plan *plan, select_job *job) {
@@ -169,4 +177,11 @@ i64 clr_shape_reading(const clr_select_plan *plan, const dev_limits *limits, sel
     job->part_rows = (u32)(divide_up(divide_up(rows, parts), step) * step);
     job->parts = (u32)divide_up(rows, job->part_rows);
     return across * job->parts;
+}
+
+i64 clr_shape_narrowing(const clr_select_plan *plan, select_job *job) {
+    const i64 group_items = plan->programs[SELECT_NARROW].group_items;
+    job->team = (u32)lesser(divide_up((i64)1 << job->digit.bits, BINS_AT_ONCE), group_items);
+    const i64 targets = job->columns.items * job->groups * 2 * job->wanted.count;
+    return divide_up(greater(targets * job->team, job->next_words / BINS_AT_ONCE), group_items);
 }

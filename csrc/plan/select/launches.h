@@ -24,6 +24,9 @@ void clr_plan_selection(const clr_selection *s, const clr_target *target, bool m
 /* Whether teams take the slices, now that the size of their work-groups is known. */
 bool clr_fits_teams(const clr_selection *s, const clr_select_plan *plan);
 
+/* The most that a reading is to find. */
+int clr_digit_bits(const clr_selection *s, const clr_select_plan *plan);
+
 /* What all launches share. */
 void clr_begin_select_job(const clr_selection *s, const clr_select_plan *plan, select_job *job);
 
@@ -35,5 +38,6 @@ void clr_place_select_tile(const clr_selection *s, const clr_select_plan *plan,
 /* Each completes the job for a launch on its tile, and returns the number of work-groups. */
 i64 clr_shape_teams(const clr_select_plan *plan, select_job *job);
 i64 clr_shape_reading(const clr_select_plan *plan, const dev_limits *limits, select_job *job);
+i64 clr_shape_narrowing(const clr_select_plan *plan, select_job *job);
 
 #endif

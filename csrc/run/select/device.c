@@ -6,12 +6,6 @@
 
 #include "run/trials/trial.h"
 
-/* One work-item goes through a digit's bins, so a longer one would hold up the next reading. */
-enum { DEVICE_DIGIT_BITS = 8 };
-
-/* The counts that a work-item of narrowing clears. */
-enum { CLEARED_WORDS = 16 };
-
 static clr_status find_kernel(clr_device_selection *d, int stage) {
     return clr_find_kernel(d->runner, &d->plan.programs[stage], &clr_select_cases, d,
                            &d->kernels[stage]);
@@ -35,10 +29,6 @@ static clr_status queue(clr_device_selection *d, int stage, i64 groups) {
     return CLR_QUEUE_LAUNCH(d->runner, d->kernels[stage], groups, memories, &d->job);
 }
 
-static clr_status queue_for_items(clr_device_selection *d, int stage, i64 items) {
-    return queue(d, stage, divide_up(items, d->plan.programs[stage].group_items));
-}
-
 static void plan_rounds(clr_device_selection *d) {
     const clr_selection *s = d->selection;
     const i64 rows = greater(s->rows.items, 1), count = s->wanted.count;
@@ -54,7 +44,7 @@ static void plan_rounds(clr_device_selection *d) {
             (clr_rounds){d->reading->digit.bits, greater(budget / column_bytes, 1), s->groups};
     } else {
         *rounds = clr_plan_rounds(&s->wanted, s->columns.items, s->groups, rows / s->groups,
-                                  DEVICE_DIGIT_BITS, budget);
+                                  clr_digit_bits(s, &d->plan), budget);
     }
     /* A tile of whole columns serves all readings, but neighbouring ones are read in runs. */
     const i64 abreast = s->columns_are_inner && !d->plan.by_teams ? lesser(64, tile_items) : 1;
@@ -134,10 +124,8 @@ static i64 slices_of_round(const clr_device_selection *d) {
 /* Narrows the searches by the job's digit, if it has bits, and gets the counts ready for `next`. */
 static clr_status queue_narrowing(clr_device_selection *d, key_digit next) {
     select_job *job = &d->job;
-    const i64 slices = slices_of_round(d), count = job->wanted.count;
-    job->next_words = next.bits ? slices * count_words(count, next) : 0;
-    CLR_TRY(queue_for_items(d, SELECT_NARROW,
-                            greater(2 * count * slices, job->next_words / CLEARED_WORDS)));
+    job->next_words = next.bits ? slices_of_round(d) * count_words(job->wanted.count, next) : 0;
+    CLR_TRY(queue(d, SELECT_NARROW, clr_shape_narrowing(&d->plan, job)));
     const i64 cleared = job->next_counts_offset_bytes;
     job->next_counts_offset_bytes = job->counts_offset_bytes;
     job->counts_offset_bytes = cleared;
@@ -196,7 +184,8 @@ static clr_status run_round(clr_device_selection *d, clr_range groups) {
     }
     job->results_offset_bytes = clr_result_offset(s, d->first_column, groups.first);
     if (!s->results.buffer) job->results_offset_bytes -= s->results.offset_bytes;
-    return queue_for_items(d, SELECT_FINISH, slices_of_round(d) * s->wanted.count);
+    const int group_items = d->plan.programs[SELECT_FINISH].group_items;
+    return queue(d, SELECT_FINISH, divide_up(slices_of_round(d) * s->wanted.count, group_items));
 }
 
 clr_status clr_run_device_selection(void *selection) {

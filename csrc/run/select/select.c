@@ -41,14 +41,22 @@ clr_status clr_select(const clr_request *request, const clr_result_form *form,
 
 clr_status clr_narrow(const clr_reading *reading, const ranking *wanted, const fraction *fractions,
                       clr_error *error) {
+    const key_digit digit = reading->digit;
+    const i64 bins = (i64)1 << digit.bits;
     for (i64 slice = 0; slice < reading->slices; slice++) {
-        i64 *search = reading->searches + slice * reading->search_words;
+        i64 *search = reading->searches + slice * reading->search_words, unused = 0;
         const i64 *counts = reading->counts + slice * reading->count_words;
-        for (i64 k = 0; k < 2 * wanted->count; k++)
-            if (!narrow_search(search, k, counts, wanted, fractions, reading->digit))
+        const i64 size = digit.known_bits
+                             ? search[SEARCH_SIZE]
+                             : sum_within(counts + FIRST_BIN, bins, INT64_MAX, &unused);
+        for (i64 k = 0; k < 2 * wanted->count; k++) {
+            const i64 *window = bins_of_target(search, k, counts, wanted->count, digit);
+            const target aim = aim_of(search, k, counts, size, wanted, fractions, digit);
+            if (!take_digit(TARGETS_OF(search) + k, aim, window, 0, bins, digit) && size > 0)
                 return clr_fail(error, CLR_BAD_VALUE,
                                 "the data has changed between two of the readings that a quantile "
                                 "takes; store it first");
+        }
     }
     return CLR_OK;
 }

@@ -46,7 +46,7 @@ typedef struct {
     i64 results_offset_bytes, q_step_bytes, group_step_bytes, column_step_bytes;
     u64 note_tag;
 
-    /* A work-group has `span` columns, and a team of work-items for each. */
+    /* A work-group has `span` columns, and a team of work-items for each, or for each target. */
     u32 span, team;
     u32 parts, part_rows; /* of a reading */
     u32 counts_locally, unused;
