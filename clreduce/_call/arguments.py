@@ -15,7 +15,7 @@ from clreduce._call.statistics import Statistic
 from clreduce._containers import Contents, times, unpack
 from clreduce._containers.kinds import is_pyopencl
 from clreduce._devices import Device, device_text
-from clreduce._devices.views import View, kind_of
+from clreduce._devices.views import View, kind_of, on_host
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -146,3 +146,11 @@ def exact_ddof(ddof: Any) -> float:
     if ddof != ddof or abs(ddof) > sys.float_info.max or float(ddof) != ddof:
         raise ValueError(f"ddof must be a finite number that a float holds exactly, not {ddof!r}")
     return float(ddof)
+
+
+def without_gaps(values: Any, argument: str) -> NDArray[Any]:
+    """The elements of a small argument in host memory, none of which may be masked or null."""
+    contents = unpack(values, argument)
+    if contents.mask is not None and on_host(contents.mask).any():
+        raise ValueError(f"{argument} has missing values")
+    return on_host(contents.elements)

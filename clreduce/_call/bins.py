@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from clreduce import _core
-from clreduce._call import dtypes
-from clreduce._containers import unpack
+from clreduce._call import arguments, dtypes
 from clreduce._containers.caller import warn
 from clreduce._containers.integers import is_long
-from clreduce._devices.views import kind_of, on_host
+from clreduce._devices.views import kind_of
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -32,7 +31,8 @@ def checked_bins(bins: Any) -> Any:
             f"bins={bins!r} is not offered; pass a number, or the edges from "
             f"np.histogram_bin_edges(a, {bins!r})"
         )
-    return on_host(unpack(bins, "bins").elements) if getattr(bins, "shape", None) else bins
+    is_array = getattr(bins, "shape", None) or hasattr(bins, "null_count")
+    return arguments.without_gaps(bins, "bins") if is_array else bins
 
 
 def is_count(bins: Any) -> bool:

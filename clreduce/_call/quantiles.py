@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from clreduce import _core
-from clreduce._containers import unpack
+from clreduce._call import arguments
 from clreduce._containers.times import is_time
-from clreduce._devices.views import kind_of, on_host
+from clreduce._devices.views import kind_of
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -74,10 +74,7 @@ def quantiles_of(q: Any, method: Any, whole: int = 1) -> Quantiles:
 def _as_array(q: Any) -> NDArray[Any]:
     if isinstance(q, Fraction | list | tuple) or q is None:
         return np.asarray(q)
-    contents = unpack(q, "q")
-    if contents.mask is not None and on_host(contents.mask).any():
-        raise ValueError("q has missing values")
-    return on_host(contents.elements)
+    return arguments.without_gaps(q, "q")
 
 
 def _fractions_of(values: tuple[Any, ...], whole: int) -> NDArray[np.int64]:

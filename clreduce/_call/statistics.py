@@ -65,7 +65,8 @@ class Statistic:
         self.ufunc = _UFUNCS[self.name][skips_nan] if self.name in _UFUNCS else None
         self.empty_warning = ALL_NAN if self.ufunc and skips_nan else None
         if self.is_quantile:
-            self.scalar_has_axis = self.needs_float_out = False
+            self.scalar_has_axis = False
+            self.needs_float_out = is_float and "median" not in self.called
             self.empty_warning = ALL_NAN if skips_nan else "Mean of empty slice"
         if unweighted == "mean":
             self.empty_warning = "Mean of empty slice"

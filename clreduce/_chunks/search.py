@@ -117,7 +117,7 @@ class Search:
         numbers, nans = words[:, 0], words[:, 1]
         hidden = numbers + nans == 0 if counts.masked else None
         is_empty = numbers == 0 if request.statistic.skips_nan else numbers + nans == 0
-        notes = _core.EMPTY * any_visible(is_empty, hidden)
+        notes = _core.EMPTY * (results.size > 0 and any_visible(is_empty, hidden))
         return Outcome([shaped(results)], None if hidden is None else shaped(hidden), notes)
 
     def _words_for(self, request: Request, bins: NDArray[np.int64]) -> NDArray[np.int64]:

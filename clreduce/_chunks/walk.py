@@ -140,6 +140,8 @@ class Walk:
             self._labels = labels._replace(values=StoredLabels(labels.values.source, in_place))
         elif labels:
             self._labels = labels.on_host()
+        # Whether each block has an array of them, beside its elements in one piece
+        self.has_plain_labels = bool(labels and not labels.are_offsets and not in_place)
         self._item_bytes = sum(dtype.itemsize for dtype in request.operand_dtypes)
         self._pieces = observe.Pieces(math.prod(shape) * self._item_bytes)
         self.passes = 1  # how often the next blocks are read, for the progress that they make

@@ -56,6 +56,7 @@ def _select(
     device: Any,
 ) -> Any:
     statistic = _statistic(called, quantiles.picks)
+    axis = tuple(axis) if isinstance(axis, list) else axis  # NumPy takes one only here.
     if quantiles.dtype is None or (type(a) is np.ndarray and a.dtype.kind in "fiu" and out is None):
         options: Any = {"quantiles": quantiles.option}
         if quantiles.dtype is not None and not quantiles.picks:
@@ -73,7 +74,7 @@ def _select(
     if by is None and not has_mask(x) and request.slice_items(x.shape) == 0:
         if called in ("quantile", "percentile"):
             raise IndexError(f"{called} of an empty slice has no element to take")
-        request = request._replace(statistic=request.statistic.skipping_nan(False))
+        request = request._replace(statistic=STATISTICS["quantile"])  # NumPy takes the mean.
     return run(request.with_quantiles(quantiles), inputs, out)
 
 

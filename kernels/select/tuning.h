@@ -2,13 +2,14 @@
 #ifndef CLR_KERNELS_SELECT_TUNING_H
 #define CLR_KERNELS_SELECT_TUNING_H
 
-/* ---- Memory. With a piece's 32 MiB of results, these come to less than 256 MiB. ---- */
+/* ---- Memory. With a piece's 32 MiB of results, those in use at a time are below 256 MiB. ---- */
 
 #define SELECT_WORKERS_BYTES (32 << 20) /* the tiles of all threads */
 #define SELECT_SIZES_BYTES (16 << 20)   /* the sizes of groups */
 #define SELECT_SORTED_BYTES (80 << 20)  /* keys in the order of their groups */
-#define SELECT_KEPT_BYTES (48 << 20)    /* what lies in brackets; twice that without labels */
-#define SELECT_COUNTS_BYTES (32 << 20)  /* searches and their counts */
+#define SELECT_KEPT_BYTES                                                                          \
+    (80 << 20) /* what lies in brackets, which without labels also has the room of those two */
+#define SELECT_COUNTS_BYTES (32 << 20) /* searches and their counts */
 
 /* ---- The host ---- */
 

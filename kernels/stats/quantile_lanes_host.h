@@ -19,9 +19,9 @@ typedef struct {
     reals high, low, whole;
 } ways;
 
-/* Halving a sum of doubles is exact unless the sum was, so the middle is rounded once. A double has
- * more than twice the digits of a float32, so a sum of two of those may be rounded to both in turn.
- */
+/* The middle is rounded once: halving rounds only a subnormal result, and so small a sum is exact.
+ * A double has more than twice the digits of a float32, so a sum of two of those may be rounded to
+ * both in turn. */
 INLINE reals middle_of(reals a, reals b, longs *is_proven) {
     const reals middle = (a + b) * 0.5;
     *is_proven = size_of(middle) < UNBOUNDED;

@@ -162,6 +162,18 @@ def test_an_integer_cannot_stand_for_an_empty_slice(keywords):
     assert (out == 7).all()
 
 
+def test_rarer_arguments():
+    a, out = np.arange(6.0).reshape(2, 3), np.full(3, 7)
+    assert_same(clreduce.median(a, [0, 1]), np.float64(2.5))
+    with pytest.raises(TypeError, match="out of quantile needs a float"):
+        clreduce.quantile(a, 0.3, 0, out)
+    assert clreduce.median(a, 0, out).tolist() == np.median(a, 0, out.copy()).tolist()
+    with pytest.warns(RuntimeWarning, match="Mean of empty slice"):
+        assert np.isnan(clreduce.nanquantile(np.zeros(0, int), 0.5, method="lower"))
+    with pytest.raises(ValueError, match="bins has missing values"):
+        clreduce.histogram(a, np.ma.masked_equal([0, 1, 6], 1))
+
+
 def test_numpys_functions_take_device_arrays():
     a = values("f4", (4, 5))
     resident = clreduce.to_device(a)

@@ -183,7 +183,7 @@ def test_the_greatest_integer_is_no_mark(host, dtype):
     for by in (None, np.arange(90) % 4):
         run = check(host, a, SEVERAL, 0, where=where, by=by, method="higher")
         assert run.kernel == "host_select_counts"
-        check(host, a, SEVERAL, 0, by=by, method="higher")
+        assert check(host, a, SEVERAL, 0, by=by, method="higher").kernel == "host_select"
 
 
 def labellings(rows):

@@ -101,6 +101,20 @@ def test_a_long_slice_of_a_file_is_read_twice_and_never_gathered(hdf5, monkeypat
     assert sum(read_items) // a.size == 2 and peak_bytes < a.nbytes / 4
 
 
+@pytest.mark.parametrize("is_skewed", [False, True])
+def test_many_mixed_groups_of_a_file_are_sifted(hdf5, monkeypatch, is_skewed):
+    monkeypatch.setattr(walk, "BLOCK_BYTES", 1 << 14)
+    monkeypatch.setattr(file_quantiles, "GATHERED_BYTES", 1 << 15)
+    monkeypatch.setattr(file_quantiles, "COUNTS_BYTES", 1 << 17)
+    a, where = values("f4", (300, 2, 40), nans=0.02), values("?", (300, 2, 40))
+    labels = np.random.default_rng(0).integers(-1, 900, (300, 40))
+    labels[100:][where[100:, 0] & is_skewed] = 5
+    with clreduce.profile() as runs:
+        result = clreduce.nanquantile(hdf5(a), [0.5, 0.1], (0, 2), by=labels, where=where)
+    assert_same(result, clreduce.nanquantile(a, [0.5, 0.1], (0, 2), by=labels, where=where))
+    assert is_skewed or runs[0].kernel == "host_select"
+
+
 def test_a_file_that_changes_between_readings_is_an_error(hdf5, monkeypatch):
     monkeypatch.setattr(file_quantiles, "GATHERED_BYTES", 100)
     dataset, calls, getitem = hdf5(np.arange(900.0)), [], h5py.Dataset.__getitem__
@@ -132,7 +146,7 @@ def test_columns_in_pieces():
 @pytest.fixture(params=["gathered", "searched"])
 def way(request, monkeypatch):
     if request.param == "searched":
-        monkeypatch.setattr(searches, "SLICE_BYTES", 0)
+        monkeypatch.setattr(searches, "with_whole_slices", lambda request, x: x)
     return request.param
 
 
@@ -189,11 +203,38 @@ def test_a_long_slice_of_a_dask_array_is_never_held(monkeypatch):
     assert len(made) == 2 * 64 and most_alive <= 16
 
 
+def test_a_search_repeats_no_earlier_one(monkeypatch):
+    monkeypatch.setattr(searches, "SLICE_BYTES", 0)
+    a, made = values("f4", (2, 3000)), []
+
+    def clipped(x):
+        keep = True
+        for _ in range(3):
+            distance = abs(x - clreduce.median(x, where=keep))
+            spread = clreduce.median(distance, where=keep)
+            keep = distance <= 5 * spread
+        return spread
+
+    def make(block_id):
+        made.append(block_id)
+        return a[block_id[0]]
+
+    lazy = da.map_blocks(make, chunks=((3000, 3000),), meta=a[0, :0])
+    assert_same(clipped(lazy).compute(), clipped(a))
+    assert len(made) == 2 * 2 * 6  # blocks, readings and medians
+
+
+def test_no_q_of_a_searched_array(monkeypatch):
+    monkeypatch.setattr(searches, "SLICE_BYTES", 0)
+    lazy = clreduce.quantile(da.ones(9000, dtype=int, chunks=3000), [], method="lower")
+    assert_same(lazy.compute(), np.zeros(0, int))
+
+
 def test_searches_under_dasks_query_planning():
     program = """
 import dask.array as da, clreduce
 from clreduce._chunks.dask import searches
-searches.SLICE_BYTES = 0
+searches.with_whole_slices = lambda request, x: x
 print(clreduce.quantile(da.arange(121.0, chunks=20), [0.5, 0.25]).compute())
 """
     environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}

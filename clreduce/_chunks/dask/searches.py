@@ -18,15 +18,18 @@ if TYPE_CHECKING:
     from clreduce._chunks.dask.tasks import Leaf
     from clreduce._devices.layout import Shape
 
-# The most that a gathered slice may take.
-SLICE_BYTES = 1 << 25
+# The most that a gathered slice may take, and all blocks along the reduced axes, which gathering
+# holds at once. Either may take more if a search would too.
+SLICE_BYTES, _GATHERED_BYTES = 1 << 25, 1 << 30
 
-# Gathering holds all blocks along the reduced axes at once. They may take so much, or as much as
-# so many counts, which is about what a search holds.
-_GATHERED_BYTES, _COUNTS_HELD = 1 << 30, 8
+# A search holds the counts of about so many tasks.
+_COUNTS_HELD = 8
 
 # Of a task's counts, unless it has too many slices even for the shortest digits.
 _COUNTS_BYTES = 1 << 22
+
+# The tasks that end a reading. Those of an earlier search are not repeated for a later one.
+_NARROWING = "narrow_search"
 
 # What a block of unknown length is taken to have along a kept axis.
 _UNKNOWN_LENGTH = 1 << 10
@@ -43,18 +46,20 @@ def with_whole_slices(request: Request, x: Any) -> Any:
         return x
     slice_bytes = request.slice_items(x.shape) * x.dtype.itemsize
     columns = _columns_of_block(request, x.chunks)
-    counted = search.counts_bytes(request, columns * (request.groups or 1), search.LEAST_BITS)
-    room = max(_GATHERED_BYTES, _COUNTS_HELD * counted)
-    if slice_bytes > SLICE_BYTES or slice_bytes * columns > room:
+    searched = _COUNTS_HELD * search.counts_bytes(request, request.groups or 1, search.LEAST_BITS)
+    is_long = slice_bytes > max(SLICE_BYTES, min(searched, _GATHERED_BYTES))
+    if (
+        x.size == 0
+        or is_long
+        or (slice_bytes * columns > _GATHERED_BYTES and slice_bytes > searched)
+    ):
         return x
     block = list(map(max, x.chunks))
-    columns = math.prod(block) * x.dtype.itemsize // max(slice_bytes, 1)
+    columns = math.prod(block) * x.dtype.itemsize // slice_bytes
     for axis in reversed(range(x.ndim)):
         if axis not in request.axes:
             block[axis] = min(block[axis], max(columns, 1))
             columns //= max(block[axis], 1)
-    if x.size == 0:  # Dask declines to rechunk it.
-        return x
     return x.rechunk([-1 if axis in request.axes else own for axis, own in enumerate(block)])
 
 
@@ -71,12 +76,10 @@ class SearchGraph(Graph):
         slices = _columns_of_block(job.request, self.arrays[0].chunks) * groups
         digits = search.digits(job.request, slices, _COUNTS_BYTES)
         found = dict.fromkeys(trees, self.add("start", partial(Search, digits), []))
-        sources, copies = Sources(self.arrays), {}
-        for reading in range(len(digits)):
-            if reading:
-                copies = sources.again(
-                    self.add, after=self.add("read", _nothing, [*found.values()])
-                )
+        sources = Sources(self.arrays, kept_name=_NARROWING)
+        for _ in digits:
+            after = self.add("read", _nothing, [*found.values(), *sources.kept])
+            copies = sources.again(self.add, after)
             for at, leaves in trees.items():
                 found[at] = self._reading(found[at], leaves, copies)
         return roots | found
@@ -91,7 +94,7 @@ class SearchGraph(Graph):
                 self.add("count_block", partial(self.job.counts_of, leaf), [before, *keys])
             )
         narrow = partial(self.job.narrow, leaves[0][0].groups)
-        return self.add("narrow", narrow, [before, *self.merged(level)])
+        return self.add(_NARROWING, narrow, [before, *self.merged(level)])
 
 
 def _nothing(*_: Any) -> None:

@@ -28,13 +28,21 @@ class _Task:
 class Sources:
     """The tasks behind some arrays. Data and futures are not among them, and stay as they are."""
 
-    def __init__(self, arrays: list[Any]) -> None:
+    def __init__(self, arrays: list[Any], kept_name: str) -> None:
+        """Nor are the tasks of this name, whose keys become `kept`."""
         graph = {key: task for each in arrays for key, task in each.__dask_graph__().items()}
         due = list(dask.core.flatten([each.__dask_keys__() for each in arrays]))
         needs: dict[Any, set[Any]] = {}
         stays = set()
+        self.kept: list[Any] = []
         while due:
-            if (key := due.pop()) not in needs:
+            if (key := due.pop()) in needs:
+                continue
+            if key_split(key) == kept_name:
+                self.kept.append(key)
+                stays.add(key)
+                needs[key] = set()
+            else:
                 own = {
                     *dask.core.get_dependencies(graph, key),
                     *getattr(graph[key], "dependencies", ()),

@@ -63,7 +63,7 @@ static clr_status select_all(void *argument) {
     for (int k = 0; k < host->threads; k++) CLR_TRY(begin_selector(host, &host->selectors[k]));
     CLR_TRY(
         (clr_has_array(s, CLR_ROW_LABELS) ? clr_select_by_labels : clr_select_in_runs)(host, s));
-    if (!host->has_clash) return CLR_OK;
+    if (!clr_has_clash(host)) return CLR_OK;
     for (int k = 0; k < host->threads; k++) host->selectors[k].answers.met_empty = false;
     return clr_select_by_counts(host, s, columns, groups);
 }

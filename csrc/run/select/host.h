@@ -22,8 +22,13 @@ typedef struct {
     i64 tile_items, largest_tile_items, longest_whole;
     int threads;
     clr_selector *selectors;
-    _Atomic bool has_clash; /* marks have failed, and so everything is to be counted */
+    _Atomic unsigned flags; /* the KEYS_ of all tiles so far */
 } clr_host_selection;
+
+/* Whether marks have failed, so that everything has to be counted. */
+static inline bool clr_has_clash(const clr_host_selection *host) {
+    return host->flags == (KEYS_HAVE_MARKS | KEYS_HAVE_GREATEST);
+}
 
 /* ---- host.c ---- */
 

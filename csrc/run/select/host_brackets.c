@@ -31,14 +31,14 @@ static clr_range rows_of(const clr_selection *s, i64 group) {
 
 /* With that many, sampling costs about as much as selecting from the brackets. */
 static i64 sample_size(const clr_host_selection *host, i64 rows) {
-    const double root = cbrt((double)rows);
-    return lesser((i64)(root * root / 3) + 1, host->largest_tile_items);
+    const double root = cbrt((double)rows * (double)host->selection->wanted.count);
+    return lesser(lesser((i64)(root * root / 3), rows / 8) + 1, host->largest_tile_items);
 }
 
 static i64 room_of_slice(const long_groups *all, i64 rows) {
     const i64 sample = sample_size(all->host, rows);
     const i64 widest = (i64)(BRACKET_DEVIATIONS * sqrt((double)sample)) + 17;
-    return lesser(room_for_bracket(widest, sample, rows) * all->s->wanted.count, 2 * rows);
+    return lesser(room_for_bracket(widest, sample, rows) * all->s->wanted.count, rows + rows / 16);
 }
 
 static i64 bytes_of_slice(const long_groups *all, i64 rows) {
@@ -47,7 +47,9 @@ static i64 bytes_of_slice(const long_groups *all, i64 rows) {
 }
 
 static i64 budget_of(const clr_selection *s) {
-    return clr_select_room(s->are_keys ? SELECT_KEPT_BYTES : 2 * SELECT_KEPT_BYTES);
+    return clr_select_room(s->are_keys
+                               ? SELECT_KEPT_BYTES
+                               : SELECT_KEPT_BYTES + SELECT_SIZES_BYTES + SELECT_SORTED_BYTES);
 }
 
 static clr_status begin_block(const long_groups *all, i64 index, clr_selector *own, block *b,
@@ -90,7 +92,7 @@ static clr_status sift_rows(void *context, i64 share, int worker, clr_error *err
         clr_range_from(b->rows.first + share * b->share_rows, b->share_rows, clr_end_of(b->rows));
     const i64 width = b->columns.count;
     const i64 step = greater(host->tile_items * (width > 1 ? 4 : 1) / (width > 1 ? width : 4), 1);
-    for (i64 row = all.first; row < clr_end_of(all) && !host->has_clash; row += step) {
+    for (i64 row = all.first; row < clr_end_of(all) && !clr_has_clash(host); row += step) {
         const clr_range rows = clr_range_from(row, step, clr_end_of(all));
         unsigned flags = 0;
         CLR_TRY(clr_load_keys(host, s, own, b->columns, rows, s->wanted.skip_nan, &flags, error));
@@ -115,7 +117,7 @@ static clr_status finish_column(void *context, i64 column, int worker, clr_error
     const i64 among_all = b->columns.first + column;
     u8 *result = clr_host_address(clr_result_offset(all->s, among_all, all->groups[b->number]));
     all->missed[b->number * all->s->columns.items + among_all] =
-        all->host->has_clash ||
+        clr_has_clash(all->host) ||
         !all->host->loops->select_in_brackets(&b->slices[column], result,
                                               &all->host->selectors[worker].answers);
     return CLR_OK;
@@ -186,7 +188,8 @@ static clr_status select_in_all(long_groups *all, i64 most_groups) {
     }
     host->runner->report->notes |= 1U << NOTE_SHORT_CUT;
 
-    for (i64 k = 0; k < all->group_count * columns && !host->has_clash; k++)
+    for (int k = 0; k < host->threads; k++) clr_release(&host->selectors[k].own);
+    for (i64 k = 0; k < all->group_count * columns && !clr_has_clash(host); k++)
         if (all->missed[k])
             CLR_TRY(clr_select_by_counts(host, s, (clr_range){k % columns, 1},
                                          (clr_range){all->groups[k / columns], 1}));
@@ -195,13 +198,12 @@ static clr_status select_in_all(long_groups *all, i64 most_groups) {
 
 clr_status clr_select_in_brackets(clr_host_selection *host, const clr_selection *s) {
     const i64 most_groups = lesser(s->rows.items / (host->longest_whole + 1), s->groups);
-    if (most_groups == 0 || host->has_clash) return CLR_OK;
+    if (most_groups == 0 || clr_has_clash(host)) return CLR_OK;
     long_groups all = {host, s, .groups = malloc((size_t)most_groups * sizeof(i64)),
                        .missed = calloc((size_t)most_groups, (size_t)s->columns.items)};
     const clr_status status = all.groups && all.missed ? select_in_all(&all, most_groups)
                                                        : clr_no_memory(host->runner->error);
     free(all.groups);
     free(all.missed);
-    for (int k = 0; k < host->threads; k++) clr_release(&host->selectors[k].own);
     return status;
 }

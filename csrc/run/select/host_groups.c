@@ -196,7 +196,7 @@ static clr_status select_in_cohort(sorting *t) {
     }
     free(t->keys);
     if (!(t->keys = clr_allocate(width * column_bytes))) return clr_no_memory(host->runner->error);
-    for (i64 column = 0; column < s->columns.items && !host->has_clash; column += width) {
+    for (i64 column = 0; column < s->columns.items && !clr_has_clash(host); column += width) {
         t->columns = clr_range_from(column, width, s->columns.items);
         t->has_marks = false;
         rewind_cursors(t);
@@ -212,7 +212,7 @@ static clr_status select_in_cohort(sorting *t) {
 static clr_status select_in_window(sorting *t) {
     const i64 room = clr_select_room(SELECT_SORTED_BYTES) / t->host->key_bytes;
     const i64 end = clr_end_of(t->window);
-    for (i64 group = t->window.first; group < end && !t->host->has_clash;) {
+    for (i64 group = t->window.first; group < end && !clr_has_clash(t->host);) {
         const bool is_large = size_of(t, group) > room;
         t->cohort.first = group;
         for (i64 rows = 0; group < end; group++) {

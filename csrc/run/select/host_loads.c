@@ -103,7 +103,7 @@ clr_status clr_load_keys(clr_host_selection *host, const clr_selection *s, clr_s
     const copy_job copy = copy_of(&s->arrays[CLR_X], s->arrays[CLR_X].dtype.type);
     const void *elements = load(s, CLR_X, columns, rows, &copy, room_for_elements(s, own));
     *flags = make_keys(host, s, own, elements, columns.count * rows.count, skip_nan);
-    if (*flags & KEYS_CLASH) host->has_clash = true;
+    if (*flags & ~host->flags) host->flags |= *flags;
     return CLR_OK;
 }
 

@@ -57,7 +57,8 @@ static clr_status do_share(void *context, i64 share, int worker, clr_error *erro
         clr_range_from(share / t->bands * t->share_columns, t->share_columns, s->columns.items);
     CLR_TRY(clr_grow(&own->labels, (lesser(TILE_GROUPS, s->groups) + 1) * (i64)sizeof(i64), error));
     i64 *edges = own->labels.start;
-    for (i64 group = clr_group_from(s, band * t->band_rows); group < end && !t->host->has_clash;) {
+    for (i64 group = clr_group_from(s, band * t->band_rows);
+         group < end && !clr_has_clash(t->host);) {
         const clr_range groups = {group, list_edges(t, group, end, edges)};
         group += greater(groups.count, 1);
         const i64 width = clr_tile_columns(t->host, s, edges[groups.count] - edges[0]);

@@ -76,7 +76,7 @@ INLINE i64 add_to(_Atomic i64 *count, i64 more) {
     return more ? atomic_fetch_add_explicit(count, more, memory_order_relaxed) : 0;
 }
 
-/* So many other keys of the tile are `before` these. */
+/* `before` counts the keys that partitions have taken out, and that lie below all of these. */
 static void sift_for(bracket *b, key *kept, key *keys, i64 count, i64 before) {
     const key low = (key)b->low, high = (key)b->high;
     i64 below = 0, inside = 0;
@@ -123,8 +123,8 @@ static i64 select_in_bracket(const long_slice *slice, const bracket *b, i64 next
     const i64 first = next;
     while (next < wanted && a->ranks[next] < end) next++;
     key *kept = (key *)slice->kept + b->start;
-    select_ranks(kept, kept + slice->room, b->inside, start, a->ranks + first, a->found + first,
-                 next - first);
+    select_ranks(kept, (key *)slice->kept + slice->room, b->inside, start, a->ranks + first,
+                 a->found + first, next - first);
     for (; next < wanted && a->ranks[next] < end + b->at_high; next++) a->found[next] = b->high;
     return next;
 }

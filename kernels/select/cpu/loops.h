@@ -21,7 +21,7 @@ static inline i64 padded_pitch(i64 rows, i64 key_bytes) {
 
 enum {
     KEYS_HAVE_MARKS = 1,
-    KEYS_CLASH = 2 /* an element's own key is the greatest, and so the marks cannot be told */
+    KEYS_HAVE_GREATEST = 2 /* as an element's own, which could not be told from a mark */
 };
 
 enum { DUE_RESULTS = 64 };

@@ -35,7 +35,7 @@ INLINE unsigned mark_keys(key *restrict keys, const u8 *restrict keeps, i64 coun
         clashes |= is_kept & !is_nan & (own == ABSENT_KEY);
         keys[k] = is_kept ? marked : ABSENT_KEY;
     }
-    return KEYS_HAVE_MARKS | (clashes ? KEYS_CLASH : 0);
+    return KEYS_HAVE_MARKS | (clashes ? KEYS_HAVE_GREATEST : 0);
 }
 
 static unsigned make_keys(void *memory, const void *elements, const u8 *keeps, i64 count, int type,
@@ -61,11 +61,11 @@ static unsigned make_keys(void *memory, const void *elements, const u8 *keeps, i
     }
     if (keeps) return mark_keys(keys, keeps, count, type, skip_nan);
 
-    /* The latest time has to be seen, since it clashes with the marks of other tiles. */
-    const key usual = narrowed_key(greatest_key(type)) - (type == TYPE_TIME);
-    const bool is_usual =
-        ~greatest_lane(~least) >= narrowed_key(least_key(type)) && greatest_lane(greatest) <= usual;
-    return is_usual ? 0 : mark_keys(keys, NULL, count, type, skip_nan);
+    const key last = greatest_lane(greatest);
+    if (~greatest_lane(~least) < narrowed_key(least_key(type)) ||
+        last > narrowed_key(greatest_key(type)))
+        return mark_keys(keys, NULL, count, type, skip_nan);
+    return last == ABSENT_KEY ? KEYS_HAVE_GREATEST : 0;
 }
 
 /* The absent keys among some, or -1 if one spoils them. */
