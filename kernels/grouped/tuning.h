@@ -61,8 +61,8 @@
 /* Split sums take at most so many groups, if each copy of a cell gets so many rows. Their top lies
  * SPLIT_TOP_ROOM bits above the first terms. After a batch with more outliers, the rest of the rows
  * in hand go to the table. Zen 5, float64: they take 0.7 x the table's time for 1000 groups, and
- * 0.5 x for 100,000. */
-#define MOST_SPLIT_GROUPS (1 << 20)
+ * 0.5 x for 100,000. For 2^20 groups of float32, they take 1.2 x or more. */
+#define MOST_SPLIT_GROUPS (1 << 19)
 #define LEAST_SPLIT_ROWS 8
 #define SPLIT_TOP_ROOM 4
 #define MOST_SPLIT_OUTLIERS 3
