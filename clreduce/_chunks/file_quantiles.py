@@ -82,7 +82,7 @@ class _Sifting(_Pass):
 
         def sifted(array: Any) -> NDArray[Any]:
             rows = np.moveaxis(array, request.axes, range(lead, lead + labels.ndim))
-            return rows[(*[slice(None)] * lead, is_ours)]
+            return np.asarray(rows[(*[slice(None)] * lead, is_ours)])
 
         elements = sifted(block.x)
         keeps = np.ones(elements.shape, bool)

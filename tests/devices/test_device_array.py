@@ -222,7 +222,7 @@ def test_a_resident_reduction_copies_no_input(device):
 @pytest.mark.parametrize(
     "use",
     [
-        np.median,
+        np.ptp,
         np.prod,
         np.sort,
         np.sin,

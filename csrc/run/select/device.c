@@ -17,7 +17,7 @@ static clr_status find_kernels(clr_device_selection *d) {
     plan->by_teams = plan->by_teams && clr_fits_teams(d->selection, plan);
     if (!plan->by_teams) CLR_TRY(find_kernel(d, SELECT_COUNT));
     if (!plan->by_teams && !d->reading) CLR_TRY(find_kernel(d, SELECT_NARROW));
-    strcpy(d->runner->report->kernel,
+    stpcpy(d->runner->report->kernel,
            plan->programs[plan->by_teams ? SELECT_TEAMS : SELECT_COUNT].entry);
     d->runner->report->vector_width = 1;
     return d->reading ? CLR_OK : find_kernel(d, SELECT_FINISH);

@@ -100,7 +100,7 @@ clr_status clr_select_on_host(clr_runner *runner, const clr_selection *selection
         return clr_no_memory(runner->error);
     memset(host.selectors, 0, bytes);
     runner->report->threads = 1;
-    strcpy(runner->report->kernel, "host_select");
+    stpcpy(runner->report->kernel, "host_select");
     const clr_status status = clr_run_step(runner, select_all, &host);
     for (clr_selector *own = host.selectors; own < host.selectors + host.threads; own++) {
         runner->report->notes |= (unsigned)own->answers.met_empty << NOTE_EMPTY;

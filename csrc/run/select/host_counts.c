@@ -106,7 +106,7 @@ clr_status clr_count_on_host(clr_host_selection *host, const clr_selection *s, c
                              clr_range groups, const clr_reading *reading, i64 readings) {
     counting c = {
         host, s, reading, columns, groups, rows_of_groups(s, groups), .readings = readings};
-    strcpy(host->runner->report->kernel, "host_select_counts");
+    stpcpy(host->runner->report->kernel, "host_select_counts");
     if (c.rows.count == 0) return CLR_OK;
     c.tile_columns =
         lesser(clr_tile_columns(host, s, lesser(c.rows.count, host->tile_items)), columns.count);
