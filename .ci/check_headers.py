@@ -21,7 +21,7 @@ DEVICE = [
     "-DFEATURES=0",
     "-DROWS=4",
 ]
-DEVICE += ["-DLOAD_ITEMS=1", "-DWIDE_LOAD=ITEM"]
+DEVICE += ["-DLOAD_ITEMS=1", "-DWIDE_LOAD=ITEM", "-DELEMENT_BYTES=4", "-DIS_SIMPLE=0"]
 
 
 def kernel(state, element="F32", lanes=1, traversal=None):
