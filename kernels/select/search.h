@@ -51,8 +51,7 @@ INLINE i64 signed_key(u64 key) { return (i64)(key ^ SIGN_BIT(TYPE_I64)); }
 
 INLINE u64 known_part(u64 key, key_digit digit) { return key & ~(~(u64)0 >> digit.known_bits); }
 
-/* The first target that begins so, or -1. Only the known bits are read, so others may meanwhile be
- * found. */
+/* The first target that begins so, or -1. */
 INLINE i64 window_of(GLOBAL const target *targets, i64 count, u64 known, key_digit digit) {
     for (int side = 0; side < 2; side++) {
         i64 first = side * count;
@@ -100,11 +99,15 @@ INLINE GLOBAL const i64 *bins_of_target(GLOBAL const i64 *search, i64 k, GLOBAL 
 }
 
 /* The target so far. After the first reading it follows from the `size`, which is the sum of the
- * bins. */
-INLINE target aim_of(GLOBAL i64 *search, i64 k, GLOBAL const i64 *counts, i64 size,
-                     const ranking *wanted, GLOBAL const fraction *fractions, key_digit digit) {
+ * bins. Also fills the head of `next`: the search that is being made, which may be the same. */
+INLINE target aim_of(GLOBAL const i64 *search, GLOBAL i64 *next, i64 k, GLOBAL const i64 *counts,
+                     i64 size, const ranking *wanted, GLOBAL const fraction *fractions,
+                     key_digit digit) {
+    if (k == 0) {
+        next[SEARCH_SIZE] = digit.known_bits ? search[SEARCH_SIZE] : size;
+        next[SEARCH_NANS] = digit.known_bits ? search[SEARCH_NANS] : counts[COUNT_OF_NANS];
+    }
     if (digit.known_bits) return TARGETS_OF(search)[k];
-    if (k == 0) search[SEARCH_SIZE] = size, search[SEARCH_NANS] = counts[COUNT_OF_NANS];
     const i64 count = wanted->count;
     const position at = position_of(fractions[k < count ? k : k - count], wanted->method, size);
     const target aim = {0, k < count ? at.rank : upper_rank(at)};

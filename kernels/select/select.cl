@@ -38,7 +38,8 @@ NAME(GLOBAL const u8 *x, GLOBAL const u8 *labels, GLOBAL const u8 *mask,
          word += (i64)get_num_groups(0) * GROUP)
         next_counts[word] = 0;
     SHARED i64 shared[GROUP];
-    narrow_in_teams(&j, fractions, searches, counts, shared);
+    GLOBAL i64 *next_searches = (GLOBAL i64 *)(state + j.next_searches_offset_bytes);
+    narrow_in_teams(&j, fractions, searches, next_searches, counts, shared);
 #else
     /* A work-item has a result. Neighbouring ones have neighbouring slices. */
     const u32 slices = (u32)(j.columns.items * j.groups), item = (u32)get_global_id(0);

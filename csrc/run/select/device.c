@@ -52,7 +52,8 @@ static void plan_rounds(clr_device_selection *d) {
         lesser(lesser(rounds->columns, s->columns.items), greater(tile_items / rows, abreast));
 }
 
-/* The state has the fractions, a round's searches, and two sets of counts. */
+/* The state has the fractions, and then a round's searches and counts, twice unless teams take it.
+ */
 static clr_status prepare_memory(clr_device_selection *d) {
     const clr_runner *runner = d->runner;
     const clr_selection *s = d->selection;
@@ -63,7 +64,10 @@ static clr_status prepare_memory(clr_device_selection *d) {
     const i64 counts_bytes = d->plan.by_teams ? 0 : count_words(count, later) * bytes_per_word;
     job->searches_offset_bytes = count * (i64)sizeof(fraction);
     job->counts_offset_bytes = job->searches_offset_bytes + search_words(count) * bytes_per_word;
-    job->next_counts_offset_bytes = job->counts_offset_bytes + counts_bytes;
+    const i64 set_bytes =
+        d->plan.by_teams ? 0 : search_words(count) * bytes_per_word + counts_bytes;
+    job->next_searches_offset_bytes = job->searches_offset_bytes + set_bytes;
+    job->next_counts_offset_bytes = job->counts_offset_bytes + set_bytes;
     CLR_TRY(clr_scratch(runner, CLR_SLOT_STATES, job->next_counts_offset_bytes + counts_bytes,
                         &d->state));
     void *staged = NULL;
@@ -121,14 +125,19 @@ static i64 slices_of_round(const clr_device_selection *d) {
     return d->columns.items * d->job.groups;
 }
 
+static void swap(i64 *a, i64 *b) {
+    const i64 first = *a;
+    *a = *b;
+    *b = first;
+}
+
 /* Narrows the searches by the job's digit, if it has bits, and gets the counts ready for `next`. */
 static clr_status queue_narrowing(clr_device_selection *d, key_digit next) {
     select_job *job = &d->job;
     job->next_words = next.bits ? slices_of_round(d) * count_words(job->wanted.count, next) : 0;
     CLR_TRY(queue(d, SELECT_NARROW, clr_shape_narrowing(&d->plan, job)));
-    const i64 cleared = job->next_counts_offset_bytes;
-    job->next_counts_offset_bytes = job->counts_offset_bytes;
-    job->counts_offset_bytes = cleared;
+    swap(&job->searches_offset_bytes, &job->next_searches_offset_bytes);
+    swap(&job->counts_offset_bytes, &job->next_counts_offset_bytes);
     job->digit = next;
     return CLR_OK;
 }

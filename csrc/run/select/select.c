@@ -51,7 +51,7 @@ clr_status clr_narrow(const clr_reading *reading, const ranking *wanted, const f
                              : sum_within(counts + FIRST_BIN, bins, INT64_MAX, &unused);
         for (i64 k = 0; k < 2 * wanted->count; k++) {
             const i64 *window = bins_of_target(search, k, counts, wanted->count, digit);
-            const target aim = aim_of(search, k, counts, size, wanted, fractions, digit);
+            const target aim = aim_of(search, search, k, counts, size, wanted, fractions, digit);
             if (!take_digit(TARGETS_OF(search) + k, aim, window, 0, bins, digit) && size > 0)
                 return clr_fail(error, CLR_BAD_VALUE,
                                 "the data has changed between two of the readings that a quantile "

@@ -42,7 +42,8 @@ typedef struct {
     /* The round has these groups of the tile's columns. The state starts with the fractions. */
     i64 first_group, groups;
     i64 searches_offset_bytes, counts_offset_bytes;
-    i64 next_counts_offset_bytes, next_words; /* that narrowing clears for the next reading */
+    /* For the next reading, narrowing makes the searches and clears so many words of counts. */
+    i64 next_searches_offset_bytes, next_counts_offset_bytes, next_words;
     i64 results_offset_bytes, q_step_bytes, group_step_bytes, column_step_bytes;
     u64 note_tag;
 
