@@ -20,7 +20,8 @@ INLINE reals reals_of(longs keys, int type) {
     const longs whole = TYPE_IS_UNSIGNED(type) ? AS(i64, AS(u64, bits) >> SPARE_BITS(type))
                                                : bits >> SPARE_BITS(type);
     const longs size = TYPE_IS_UNSIGNED(type) ? whole : whole ^ whole >> 63;
-    return PICK(f64, size >> 50 == 0, real_of(whole), NOT_A_NUMBER);
+    const longs is_small = size >> 50 == 0;
+    return PICK(f64, is_small, real_of(whole & is_small), NOT_A_NUMBER);
 }
 
 /* UNPROVEN_BITS where doubles do not prove them. */
