@@ -23,8 +23,9 @@ INLINE int place_in_batch(int batch, int k) {
     return k < HALF_BATCH ? place : HELD_KEYS - 1 - place;
 }
 
+/* The caller has a barrier first, for those who still read the batch before. Rusticl 25 crashes on
+ * a function that comes to barriers only through others, so each here has one of its own. */
 INLINE void show_batch(const key *keys, int batch, local team_memory *shared) {
-    barrier(CLK_LOCAL_MEM_FENCE);
     UNROLL_ON_GPU
     for (int k = 0; k < SHOWN_KEYS; k++)
         shared->shown[k][get_local_id(0)] = keys[place_in_batch(batch, k)];
@@ -59,6 +60,7 @@ INLINE void order_with(const select_job *j, seat own, u32 partner, bool is_mirro
     const int turn = is_mirrored && has_partner ? HALF_BATCH : 0;
     UNROLL_ON_GPU
     for (int batch = 0; batch < BATCHES; batch++) {
+        barrier(CLK_LOCAL_MEM_FENCE);
         show_batch(keys, batch, shared);
         UNROLL_ON_GPU
         for (int k = 0; k < SHOWN_KEYS; k++) {
@@ -69,7 +71,9 @@ INLINE void order_with(const select_job *j, seat own, u32 partner, bool is_mirro
     }
 }
 
+/* Once all members have loaded and counted theirs. */
 INLINE void sort_keys(const select_job *j, seat own, key *keys, local team_memory *shared) {
+    barrier(CLK_LOCAL_MEM_FENCE);
     UNROLL_ON_GPU
     for (int run = 1; run < HELD_KEYS; run *= 2) {
         if (run >= j->rows.items) continue;
@@ -126,9 +130,8 @@ INLINE void select_in_teams(const select_job *j, places tile, GLOBAL const fract
     shared->counted[get_local_id(0)] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     atomic_add(&shared->counted[own.abreast], load_keys(j, own, keys));
-    barrier(CLK_LOCAL_MEM_FENCE);
-    const u32 counted = shared->counted[own.abreast], size = counted % NAN_UNIT;
     sort_keys(j, own, keys, shared);
+    const u32 counted = shared->counted[own.abreast], size = counted % NAN_UNIT;
 
     /* The members take the q in turn. */
     const i64 count = j->wanted.count;
@@ -143,6 +146,7 @@ INLINE void select_in_teams(const select_job *j, places tile, GLOBAL const fract
         const u32 lower = (u32)at.rank, upper = (u32)upper_rank(at);
         UNROLL_ON_GPU
         for (int batch = 0; batch < BATCHES; batch++) {
+            barrier(CLK_LOCAL_MEM_FENCE);
             show_batch(keys, batch, shared);
             if (has_q) take_if_shown(j, own, lower, batch, shared, TARGETS_OF(search) + k);
             if (has_q) take_if_shown(j, own, upper, batch, shared, TARGETS_OF(search) + count + k);
