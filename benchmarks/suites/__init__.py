@@ -22,6 +22,7 @@ from . import (
     stored,
     tensors,
     training,
+    windows,
 )
 
 SUITES = [
@@ -45,6 +46,7 @@ SUITES = [
     hard_data.CPU,
     scans.CPU,
     moving_quantiles.SUITE,
+    windows.SUITE,
     groups.CPU,
     moments.CPU,
     quantiles.CPU,
