@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import platform
+import re
 import runpy
 import subprocess
 from collections.abc import Iterator
@@ -44,6 +45,7 @@ FAMILIES = {
     "picks": ("run/reduce/picks/host_kernels.c", "clr_picks"),
     "grouped": ("run/grouped/host_kernels.c", "clr_grouped_vectors"),
     "scan": ("run/scan/host_kernels.c", "clr_scan_kernel"),
+    "general_scan": ("run/scan/host_kernels.c", "clr_scan_kernel"),
     "select": ("run/select/host_kernels.c", "clr_select_loops"),
     "moving_quantiles": ("run/scan/quantiles/host_kernels.c", "clr_quantile_kernel"),
     "convert": ("run/convert.c", "clr_loops"),
@@ -61,11 +63,11 @@ def generate(name: str, text: str) -> str:
 
 
 def specialisations() -> Iterator[tuple[str, str, str, str]]:
-    """Each family, state, element type and build. The middle two may be empty."""
+    """Each family, state, element type or set of fields, and build. The middle two may be empty."""
     for line in Path("csrc/plan/specialisations.txt").read_text().splitlines():
         if words := line.partition("#")[0].split():
             names = [word for word in words if word.isupper()]
-            elements = [name for name in names if name == "BOOL" or name[-1].isdigit()]
+            elements = [name for name in names if re.match(r"BOOL|FIELDS_|.*\d", name)]
             states = [name for name in names if name not in elements]
             builds = [build for build in BUILDS if build in words] if ON_X86 else ["plain"]
             yield from itertools.product(words[:1], states or [""], elements or [""], builds)
@@ -78,7 +80,11 @@ def host_builds() -> dict[str, list[str]]:
     for family, state, element, build in specialisations():
         (source, struct), (isa, flags) = FAMILIES[family], BUILDS[build]
         name = "_".join(filter(None, [family, state, element, build]))
-        keys = {"STATE": state and f"STATE_{state}", "ELEMENT": element and f"TYPE_{element}"}
+        keys = {"STATE": state and f"STATE_{state}"}
+        if element.startswith("FIELDS_"):
+            keys["FIELDS"] = element
+        else:
+            keys["ELEMENT"] = element and f"TYPE_{element}"
         defines = {**keys, "KERNEL_SET": f"clr_{name}"}
         text = "".join(f"#define {key} {value}\n" for key, value in defines.items() if value)
         files[generate(f"{name}.c", f'{text}#include "{source}"\n')] = [*flags, "-Wno-psabi"]
@@ -87,7 +93,7 @@ def host_builds() -> dict[str, list[str]]:
         rows[family] += f"{{{isa}, {values}, &clr_{name}}},\n"
     for family, text in rows.items():
         listing += f"const clr_build clr_{family}_builds[] = {{\n{text}{{0}}}};\n"
-    return files | {generate("builds.c", f'#include "kernels/base/traits.h"\n{listing}'): []}
+    return files | {generate("builds.c", f'#include "kernels/base/job.h"\n{listing}'): []}
 
 
 def is_fresh(target: Path, command: str) -> bool:

@@ -111,7 +111,7 @@ typedef struct clr_statistic clr_statistic; /* see statistics.h */
 typedef enum {
     CLR_OVER_AXES, /* all of those along the reduced axes */
     CLR_BY_GROUPS, /* those of them that are in one group */
-    CLR_IN_WINDOWS /* those of them up to some place, in C order */
+    CLR_IN_WINDOWS /* those of them around some place, and perhaps in its group */
 } clr_domain;
 
 enum { CLR_MOST_BINS = 1 << 30 };
@@ -136,12 +136,24 @@ typedef struct {
     bool is_strict; /* PyTorch's rules: no element is left out, and an empty group's result is 0 */
 } clr_groups;
 
-/* Each line of elements has `entries` results, and the window of entry k ends at element lead + k.
- * Only a running sum can have several reduced axes. */
+/* A window holds the elements whose coordinates are at most so far behind and ahead of its entry's.
+ * These distances are unsigned integers or the bits of doubles, as the coordinates are. */
 typedef struct {
-    i64 length;    /* of a window; 0 for a running sum */
+    u64 behind, ahead;
+    bool opens_behind, opens_ahead; /* an element at that very distance is left out */
+    bool ends_with_own;             /* there is no `ahead`: the entry's own element is the last */
+} clr_distances;
+
+/* Each line of elements has `entries` results, and the window of entry k ends at element lead + k.
+ * With labels or offsets, only the elements of its own group count for that. Those and the
+ * coordinates lie in host memory. Only a running sum without them can have several reduced axes. */
+typedef struct {
+    i64 length;    /* of a window; 0 for a running sum, and 1 where a span takes its place */
     i64 min_count; /* an entry with fewer elements is NaN */
     i64 lead, entries;
+    clr_array coordinates; /* the same along each kept axis; or without strides */
+    clr_distances span;
+    i64 first_row;                   /* what offsets call the first element of a line */
     const struct clr_partial *carry; /* what came before the lines, in C order; or null */
     i64 first_line;                  /* the carry's column for the first of them */
 } clr_windows;
@@ -234,6 +246,16 @@ INLINE i64 clr_slice_items(const clr_request *request) {
     for (int axis = 0; axis < request->axis_count; axis++)
         if (clr_is_reduced(request, axis)) items *= request->shape[axis];
     return items;
+}
+
+INLINE bool clr_has_groups(const clr_request *request) {
+    return request->groups.labels.strides_bytes || request->groups.offsets.strides_bytes;
+}
+
+/* Whether the host has to list the bounds of a scan's windows: see run/scan/lineup/lineup.h. */
+INLINE bool clr_lists_bounds(const clr_request *request) {
+    return clr_has_groups(request) || request->windows.coordinates.strides_bytes ||
+           request->windows.lead < 0;
 }
 
 /* The axis that windows move along, once the request has only one. */

@@ -2,7 +2,7 @@
 #include "kernels/grouped/scatter/job.h"
 #include "python/call.h"
 
-static bool hold(py_call *call, int slot, PyObject *object) {
+bool py_hold(py_call *call, int slot, PyObject *object) {
     if (py_holds(call, slot)) return py_refuse("options");
     const bool is_in_pieces = PyList_Check(object) && slot <= PY_LABELS;
     if (!(is_in_pieces ? py_read_pieces : py_read_operand)(call->module, object,
@@ -15,7 +15,7 @@ static bool hold(py_call *call, int slot, PyObject *object) {
 
 static bool hold_beside_x(py_call *call, int slot, PyObject *object) {
     const py_operand *operand = &call->operands[slot];
-    if (!hold(call, slot, object)) return false;
+    if (!py_hold(call, slot, object)) return false;
     call->request.arrays[slot] = operand->array;
     return py_same_shape(call->operands, operand) && py_same_place(call->operands, operand);
 }
@@ -101,19 +101,18 @@ static bool read_initial(PyObject *initial, py_call *call) {
     return true;
 }
 
-/* Labels have the reduced axes alone, and are broadcast along the kept ones. */
-static bool spread_labels(py_call *call) {
-    const py_operand *labels = &call->operands[PY_LABELS];
-    clr_request *request = &call->request;
-    if (labels->axis_count != __builtin_popcountll(request->reduced_axes)) return false;
+bool py_spread(const py_call *call, int slot, i64 *strides_bytes, clr_array *array) {
+    const py_operand *operand = &call->operands[slot];
+    const clr_request *request = &call->request;
+    if (operand->axis_count != __builtin_popcountll(request->reduced_axes)) return false;
     for (int axis = 0, own = 0; axis < request->axis_count; axis++) {
-        call->label_strides_bytes[axis] = 0;
+        strides_bytes[axis] = 0;
         if (!clr_is_reduced(request, axis)) continue;
-        if (labels->shape[own] != request->shape[axis]) return false;
-        call->label_strides_bytes[axis] = labels->strides_bytes[own++];
+        if (operand->shape[own] != request->shape[axis]) return false;
+        strides_bytes[axis] = operand->strides_bytes[own++];
     }
-    request->groups.labels = labels->array;
-    request->groups.labels.strides_bytes = call->label_strides_bytes;
+    *array = operand->array;
+    array->strides_bytes = strides_bytes;
     return true;
 }
 
@@ -139,7 +138,7 @@ static bool read_bins(PyObject *fields, py_call *call) {
     PyObject *object = NULL;
     int first = 0;
     if (!PyTuple_Check(fields) || !PyArg_ParseTuple(fields, "Oi", &object, &first) || first < 0 ||
-        !hold(call, PY_BOUNDS, object) || !py_same_place(call->operands, bounds) ||
+        !py_hold(call, PY_BOUNDS, object) || !py_same_place(call->operands, bounds) ||
         !is_line_of_words(bounds) || bounds->shape[0] < 2 || bounds->shape[0] > CLR_MOST_BINS + 1)
         return py_refuse("bins");
     call->request.groups.bins = (clr_bins){(int)bounds->shape[0] - 1, first, bounds->array};
@@ -162,12 +161,14 @@ static bool read_groups(PyObject *fields, py_call *call) {
     long long count = 0;
     int are_offsets = 0;
     if (!PyTuple_Check(fields) || !PyArg_ParseTuple(fields, "OLp", &values, &count, &are_offsets) ||
-        count < 0 || !hold(call, PY_LABELS, values) ||
-        !py_same_place(call->operands, &call->operands[PY_LABELS]))
+        count < 0 || !py_hold(call, PY_LABELS, values))
         return py_refuse("groups");
-    call->request.domain = CLR_BY_GROUPS;
+    if (call->request.domain != CLR_IN_WINDOWS) call->request.domain = CLR_BY_GROUPS;
     call->request.groups.count = count;
-    return (are_offsets ? take_offsets(call) : spread_labels(call)) || py_refuse("groups");
+    return (are_offsets ? take_offsets(call)
+                        : py_spread(call, PY_LABELS, call->label_strides_bytes,
+                                    &call->request.groups.labels)) ||
+           py_refuse("groups");
 }
 
 /* Once the labels and `out` are known: a list or an addend has to fit them. */
@@ -175,7 +176,9 @@ static bool complete_groups(py_call *call) {
     clr_groups *groups = &call->request.groups;
     const py_operand *list = &call->operands[PY_LIST], *addend = &call->operands[PY_ADDEND];
     const py_operand *out = &call->operands[PY_OUT];
-    if (!has_sound_labels(&call->request)) return py_refuse("groups");
+    if (!py_same_place(call->operands, &call->operands[PY_LABELS]) ||
+        !has_sound_labels(&call->request))
+        return py_refuse("groups");
     if (py_holds(call, PY_LIST)) {
         groups->list = list->array.at;
         const i64 words = list_words(groups->count, clr_slice_items(&call->request));
@@ -195,56 +198,10 @@ static bool complete_groups(py_call *call) {
            py_refuse("addend");
 }
 
-/* A running sum has no fields. */
-static bool read_windows(PyObject *fields, clr_request *request) {
-    long long length = 0, min_count = 0, lead = 0;
-    if (!PyTuple_Check(fields) || !PyArg_ParseTuple(fields, "|LLL", &length, &min_count, &lead) ||
-        (PyTuple_GET_SIZE(fields) > 0 && (min_count < 1 || min_count > length)) || lead < 0 ||
-        lead >= greater(length, 1))
-        return py_refuse("windows");
-    request->domain = CLR_IN_WINDOWS;
-    request->windows.length = length;
-    request->windows.min_count = min_count;
-    request->windows.lead = lead;
-    return true;
-}
-
-/* Makes all elements one line, if the strides allow. */
-static void join_axes(py_call *call) {
-    clr_request *request = &call->request;
-    py_operand *x = &call->operands[CLR_X], *mask = &call->operands[CLR_MASK];
-    clr_dimensions joined;
-    joined.count = 0;
-    clr_append_dimension(&joined, &(clr_dimension){.extent = 1});
-    for (int axis = x->axis_count - 1; axis >= 0; axis--) {
-        const i64 mask_stride = py_holds(call, CLR_MASK) ? mask->strides_bytes[axis] : 0;
-        clr_append_dimension(
-            &joined, &(clr_dimension){x->shape[axis], {x->strides_bytes[axis], mask_stride}});
-    }
-    if (joined.count > 1) return;
-    request->axis_count = x->axis_count = mask->axis_count = 1;
-    request->reduced_axes = 1;
-    x->shape[0] = mask->shape[0] = joined.items;
-    x->strides_bytes[0] = joined.at->stride[0];
-    mask->strides_bytes[0] = joined.at->stride[1];
-}
-
-static bool complete_windows(py_call *call) {
-    clr_request *request = &call->request;
-    const int axes = __builtin_popcountll(request->reduced_axes);
-    if (axes != 1 && axes == request->axis_count && !request->windows.length) join_axes(call);
-    if (!request->reduced_axes || py_holds(call, PY_LABELS) || py_holds(call, CLR_Y) ||
-        py_holds(call, CLR_SECOND_MASK))
-        return py_refuse("options");
-    request->windows.entries = request->shape[clr_scan_axis(request)];
-    if (request->convert.type == CLR_NO_TYPE) request->convert = request->arrays[CLR_X].dtype;
-    return true;
-}
-
 static bool read_out(PyObject *out, py_call *call) {
     const py_operand *operand = &call->operands[PY_OUT];
     call->out = out;
-    if (!hold(call, PY_OUT, out)) return false;
+    if (!py_hold(call, PY_OUT, out)) return false;
     if (!operand->writable) return py_refuse("out");
     return !operand->array.at.buffer || !call->operands[CLR_X].array.at.buffer ||
            py_same_place(call->operands, operand);
@@ -275,13 +232,14 @@ static bool read_option(const char *name, PyObject *value, py_call *call) {
     if (strcmp(name, "masks") == 0) return read_masks(value, call);
     if (strcmp(name, "groups") == 0) return read_groups(value, call);
     if (strcmp(name, "bins") == 0) return read_bins(value, call);
-    if (strcmp(name, "windows") == 0) return read_windows(value, request);
+    if (strcmp(name, "windows") == 0) return py_read_windows(value, request);
+    if (strcmp(name, "on") == 0) return py_read_span(value, call);
     if (strcmp(name, "quantiles") == 0) return py_read_quantiles(value, &request->quantiles);
     if (strcmp(name, "reading") == 0) return read_reading(value, call);
     if (strcmp(name, "out") == 0) return read_out(value, call);
     if (strcmp(name, "queue") == 0) return py_take_lender(value, call);
-    if (strcmp(name, "list") == 0) return hold(call, PY_LIST, value);
-    if (strcmp(name, "addend") == 0) return hold(call, PY_ADDEND, value);
+    if (strcmp(name, "list") == 0) return py_hold(call, PY_LIST, value);
+    if (strcmp(name, "addend") == 0) return py_hold(call, PY_ADDEND, value);
     if (strcmp(name, "initial") == 0) return read_initial(value, call);
     if (strcmp(name, "common") == 0) return read_common(value, request);
     if (strcmp(name, "convert") == 0) return read_convert(value, request);
@@ -315,10 +273,11 @@ static bool read_options(PyObject *options, py_call *call) {
     }
     if (call->out && clr_has_seams(&call->request)) return py_refuse("out"); /* It may overlap. */
     if (call->request.lender && !call->out) return py_refuse("queue");
+    if (py_holds(call, PY_COORDINATES) && !call->request.windows.length) return py_refuse("on");
     if (call->request.domain == CLR_BY_GROUPS) return complete_groups(call);
     if (py_holds(call, PY_BOUNDS) || py_holds(call, PY_LIST) || py_holds(call, PY_ADDEND))
         return py_refuse("options");
-    return call->request.domain != CLR_IN_WINDOWS || complete_windows(call);
+    return call->request.domain != CLR_IN_WINDOWS || py_complete_windows(call);
 }
 
 bool py_read_call(PyObject *module, PyObject *const *arguments, py_call *call) {
@@ -329,7 +288,7 @@ bool py_read_call(PyObject *module, PyObject *const *arguments, py_call *call) {
     call->may_alias = call->fills_empty = false;
     call->dtype.type = CLR_NO_TYPE;
     *request = (clr_request){.convert.type = CLR_NO_TYPE, .result.type = CLR_NO_TYPE};
-    if (!py_read_names(arguments[PY_NAMES], request) || !hold(call, CLR_X, arguments[PY_X]))
+    if (!py_read_names(arguments[PY_NAMES], request) || !py_hold(call, CLR_X, arguments[PY_X]))
         return false;
     request->arrays[CLR_X] = call->operands[CLR_X].array;
     request->axis_count = call->operands[CLR_X].axis_count;

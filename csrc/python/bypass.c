@@ -68,6 +68,7 @@ bool py_is_common(py_call *call, PyObject *const *arguments) {
     if (!has_elements(request) || (fields & FIELD_POSITION && PyTuple_Check(arguments[PY_AXES])) ||
         (is_extreme && py_holds(call, CLR_MASK) && !request->initial) ||
         (request->windows.length > request->windows.entries) ||
+        (request->windows.min_count > request->windows.length) ||
         (request->domain == CLR_BY_GROUPS && call->keepdims) ||
         (py_holds(call, CLR_Y) && !promote(request)))
         return false;

@@ -21,7 +21,7 @@ enum {
 };
 
 /* The arrays of the request come first. */
-enum { PY_LABELS = CLR_ARRAYS, PY_BOUNDS, PY_LIST, PY_ADDEND, PY_OUT, PY_OPERANDS };
+enum { PY_LABELS = CLR_ARRAYS, PY_BOUNDS, PY_COORDINATES, PY_LIST, PY_ADDEND, PY_OUT, PY_OPERANDS };
 
 /* The current stream and the allocator of a library that has DLPack's exchange API. */
 typedef struct {
@@ -37,7 +37,7 @@ typedef struct {
     py_operand operands[PY_OPERANDS];
     PyObject *objects[PY_OPERANDS]; /* that they were read from; borrowed */
     unsigned held;                  /* a bit for each operand that has been read */
-    i64 label_strides_bytes[CLR_MAX_AXES];
+    i64 label_strides_bytes[CLR_MAX_AXES], coordinate_strides_bytes[CLR_MAX_AXES];
     u64 initial[2];
     clr_reading reading;
     py_watch watch;
@@ -56,6 +56,12 @@ static inline bool py_holds(const py_call *call, int operand) { return call->hel
 /* Whatever the outcome, py_end_call() is due. */
 bool py_read_call(PyObject *module, PyObject *const *arguments, py_call *call);
 void py_end_call(py_call *call);
+
+/* Reads an operand into a slot that is still free. */
+bool py_hold(py_call *call, int slot, PyObject *object);
+
+/* For an operand that has the reduced axes alone: an array that repeats it along the kept ones. */
+bool py_spread(const py_call *call, int slot, i64 *strides_bytes, clr_array *array);
 
 /* Adds the statistics that a name, or a tuple of names, asks for. */
 bool py_read_names(PyObject *names, clr_request *request);
@@ -88,6 +94,13 @@ void py_repay(py_lender *lender);
 /* The options `quantiles` and `reading`. What they point to lives as long as the object. */
 bool py_read_quantiles(PyObject *fields, clr_quantiles *quantiles);
 bool py_read_reading(PyObject *fields, clr_reading *reading);
+
+/* ---- windows.c ---- */
+
+/* The options `windows` and `on`, and then the checks that need all other options. */
+bool py_read_windows(PyObject *fields, clr_request *request);
+bool py_read_span(PyObject *fields, py_call *call);
+bool py_complete_windows(py_call *call);
 
 /* ---- results.c ---- */
 

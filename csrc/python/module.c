@@ -106,6 +106,8 @@ static PyMethodDef functions[] = {
     {"result_dtype", FAST(py_result_dtype), "result_dtype($module, names, dtype, /)\n--\n\n"},
     {"copy", FAST(py_copy), "copy($module, to, source, observer, /)\n--\n\n"},
     {"list_rows", FAST(py_list_rows), "list_rows($module, labels, groups, /)\n--\n\n"},
+    {"window_reach", FAST(py_window_reach),
+     "window_reach($module, " PY_CALL_SIGNATURE ", /)\n--\n\n"},
     {"narrow", FAST(py_narrow),
      "narrow($module, name, dtype, quantiles, reading, results, /)\n--\n\n"},
     {"allocate", FAST(py_allocate), "allocate($module, where, nbytes, /)\n--\n\n"},

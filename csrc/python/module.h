@@ -113,6 +113,7 @@ PyObject *py_compute(PyObject *module, PyObject *const *arguments, Py_ssize_t co
 PyObject *py_try_compute(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_result_dtype(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_copy(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *py_window_reach(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_list_rows(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_narrow(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 int py_add_statistics(PyObject *module);

@@ -27,7 +27,9 @@ static bool has_sound_operands(const clr_request *request) {
 static bool can_move(const clr_request *request) {
     const int axes = __builtin_popcountll(request->reduced_axes);
     return request->statistic_count == 1 && request->statistics[0]->traits & MOVABLE &&
-           (axes == 1 || (axes == request->axis_count && !request->windows.length)) &&
+           (axes == 1 || (axes == request->axis_count && !request->windows.length &&
+                          !clr_lists_bounds(request))) &&
+           !(request->windows.carry && clr_lists_bounds(request)) &&
            !request->arrays[CLR_SECOND_MASK].strides_bytes && !request->sink;
 }
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "plan/pretend.h"
+#include "plan/scan/plan.h"
 #include "run/pieces.h"
 #include "run/placement.h"
 #include "run/reduce/reduce.h"
@@ -94,21 +96,32 @@ static clr_status queue_call(const clr_call *call, const clr_array *out, clr_rep
     return clr_run_call(call, out, report, error);
 }
 
+/* The other loops choose their device themselves, and bring host data there. */
+static clr_status scan(const clr_call *call, const clr_destination *destination, clr_report *report,
+                       clr_error *error) {
+    dev_context *context = NULL;
+    const char *reason = NULL;
+    CLR_TRY(clr_place(call->request, &context, &reason, error));
+    if (context && !clr_limits_of(dev_context_device(context)).fp64 &&
+        !clr_redoes_on_device(call->request)) {
+        context = NULL;
+        reason = "this statistic needs fp64 on a device";
+    }
+    const bool is_direct = takes_results_as_they_are(call, destination) &&
+                           clr_scans_in_one_piece(call->request, context);
+    if (is_direct) CLR_TRY(clr_run_call(call, destination->arrays, report, error));
+    /* Pieces keep small what the host has to make anew. */
+    if (!is_direct || report->notes >> NOTE_UNPROVEN & 1)
+        CLR_TRY(compute_in_pieces(call, destination, context, report, error));
+    report->reason = reason;
+    return CLR_OK;
+}
+
 clr_status clr_compute(const clr_call *call, const clr_destination *destination, clr_report *report,
                        clr_error *error) {
     if (call->request->lender) return queue_call(call, destination->arrays, report, error);
-    const bool is_scan = call->family == CLR_SCAN_LOOPS;
-    const bool is_direct = takes_results_as_they_are(call, destination);
-    if (is_direct && !is_scan) return clr_run_call(call, destination->arrays, report, error);
-
-    /* The other loops choose their device themselves, and bring host data there. */
-    dev_context *context = NULL;
-    const char *reason = NULL;
-    if (is_scan) CLR_TRY(clr_place(call->request, &context, &reason, error));
-
-    const clr_status status = is_direct && clr_scans_in_one_piece(call->request, context)
-                                  ? clr_run_call(call, destination->arrays, report, error)
-                                  : compute_in_pieces(call, destination, context, report, error);
-    if (is_scan) report->reason = reason;
-    return status;
+    if (call->family == CLR_SCAN_LOOPS) return scan(call, destination, report, error);
+    return takes_results_as_they_are(call, destination)
+               ? clr_run_call(call, destination->arrays, report, error)
+               : compute_in_pieces(call, destination, NULL, report, error);
 }

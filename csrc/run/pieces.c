@@ -6,7 +6,7 @@
 #include "run/runner.h"
 #include "run/transfer.h"
 
-/* The size of a temporary. A device keeps one of this size for the next call. A scan has up to four
+/* The size of a temporary. A device keeps one of this size for the next call. A scan has up to five
  * at a time, and so takes half. */
 enum { PIECE_BYTES = DEV_SPARE_BYTES };
 
@@ -17,8 +17,10 @@ static i64 room_for(const clr_call *call, const clr_destination *destination) {
     if (destination->overlap == CLR_TANGLED) return INT64_MAX;
     if (clr_pretence.piece_items > 0) return clr_pretence.piece_items;
     const i64 bytes = call->family == CLR_SCAN_LOOPS ? PIECE_BYTES / 2 : PIECE_BYTES;
-    const i64 element_bytes = clr_dtype_bytes(call->request->arrays[CLR_X].dtype);
-    i64 item_bytes = 0;
+    i64 element_bytes = 0, item_bytes = 0;
+    for (int k = 0; k < (call->family == CLR_SCAN_LOOPS ? clr_operand_count(call->request) : 1);
+         k++)
+        element_bytes += clr_dtype_bytes(call->request->arrays[k].dtype);
     for (int k = 0; k < call->results.count; k++)
         item_bytes += clr_dtype_bytes(call->results.dtypes[k]);
     return bytes / greater(greater(item_bytes, element_bytes), 1);
@@ -90,12 +92,13 @@ void clr_take_piece(clr_pieces *pieces, const i64 *start, const i64 *extent, clr
     request->shape = piece->shape;
     request->watcher = clr_series_watcher(&pieces->series);
     for (int k = 0; k < CLR_ARRAYS; k++) move_to(&request->arrays[k], start, request->axis_count);
+    move_to(&request->groups.labels, start, request->axis_count);
+    move_to(&request->windows.coordinates, start, request->axis_count);
 }
 
-/* A temporary stays on the host, or in one context, for the length of a call. */
 static clr_status grow(clr_temporary *temporary, dev_context *context, i64 bytes,
                        clr_error *error) {
-    if (bytes <= temporary->bytes) return CLR_OK;
+    if (bytes <= temporary->bytes && !context == !temporary->at.buffer) return CLR_OK;
     release(temporary);
     if (context) {
         CLR_TRY(dev_buffer_create_temporary(context, bytes, &temporary->at.buffer, error));

@@ -17,7 +17,7 @@ typedef struct {
     i64 start[CLR_MAX_AXES];
 } clr_temporary;
 
-enum { CLR_TEMPORARIES = 4 };
+enum { CLR_TEMPORARIES = 5 };
 
 typedef struct {
     const clr_call *call;

@@ -16,6 +16,13 @@ INLINE ball ball_only_where(ball b, longs holds) {
     return b;
 }
 
+INLINE ball ball_where(longs holds, ball a, ball otherwise) {
+    const ball b = {PICK(f64, holds, a.high, otherwise.high),
+                    PICK(f64, holds, a.low, otherwise.low),
+                    PICK(f64, holds, a.error, otherwise.error)};
+    return b;
+}
+
 INLINE ball ball_negated(ball b) {
     const ball negated = {-b.high, -b.low, b.error};
     return negated;

@@ -1,23 +1,19 @@
-/* The sums of an exact STATE, in limbs, for plain reductions and for scans. They need no
+/* The sums of an exact STATE, in limbs, for plain reductions. They need no
  * floating-point arithmetic, and are right for any input.
  *
  * A sum goes by its degree: 1 for the elements, and 2 for their squares or products. The limbs hold
- * any numbers in the range of SUMMED_TYPE. */
+ * any numbers in the range of ELEMENT. */
 #ifndef CLR_KERNELS_ARITH_EXACT_SUMS_H
 #define CLR_KERNELS_ARITH_EXACT_SUMS_H
 
 #include "kernels/arith/limbs.h"
 #include "kernels/base/traits.h"
 
-#ifndef SUMMED_TYPE
-#define SUMMED_TYPE ELEMENT
-#endif
-
 #define HAS_SUM (STATE != STATE_EXACT_DOT)
 #define HAS_PRODUCTS (STATE != STATE_EXACT_SUM)
-#define SUM_LIMBS (HAS_SUM * LIMBS_FOR(TERM_BITS(SUMMED_TYPE)))
-#define PRODUCT_LIMBS (HAS_PRODUCTS * LIMBS_FOR(2 * TERM_BITS(SUMMED_TYPE)))
-STATIC_ASSERT(PRODUCT_LIMBS + 5 <= (SUMMED_TYPE == TYPE_F64 ? CLR_WIDE_DIGITS : CLR_NARROW_DIGITS),
+#define SUM_LIMBS (HAS_SUM * LIMBS_FOR(TERM_BITS(ELEMENT)))
+#define PRODUCT_LIMBS (HAS_PRODUCTS * LIMBS_FOR(2 * TERM_BITS(ELEMENT)))
+STATIC_ASSERT(PRODUCT_LIMBS + 5 <= (ELEMENT == TYPE_F64 ? CLR_WIDE_DIGITS : CLR_NARROW_DIGITS),
               "a big number holds the squares times a count");
 
 #define EACH_DEGREE                                                                                \
@@ -25,7 +21,7 @@ STATIC_ASSERT(PRODUCT_LIMBS + 5 <= (SUMMED_TYPE == TYPE_F64 ? CLR_WIDE_DIGITS : 
     for (int degree = 2 - HAS_SUM; degree <= 1 + HAS_PRODUCTS; degree++)
 
 /* Only float64 has so many limbs that it pays to know which are in use. */
-#define HAS_SPANS (SUMMED_TYPE == TYPE_F64)
+#define HAS_SPANS (ELEMENT == TYPE_F64)
 
 typedef struct {
 #if HAS_SPANS
@@ -47,13 +43,8 @@ INLINE limb_span used_limbs(const exact_sums *s, int degree) { return s->used[de
 
 INLINE void sums_clear(exact_sums *s) { s->used[0] = s->used[1] = limb_span_of(0, 0); }
 
-/* Widens the span to take in one that is not empty. */
 INLINE void open_limbs(exact_sums *s, int degree, limb_span wanted) {
-    limb_span *w = &s->used[degree - 1];
-    if (wanted.low >= w->low && wanted.high <= w->high) return;
-    if (w->low == w->high) *w = limb_span_of(wanted.low, wanted.low);
-    for (; w->low > wanted.low; w->low--) s->limbs[w->low - 1] = 0;
-    for (; w->high < wanted.high; w->high++) s->limbs[w->high] = 0;
+    limbs_open(s->limbs, &s->used[degree - 1], wanted);
 }
 
 #else
@@ -72,7 +63,7 @@ INLINE void sums_clear(exact_sums *s) {
  * there, and one more limb for its carries. */
 INLINE int open_position(exact_sums *s, int degree, int exponent, int words) {
     (void)s, (void)words;
-    const int position = exponent - degree * LEAST_UNIT(SUMMED_TYPE) + 32 * first_limb(degree);
+    const int position = exponent - degree * LEAST_UNIT(ELEMENT) + 32 * first_limb(degree);
     open_limbs(s, degree, limb_span_of(position >> 5, (position >> 5) + 2 * words + 2));
     return position;
 }
@@ -91,19 +82,11 @@ INLINE void sums_add_product(exact_sums *s, number a, number b) {
     const bool negative = a.negative != b.negative;
     const int position = open_position(s, 2, a.exponent + b.exponent, 2);
     limbs_add(s->limbs, negative, a.magnitude * b.magnitude, position, true);
-    if (TYPE_BYTES(SUMMED_TYPE) == 8)
+    if (TYPE_BYTES(ELEMENT) == 8)
         limbs_add(s->limbs, negative, product_high(a.magnitude, b.magnitude), position + 64, true);
 }
 
-INLINE void sums_carry(exact_sums *s) {
-    EACH_DEGREE {
-        const limb_span w = used_limbs(s, degree);
-        for (int k = w.low; k < w.high - 1; k++) {
-            s->limbs[k + 1] += s->limbs[k] >> 32;
-            s->limbs[k] &= 0xffffffffU;
-        }
-    }
-}
+INLINE void sums_carry(exact_sums *s) { EACH_DEGREE limbs_carry(s->limbs, used_limbs(s, degree)); }
 
 INLINE void sums_merge(exact_sums *s, const exact_sums *other) {
     EACH_DEGREE {
@@ -117,7 +100,7 @@ INLINE void sums_export(const exact_sums *s, clr_big *sum, clr_big *products) {
     EACH_DEGREE {
         const limb_span w = used_limbs(s, degree);
         clr_big_set_limbs(degree == 1 ? sum : products, s->limbs + w.low, w.high - w.low,
-                          degree * LEAST_UNIT(SUMMED_TYPE) + 32 * (w.low - first_limb(degree)));
+                          degree * LEAST_UNIT(ELEMENT) + 32 * (w.low - first_limb(degree)));
     }
 }
 

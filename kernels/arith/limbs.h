@@ -29,6 +29,21 @@ INLINE limb_span limb_span_of(int low, int high) {
     return w;
 }
 
+/* Widens the span `w` to take in one that is not empty. */
+INLINE void limbs_open(i64 *limbs, limb_span *w, limb_span wanted) {
+    if (wanted.low >= w->low && wanted.high <= w->high) return;
+    if (w->low == w->high) *w = limb_span_of(wanted.low, wanted.low);
+    for (; w->low > wanted.low; w->low--) limbs[w->low - 1] = 0;
+    for (; w->high < wanted.high; w->high++) limbs[w->high] = 0;
+}
+
+INLINE void limbs_carry(i64 *limbs, limb_span w) {
+    for (int k = w.low; k < w.high - 1; k++) {
+        limbs[k + 1] += limbs[k] >> 32;
+        limbs[k] &= 0xffffffffU;
+    }
+}
+
 /* Adds magnitude * 2^position. `wide` says that the magnitude may pass 2^32. */
 INLINE void limbs_add(i64 *limbs, bool negative, u64 magnitude, int position, bool wide) {
     const i64 sign = negative ? -1 : 1;

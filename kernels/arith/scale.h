@@ -20,6 +20,11 @@ STATIC_ASSERT(PRODUCT_RANGE_BITS + 4 + 2 * COUNT_BITS < 1023 - 27,
               "nor does a sum of products, times its count");
 STATIC_ASSERT(PRODUCT_RANGE_BITS + 2 * 52 < 960, "the rest of every product is a double");
 
+/* Terms of more than two factors get no scale. Their elements have to lie within 2^+-this, as
+ * float32 do. */
+#define UNSCALED_RANGE_BITS 180
+STATIC_ASSERT(-UNSCALED_RANGE_BITS - 52 >= LEAST_SAFE_UNIT_OF_FOUR, "no product underflows");
+
 /* The exponent of zero. Halved, or with a scale or another exponent added, it stays below
  * LEAST_TOP, as no other does. */
 #define NO_EXPONENT (-(1 << 20))
@@ -60,12 +65,6 @@ INLINE sizes sizes_of(const reals *x, int n) {
 #endif
     return found;
 }
-
-#if ON_DEVICE
-#define RARELY(condition) (condition)
-#else
-#define RARELY(condition) __builtin_expect(condition, 0)
-#endif
 
 /* A NaN may pass, since nothing else then matters. */
 INLINE bool are_usual(sizes found, longs scale, int range_bits) {

@@ -55,6 +55,26 @@ INLINE int special_of_product(number a, number b) {
     return a.negative != b.negative ? SPECIAL_NEGATIVE_INFINITY : SPECIAL_POSITIVE_INFINITY;
 }
 
+/* Multiplies a magnitude, whose lowest word comes first, and keeps `count` words. */
+INLINE void multiply_words(u64 *words, int count, u64 factor) {
+    u64 carry = 0;
+    UNROLL
+    for (int k = 0; k < MOST_DEGREE; k++) {
+        if (k >= count) continue;
+        const u64 low = words[k] * factor + carry;
+        carry = product_high(words[k], factor) + (low < carry);
+        words[k] = low;
+    }
+}
+
+/* Only the product's sign, whether it is zero, and its SPECIAL_ bit are right. */
+INLINE number rough_product(number a, number b) {
+    const number n = {a.magnitude && b.magnitude, 0,
+                      a.special | b.special ? special_of_product(a, b) : 0,
+                      a.negative != b.negative};
+    return n;
+}
+
 /* Rounds to a float type: to nearest, ties to even. A caller that has dropped bits keeps at least
  * 55 and sets the lowest, which then breaks ties as the dropped ones would. */
 INLINE u64 round_to_float(number n, int type) {

@@ -85,6 +85,12 @@ __extension__ typedef unsigned __int128 u128;
  * burden no others. */
 #define SELDOM static __attribute__((noinline, unused))
 
+#if ON_DEVICE
+#define RARELY(condition) (condition)
+#else
+#define RARELY(condition) __builtin_expect(condition, 0)
+#endif
+
 /* At file scope. OpenCL C 1.2 has no _Static_assert, and the host's build sees the same text. */
 #if ON_DEVICE
 #define STATIC_ASSERT(condition, reason) struct unchecked

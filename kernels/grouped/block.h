@@ -8,12 +8,6 @@
  * added. */
 INLINE bool has_huge(reals bulk) { return ANY(NOT(bulk < POWER_OF_TWO(SUM_RANGE_BITS))); }
 
-/* What stands for an operand in a product that is not finite: itself, or else its sign. Finite
- * factors could otherwise underflow to zero. */
-INLINE reals sign_or_special(reals x) {
-    return PICK(f64, x - x != 0.0, x, kept(REALS(1), x > 0.0) - kept(REALS(1), x < 0.0));
-}
-
 INLINE void set_specials_aside(ball_view *v, block *b, int fields) {
     EACH_ROW(b) {
         reals rough[OPERANDS] = {REALS(1), REALS(1), REALS(1)};

@@ -157,10 +157,6 @@ INLINE void condition_block(ball_view *v, block *b, int fields, reals count) {
     if (!is_usual) allow_drops(v, b, fields, drops);
 }
 
-/* Terms of more factors get no scale. Their elements have to lie within 2^+-this, as float32 do. */
-#define UNSCALED_RANGE_BITS 180
-STATIC_ASSERT(-UNSCALED_RANGE_BITS - 52 >= LEAST_SAFE_UNIT_OF_FOUR, "no product underflows");
-
 /* Leaves to the exact tier the lanes with an element that would need a scale. */
 INLINE void doubt_unfit_lanes(ball_view *v, const block *b, int fields) {
     longs is_unfit = SPLAT(i64, 0);

@@ -59,8 +59,8 @@ INLINE u64 time_from_view(exact_view *v, formula_call call, bool *out_of_range) 
 /* A result from big numbers. A formula of one sum leaves the other sums unread, and takes one that
  * the cell lacks as zero. */
 APART u64 from_sums(full_cell c, const output_form *out, bool *out_of_range) {
-    const formula_call call = {c.job->table.form.fields, out->formula, out->of, out->type,
-                               c.job->skip_nan != 0,     c.job->ddof};
+    const formula_call call = {c.job->table.form.fields, out->formula, out->of,    out->type,
+                               c.job->skip_nan != 0,     c.job->ddof,  ANY_FORMULA};
     clr_big sums[MOST_CELL_SUMS];
     exact_view v = {0};
     v.count = (i64)count_of(c);

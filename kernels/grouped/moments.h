@@ -12,13 +12,6 @@ typedef struct {
     longs greatest, least; /* the greatest order key, and the same of its reverse */
 } moments;
 
-/* All but the sums. */
-INLINE void clear_view(ball_view *v) {
-    v->count = v->centres[0] = v->centres[1] = REALS(0);
-    v->specials[OF_X] = v->specials[OF_Y] = v->specials[OF_W] = v->specials[OF_XY] = REALS(0);
-    v->scales[OPERAND_X] = v->scales[OPERAND_Y] = v->scales[OPERAND_W] = SPLAT(i64, 0);
-}
-
 INLINE bool has_scales(const ball_view *v) {
     return ANY(v->scales[OPERAND_X] | v->scales[OPERAND_Y] | v->scales[OPERAND_W]);
 }
@@ -48,8 +41,8 @@ INLINE ulongs prove(const moments *s, const finish_job *j, const output_form *ou
         return extreme_bits(s, out->formula == FORMULA_MIN, type);
     if (out->formula == FORMULA_OUT_OF_RANGE) return SPLAT(u64, 0); /* as no proven time is */
     const ball_view *v = &s->view;
-    const formula_call call = {j->table.form.fields, out->formula, out->of, type,
-                               j->skip_nan != 0,     j->ddof};
+    const formula_call call = {j->table.form.fields, out->formula, out->of,    type,
+                               j->skip_nan != 0,     j->ddof,      ANY_FORMULA};
     const enclosure e = apply_formula(v, call);
 #if !ON_DEVICE
     if (type == TYPE_TIME) return prove_time(e, unproven);

@@ -50,15 +50,7 @@ INLINE factor factor_of(u64 bits, int element, const cell_form *form, int operan
 
 /* Multiplies a product of `degree` factors by one more. */
 INLINE void multiply_by(product *p, int element, int degree, factor f) {
-    const int bits = MAGNITUDE_BITS(element);
-    u64 carry = 0;
-    UNROLL
-    for (int k = 0; k < MOST_DEGREE; k++) {
-        if (64 * k >= (degree + 1) * bits) continue;
-        const u64 low = p->words[k] * f.magnitude + carry;
-        carry = product_high(p->words[k], f.magnitude) + (low < carry);
-        p->words[k] = low;
-    }
+    multiply_words(p->words, ((degree + 1) * MAGNITUDE_BITS(element) + 63) / 64, f.magnitude);
     p->sign ^= f.sign;
     p->exponent += f.exponent;
 }
@@ -103,14 +95,6 @@ INLINE void add_terms_of(cell c, const cell_form *form, int element, int fields,
         const int degree = degree_of(of, weighted);
         if (degree >= 1 && degree <= MOST_DEGREE) add_term(c, form, element, of, weighted, factors);
     }
-}
-
-/* Only its sign, whether it is zero, and its SPECIAL_ bit are right. */
-INLINE number rough_product(number a, number b) {
-    const number n = {a.magnitude && b.magnitude, 0,
-                      a.special | b.special ? special_of_product(a, b) : 0,
-                      a.negative != b.negative};
-    return n;
 }
 
 /* The word of SPECIAL_ bits for operands of which some are not finite. */

@@ -11,7 +11,7 @@
 #if LANES > 1
 #include "kernels/scan/cpu/vectors_host.h"
 #else
-#define fetch_vectors(terms, item, range, shift, count) false
+#define fetch_vectors(terms, item, operand, range, shift, count) false
 #define deliver_vectors(bits, item, done, count) false
 #endif
 
@@ -34,14 +34,17 @@ any_term(GLOBAL const u8 *at, int type, int via_type, bool swapped, int partner)
 }
 
 /* Loads a whole chunk of plain elements in one lane. False for a type without a loop of its own. */
-INLINE bool load_plain(scan_term (*terms)[LANES], const scan_job *j, GLOBAL const u8 *at,
-                       i64 position, int count) {
+INLINE bool load_plain(scan_term (*terms)[LANES], const scan_item *item, int operand, i64 position,
+                       int count) {
+    const scan_job *j = item->job;
+    const int array = array_of_operand(operand);
+    GLOBAL const u8 *at = memory_of(item->memories, operand) + offset_at(item, array, 0, position);
 #define LOOP_FOR(type)                                                                             \
     case type:                                                                                     \
         if (load_wide(terms, j, at, position, type)) return true;                                  \
-        EACH_STEP(count) terms[k][0] = term_of(load_bits(at + k * j->step[SCAN_X], type), type);   \
+        EACH_STEP(count) terms[k][0] = term_of(load_bits(at + k * j->step[array], type), type);    \
         return true
-    switch (j->type) {
+    switch (operand_of(j, operand).type) {
 #if !STATE_HAS(STATE, WRAPS)
         LOOP_FOR(TYPE_F32);
         LOOP_FOR(TYPE_F64);
@@ -56,58 +59,66 @@ INLINE bool load_plain(scan_term (*terms)[LANES], const scan_job *j, GLOBAL cons
 }
 
 /* Reads again the integers that term_of() has left as infinities, and makes long terms of them. */
-INLINE void load_long_terms(scan_term (*terms)[LANES], const scan_job *j, GLOBAL const u8 *at,
-                            int count) {
-    (void)terms, (void)j, (void)at, (void)count;
+INLINE void load_long_terms(scan_term (*terms)[LANES], const scan_item *item, int operand,
+                            i64 position, int count) {
+    (void)terms, (void)item, (void)operand, (void)position, (void)count;
 #if TAKES_LONG_TERMS && LANES == 1
-    if (!has_long_terms(j)) return;
+    const scan_operand o = operand_of(item->job, operand);
+    if (!has_long_terms(o)) return;
     EACH_STEP(count) {
         terms[CHUNK + k][0] = 0;
         if (terms[k][0] != INFINITY_BITS(TYPE_F64)) continue;
-        terms[CHUNK + k][0] = load_element(at + k * j->step[SCAN_X], TYPE_U64, j->swapped);
-        terms[k][0] = long_term(terms[CHUNK + k][0], sign_of_long_terms(j));
+        const i64 at = offset_at(item, array_of_operand(operand), 0, position + k);
+        terms[CHUNK + k][0] =
+            load_element(memory_of(item->memories, operand) + at, TYPE_U64, o.swapped);
+        terms[k][0] = long_term(terms[CHUNK + k][0], sign_of_long_terms(o.type));
     }
 #endif
 }
 
 /* Loads one lane's chunk from `position` on. Only its steps `from` to `to` have elements. */
-INLINE void load_lane(scan_term (*terms)[LANES], const scan_item *item, int lane, i64 position,
-                      int from, int to, int count) {
+INLINE void load_lane(scan_term (*terms)[LANES], const scan_item *item, int operand, int lane,
+                      i64 position, int from, int to, int count) {
     const scan_job *j = item->job;
-    const i64 step = j->step[SCAN_X];
-    GLOBAL const u8 *x = item->memories->x + (item->at[SCAN_X][lane] + position * step);
+    const scan_operand o = operand_of(j, operand);
     const int partner = (int)item->at[SCAN_PARTNER][lane];
     const bool whole = to - from == CHUNK_PART(count);
     if (!whole) EACH_STEP(count) terms[k][lane] = missing_term(j);
-    if (!(LANES == 1 && j->plain && whole && load_plain(terms, j, x, position, count))) {
+    if (!(LANES == 1 && o.plain && whole && load_plain(terms, item, operand, position, count))) {
         EACH_STEP(count) {
             if (k < from || k >= to) continue;
-            terms[k][lane] = any_term(x + k * step, j->type, j->via_type, j->swapped, partner);
+            const i64 at = offset_at(item, array_of_operand(operand), lane, position + k);
+            terms[k][lane] = any_term(memory_of(item->memories, operand) + at, o.type, o.via_type,
+                                      o.swapped, partner);
         }
     }
-    load_long_terms(terms, j, x, count);
-    if (!j->masked) return;
+    load_long_terms(terms, item, operand, position, count);
+    if (!j->masked || operand != OPERAND_X) return;
     const scan_term missing = missing_term(j);
-    const i64 mask_step = j->step[SCAN_MASK];
-    const i64 mask = item->at[SCAN_MASK][lane] + position * mask_step;
     EACH_STEP(count) {
-        const bool hidden = k >= from && k < to && item->memories->mask[mask + k * mask_step];
+        const bool hidden = k >= from && k < to &&
+                            item->memories->mask[offset_at(item, SCAN_MASK, lane, position + k)];
         terms[k][lane] = hidden ? missing : terms[k][lane];
     }
 }
 
 /* For each lane, `count` terms from the position range->first + shift on. Positions before the
- * line's start or from range->end on give missing terms, as masked elements do. */
-OUTLINE void fetch(scan_term (*terms)[LANES], const scan_item *item, const scan_range *range,
-                   i64 shift, int count) {
-    if (fetch_vectors(terms, item, range, shift, count)) return;
+ * line's start or from range->end on give missing terms, as masked elements of x do. */
+OUTLINE void fetch_operand(scan_term (*terms)[LANES], const scan_item *item, int operand,
+                           const scan_range *range, i64 shift, int count) {
+    if (fetch_vectors(terms, item, operand, range, shift, count)) return;
     NO_UNROLL
     EACH_LANE {
         const i64 position = range->first[lane] + shift;
         const int from = steps_before(0, position, CHUNK);
         const int to = steps_before(range->end[lane], position, CHUNK_PART(count));
-        load_lane(terms, item, lane, position, from, to, count);
+        load_lane(terms, item, operand, lane, position, from, to, count);
     }
+}
+
+INLINE void fetch(scan_term (*terms)[LANES], const scan_item *item, const scan_range *range,
+                  i64 shift, int count) {
+    fetch_operand(terms, item, OPERAND_X, range, shift, count);
 }
 
 /* ---- Stores ---- */
@@ -116,12 +127,14 @@ OUTLINE void fetch(scan_term (*terms)[LANES], const scan_item *item, const scan_
 INLINE void store_lane(u64 (*bits)[LANES], const scan_item *item, int lane, i64 entry, int count,
                        int type) {
     const scan_job *j = item->job;
-    const i64 step = j->step[SCAN_OUT], at = item->at[SCAN_OUT][lane] + entry * step;
     GLOBAL u8 *out = item->memories->out;
     const int from = steps_before(0, entry, count), to = steps_before(j->entries, entry, count);
-    if (to - from == CHUNK && store_wide(bits, j, out + at, type)) return;
+    if (to - from == CHUNK &&
+        store_wide(bits, j, out + offset_at(item, SCAN_OUT, lane, entry), type))
+        return;
     EACH_STEP(to) {
-        if (k >= from && k < to) store_bits(out + (at + k * step), type, bits[k][lane]);
+        if (k >= from && k < to)
+            store_bits(out + offset_at(item, SCAN_OUT, lane, entry + k), type, bits[k][lane]);
     }
 }
 
@@ -146,13 +159,14 @@ OUTLINE void deliver(u64 (*bits)[LANES], const scan_item *item, i64 done, int co
  */
 INLINE i64 next_due(const scan_item *item, i64 done, i64 steps) {
     const scan_job *j = item->job;
-    const i64 first_entry = item->ahead.first[0] - j->lead, step = j->step[SCAN_OUT];
+    const i64 first_entry = item->ahead.first[0] - j->lead;
     const int type = j->result_type;
     done = greater(done, -first_entry);
     if (!j->redoes) return done;
-    GLOBAL const u8 *at =
-        item->memories->out + (item->at[SCAN_OUT][0] + (first_entry + done) * step);
-    for (; done < steps && load_bits(at, type) != UNPROVEN_BITS(type); done++) at += step;
+    for (; done < steps; done++) {
+        const i64 at = offset_at(item, SCAN_OUT, 0, first_entry + done);
+        if (load_bits(item->memories->out + at, type) == UNPROVEN_BITS(type)) break;
+    }
     return done;
 }
 

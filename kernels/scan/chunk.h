@@ -1,26 +1,31 @@
 /* A chunk is the steps along a line whose elements are loaded at once. Its length, and what else a
- * build of the kernels has, follow from STATE, LANES and PROGRAM. */
+ * build of the kernels has, follow from STATE, LANES, PROGRAM and FIELDS. */
 #ifndef CLR_KERNELS_SCAN_CHUNK_H
 #define CLR_KERNELS_SCAN_CHUNK_H
 
 #include "kernels/scan/job.h"
 
-/* scan.cl describes the programs. The host's builds are all general. */
-#ifndef PROGRAM
+/* scan.cl describes the programs. The host's builds are general or regular. Both ask the job
+ * whether it has a window. */
+#ifdef FIELDS
 #define PROGRAM SCAN_GENERAL
-#define HAS_WINDOW 0 /* unused: a general program asks the job */
+#define HAS_WINDOW 0
+#elif !defined PROGRAM
+#define PROGRAM SCAN_REGULAR
+#define HAS_WINDOW 0
 #endif
+#define IS_GENERAL (PROGRAM == SCAN_GENERAL)
 #define IS_COMMON (PROGRAM == SCAN_COMMON)
 #define IS_RESCALED (PROGRAM == SCAN_RESCALED)
 
-/* Which builds have scales.h, and which have long_terms.h. */
-#define HAS_SCALE (STATE_HAS(STATE, FAST_TIER) && (LANES > 1 || IS_RESCALED))
+/* Which builds have scales.h, and which have the long terms of terms_fast.h. */
+#define HAS_SCALE (STATE_HAS(STATE, FAST_TIER) && !IS_GENERAL && (LANES > 1 || IS_RESCALED))
 #define TAKES_LONG_TERMS (STATE_HAS(STATE, FAST_TIER) && !IS_COMMON)
 
 /* The sides of a window. */
 enum { ENTERING, LEAVING };
 
-#if STATE_HAS(STATE, EXACT_TIER)
+#if IS_GENERAL && LANES == 1
 #define CHUNK 1
 #elif ON_DEVICE
 #define CHUNK SCAN_DEVICE_CHUNK

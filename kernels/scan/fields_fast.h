@@ -2,10 +2,8 @@
 #ifndef CLR_KERNELS_SCAN_FIELDS_FAST_H
 #define CLR_KERNELS_SCAN_FIELDS_FAST_H
 
-#include "kernels/arith/ball.h"
 #include "kernels/scan/chunk.h"
-
-typedef u64 scan_term; /* a double's bits */
+#include "kernels/scan/terms_fast.h"
 
 typedef struct {
     ball sum;

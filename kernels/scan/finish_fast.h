@@ -1,5 +1,5 @@
 /* The entries of the fast tier. Most that are not float64 follow from an estimate in plain doubles.
- * The others take the formulas of kernels/stats. The estimate serves a GPU's general programs,
+ * The others take the formulas of kernels/stats. The estimate serves a GPU's regular programs,
  * which have no short cuts. On the host it makes float32 variances among infinities 1.5 times as
  * fast. */
 #ifndef CLR_KERNELS_SCAN_FINISH_FAST_H
@@ -38,8 +38,7 @@ INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
     return round_between(root ? ROOT(least) : least, root ? ROOT(most) : most, j->result_type);
 }
 
-/* With a ddof of 0, the deviation of two elements is half their distance. That is often a tie,
- * which no root would prove. Twice the last element, less the sum, is the distance. */
+/* Twice the last of two elements, less their sum, is their distance. */
 INLINE void enclose_pairs(ball *deviation, const scan_state *s, const scan_job *j) {
     const longs pair = TRUTH(s->count == 2.0);
     if (j->ddof << 1 != 0 || !ANY(pair != 0)) return;
@@ -49,15 +48,7 @@ INLINE void enclose_pairs(ball *deviation, const scan_state *s, const scan_job *
     ball distance = s->sum;
     ball_add(&distance, -2.0 * s->last);
     ball_add(&distance, 2.0 * s->centre);
-    ball_normalise(&distance);
-    const reals half_size = PICK(f64, distance.high < 0.0, REALS(-0.5), REALS(0.5));
-    const ball found = {distance.high * half_size, distance.low * half_size, distance.error};
-    /* Halving a subnormal may round. */
-    const longs use = pair & TRUTH((size_of(found.high + found.high) == size_of(distance.high)) &
-                                   (size_of(found.low + found.low) == size_of(distance.low)));
-    deviation->high = PICK(f64, use != 0, found.high, deviation->high);
-    deviation->low = PICK(f64, use != 0, found.low, deviation->low);
-    deviation->error = PICK(f64, use != 0, found.error, deviation->error);
+    *deviation = half_distance_where(pair, distance, *deviation);
 }
 
 #else
@@ -87,7 +78,8 @@ INLINE ulongs estimate(const scan_state *s, const scan_job *j) {
 /* For the entries that counts do not decide. A state with squares has centred sums, and so gives
  * only variances; the compiler sees that in the choice of the formula. */
 INLINE enclosure enclose_entry(const scan_state *s, const scan_job *j) {
-    formula_call call = {FIELDS_OF_MEAN, j->statistic, OF_X, j->result_type, true, j->ddof};
+    formula_call call = {FIELDS_OF_MEAN, j->statistic, OF_X,       j->result_type,
+                         true,           j->ddof,      ANY_FORMULA};
     ball_view v = {0};
     v.count = s->count;
 #if HAS_SCALE

@@ -23,6 +23,17 @@ INLINE int steps_before(i64 end, i64 position, int count) {
     return (int)lesser(greater(end - position, 0), count);
 }
 
+/* Where the element at a position lies along the axis. */
+INLINE i64 row_at(const scan_item *item, i64 position) {
+    const u64 mask = item->job->row_mask;
+    return mask ? (i64)(item->memories->rows[position] & mask) : position;
+}
+
+/* The offset in bytes of that element, in one lane's line of one of the arrays. */
+INLINE i64 offset_at(const scan_item *item, int array, int lane, i64 position) {
+    return item->at[array][lane] + row_at(item, position) * item->job->step[array];
+}
+
 /* Divides `*rest`, and returns the remainder. It avoids the slow division of 64 bits. */
 INLINE i64 take_digit(i64 *rest, i64 base) {
     const i64 all = *rest;

@@ -1,22 +1,25 @@
 /* The body of a scan kernel, for the STATE and the LANES that are defined.
  *
- * Each of the three traversals below defines scan_segments(item, steps). That makes the entries of
- * so many steps, or the segment's node if the job `builds`. It has one call of gather() for both
- * purposes, since each call is a long copy of code. */
+ * Each of the four traversals below defines scan_segments(item, steps). That makes the entries of
+ * so many steps, or the segment's node if the job `builds`. The first two are
+ * general. The others are regular: for fixed windows and few statistics, and several times faster.
+ */
 #ifndef CLR_KERNELS_SCAN_ITEMS_H
 #define CLR_KERNELS_SCAN_ITEMS_H
 
 #include "kernels/scan/gather.h"
 
 #if STATE_HAS(STATE, EXACT_TIER)
-#include "kernels/scan/exact_redo.h"
+#include "kernels/scan/general/exact_redo.h"
+#elif IS_GENERAL
+#include "kernels/scan/general/pivots.h"
 #elif STATE == STATE_RANGE || (IS_RESCALED && HAS_WINDOW)
 #include "kernels/scan/van_herk.h"
 #else
 #include "kernels/scan/slide.h"
 #endif
 
-#if STATE_HAS(STATE, WRAPS) && !ON_DEVICE
+#if STATE_HAS(STATE, WRAPS) && !ON_DEVICE && !IS_GENERAL
 #include "kernels/scan/cpu/dense_host.h"
 #else
 #define scan_densely(item, steps) false

@@ -2,7 +2,7 @@
  *
  * A line is the elements along the scanned axis, for one place in the other axes. A scan has an
  * entry for each position of each line: a statistic of the window of elements that ends there. A
- * running sum is a window from which nothing leaves.
+ * running sum is a window from which nothing leaves. bounds.h has the other kinds of window.
  *
  * Lines are cut into segments, and an item of work is one segment of one line. An item gathers the
  * state of the window that ends just before its segment, and then slides along the segment. So that
@@ -22,13 +22,22 @@
 
 /* The offsets that each line has. The carry's is an index, and the others count bytes. The partner
  * is the distance from one component of a complex element to the other if NaNs are skipped, since
- * a NaN in either makes both missing. Otherwise it is 0. */
-enum { SCAN_X, SCAN_OUT, SCAN_MASK, SCAN_CARRY, SCAN_PARTNER, SCAN_ARRAYS };
+ * a NaN in either makes both missing. Otherwise it is 0. No job has both a carry and a y. */
+enum { SCAN_X, SCAN_OUT, SCAN_MASK, SCAN_PARTNER, SCAN_Y, SCAN_W, SCAN_ARRAYS };
+enum { SCAN_CARRY = SCAN_Y };
 
 /* The kinds of a device's PROGRAM: see scan.cl. */
-#define SCAN_GENERAL 0
+#define SCAN_REGULAR 0
 #define SCAN_COMMON 1
 #define SCAN_RESCALED 2
+#define SCAN_GENERAL 3
+
+/* The FIELDS of the general loops for a row of the table. The host has a build for each such set:
+ * see csrc/plan/specialisations.txt. */
+#define MOVING_FIELDS(fields, traits)                                                              \
+    ((fields)&FIELDS_OF_KEYS                                                                       \
+         ? FIELDS_OF_KEYS                                                                          \
+         : (fields) | FIELD_COUNT | ((traits)&WEIGHTED ? FIELD_WEIGHTS | FIELD_W : 0))
 
 /* The total of a segment of series.cl: a ball. */
 #define SERIES_TOTAL_BYTES 24
@@ -45,6 +54,13 @@ typedef struct {
     i64 limbs[SCAN_SUM_LIMBS];
 } scan_carry;
 
+/* How the elements of one operand are read. */
+typedef struct {
+    i32 type, via_type; /* they are first converted to via_type */
+    i32 swapped;        /* they are in the other byte order */
+    i32 plain;          /* they are aligned, native, stay in their type, and have no partner */
+} scan_operand;
+
 typedef struct {
     i64 extent[SCAN_DIMENSIONS]; /* of the lines, innermost first */
     i64 stride[SCAN_DIMENSIONS][SCAN_ARRAYS];
@@ -53,7 +69,8 @@ typedef struct {
     i64 across;        /* so many lines, one after the other, go to neighbouring items */
     i64 length;        /* of a line */
     i64 lead, entries; /* the window of entry k ends at element lead + k, which need not exist */
-    i64 window;        /* or 0 for a running sum */
+    i64 window;        /* the most elements that one holds; or 0 for a running sum of whole lines */
+    u64 row_mask;      /* not 0 if the lines are in the order of `rows`: see row_at() */
     i64 min_count;
     u64 ddof;                /* a double's bits */
     u64 note_tag, guard_tag; /* as a reduction's job has them */
@@ -63,24 +80,26 @@ typedef struct {
     i64 segment_length; /* of the pyramid's lowest level */
     i64 first_segment, segments;
     i64 first_item, end_item;
-    i32 levels; /* that the pyramid has so far */
-    i32 builds; /* the launch adds a level, whose nodes are its segments */
-    i32 redoes; /* only the entries that hold UNPROVEN_BITS */
+    i64 first_listed, listed; /* so many entries have listed bounds; 0 if windows are fixed */
+    i32 levels;               /* that the pyramid has so far */
+    i32 builds;               /* the launch adds a level, whose nodes are its segments */
+    i32 redoes;               /* only the entries that hold UNPROVEN_BITS */
 
     i32 dimensions;
-    i32 statistic;                   /* a FORMULA_ */
-    i32 type, via_type, result_type; /* elements are first converted to via_type */
-    i32 swapped;                     /* elements are in the other byte order */
-    i32 plain; /* elements are aligned, native, stay in their type, and have no partner */
+    i32 statistic, fields;              /* a FORMULA_, and the FIELDS of its general loops */
+    i32 type, via_type, swapped, plain; /* of x */
+    scan_operand others[OPERANDS - 1];
+    i32 result_type;
     i32 masked, carries, skip_nan;
     i32 wide; /* loads and stores may take 16 bytes */
     i32 one;  /* 1, where the compiler cannot see it */
-    i32 unused;
 } scan_job;
 
 typedef struct {
-    GLOBAL const u8 *x;
-    GLOBAL const u8 *mask; /* nonzero where an element is missing */
+    GLOBAL const u8 *x, *y, *w;
+    GLOBAL const u8 *mask;    /* nonzero where an element is missing */
+    GLOBAL const u64 *rows;   /* in the order of their groups */
+    GLOBAL const i64 *bounds; /* the first of each listed entry, and then the end of each */
     GLOBAL const scan_carry *carries;
     GLOBAL u64 *nodes;
     GLOBAL u8 *out;
@@ -89,8 +108,33 @@ typedef struct {
     local struct scan_stage *stage; /* see gpu/shared_stages.h */
 #else
     _Atomic bool *took_short_cut;
+    void *room; /* the thread's own, for general/pivots.h */
 #endif
 } scan_memories;
+
+/* For a `scan_memories`, in its order. */
+#define SCAN_INPUT_PARAMETERS                                                                      \
+    GLOBAL const u8 *x, GLOBAL const u8 *y, GLOBAL const u8 *w, GLOBAL const u8 *mask,             \
+        GLOBAL const u64 *rows, GLOBAL const i64 *bounds
+#define SCAN_INPUTS x, y, w, mask, rows, bounds
+
+INLINE scan_operand operand_of(const scan_job *j, int operand) {
+    const scan_operand x = {j->type, j->via_type, j->swapped, j->plain};
+    return operand == OPERAND_X ? x : j->others[operand - OPERAND_Y];
+}
+
+INLINE int array_of_operand(int operand) {
+    return operand == OPERAND_X ? SCAN_X : SCAN_Y + operand - OPERAND_Y;
+}
+
+INLINE GLOBAL const u8 *memory_of(const scan_memories *m, int operand) {
+    return operand == OPERAND_X ? m->x : operand == OPERAND_Y ? m->y : m->w;
+}
+
+/* Whether they are 64-bit integers that count exactly. */
+INLINE bool has_long_terms(scan_operand o) {
+    return (o.type == TYPE_I64 || o.type == TYPE_U64) && o.via_type == o.type;
+}
 
 /* Whether the job's states may have a scale. Other elements never need one, and narrower results of
  * float64 elements are too rare to be worth the code. */

@@ -1,8 +1,9 @@
 /* Running sums and moving windows. A work-item has one item, of one lane.
  *
- * PROGRAM is one of three kinds. The last two also define HAS_WINDOW, as 0 or 1.
+ * PROGRAM is one of four kinds. The last two also define HAS_WINDOW, as 0 or 1.
  *
- *   SCAN_GENERAL    serves every job of its STATE.
+ *   SCAN_GENERAL    serves every job of its STATE and its FIELDS, which it defines.
+ *   SCAN_REGULAR    serves fixed windows and running sums of one operand, for its STATE.
  *   SCAN_COMMON     takes short cuts and shares loads, for one STATISTIC of plain, unmasked
  *                   elements that have the results' type, ELEMENT.
  *   SCAN_RESCALED   is a second pass of the fast tier, over the segments with unproven entries.
@@ -37,7 +38,10 @@ INLINE void specialise(scan_job *j) {
     j->via_type = j->result_type = TYPE_F64;
     j->statistic = FORMULA_SUM;
 #endif
-#if PROGRAM != SCAN_GENERAL
+#if !IS_GENERAL
+    j->row_mask = 0;
+#endif
+#if IS_COMMON || IS_RESCALED
     if (HAS_WINDOW)
         j->skip_nan = 1, j->carries = 0;
     else
@@ -68,8 +72,8 @@ OUTLINE_IF_ALONE void scan_and_note(scan_job j, scan_memories m, GLOBAL u64 *not
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-scan(GLOBAL const u8 *x, GLOBAL const u8 *mask, GLOBAL const u8 *carries, GLOBAL u64 *nodes,
-     GLOBAL u8 *out, GLOBAL u64 *notes, const scan_job j) {
+scan(SCAN_INPUT_PARAMETERS, GLOBAL const u8 *carries, GLOBAL u64 *nodes, GLOBAL u8 *out,
+     GLOBAL u64 *notes, const scan_job j) {
 #if IS_COMMON
     SHARED scan_stage shared; /* Work-items past the last item repeat it, and help to load. */
     local scan_stage *stage = &shared;
@@ -77,6 +81,7 @@ scan(GLOBAL const u8 *x, GLOBAL const u8 *mask, GLOBAL const u8 *carries, GLOBAL
     local struct scan_stage *stage = NULL;
 #endif
     RETURN_UNLESS_DUE(notes, j.guard_tag);
-    const scan_memories m = {x, mask, (GLOBAL const scan_carry *)carries, nodes, out, NULL, stage};
+    const scan_memories m = {SCAN_INPUTS, (GLOBAL const scan_carry *)carries, nodes, out, NULL,
+                             stage};
     scan_and_note(j, m, notes, (i64)get_global_id(0));
 }

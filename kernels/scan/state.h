@@ -1,5 +1,5 @@
-/* The state of a window, as STATE chooses it. A state is made of 64-bit words, one to a lane, and
- * is empty when they are all zero. Each kind provides:
+/* The state of a window, as STATE and any FIELDS choose it. A state is made of 64-bit words, one to
+ * a lane, and is empty when they are all zero. Each kind provides:
  *
  *   scan_term                            an element as the state takes it
  *   term_of(bits, type)                  the term of an element
@@ -15,10 +15,12 @@
 #include "kernels/scan/chunk.h"
 #include "kernels/scan/terms.h"
 
-#if STATE_HAS(STATE, FAST_TIER)
+#if STATE_HAS(STATE, EXACT_TIER)
+#include "kernels/scan/general/state_exact.h"
+#elif STATE_HAS(STATE, FAST_TIER) && IS_GENERAL
+#include "kernels/scan/general/finish_sums.h"
+#elif STATE_HAS(STATE, FAST_TIER)
 #include "kernels/scan/finish_fast.h"
-#elif STATE_HAS(STATE, EXACT_TIER)
-#include "kernels/scan/state_exact.h"
 #elif STATE_HAS(STATE, WRAPS)
 #include "kernels/scan/state_wrap.h"
 #else

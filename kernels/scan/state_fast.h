@@ -4,35 +4,13 @@
 #ifndef CLR_KERNELS_SCAN_STATE_FAST_H
 #define CLR_KERNELS_SCAN_STATE_FAST_H
 
-#include "kernels/base/half.h"
 #include "kernels/scan/fields_fast.h"
-#include "kernels/scan/terms.h"
 #if TAKES_LONG_TERMS
 #include "kernels/scan/long_terms.h"
 #endif
 #if HAS_SCALE
 #include "kernels/scan/scales.h"
 #endif
-
-/* An integer that no double may hold stands as an infinity: see long_terms.h. */
-INLINE scan_term term_of(u64 bits, int type) {
-    if (type == TYPE_F64) return bits;
-    union {
-        u32 bits;
-        f32 value;
-    } single = {(u32)(type == TYPE_BF16 ? bits << 16 : bits)};
-    if (type == TYPE_F16) single.value = FIRST_LANE(widen_halves(SPLAT(u16, bits)));
-    const u64 whole = integer_value(bits, type), limit = (u64)1 << 53;
-    if (type == TYPE_U64 ? whole > limit : type == TYPE_I64 && whole + limit > 2 * limit)
-        return INFINITY_BITS(TYPE_F64);
-    const union {
-        f64 value;
-        u64 bits;
-    } wide = {TYPE_IS_FLOAT(type) ? (f64)single.value : (f64)(i64)whole};
-    return wide.bits;
-}
-
-INLINE scan_term missing_term(const scan_job *j) { return j->skip_nan ? NAN_BITS(TYPE_F64) : 0; }
 
 #if STATE_HAS(STATE, SPREADS)
 /* Whether the square of every element is a double. Such elements have no centre. */
@@ -101,7 +79,8 @@ INLINE void state_take(scan_state *s, const scan_job *j, const scan_term *terms,
         x = PICK(f64, term == term, term, centre);
     }
 #if TAKES_LONG_TERMS
-    if (has_long_terms(j) && ANY(x == UNBOUNDED)) x = take_rests(s, j, terms, x, sign);
+    if (has_long_terms(operand_of(j, OPERAND_X)) && ANY(x == UNBOUNDED))
+        x = take_rests(s, j, terms, x, sign);
 #endif
     const reals nothing = x * 0.0; /* or NaN */
     if (ANY(nothing != 0.0)) {

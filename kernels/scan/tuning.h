@@ -15,6 +15,24 @@
 #define SCAN_HOST_SUFFIXES 480
 #define SCAN_DEVICE_SUFFIXES(state) (STATE_HAS(state, SPREADS) ? 64 : 128)
 
+/* The entries of a batch of general/pivots.h, and so the usual length of its segments. */
+#define SCAN_HOST_BATCH 288
+#define SCAN_DEVICE_BATCH 32
+
+/* It gathers a range of more elements than this, and takes a shorter one element by element. */
+#define SCAN_NEAR_ELEMENTS 64
+
+/* The entries whose bounds are listed at a time: for each thread, and at most. Each takes 16 bytes,
+ * which are best read from a cache. */
+#define SCAN_LISTED_PER_THREAD (1 << 17)
+#define SCAN_MOST_LISTED (1 << 21)
+
+/* The rows of a thread's share, as it sorts labels or lists bounds; and the bits of a label that
+ * one pass sorts by. */
+#define SCAN_LEAST_LINEUP_SHARE (1 << 13)
+#define SCAN_MOST_LINEUP_SHARE (1 << 16)
+#define SCAN_DIGIT_BITS 11
+
 /* Usual lengths of a segment. A longer one spreads the cost of gathering; a shorter one forgets a
  * rounding error sooner. With a power of two, a CPU's lanes would share one set of the cache. */
 #define SCAN_CPU_SEGMENT 2080

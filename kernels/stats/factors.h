@@ -6,9 +6,6 @@
 #include "kernels/base/portable.h"
 #include "kernels/stats/table.h"
 
-/* The most factors that a term may have. */
-#define MOST_DEGREE 4
-
 INLINE bool is_weighted(int fields) { return (fields & FIELD_WEIGHTS) != 0; }
 
 INLINE bool has_operand(int fields, int operand) {

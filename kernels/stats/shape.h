@@ -59,7 +59,9 @@ INLINE enclosure formula_skew(const ball_view *v, formula_call call) {
         third = ball_divide(ball_times(third, n - 1.0), n - 2.0);
         rooted = ball_divide(ball_times(second, n - 1.0), n);
     }
-    const ball value = ball_quotient(ball_quotient(third, second), ball_root(rooted));
+    ball value = ball_quotient(ball_quotient(third, second), ball_root(rooted));
+    const longs is_symmetric = (n == 2.0) & is_surely_positive(second); /* as no ball would prove */
+    value = ball_where(is_symmetric, ball_of(REALS(0)), value);
     return enclose_shape(v, value, second, is_unbiased(call) ? 3 : 1);
 }
 

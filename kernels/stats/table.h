@@ -23,6 +23,9 @@ SUM(XXX,  3, 0) \
 SUM(XXXX, 4, 0)
 /* clang-format on */
 
+/* The most factors that a term may have. */
+#define MOST_DEGREE 4
+
 #define NUMBER_OF_SUM(name, x_power, y_power) OF_##name,
 enum { SUMS_OF_POWERS(NUMBER_OF_SUM) CELL_SUMS };
 
@@ -61,6 +64,8 @@ enum { SUMS_OF_POWERS(NUMBER_OF_SUM) CELL_SUMS };
 #define FIELDS_OF_CORRELATION (FIELDS_OF_COVARIANCE | FIELD_XX | FIELD_YY)
 #define FIELDS_OF_SKEW (FIELDS_OF_VAR | FIELD_SUM(OF_XXX))
 #define FIELDS_OF_KURTOSIS (FIELDS_OF_SKEW | FIELD_SUM(OF_XXXX))
+#define FIELDS_OF_WEIGHTED_MEAN (FIELDS_OF_MEAN | FIELD_WEIGHTS | FIELD_W)
+#define FIELDS_OF_WEIGHTED_VAR (FIELDS_OF_VAR | FIELD_WEIGHTS | FIELD_W)
 
 /* ---- Formulas: from fields to a result ---- */
 
@@ -151,23 +156,23 @@ ROW(norm2,                     ROOT,              FIELD_XX,                     
 ROW(norminf,                   PEAK,              FIELD_GREATEST,                  REAL_FLOAT, 1, REAL_ONLY | MAGNITUDES) \
 ROW(dot,                       SUM,               FIELD_XY,                        OF_ELEMENT, 1, 0) \
 ROW(vdot,                      SUM,               FIELD_XY,                        OF_ELEMENT, 1, CONJUGATES) \
-ROW(covariance,                COVARIANCE,        FIELDS_OF_COVARIANCE,            REAL_FLOAT, 1, REAL_ONLY | DDOF) \
-ROW(correlation,               CORRELATION,       FIELDS_OF_CORRELATION,           REAL_FLOAT, 0, REAL_ONLY) \
-ROW(weighted_sum,              SUM,               FIELD_X,                         OF_SUM,     1, WEIGHTED | DURATIONS) \
-ROW(weighted_mean,             MEAN,              FIELD_W | FIELD_X,               FLOAT,      1, WEIGHTED | TIMES) \
-ROW(weighted_var,              VAR,               FIELD_W | FIELDS_OF_VAR,         REAL_FLOAT, 2, WEIGHTED | DDOF) \
-ROW(weighted_std,              STD,               FIELD_W | FIELDS_OF_VAR,         REAL_FLOAT, 1, WEIGHTED | DDOF | TIMES) \
+ROW(covariance,                COVARIANCE,        FIELDS_OF_COVARIANCE,            REAL_FLOAT, 1, REAL_ONLY | DDOF | MOVABLE) \
+ROW(correlation,               CORRELATION,       FIELDS_OF_CORRELATION,           REAL_FLOAT, 0, REAL_ONLY | MOVABLE) \
+ROW(weighted_sum,              SUM,               FIELD_X,                         OF_SUM,     1, WEIGHTED | DURATIONS | MOVABLE) \
+ROW(weighted_mean,             MEAN,              FIELD_W | FIELD_X,               FLOAT,      1, WEIGHTED | TIMES | MOVABLE) \
+ROW(weighted_var,              VAR,               FIELD_W | FIELDS_OF_VAR,         REAL_FLOAT, 2, WEIGHTED | DDOF | MOVABLE) \
+ROW(weighted_std,              STD,               FIELD_W | FIELDS_OF_VAR,         REAL_FLOAT, 1, WEIGHTED | DDOF | TIMES | MOVABLE) \
 ROW(weighted_covariance,       COVARIANCE,        FIELD_W | FIELDS_OF_COVARIANCE,  REAL_FLOAT, 1, WEIGHTED | REAL_ONLY | DDOF) \
 ROW(weighted_correlation,      CORRELATION,       FIELD_W | FIELDS_OF_CORRELATION, REAL_FLOAT, 0, WEIGHTED | REAL_ONLY) \
 ROW(sum_of_weights,            SUM,               FIELD_W,                         REAL_FLOAT, 0, WEIGHTED | TIMES) \
 ROW(weightless,                IS_ZERO,           FIELD_W,                         BOOL,       0, WEIGHTED | TIMES) \
-ROW(sem,                       SEM,               FIELDS_OF_VAR,                   REAL_FLOAT, 1, DDOF | TIMES) \
-ROW(skew,                      SKEW,              FIELDS_OF_SKEW,                  REAL_FLOAT, 0, REAL_ONLY) \
-ROW(unbiased_skew,             UNBIASED_SKEW,     FIELDS_OF_SKEW,                  REAL_FLOAT, 0, REAL_ONLY) \
-ROW(kurtosis,                  KURTOSIS,          FIELDS_OF_KURTOSIS,              REAL_FLOAT, 0, REAL_ONLY) \
-ROW(unbiased_kurtosis,         UNBIASED_KURTOSIS, FIELDS_OF_KURTOSIS,              REAL_FLOAT, 0, REAL_ONLY) \
-ROW(pearson_kurtosis,          PEARSON,           FIELDS_OF_KURTOSIS,              REAL_FLOAT, 0, REAL_ONLY) \
-ROW(unbiased_pearson_kurtosis, UNBIASED_PEARSON,  FIELDS_OF_KURTOSIS,              REAL_FLOAT, 0, REAL_ONLY) \
+ROW(sem,                       SEM,               FIELDS_OF_VAR,                   REAL_FLOAT, 1, DDOF | TIMES | MOVABLE) \
+ROW(skew,                      SKEW,              FIELDS_OF_SKEW,                  REAL_FLOAT, 0, REAL_ONLY | MOVABLE) \
+ROW(unbiased_skew,             UNBIASED_SKEW,     FIELDS_OF_SKEW,                  REAL_FLOAT, 0, REAL_ONLY | MOVABLE) \
+ROW(kurtosis,                  KURTOSIS,          FIELDS_OF_KURTOSIS,              REAL_FLOAT, 0, REAL_ONLY | MOVABLE) \
+ROW(unbiased_kurtosis,         UNBIASED_KURTOSIS, FIELDS_OF_KURTOSIS,              REAL_FLOAT, 0, REAL_ONLY | MOVABLE) \
+ROW(pearson_kurtosis,          PEARSON,           FIELDS_OF_KURTOSIS,              REAL_FLOAT, 0, REAL_ONLY | MOVABLE) \
+ROW(unbiased_pearson_kurtosis, UNBIASED_PEARSON,  FIELDS_OF_KURTOSIS,              REAL_FLOAT, 0, REAL_ONLY | MOVABLE) \
 ROW(quantile,                  QUANTILE,          FIELD_RANKS,                     FLOAT,      1, REAL_ONLY | MOVABLE | TIMES) \
 ROW(element_at_quantile,       QUANTILE,          FIELD_RANKS,                     OF_ELEMENT, 1, REAL_ONLY | TIMES)
 /* clang-format on */

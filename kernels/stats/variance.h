@@ -79,6 +79,18 @@ INLINE ball divide_comoment(ball comoment, variance_divisor d) {
     return quotient;
 }
 
+/* With a ddof of 0, the deviation of two elements is half their distance. That is often a tie,
+ * which no root would prove. So a layout that knows the distance uses this for such a `pair`. */
+INLINE ball half_distance_where(longs pair, ball distance, ball otherwise) {
+    ball_normalise(&distance);
+    const reals half_size = PICK(f64, distance.high < 0.0, REALS(-0.5), REALS(0.5));
+    const ball found = {distance.high * half_size, distance.low * half_size, distance.error};
+    const longs is_exact = TRUTH((size_of(found.high + found.high) == size_of(distance.high)) &
+                                 (size_of(found.low + found.low) == size_of(distance.low)));
+    return ball_where((pair & is_exact) != 0, found,
+                      otherwise); /* Halving a subnormal may round. */
+}
+
 /* The components of a complex element have one scale. The exact tier divides by zero. */
 INLINE enclosure formula_variance(const ball_view *v, formula_call call) {
     const bool is_covariance = asks_for(call, FORMULA_COVARIANCE, FIELD_XY);

@@ -27,14 +27,19 @@ typedef struct {
     int of; /* which sum, for a formula that takes one */
     int type;
     bool skip_nan;
-    u64 ddof; /* a finite double's bits */
+    u64 ddof;    /* a finite double's bits */
+    u32 offered; /* a bit for each formula that this layout may be asked for */
 } formula_call;
+
+#define ANY_FORMULA (~0U)
+STATIC_ASSERT(FORMULAS <= 32, "each formula has a bit");
 
 /* Most layouts have constant fields, so a program gets only the formulas that its state can give.
  */
 INLINE bool asks_for_any(formula_call call, int first_formula, int last_formula, int needs) {
-    return (call.fields & needs) == needs && call.formula >= first_formula &&
-           call.formula <= last_formula;
+    const u32 these = (2U << last_formula) - (1U << first_formula);
+    return call.offered & these && (call.fields & needs) == needs &&
+           call.formula >= first_formula && call.formula <= last_formula;
 }
 
 INLINE bool asks_for(formula_call call, int formula, int needs) {
@@ -62,6 +67,13 @@ typedef struct {
     longs scales[OPERANDS];    /* each, and its centre, counts units of 2^scale */
     ball sums[CELL_SUMS];
 } ball_view;
+
+/* All but the sums. */
+INLINE void clear_view(ball_view *v) {
+    v->count = v->centres[0] = v->centres[1] = REALS(0);
+    v->specials[OF_X] = v->specials[OF_Y] = v->specials[OF_W] = v->specials[OF_XY] = REALS(0);
+    v->scales[OPERAND_X] = v->scales[OPERAND_Y] = v->scales[OPERAND_W] = SPLAT(i64, 0);
+}
 
 /* A result lies in value * 2^scale. Where `special` is not finite, that is the result instead. */
 typedef struct {
@@ -98,6 +110,12 @@ INLINE longs scale_of_sum(const longs *scales, int fields, int of) {
         for (int power = power_in(of, is_weighted(fields), k); power > 0; power--)
             scale += scales[k];
     return scale;
+}
+
+/* What stands for an operand in a product that is not finite: itself, or else its sign. Finite
+ * factors could otherwise underflow to zero. */
+INLINE reals sign_or_special(reals x) {
+    return PICK(f64, x - x != 0.0, x, kept(REALS(1), x > 0.0) - kept(REALS(1), x < 0.0));
 }
 
 INLINE reals nan_where(longs holds) { return kept(NOT_A_NUMBER, holds); }

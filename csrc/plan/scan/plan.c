@@ -12,14 +12,21 @@
 /* Here the strides of a clr_dimension are those of a scan's arrays. */
 STATIC_ASSERT((int)SCAN_X == CLR_X && (int)SCAN_ARRAYS <= CLR_OPERANDS, "layout.h can order them");
 
+int clr_scan_operand(const clr_request *request, int array) {
+    return array != CLR_X && is_weighted(request->statistics[0]->fields) ? OPERAND_W : array;
+}
+
 static clr_dimension dimension_of(const clr_request *request, const clr_array *out, int axis,
                                   i64 carry_stride) {
     const i64 *mask = request->arrays[CLR_MASK].strides_bytes;
-    return (clr_dimension){request->shape[axis],
-                           {[SCAN_X] = request->arrays[CLR_X].strides_bytes[axis],
-                            [SCAN_OUT] = out->strides_bytes[axis],
-                            [SCAN_MASK] = mask ? mask[axis] : 0,
-                            [SCAN_CARRY] = carry_stride}};
+    clr_dimension dimension = {request->shape[axis],
+                               {[SCAN_OUT] = out->strides_bytes[axis],
+                                [SCAN_MASK] = mask ? mask[axis] : 0,
+                                [SCAN_CARRY] = carry_stride}};
+    for (int k = 0; k < clr_operand_count(request); k++)
+        dimension.stride[array_of_operand(clr_scan_operand(request, k))] =
+            request->arrays[k].strides_bytes[axis];
+    return dimension;
 }
 
 /* All axes but the scanned one, in the order of x in memory. The components of complex numbers are
@@ -72,60 +79,86 @@ static int via_type_of(int type, int via_type, int result_type) {
     return widens || wraps ? type : via_type;
 }
 
+/* Each of several operands counts exactly in its own type. */
+static scan_operand operand_in(const clr_request *request, int array, int result_type) {
+    const clr_array *elements = &request->arrays[array];
+    const int type = elements->dtype.type;
+    const bool converts = clr_operand_count(request) == 1;
+    scan_operand o = {type, converts ? via_type_of(type, request->convert.type, result_type) : type,
+                      .swapped = elements->dtype.swapped};
+    o.plain = clr_is_aligned(elements, request->axis_count, request->shape, TYPE_BYTES(type)) &&
+              !o.swapped && o.via_type == type &&
+              !(elements->dtype.is_complex && request->skip_nan);
+    return o;
+}
+
 void clr_plan_scan(const clr_request *request, const clr_array *out, i64 first_line,
                    scan_job *job) {
-    const int type = request->arrays[CLR_X].dtype.type, result_type = out->dtype.type;
+    const clr_statistic *statistic = request->statistics[0];
+    const int result_type = out->dtype.type;
+    const scan_operand x = operand_in(request, CLR_X, result_type);
     *job = (scan_job){.length = request->shape[clr_scan_axis(request)],
                       .lead = request->windows.lead,
                       .entries = request->windows.entries,
                       .window = request->windows.length,
                       .min_count = request->windows.min_count,
-                      .statistic = request->statistics[0]->formula,
-                      .type = type,
-                      .via_type = via_type_of(type, request->convert.type, result_type),
+                      .statistic = statistic->formula,
+                      .fields = MOVING_FIELDS(statistic->fields, statistic->traits),
+                      .type = x.type,
+                      .via_type = x.via_type,
+                      .swapped = x.swapped,
+                      .plain = x.plain,
                       .result_type = result_type,
-                      .swapped = request->arrays[CLR_X].dtype.swapped,
                       .masked = request->arrays[CLR_MASK].strides_bytes != NULL,
                       .carries = request->windows.carry != NULL,
                       .skip_nan = request->skip_nan,
                       .wide = request->vector != 0,
                       .one = 1};
     memcpy(&job->ddof, &request->ddof, sizeof job->ddof);
+    if (clr_operand_count(request) > 1)
+        job->others[clr_scan_operand(request, CLR_Y) - OPERAND_Y] =
+            operand_in(request, CLR_Y, result_type);
     if (request->arrays[CLR_X].at.buffer) {
-        job->offset[SCAN_X] = request->arrays[CLR_X].at.offset_bytes;
+        for (int k = 0; k < clr_operand_count(request); k++)
+            job->offset[array_of_operand(clr_scan_operand(request, k))] =
+                request->arrays[k].at.offset_bytes;
         job->offset[SCAN_OUT] = out->at.offset_bytes;
         job->offset[SCAN_MASK] = request->arrays[CLR_MASK].at.offset_bytes;
     }
-    if (out->dtype.is_complex && request->skip_nan) job->offset[SCAN_PARTNER] = TYPE_BYTES(type);
-    job->plain =
-        clr_is_aligned(request->arrays, request->axis_count, request->shape, TYPE_BYTES(type)) &&
-        !job->swapped && job->via_type == type && !job->offset[SCAN_PARTNER];
+    if (out->dtype.is_complex && request->skip_nan) job->offset[SCAN_PARTNER] = TYPE_BYTES(x.type);
     take_lines(request, out, first_line, job);
 }
 
 /* ---- Passes ---- */
 
-int clr_scan_exact_state(int state) {
-    return STATE_HAS(state, SPREADS) ? STATE_EXACT_MOMENTS : STATE_EXACT_SUM;
+/* Whether the loops that are tuned for fixed windows can do the job. */
+static bool is_regular(const scan_job *job) {
+    double ddof = 0;
+    memcpy(&ddof, &job->ddof, sizeof ddof);
+    /* The short cuts of a variance rely on a divisor of a moderate size. */
+    return !job->listed && job->statistic < PLAIN_FORMULAS && !is_weighted(job->fields) &&
+           fabs(ddof) < 0x1p30;
+}
+
+bool clr_redoes_on_device(const clr_request *request) {
+    const clr_statistic *statistic = request->statistics[0];
+    return !exceeds_degree(statistic->fields, 2) && !SQUARES_MOMENTS(statistic->formula);
 }
 
 int clr_scan_state(const scan_job *job, bool fp64) {
     if (job->statistic == FORMULA_MIN || job->statistic == FORMULA_MAX) return STATE_RANGE;
     if (!TYPE_IS_FLOAT(job->result_type)) return STATE_WRAP_SUM;
-    const bool spreads = job->statistic == FORMULA_VAR || job->statistic == FORMULA_STD;
-    const int state = spreads ? STATE_MOMENTS : STATE_SUM;
-    double ddof = 0;
-    memcpy(&ddof, &job->ddof, sizeof ddof);
-    /* The short cuts of a variance rely on a divisor of a moderate size. */
-    return fp64 && fabs(ddof) < 0x1p30 ? state : clr_scan_exact_state(state);
+    if (!fp64) return STATE_EXACT_SUM;
+    return is_regular(job) && job->fields == FIELDS_OF_VAR ? STATE_MOMENTS : STATE_SUM;
 }
 
 int clr_scan_program(const scan_job *job, int state) {
-    if (!STATE_HAS(state, FAST_TIER)) return SCAN_GENERAL;
-    if (job->redoes) return job->window || may_scale(job) ? SCAN_RESCALED : SCAN_GENERAL;
+    if (STATE_HAS(state, EXACT_TIER) || !is_regular(job)) return SCAN_GENERAL;
+    if (!STATE_HAS(state, FAST_TIER)) return SCAN_REGULAR;
+    if (job->redoes) return job->window || may_scale(job) ? SCAN_RESCALED : SCAN_REGULAR;
     const bool is_common = job->plain && !job->masked && job->result_type == job->type &&
                            (job->type == TYPE_F32 || job->type == TYPE_F64);
-    return is_common ? SCAN_COMMON : SCAN_GENERAL;
+    return is_common ? SCAN_COMMON : SCAN_REGULAR;
 }
 
 void clr_describe_scan(const clr_target *target, const scan_job *job, int state,
@@ -138,7 +171,8 @@ void clr_describe_scan(const clr_target *target, const scan_job *job, int state,
     clr_describe_program(program, clr_source_scan, "scan", (int)items);
     /* A program sees only the macros that it uses, so that other jobs can share it. */
     clr_define(program, "STATE", state);
-    if (kind == SCAN_GENERAL) return;
+    if (kind == SCAN_GENERAL) clr_define(program, "FIELDS", job->fields);
+    if (kind == SCAN_GENERAL || kind == SCAN_REGULAR) return;
     clr_define(program, "PROGRAM", kind);
     clr_define(program, "HAS_WINDOW", job->window != 0);
     if (kind == SCAN_RESCALED) return;
@@ -153,9 +187,9 @@ bool clr_is_series(const clr_target *target, const scan_job *job, int state) {
         TYPE_IS_FLOAT(job->type) && TYPE_BYTES(job->type) <= 4 && TYPE_BYTES(job->result_type) <= 4;
     const bool is_dense = job->step[SCAN_X] == TYPE_BYTES(job->type) &&
                           job->step[SCAN_OUT] == TYPE_BYTES(job->result_type);
-    return target->groups && state == STATE_SUM && is_narrow && is_dense && job->plain &&
-           !job->window && !job->masked && !job->carries && job->dimensions <= 1 && job->wide &&
-           job->length >= SERIES_LEAST_LENGTH && job->lines <= INT32_MAX;
+    return target->groups && state == STATE_SUM && is_regular(job) && is_narrow && is_dense &&
+           job->plain && !job->window && !job->masked && !job->carries && job->dimensions <= 1 &&
+           job->wide && job->length >= SERIES_LEAST_LENGTH && job->lines <= INT32_MAX;
 }
 
 void clr_describe_series(const clr_target *target, const scan_job *job, dev_program *program) {
@@ -183,6 +217,8 @@ static bool uses_van_herk(const scan_job *job, int state) {
 }
 
 static i64 longest_segment(const clr_target *target, const scan_job *job, int state) {
+    if (!STATE_HAS(state, EXACT_TIER) && !is_regular(job))
+        return target->on_host ? SCAN_HOST_BATCH : SCAN_DEVICE_BATCH;
     if (!uses_van_herk(job, state)) return target->groups ? SCAN_GPU_SEGMENT : SCAN_CPU_SEGMENT;
     return target->on_host ? SCAN_HOST_SUFFIXES : SCAN_DEVICE_SUFFIXES(state);
 }

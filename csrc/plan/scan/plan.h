@@ -10,6 +10,7 @@ typedef struct clr_scan_kernel {
     int state;
     int lanes;
     int node_bytes; /* no less than a device's */
+    int room_bytes; /* that each thread needs */
     /* Does the items from `first` to `end`, and sums up what scan_items() returns. */
     i64 (*run)(const scan_job *j, const scan_memories *m, i64 first, i64 end);
 } clr_scan_kernel;
@@ -18,12 +19,17 @@ typedef struct clr_scan_kernel {
  * more than SCAN_DIMENSIONS dimensions: then the next one starts job->lines after `first_line`. */
 void clr_plan_scan(const clr_request *request, const clr_array *out, i64 first_line, scan_job *job);
 
-/* The state that runs first, and the one that a fast state falls back on. */
-int clr_scan_state(const scan_job *job, bool fp64);
-int clr_scan_exact_state(int state);
+/* The OPERAND_ that one of the request's arrays is. */
+int clr_scan_operand(const clr_request *request, int array);
 
-/* The kind of program that a device runs: SCAN_GENERAL, SCAN_COMMON or SCAN_RESCALED. A job that
- * `redoes` in a fast state has a pass to make only if the answer is SCAN_RESCALED. */
+/* The state that runs first. A fast one falls back on STATE_EXACT_SUM. */
+int clr_scan_state(const scan_job *job, bool fp64);
+
+/* Whether the big numbers of the exact tier are short enough for a device: see bignum.h. */
+bool clr_redoes_on_device(const clr_request *request);
+
+/* The kind of program that a device runs, as scan.cl names them. A job that `redoes` in a fast
+ * state has a pass to make only if the answer is SCAN_RESCALED. */
 int clr_scan_program(const scan_job *job, int state);
 
 /* That program, with its macros. */

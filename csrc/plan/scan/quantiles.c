@@ -12,7 +12,6 @@ static quantile_job cut(const clr_request *request, const scan_job *scan, i64 us
     const i64 segments = greater(divide_up(scan->entries, usual), divide_up(items, scan->lines));
     job.scan.segment_length = divide_up(divide_up(scan->entries, segments), unit) * unit;
     job.scan.segments = divide_up(scan->entries, job.scan.segment_length);
-    job.scan.end_item = scan->lines * job.scan.segments;
     job.reach = lesser(job.scan.segment_length + scan->window - 1, scan->length);
     return job;
 }

@@ -8,6 +8,23 @@ clr_status clr_await_carries(clr_scan_run *run, i64 count) {
     return clr_await_upload(&run->runner, run->host.carries, bytes, run->device.carries, 0);
 }
 
+clr_status clr_await_list(clr_scan_run *run, const void *list, i64 bytes, dev_buffer **buffer) {
+    clr_runner *runner = &run->runner;
+    CLR_TRY(clr_await_all(runner));
+    if (*buffer && dev_buffer_bytes(*buffer) < bytes) dev_buffer_release(*buffer), *buffer = NULL;
+    if (!*buffer)
+        CLR_TRY(dev_buffer_create_temporary(runner->context, bytes, buffer, runner->error));
+    return clr_await_upload(runner, list, bytes, dev_buffer_memory(*buffer), 0);
+}
+
+void clr_scan_inputs(const clr_scan_run *run, dev_memory *memories) {
+    const clr_array *arrays = run->request->arrays;
+    const dev_buffer *buffers[CLR_SCAN_INPUTS] = {
+        arrays[CLR_X].at.buffer,    arrays[CLR_Y].at.buffer, arrays[CLR_Y].at.buffer,
+        arrays[CLR_MASK].at.buffer, run->device.rows,        run->device.bounds};
+    for (int k = 0; k < CLR_SCAN_INPUTS; k++) memories[k] = dev_buffer_memory(buffers[k]);
+}
+
 /* Such a pass makes no notes. Its kernel counts the entries that it redoes in their place. */
 static bool counts_entries(const clr_scan_run *run) {
     return run->job.redoes && STATE_HAS(run->kernel->state, EXACT_TIER);
@@ -47,17 +64,17 @@ clr_status clr_await_device_pass(clr_scan_run *run) {
     return CLR_OK;
 }
 
-clr_status clr_scan_on_device(clr_scan_run *run, i64 items, i64 item_length) {
+clr_status clr_scan_on_device(void *argument) {
+    clr_scan_run *run = argument;
+    const i64 items = run->job.lines * run->job.segments, item_length = run->item_length;
     clr_runner *runner = &run->runner;
     scan_job *job = &run->job;
-    const clr_array *arrays = run->request->arrays;
-    const dev_memory arguments[] = {dev_buffer_memory(arrays[CLR_X].at.buffer),
-                                    dev_buffer_memory(arrays[CLR_MASK].at.buffer),
-                                    run->device.carries,
-                                    run->device.nodes,
-                                    dev_buffer_memory(run->out.at.buffer),
-                                    run->device.notes};
-    const bool slow = STATE_HAS(run->kernel->state, EXACT_TIER) || job->redoes;
+    dev_memory arguments[] = {[CLR_SCAN_INPUTS] = run->device.carries,
+                              run->device.nodes,
+                              dev_buffer_memory(run->out.at.buffer),
+                              run->device.notes};
+    clr_scan_inputs(run, arguments);
+    const bool slow = clr_scan_program(job, run->kernel->state) == SCAN_GENERAL || job->redoes;
     const i64 elements = (i64)runner->target.limits.compute_units * SCAN_LAUNCH_ITEMS_PER_UNIT /
                          (slow && !job->guard_tag ? 16 : 1);
     const int group_items = run->device.group_items;

@@ -1,5 +1,5 @@
 /* The host's build of the scan kernels. setup.py compiles this file once for each state and
- * instruction set, with STATE and KERNEL_SET defined. */
+ * instruction set, with STATE and KERNEL_SET defined, and for the general loops FIELDS. */
 #include "plan/scan/plan.h"
 
 /* SSE2 cannot compare lanes of 64 bits, so x86-64 has its baseline built for size. */
@@ -14,5 +14,12 @@ static i64 run_items(const scan_job *restrict j, const scan_memories *m, i64 fir
     return marks;
 }
 
+#ifdef BATCH_ENTRIES
+#define ROOM_BYTES sizeof(batch)
+#else
+#define ROOM_BYTES 0
+#endif
+
 extern const clr_scan_kernel KERNEL_SET;
-const clr_scan_kernel KERNEL_SET = {STATE, LANES, sizeof(scan_state) / LANES, run_items};
+const clr_scan_kernel KERNEL_SET = {STATE, LANES, sizeof(scan_state) / LANES, ROOM_BYTES,
+                                    run_items};

@@ -9,11 +9,47 @@
 #include "plan/scan/quantiles.h"
 #include "run/scan/engine.h"
 
+/* Threads take whole segments, so a tile has one for each at least. */
+static i64 tile_segments(const clr_scan_run *run, i64 length) {
+    const clr_target *target = &run->runner.target;
+    const i64 entries =
+        clr_pretence.tile_items > 0 ? clr_pretence.tile_items
+        : target->on_host ? lesser((i64)target->threads * SCAN_LISTED_PER_THREAD, SCAN_MOST_LISTED)
+                          : SCAN_MOST_LISTED;
+    return greater(greater(entries / length, lesser(target->threads, SCAN_MOST_LISTED / length)),
+                   1);
+}
+
+static clr_status list_bounds(clr_scan_run *run, scan_job *job) {
+    job->segments = lesser(job->segments, tile_segments(run, job->segment_length));
+    job->first_listed = job->first_segment * job->segment_length;
+    job->listed = lesser(job->segments * job->segment_length, job->length - job->first_listed);
+    const i64 bytes = 2 * job->listed * (i64)sizeof(i64);
+    CLR_TRY(clr_grow(&run->bounds, bytes, run->runner.error));
+    run->host.bounds = run->bounds.start;
+    CLR_TRY(clr_list_bounds(&run->lineup, job->first_listed, job->listed, run->bounds.start));
+    if (job->statistic == FORMULA_QUANTILE) /* whose loops have room only for the reach */
+        clr_confine_bounds(&run->lineup, job->first_listed, job->listed, run->bounds.start);
+    return run->runner.context ? clr_await_list(run, run->bounds.start, bytes, &run->device.bounds)
+                               : CLR_OK;
+}
+
+clr_status clr_each_scan_tile(clr_scan_run *run, scan_job *job, clr_step *step, void *context) {
+    for (const i64 end = job->first_segment + job->segments; job->first_segment < end;) {
+        job->segments = end - job->first_segment;
+        if (job->listed && !job->builds) CLR_TRY(list_bounds(run, job));
+        CLR_TRY(step(context));
+        job->first_segment += job->segments;
+    }
+    return CLR_OK;
+}
+
 static clr_status launch(clr_scan_run *run, i64 first_segment, i64 end_segment, i64 item_length) {
     run->job.first_segment = first_segment;
     run->job.segments = end_segment - first_segment;
-    const i64 items = run->job.lines * run->job.segments;
-    return (run->runner.context ? clr_scan_on_device : clr_scan_on_host)(run, items, item_length);
+    run->item_length = item_length;
+    return clr_each_scan_tile(run, &run->job,
+                              run->runner.context ? clr_scan_on_device : clr_scan_on_host, run);
 }
 
 static clr_status build_and_slide(clr_scan_run *run, int levels, i64 jobs) {
@@ -31,7 +67,10 @@ static clr_status build_and_slide(clr_scan_run *run, int levels, i64 jobs) {
 }
 
 clr_status clr_run_scan_pass(clr_scan_run *run, int state, i64 jobs) {
-    run->kernel = clr_find_build(clr_scan_builds, state, CLR_ANY)->kernel_set;
+    const bool is_general = clr_scan_program(&run->job, state) == SCAN_GENERAL;
+    run->kernel = (is_general ? clr_find_build(clr_general_scan_builds, state, run->job.fields)
+                              : clr_find_build(clr_scan_builds, state, CLR_ANY))
+                      ->kernel_set;
     run->marks = 0;
     const int levels = clr_plan_segments(&run->runner.target, run->kernel, &run->job);
     const i64 leaves = run->job.length / run->job.segment_length;
@@ -41,10 +80,13 @@ clr_status clr_run_scan_pass(clr_scan_run *run, int state, i64 jobs) {
         CLR_TRY(build_and_slide(run, levels, jobs));
         return clr_await_device_pass(run);
     }
-    run->host.nodes = node_bytes ? malloc((size_t)node_bytes) : NULL;
-    if (node_bytes && !run->host.nodes) return clr_no_memory(run->runner.error);
+    const i64 room_bytes = (i64)run->runner.target.threads * run->kernel->room_bytes;
+    clr_pages memory = {0};
+    CLR_TRY(clr_grow(&memory, room_bytes + node_bytes, run->runner.error));
+    run->rooms = memory.start;
+    run->host.nodes = node_bytes ? (u64 *)(run->rooms + room_bytes) : NULL;
     const clr_status status = build_and_slide(run, levels, jobs);
-    free(run->host.nodes);
+    clr_release(&memory);
     return status;
 }
 
@@ -64,9 +106,13 @@ static clr_status run_job(clr_scan_run *run, i64 jobs) {
         CLR_TRY(clr_run_scan_pass(run, state, jobs));
     const bool may_have_marks = clr_only_queues(&run->runner) && STATE_HAS(state, FAST_TIER);
     if (!run->marks && !run->odd_mode && !may_have_marks) return CLR_OK;
+    if (!target->on_host && !clr_redoes_on_device(run->request)) {
+        report->notes |= 1U << NOTE_UNPROVEN;
+        return CLR_OK;
+    }
     run->job.guard_tag = may_have_marks ? run->job.note_tag : 0;
     run->job.redoes = !run->odd_mode; /* which the rescaled pass may have found */
-    CLR_TRY(clr_run_scan_pass(run, clr_scan_exact_state(state), jobs));
+    CLR_TRY(clr_run_scan_pass(run, STATE_EXACT_SUM, jobs));
     report->redone += run->marks;
     return CLR_OK;
 }
@@ -88,35 +134,62 @@ static clr_status run_quantile_job(clr_scan_run *run, i64 jobs) {
     return (run->runner.context ? clr_quantiles_on_device : clr_quantiles_on_host)(run, jobs);
 }
 
-static clr_status run_jobs(clr_scan_run *run) {
+void clr_take_scan_job(clr_scan_run *run, i64 first_line) {
+    scan_job *job = &run->job;
+    clr_plan_scan(run->request, &run->out, first_line, job);
+    if (!clr_lists_bounds(run->request)) return;
+    job->lead = 0;
+    job->listed = job->length;
+    job->window = run->lineup.in_positions.behind + 1 + run->lineup.in_positions.ahead;
+    job->row_mask = run->lineup.rows ? clr_row_mask(&run->lineup) : 0;
+}
+
+static void find_host_arrays(clr_scan_run *run) {
+    const clr_array *arrays = run->request->arrays;
+    run->host.x = clr_host_address(arrays[CLR_X].at.offset_bytes);
+    run->host.y = run->host.w = clr_host_address(arrays[CLR_Y].at.offset_bytes);
+    run->host.mask = clr_host_address(arrays[CLR_MASK].at.offset_bytes);
+    run->host.out = clr_host_address(run->out.at.offset_bytes);
+    run->host.rows = run->lineup.rows;
+}
+
+clr_status clr_prepare_scan(clr_scan_run *run) {
+    clr_runner *runner = &run->runner;
+    runner->target.threads = clr_thread_count(runner->settings);
+    if (clr_lists_bounds(run->request))
+        CLR_TRY(clr_open_lineup(&run->lineup, run->request, runner));
+    if (!runner->context) {
+        runner->target.limits.compute_units = runner->target.threads;
+        find_host_arrays(run);
+        return CLR_OK;
+    }
+    stpcpy(runner->report->kernel, "scan");
+    CLR_TRY(dev_buffer_allows(run->out.at.buffer, DEV_WRITES, runner->error));
+    CLR_TRY(dev_buffer_allows(run->out.at.buffer, DEV_READS, runner->error)); /* for the marks */
+    if (run->lineup.rows)
+        CLR_TRY(clr_await_list(run, run->lineup.rows, run->lineup.length * (i64)sizeof(u64),
+                               &run->device.rows));
+    return run->request->windows.carry ? clr_await_carries(run, count_states(run->request))
+                                       : CLR_OK;
+}
+
+void clr_end_scan(clr_scan_run *run) {
+    clr_close_lineup(&run->lineup);
+    clr_release(&run->bounds);
+    dev_buffer_release(run->device.rows);
+    dev_buffer_release(run->device.bounds);
+}
+
+static clr_status run_jobs(void *argument) {
+    clr_scan_run *run = argument;
     const i64 lines = count_states(run->request);
+    CLR_TRY(clr_prepare_scan(run));
     for (i64 line = 0; line < lines; line += run->job.lines) {
-        clr_plan_scan(run->request, &run->out, line, &run->job);
+        clr_take_scan_job(run, line);
         const bool selects = run->job.statistic == FORMULA_QUANTILE;
         CLR_TRY((selects ? run_quantile_job : run_job)(run, lines / run->job.lines));
     }
     return CLR_OK;
-}
-
-static clr_status run_on_host(void *argument) {
-    clr_scan_run *run = argument;
-    const clr_array *arrays = run->request->arrays;
-    clr_target *target = &run->runner.target;
-    run->host.x = clr_host_address(arrays[CLR_X].at.offset_bytes);
-    run->host.mask = clr_host_address(arrays[CLR_MASK].at.offset_bytes);
-    run->host.out = clr_host_address(run->out.at.offset_bytes);
-    target->limits.compute_units = target->threads = clr_thread_count(run->runner.settings);
-    return run_jobs(run);
-}
-
-static clr_status run_on_device(void *argument) {
-    clr_scan_run *run = argument;
-    const clr_runner *runner = &run->runner;
-    stpcpy(runner->report->kernel, "scan");
-    CLR_TRY(dev_buffer_allows(run->out.at.buffer, DEV_WRITES, runner->error));
-    CLR_TRY(dev_buffer_allows(run->out.at.buffer, DEV_READS, runner->error)); /* for the marks */
-    if (run->host.carries) CLR_TRY(clr_await_carries(run, count_states(run->request)));
-    return run_jobs(run);
 }
 
 /* What the front door leaves unchecked, and could take a kernel beyond its arrays. */
@@ -125,7 +198,9 @@ static bool stays_in_bounds(const clr_request *r, const clr_array *out) {
            r->windows.length < INT64_MAX / 64 &&
            (r->statistics[0]->formula != FORMULA_QUANTILE ||
             (r->skip_nan && r->windows.min_count > 0)) &&
-           (r->windows.length ? !r->windows.carry : r->statistics[0]->formula == FORMULA_SUM);
+           (r->windows.length ? !r->windows.carry && r->skip_nan
+                              : r->statistics[0]->fields == FIELDS_OF_SUM &&
+                                    r->statistics[0]->formula == FORMULA_SUM);
 }
 
 clr_status clr_scan(const clr_request *request, const clr_array *out, clr_report *report,
@@ -141,8 +216,8 @@ clr_status clr_scan(const clr_request *request, const clr_array *out, clr_report
         request->windows.carry ? clr_make_carries(request, count_states(request)) : NULL;
     if (request->windows.carry && !carries) return clr_no_memory(error);
     run.host.carries = carries;
-    const clr_status status =
-        clr_run_step(&run.runner, context ? run_on_device : run_on_host, &run);
+    const clr_status status = clr_run_step(&run.runner, run_jobs, &run);
+    clr_end_scan(&run);
     free(carries);
     return status == CLR_OK ? clr_end_progress(&progress, error) : status;
 }

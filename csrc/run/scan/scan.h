@@ -9,7 +9,8 @@
  * shape, but `windows.entries` along that axis. It lies where the operands do, is aligned, in
  * native byte order, apart from them, and complex exactly if x is.
  *
- * Refuses a request that could touch other memory. Leaves the report's `reason` to the caller. */
+ * Refuses a request that could touch other memory. Leaves the report's `reason` to the caller.
+ * If its notes have NOTE_UNPROVEN, a device has left entries that only the host can make. */
 clr_status clr_scan(const clr_request *request, const clr_array *out, clr_report *report,
                     clr_error *error);
 

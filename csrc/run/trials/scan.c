@@ -22,7 +22,8 @@ typedef struct {
     /* The case in hand */
     clr_request request;
     clr_array out;
-    i64 shape[2], strides[3][2];
+    i64 shape[2], strides[4][2];
+    i8 labels[LENGTH];
     clr_scan_run run;
 } trial;
 
@@ -48,6 +49,16 @@ static void choose_any_scan(clr_request *r, clr_array *out, int state, int numbe
                                                   : FORMULA_SUM);
 }
 
+/* The statistics that move by these fields take turns. */
+static const clr_statistic *statistic_with(int fields, int number) {
+    const clr_statistic *rows[FORMULAS];
+    int count = 0;
+    for (const clr_statistic *row = clr_statistics; row->name; row++)
+        if (row->traits & MOVABLE && MOVING_FIELDS(row->fields, row->traits) == fields)
+            rows[count++] = row;
+    return rows[number % count]; /* NOLINT(*DivideZero): the subject is one of them */
+}
+
 /* The cases of a common job's program are common too. */
 static void choose_scan(clr_request *r, clr_array *out, const clr_scan_run *subject, int number) {
     static const i64 windows[] = {3, 4, 290, 41};
@@ -58,6 +69,10 @@ static void choose_scan(clr_request *r, clr_array *out, const clr_scan_run *subj
         r->convert.type = r->arrays[CLR_X].dtype.type = out->dtype.type = job->type;
         set_formula(r, job->statistic);
         r->windows.length = job->window ? windows[number % 4] : 0;
+    }
+    if (program == SCAN_GENERAL && job->fields != FIELDS_OF_MEAN) {
+        r->statistics[0] = statistic_with(job->fields, number);
+        r->windows.length = windows[number % 4];
     }
     if (program == SCAN_RESCALED && job->window && !r->windows.length) r->windows.length = 3;
     if (program == SCAN_RESCALED && !job->window) {
@@ -78,7 +93,7 @@ static clr_array array_of(trial *t, int which, const u8 *at, int type, bool colu
     return (clr_array){{NULL, (i64)(uintptr_t)at}, t->strides[which], {.type = type}, NULL};
 }
 
-/* A mask keeps a case that would be common with the general program. */
+/* A mask keeps a case that would be common with the regular program. */
 static bool wants_mask(const trial *t, int number) {
     const int state = t->subject->kernel->state;
     const int program = clr_scan_program(&t->subject->job, state);
@@ -86,6 +101,24 @@ static bool wants_mask(const trial *t, int number) {
     if (program == SCAN_RESCALED) return number % 3 == 2;
     return number % 3 == 2 ||
            (STATE_HAS(state, FAST_TIER) && TYPE_IS_FLOAT(t->request.convert.type));
+}
+
+/* Any second operand is the first, backwards. The rows are in a large group, a small one, or none.
+ * An exact program is also for fixed windows, and has those in some cases. */
+static void make_general(trial *t, int number) {
+    static const i64 label_strides[] = {0, 1};
+    clr_request *r = &t->request;
+    if (clr_takes_y(r->statistics[0]) || is_weighted(r->statistics[0]->fields)) {
+        const i64 *strides = r->arrays[CLR_X].strides_bytes;
+        r->arrays[CLR_Y] = r->arrays[CLR_X];
+        r->arrays[CLR_Y].at.offset_bytes += (LENGTH - 1) * strides[1];
+        r->arrays[CLR_Y].strides_bytes = t->strides[3];
+        t->strides[3][0] = strides[0], t->strides[3][1] = -strides[1];
+    }
+    if (STATE_HAS(t->subject->kernel->state, EXACT_TIER) && number % 3 != 0) return;
+    for (int k = 0; k < LENGTH; k++) t->labels[k] = (i8)(k % 31 == 7 ? -1 : k % 9 == 2);
+    r->groups.labels =
+        (clr_array){{NULL, (i64)(uintptr_t)t->labels}, label_strides, {.type = TYPE_I8}, NULL};
 }
 
 static void make_case(trial *t, int number) {
@@ -99,7 +132,9 @@ static void make_case(trial *t, int number) {
     r->arrays[CLR_X] = array_of(t, 0, t->base.inputs, r->convert.type, columns);
     t->out = array_of(t, 1, t->base.expected, t->out.dtype.type, columns);
     if (wants_mask(t, number)) r->arrays[CLR_MASK] = array_of(t, 2, mask, TYPE_BOOL, columns);
-    if (!r->windows.length && number % 8 == 4) r->windows.carry = &t->carry;
+    if (clr_scan_program(&t->subject->job, t->subject->kernel->state) == SCAN_GENERAL)
+        make_general(t, number);
+    if (!r->windows.length && !clr_has_groups(r) && number % 8 == 4) r->windows.carry = &t->carry;
     for (i64 line = 0; line < LINES; line++) {
         const clr_hard_row row = {(clr_flavour)line, r->convert.type, (u64)number, LENGTH};
         for (i64 k = 0; k < LENGTH; k++) {
@@ -115,8 +150,8 @@ static clr_status run_program(void *argument) {
     trial *t = argument;
     clr_scan_run *run = &t->run;
     const int state = t->subject->kernel->state;
-    if (t->request.windows.carry) CLR_TRY(clr_await_carries(run, LINES));
-    clr_plan_scan(run->request, &run->out, 0, &run->job);
+    CLR_TRY(clr_prepare_scan(run));
+    clr_take_scan_job(run, 0);
     run->job.redoes = t->base.marks != 0;
     CLR_TRY(clr_run_scan_pass(run, state, 1));
     const bool may_mark = STATE_HAS(state, FAST_TIER) && run->marks;
@@ -137,11 +172,15 @@ static clr_status run_case(trial *t, int number) {
                       ? number % 3 == 0
                       : clr_scan_program(&t->subject->job, state) == SCAN_RESCALED;
     base->results[0] = (clr_trial_result){type, 0, ITEMS * TYPE_BYTES(type)};
-    t->request.arrays[CLR_X].at = (clr_location){base->buffer, 0};
-    t->request.arrays[CLR_MASK].at = (clr_location){base->buffer, MASK_OFFSET_BYTES};
+    for (clr_array *array = t->request.arrays; array <= &t->request.arrays[CLR_MASK]; array++)
+        if (array->strides_bytes)
+            array->at =
+                (clr_location){base->buffer, array->at.offset_bytes - (i64)(uintptr_t)base->inputs};
     t->out.at = (clr_location){base->buffer, INPUT_BYTES};
     t->run = (clr_scan_run){base->runner, &t->request, t->out, .host.carries = t->carries};
-    return clr_compare(base, &t->run.runner, run_program);
+    const clr_status status = clr_compare(base, &t->run.runner, run_program);
+    clr_end_scan(&t->run);
+    return status;
 }
 
 /* Integers of both signs and many sizes, in two planes. */

@@ -18,12 +18,14 @@ typedef struct {
     int type, result_type;
     i64 window, lead;
     fraction q;
+    bool has_groups;
 } example;
 
 static clr_status run_program(void *argument) {
     trial *t = argument;
     clr_scan_run *run = &t->run;
-    clr_plan_scan(run->request, &run->out, 0, &run->job);
+    CLR_TRY(clr_prepare_scan(run));
+    clr_take_scan_job(run, 0);
     CLR_TRY(clr_quantiles_on_device(run, 1));
     return clr_await_download(&run->runner, dev_buffer_memory(t->base.buffer), INPUT_BYTES,
                               t->base.results[0].bytes, t->base.found);
@@ -53,6 +55,10 @@ static clr_status run_case(trial *t, const example *e) {
         .reduced_axes = 2,
         .windows = {e->window, 2, e->lead, .entries = LENGTH},
         .settings.threads = 1};
+    const i64 label_strides[] = {0, 1};
+    if (e->has_groups) /* The mask of a line serves as labels. */
+        request.groups.labels =
+            (clr_array){{NULL, (i64)(uintptr_t)mask}, label_strides, .dtype.type = TYPE_U8};
     clr_array out = {
         {NULL, (i64)(uintptr_t)base->expected}, out_strides, .dtype.type = e->result_type};
     CLR_TRY(clr_scan(&request, &out, &(clr_report){0}, base->runner.error));
@@ -62,13 +68,15 @@ static clr_status run_case(trial *t, const example *e) {
     out.at = (clr_location){base->buffer, INPUT_BYTES};
     t->run = (clr_scan_run){base->runner, &request, .out = out};
     base->results[0] = (clr_trial_result){e->result_type, 0, ITEMS * each};
-    return clr_compare(base, &t->run.runner, run_program);
+    const clr_status status = clr_compare(base, &t->run.runner, run_program);
+    clr_end_scan(&t->run);
+    return status;
 }
 
 static clr_status run_cases(clr_trial *base) {
-    static const example examples[] = {{TYPE_F64, TYPE_F64, 4, 0, {29, 25, 2, 0}},
-                                       {TYPE_F32, TYPE_F32, 290, 144, {1, 1, 1, 0}},
-                                       {TYPE_I16, TYPE_F64, 41, 0, {1, 1, 70, 0}}};
+    static const example examples[] = {{TYPE_F64, TYPE_F64, 4, 0, {29, 25, 2, 0}, false},
+                                       {TYPE_F32, TYPE_F32, 290, 144, {1, 1, 1, 0}, false},
+                                       {TYPE_I16, TYPE_F64, 41, 0, {1, 1, 70, 0}, true}};
     base->name = "a moving quantile";
     base->sent_bytes = INPUT_BYTES;
     base->result_count = 1;

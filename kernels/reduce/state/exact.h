@@ -82,8 +82,8 @@ INLINE void deliver_exact(exact_view *v, int fields, outlet out) {
     for (int result = 0; result < PLAIN_FORMULAS; result++) {
         if (!wants(out, result) || (result >= FORMULA_MIN && result <= FORMULA_PEAK)) continue;
         const formula_call call = {
-            fields,           result, HAS_SUM ? OF_X : OF_XY, result_type(out, result),
-            r->skip_nan != 0, r->ddof};
+            fields,  result,     HAS_SUM ? OF_X : OF_XY, result_type(out, result), r->skip_nan != 0,
+            r->ddof, ANY_FORMULA};
         deliver_lane(out, result, 0, apply_formula(v, call));
     }
     if (v->count == 0) make_note(out, NOTE_EMPTY);

@@ -31,7 +31,7 @@ INLINE void deliver_rounded(outlet out, int result, ulongs bits) {
 }
 
 INLINE void deliver_from_view(const ball_view *v, int fields, int of, outlet out, int result) {
-    const formula_call call = {fields, result, of, result_type(out, result), false, 0};
+    const formula_call call = {fields, result, of, result_type(out, result), false, 0, ANY_FORMULA};
     const bool is_scaled = IS_SCALED && ANY(v->scales[0] != 0);
     deliver_rounded(out, result, round_enclosure(apply_formula(v, call), is_scaled, call.type));
 }

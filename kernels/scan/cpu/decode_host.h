@@ -56,13 +56,13 @@ INLINE void decode_integers(u64 (*steps)[LANES], int count, int type, bool round
     }
 }
 
-INLINE void decode_steps(u64 (*steps)[LANES], int count, const scan_job *j) {
-    if (j->swapped) swap_steps(steps, count, TYPE_BYTES(j->type));
-    if (TYPE_IS_FLOAT(j->type))
-        decode_floats(steps, count, j->type);
+INLINE void decode_steps(u64 (*steps)[LANES], int count, scan_operand o) {
+    if (o.swapped) swap_steps(steps, count, TYPE_BYTES(o.type));
+    if (TYPE_IS_FLOAT(o.type))
+        decode_floats(steps, count, o.type);
     else
-        decode_integers(steps, count, j->type,
-                        !STATE_HAS(STATE, FAST_TIER) || j->via_type == TYPE_F64);
+        decode_integers(steps, count, o.type,
+                        !STATE_HAS(STATE, FAST_TIER) || o.via_type == TYPE_F64);
 }
 
 #endif

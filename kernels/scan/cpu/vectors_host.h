@@ -1,7 +1,8 @@
 /* The host's loads and stores of whole vectors, each of which is one step of all lanes.
  *
  * Where the lanes' lines are neighbours in memory, as columns are, a step is a vector as it lies.
- * Dense lines are transposed, LANES steps at a time. Any other layout goes lane by lane. */
+ * Dense lines are transposed, LANES steps at a time. Any other layout goes lane by lane, and
+ * so do rows that are out of order, unless all lanes are in the same row. */
 #ifndef CLR_KERNELS_SCAN_CPU_VECTORS_HOST_H
 #define CLR_KERNELS_SCAN_CPU_VECTORS_HOST_H
 
@@ -25,22 +26,29 @@ INLINE void transpose(ulongs *square) {
 /* The part of a chunk that lies inside the lines: in each lane, the steps `from` to `to`. */
 typedef struct {
     longs from, to;
-    longs positions;  /* in the line, of step `from` */
-    bool alike;       /* all lanes have the same steps */
-    int first, count; /* those steps; or all of the chunk's, if lanes differ */
+    longs positions;            /* in the line, of step `from` */
+    bool alike;                 /* all lanes have the same steps */
+    int first, count;           /* those steps; or all of the chunk's, if lanes differ */
+    const scan_item *reordered; /* or null, if positions are rows */
 } inside;
 
-INLINE inside inside_of(longs positions, int count, longs end) {
+INLINE inside inside_of(const scan_item *item, longs positions, int count, longs end) {
     const longs none = SPLAT(i64, 0), all = SPLAT(i64, count);
     const longs from = LEAST(i64, GREATEST(i64, -positions, none), all);
     const longs to = LEAST(i64, GREATEST(i64, end - positions, from), all);
     const bool alike = !ANY((from != from[0]) | (to != to[0]));
     const int first = alike ? (int)from[0] : 0, last = alike ? (int)to[0] : count;
-    return (inside){from, to, positions + from, alike, first, last - first};
+    return (inside){
+        from, to, positions + from, alike, first, last - first, item->job->row_mask ? item : NULL};
 }
 
 INLINE bool are_neighbours(longs at, int bytes) {
     return !ANY(at != at[0] + LANE_NUMBERS(i64) * bytes);
+}
+
+/* Whether each step of reordered lines is a vector as it lies. */
+INLINE bool share_rows(longs lines, int bytes, const inside *in) {
+    return in->alike && are_neighbours(lines, bytes) && !ANY(in->positions != in->positions[0]);
 }
 
 /* ---- Loads ---- */
@@ -62,9 +70,30 @@ INLINE ulongs load_neighbours(const u8 *at, int type) {
                               : CONVERT(u64, LOAD(u8, at));
 }
 
+INLINE void load_reordered(u64 (*raw)[LANES], const u8 *base, longs lines, i64 step, int type,
+                           const inside *in) {
+    const u64 *rows = in->reordered->memories->rows, mask = in->reordered->job->row_mask;
+    const bool abreast = share_rows(lines, TYPE_BYTES(type), in);
+    for (int lane = 0, lanes = abreast ? 1 : LANES; lane < lanes; lane++) {
+        const u8 *line = base + lines[lane];
+        for (i64 k = in->from[lane], to = in->to[lane], position = in->positions[lane]; k < to;
+             k++) {
+            const u8 *at = line + (i64)(rows[position++] & mask) * step;
+            if (abreast)
+                STORE(u64, load_neighbours(at, type), raw[k]);
+            else
+                raw[k][lane] = load_one(at, type);
+        }
+    }
+}
+
 /* `type` is a constant. */
 INLINE void load_typed(u64 (*raw)[LANES], const u8 *base, longs lines, i64 step, int type,
                        const inside *in) {
+    if (in->reordered) {
+        load_reordered(raw, base, lines, step, type, in);
+        return;
+    }
     const longs starts = lines + in->positions * step;
     i64 at[LANES];
     STORE(i64, starts, at);
@@ -141,25 +170,30 @@ OUTLINE void hide_missing(scan_term (*terms)[LANES], const scan_item *item, cons
 }
 
 /* Does what fetch() does, or returns false for a conversion that decode_steps() lacks. */
-INLINE bool fetch_vectors(scan_term (*terms)[LANES], const scan_item *item, const scan_range *range,
-                          i64 shift, int count) {
+INLINE bool fetch_vectors(scan_term (*terms)[LANES], const scan_item *item, int operand,
+                          const scan_range *range, i64 shift, int count) {
     const scan_job *j = item->job;
-    if (j->via_type != j->type && j->via_type != TYPE_F64) return false;
-    const inside in = inside_of(LOAD(i64, range->first) + shift, count, LOAD(i64, range->end));
+    const scan_operand o = operand_of(j, operand);
+    if (o.via_type != o.type && o.via_type != TYPE_F64) return false;
+    const inside in =
+        inside_of(item, LOAD(i64, range->first) + shift, count, LOAD(i64, range->end));
     const ulongs missing = SPLAT(u64, missing_term(j));
     if (in.count < count || !in.alike)
         for (int k = 0; k < count; k++) STORE(u64, missing, terms[k]);
     if (in.count == 0) return true;
-    const longs lines = LOAD(i64, item->at[SCAN_X]);
-    if (STATE_HAS(STATE, FAST_TIER) && j->type == TYPE_F32 && !j->swapped) {
-        load_typed(terms, item->memories->x, lines, j->step[SCAN_X], TYPE_F32, &in);
+    const int array = array_of_operand(operand);
+    const u8 *base = memory_of(item->memories, operand);
+    const longs lines = LOAD(i64, item->at[array]);
+    if (STATE_HAS(STATE, FAST_TIER) && o.type == TYPE_F32 && !o.swapped) {
+        load_typed(terms, base, lines, j->step[array], TYPE_F32, &in);
     } else {
-        load_raw(terms, item->memories->x, lines, j->step[SCAN_X], TYPE_BYTES(j->type), &in);
-        decode_steps(terms + in.first, in.count, j);
+        load_raw(terms, base, lines, j->step[array], TYPE_BYTES(o.type), &in);
+        decode_steps(terms + in.first, in.count, o);
     }
     for (int k = 0; !in.alike && k < count; k++)
         STORE(u64, PICK(u64, (in.from <= k) & (in.to > k), LOAD(u64, terms[k]), missing), terms[k]);
-    if (j->masked || j->offset[SCAN_PARTNER]) hide_missing(terms, item, &in);
+    if (operand == OPERAND_X && (j->masked || j->offset[SCAN_PARTNER]))
+        hide_missing(terms, item, &in);
     return true;
 }
 
@@ -200,16 +234,36 @@ INLINE void store_alike(u64 (*bits)[LANES], u8 *base, longs starts, i64 step, in
     }
 }
 
+/* The reverse of load_reordered(). */
+INLINE void store_reordered(u64 (*bits)[LANES], u8 *base, longs lines, i64 step, int bytes,
+                            const inside *in) {
+    const u64 *rows = in->reordered->memories->rows, mask = in->reordered->job->row_mask;
+    const bool abreast = share_rows(lines, bytes, in);
+    for (int lane = 0, lanes = abreast ? 1 : LANES; lane < lanes; lane++) {
+        u8 *line = base + lines[lane];
+        for (i64 k = in->from[lane], to = in->to[lane], position = in->positions[lane]; k < to;
+             k++) {
+            u8 *at = line + (i64)(rows[position++] & mask) * step;
+            if (abreast)
+                store_neighbours(at, LOAD(u64, bits[k]), bytes);
+            else
+                store_bits(at, bytes == 8 ? TYPE_U64 : TYPE_U32, bits[k][lane]);
+        }
+    }
+}
+
 /* Does what deliver() does, or returns false for narrow entries and for lanes that end apart. */
 INLINE bool deliver_vectors(u64 (*bits)[LANES], const scan_item *item, i64 done, int count) {
     const scan_job *j = item->job;
     const i64 step = j->step[SCAN_OUT];
     const int bytes = TYPE_BYTES(j->result_type);
     const longs entries = LOAD(i64, item->ahead.first) + (done - j->lead);
-    const inside in = inside_of(entries, count, SPLAT(i64, j->entries));
+    const inside in = inside_of(item, entries, count, SPLAT(i64, j->entries));
     if (bytes < 4 || !in.alike) return false;
-    const longs starts = LOAD(i64, item->at[SCAN_OUT]) + in.positions * step;
-    if (bytes == 8)
+    const longs lines = LOAD(i64, item->at[SCAN_OUT]), starts = lines + in.positions * step;
+    if (in.reordered)
+        store_reordered(bits, item->memories->out, lines, step, bytes, &in);
+    else if (bytes == 8)
         store_alike(bits + in.first, item->memories->out, starts, step, in.count, 8);
     else
         store_alike(bits + in.first, item->memories->out, starts, step, in.count, 4);

@@ -109,14 +109,13 @@ INLINE void load(const quantile_job *job, const scan_memories *memories, matrix 
     const i64 in_segment = take_digit(&in_tile, job->reach);
     scan_item item;
     (void)take_segments(&item, j, memories, j->first_item + in_tile);
-    const i64 at = window_at(j, item.ahead.first[0]).first + in_segment;
+    const i64 at = window_at(&item, item.ahead.first[0]).first + in_segment;
     bool is_missing = at >= j->length;
     if (!is_missing && j->masked)
-        is_missing = memories->mask[item.at[SCAN_MASK][0] + at * j->step[SCAN_MASK]] != 0;
+        is_missing = memories->mask[offset_at(&item, SCAN_MASK, 0, at)] != 0;
     u64 bits = 0;
     if (!is_missing)
-        bits = load_element(memories->x + (item.at[SCAN_X][0] + at * j->step[SCAN_X]), j->type,
-                            j->swapped);
+        bits = load_element(memories->x + offset_at(&item, SCAN_X, 0, at), j->type, j->swapped);
     if (j->via_type != j->type || j->type == TYPE_BOOL)
         bits = convert_bits(bits, j->type, j->via_type);
     row_of(job, m, 0)[place] = order_key(bits, j->via_type);
@@ -163,9 +162,9 @@ INLINE void descend(const quantile_job *job, const scan_memories *memories, matr
         step >= take_segments(&item, j, memories, j->first_item + in_tile))
         return;
     const i64 start = item.ahead.first[0], entry = start - j->lead + step;
-    const i64 to_place = in_tile * job->reach - window_at(j, start).first;
-    const window_bounds held = window_at(j, start + step);
-    store_bits(memories->out + (item.at[SCAN_OUT][0] + entry * j->step[SCAN_OUT]), j->result_type,
+    const i64 to_place = in_tile * job->reach - window_at(&item, start).first;
+    const window_bounds held = window_at(&item, start + step);
+    store_bits(memories->out + offset_at(&item, SCAN_OUT, 0, entry), j->result_type,
                quantile_of(job, m, (u32)(to_place + held.first), (u32)(to_place + held.end)));
 }
 
@@ -180,14 +179,14 @@ OUTLINE void run_stage(const quantile_job *j, const scan_memories *memories, mat
 #endif
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-scan_quantiles(GLOBAL const u8 *x, GLOBAL const u8 *mask, GLOBAL i64 *rows, GLOBAL u32 *levels,
-               GLOBAL u8 *out, const quantile_job j) {
-    const matrix m = {rows, (GLOBAL word *)levels, levels + 2 * levels_of(&j) * j.words};
+scan_quantiles(SCAN_INPUT_PARAMETERS, GLOBAL i64 *keys, GLOBAL u32 *levels, GLOBAL u8 *out,
+               const quantile_job j) {
+    const matrix m = {keys, (GLOBAL word *)levels, levels + 2 * levels_of(&j) * j.words};
 #if COUNTS
     SHARED u32 shared[GROUP];
     run_stage(&j, m, shared);
 #else
-    const scan_memories memories = {x, mask, NULL, NULL, out, NULL, NULL};
+    const scan_memories memories = {SCAN_INPUTS, NULL, NULL, out, NULL, NULL};
     const i64 id = (i64)get_global_id(0);
     if (j.stage != STAGE_PARTITION)
         run_stage(&j, &memories, m, id);

@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     clr_scan_run *run;
     quantile_job job;
+    i64 matrix_items; /* that fit in one */
     built counter, mover;
     dev_memory rows, levels;
 } launches;
@@ -26,10 +27,9 @@ static clr_status build(clr_scan_run *run, bool counts, built *found) {
 }
 
 static clr_status queue_stage(launches *l, int stage, built by, i64 items) {
-    const clr_array *arrays = l->run->request->arrays;
-    const dev_memory memories[] = {dev_buffer_memory(arrays[CLR_X].at.buffer),
-                                   dev_buffer_memory(arrays[CLR_MASK].at.buffer), l->rows,
-                                   l->levels, dev_buffer_memory(l->run->out.at.buffer)};
+    dev_memory memories[] = {
+        [CLR_SCAN_INPUTS] = l->rows, l->levels, dev_buffer_memory(l->run->out.at.buffer)};
+    clr_scan_inputs(l->run, memories);
     l->job.stage = stage;
     return CLR_QUEUE_LAUNCH(&l->run->runner, by.kernel, divide_up(items, by.group_items), memories,
                             &l->job);
@@ -58,7 +58,7 @@ static clr_status make_room(launches *l, i64 items) {
     return clr_scratch(runner, CLR_SLOT_STATES, levels_of(job) * level_bytes, &l->levels);
 }
 
-static clr_status await_tile(launches *l) {
+static clr_status await_matrix(launches *l) {
     quantile_job *job = &l->job;
     const i64 items = job->scan.end_item - job->scan.first_item;
     CLR_TRY(make_room(l, items));
@@ -82,6 +82,17 @@ static clr_status await_tile(launches *l) {
     return CLR_OK;
 }
 
+static clr_status await_items(void *argument) {
+    launches *l = argument;
+    scan_job *scan = &l->job.scan;
+    const i64 items = scan->lines * scan->segments;
+    for (scan->first_item = 0; scan->first_item < items; scan->first_item = scan->end_item) {
+        scan->end_item = lesser(scan->first_item + l->matrix_items, items);
+        CLR_TRY(await_matrix(l));
+    }
+    return CLR_OK;
+}
+
 clr_status clr_quantiles_on_device(clr_scan_run *run, i64 jobs) {
     clr_runner *runner = &run->runner;
     const i64 most_keys =
@@ -90,15 +101,12 @@ clr_status clr_quantiles_on_device(clr_scan_run *run, i64 jobs) {
             : lesser(SCAN_WAVELET_KEYS, runner->target.limits.max_allocation_bytes / 32);
     launches l = {run, .job = clr_plan_wavelet(run->request, &run->job, most_keys)};
     scan_job *scan = &l.job.scan;
-    const i64 items = scan->end_item, tile_items = greater(most_keys / l.job.reach, 1);
+    l.matrix_items = greater(most_keys / l.job.reach, 1);
     stpcpy(runner->report->kernel, "scan_quantiles");
     runner->report->vector_width = 1;
-    runner->progress->total = jobs * items * scan->segment_length;
+    runner->progress->total = jobs * scan->lines * scan->segments * scan->segment_length;
     CLR_TRY(build(run, true, &l.counter));
     CLR_TRY(build(run, false, &l.mover));
-    for (scan->first_item = 0; scan->first_item < items; scan->first_item = scan->end_item) {
-        scan->end_item = lesser(scan->first_item + tile_items, items);
-        CLR_TRY(await_tile(&l));
-    }
+    CLR_TRY(clr_each_scan_tile(run, scan, await_items, &l));
     return clr_await_all(runner);
 }

@@ -12,6 +12,7 @@ typedef struct {
     int lanes;       /* the items that it does at once */
     i64 share_items; /* a multiple of that */
     i64 worker_bytes;
+    int threads;
     u8 **memories;     /* of each worker, from its first share on */
     clr_status status; /* of the latest poll inside an item */
 } launch;
@@ -67,7 +68,7 @@ static launch plan_launch(clr_scan_run *run) {
         clr_find_build(clr_moving_quantiles_builds, CLR_ANY, CLR_ANY)->kernel_set;
     launch l = {run, .slide = kernel->slide_ranked, .lanes = 1};
     i64 room_words = 0;
-    if (run->job.window <= SCAN_SORTED_WINDOW(kernel->lanes)) {
+    if (!run->job.listed && run->job.window <= SCAN_SORTED_WINDOW(kernel->lanes)) {
         l.slide = kernel->slide_sorted;
         l.lanes = kernel->lanes;
         l.job = clr_plan_sorted(run->request, &run->job, l.lanes);
@@ -82,21 +83,25 @@ static launch plan_launch(clr_scan_run *run) {
     return l;
 }
 
+static clr_status do_items(void *argument) {
+    launch *l = argument;
+    const i64 items = l->job.scan.end_item = l->job.scan.lines * l->job.scan.segments;
+    if (l->job.reach > SCAN_BRIEF_REACH) return do_long_items(l);
+    return clr_share(&l->run->runner, do_share, l, divide_up(items, l->share_items), l->threads);
+}
+
 clr_status clr_quantiles_on_host(clr_scan_run *run, i64 jobs) {
     clr_runner *runner = &run->runner;
     launch l = plan_launch(run);
-    const i64 items = l.job.scan.end_item;
-    const int threads =
+    const i64 items = l.job.scan.lines * l.job.scan.segments;
+    l.threads =
         (int)lesser(runner->target.threads, greater(SCAN_RANKING_BYTES / l.worker_bytes, 2));
     runner->report->vector_width = l.lanes;
     runner->progress->total = jobs * items * l.job.scan.segment_length;
-    if (!(l.memories = calloc((size_t)threads, sizeof *l.memories)))
+    if (!(l.memories = calloc((size_t)l.threads, sizeof *l.memories)))
         return clr_no_memory(runner->error);
-    const clr_status status =
-        l.job.reach > SCAN_BRIEF_REACH
-            ? do_long_items(&l)
-            : clr_share(runner, do_share, &l, divide_up(items, l.share_items), threads);
-    for (int k = 0; k < threads; k++) free(l.memories[k]);
+    const clr_status status = clr_each_scan_tile(run, &l.job.scan, do_items, &l);
+    for (int k = 0; k < l.threads; k++) free(l.memories[k]);
     free(l.memories);
     return status;
 }

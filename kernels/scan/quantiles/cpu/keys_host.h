@@ -16,7 +16,9 @@ typedef struct {
     i64 present[CHUNK][LANES]; /* 1 or 0 */
 } key_chunk;
 
-INLINE int key_type(const scan_job *j) { return has_long_terms(j) ? j->type : TYPE_F64; }
+INLINE int key_type(const scan_job *j) {
+    return has_long_terms(operand_of(j, OPERAND_X)) ? j->type : TYPE_F64;
+}
 
 /* For each lane, `count` keys from `shift` steps after the start of item->ahead. */
 OUTLINE void fetch_keys(key_chunk *chunk, const scan_item *item, i64 shift, int count) {

@@ -90,10 +90,11 @@ INLINE void take_rank(ranked_window *held, u64 rank, int sign) {
 
 /* The first of the `count` windows ends with the position `last`. */
 OUTLINE void plan_steps(ranked_steps *restrict steps, selection *restrict s, unsigned count,
-                        i64 last, quantile_worker *w, const ranking *restrict r) {
+                        i64 last, quantile_worker *w, const scan_item *item,
+                        const ranking *restrict r) {
     const scan_job *j = &w->job->scan;
     for (unsigned step = 0; step < BATCH; step++) {
-        const window_bounds held = window_at(j, last + step);
+        const window_bounds held = window_at(item, last + step);
         steps->first[step] = (u32)(held.first - r->first);
         steps->end[step] = (u32)(held.end - r->first);
     }
@@ -136,9 +137,9 @@ static void slide_ranked(quantile_worker *w, i64 first_item) {
     scan_item item;
     const i64 entries = take_segments(&item, &job, w->memories, first_item);
     const i64 start = item.ahead.first[0];
-    const window_bounds first = window_at(&job, start);
+    const window_bounds first = window_at(&item, start);
     const ranking r =
-        rank_elements(w, &item, first.first, window_at(&job, start + entries - 1).end);
+        rank_elements(w, &item, first.first, window_at(&item, start + entries - 1).end);
 
     ranked_window held = {
         0, 0, new_rank_set(w->room + 3 * w->job->reach + 1, r.missing + 1), {0, 0}};
@@ -149,7 +150,7 @@ static void slide_ranked(quantile_worker *w, i64 first_item) {
         const unsigned count = (unsigned)steps_before(entries, done, BATCH);
         if (!goes_on(w, count)) return;
         ranked_steps steps;
-        plan_steps(&steps, &s, count, start + done, w, &r);
+        plan_steps(&steps, &s, count, start + done, w, &item, &r);
         select_keys(&s, &steps, count, &r, &held);
         deliver_quantiles(w, &item, &s, done, CHUNK);
     }

@@ -1,0 +1,194 @@
+#include "run/scan/lineup/lineup.h"
+
+#include <stdlib.h>
+
+#include "kernels/scan/tuning.h"
+#include "plan/pretend.h"
+
+/* ---- Columns and shares ---- */
+
+static clr_column column_of(const clr_array *array, int axis) {
+    if (!array->strides_bytes) return (clr_column){0};
+    const int type = array->dtype.type;
+    const int wide_type = TYPE_IS_FLOAT(type) ? TYPE_F64 : type == TYPE_U64 ? TYPE_U64 : TYPE_I64;
+    return (clr_column){clr_host_address(array->at.offset_bytes),
+                        array->strides_bytes[axis],
+                        type,
+                        wide_type,
+                        array->dtype.swapped,
+                        type == wide_type && !array->dtype.swapped};
+}
+
+u64 clr_widen(const clr_column *column, const u8 *at) {
+    const u64 bits = load_element(at, column->type, column->swapped);
+    if (column->type == TYPE_I32) return (u64)(i64)(i32)bits; /* as most `Groups` have them */
+    return TYPE_IS_UNSIGNED(column->type) ? bits
+                                          : convert_bits(bits, column->type, column->wide_type);
+}
+
+i64 clr_lineup_share_items(const clr_lineup *lineup) {
+    if (clr_pretence.share_items > 0) return clr_pretence.share_items;
+    const i64 even = lineup->length / ((i64)2 * lineup->runner->target.threads);
+    return lesser(greater(even, SCAN_LEAST_LINEUP_SHARE), SCAN_MOST_LINEUP_SHARE);
+}
+
+clr_status clr_share_lineup(const clr_lineup *lineup, clr_task *task, void *context, i64 items) {
+    return clr_share(lineup->runner, task, context,
+                     divide_up(items, clr_lineup_share_items(lineup)),
+                     lineup->runner->target.threads);
+}
+
+/* ---- Bounds ---- */
+
+/* Of `count` entries of a group, from the position `entry` on. */
+static void bounds_in_group(const clr_lineup *lineup, clr_group group, i64 entry, i64 count,
+                            i64 *first, i64 *end) {
+    const clr_windows *windows = &lineup->request->windows;
+    if (lineup->coordinates.start && !group.is_left_out) {
+        clr_bounds_by_coordinates(lineup, group, entry, count, first, end);
+        return;
+    }
+    const i64 ahead = group.is_left_out ? 0 : windows->lead + 1;
+    const i64 length = group.is_left_out ? 0 : windows->length ? windows->length : lineup->length;
+    for (i64 k = 0; k < count; k++) {
+        first[k] = greater(entry + k + ahead - length, group.first);
+        end[k] = lesser(entry + k + ahead, group.end);
+    }
+}
+
+static void find_bounds(const clr_lineup *lineup, i64 entry, i64 count, i64 *first, i64 *end) {
+    clr_group group = clr_group_around(lineup, entry);
+    for (i64 done = 0; done < count;) {
+        if (entry + done == group.end) group = clr_group_starting(lineup, group.end);
+        const i64 own = lesser(group.end - entry, count) - done;
+        bounds_in_group(lineup, group, entry + done, own, first + done, end + done);
+        done += own;
+    }
+}
+
+typedef struct {
+    const clr_lineup *lineup;
+    i64 first_entry, count;
+    i64 *first, *end;
+} listing;
+
+static clr_status list_share(void *context, i64 share, int worker, clr_error *error) {
+    (void)worker, (void)error;
+    const listing *l = context;
+    const i64 items = clr_lineup_share_items(l->lineup), done = share * items;
+    find_bounds(l->lineup, l->first_entry + done, lesser(items, l->count - done), l->first + done,
+                l->end + done);
+    return CLR_OK;
+}
+
+clr_status clr_list_bounds(const clr_lineup *lineup, i64 first_entry, i64 count, i64 *bounds) {
+    listing l = {lineup, first_entry, count, bounds, bounds + count};
+    return clr_share_lineup(lineup, list_share, &l, count);
+}
+
+void clr_confine_bounds(const clr_lineup *lineup, i64 first_entry, i64 count, i64 *bounds) {
+    const clr_margins reach = lineup->in_positions;
+    i64 first = 0, end = 0;
+    for (i64 k = 0; k < count; k++) {
+        const i64 least = first_entry + k - reach.behind, most = first_entry + k + reach.ahead + 1;
+        bounds[k] = first = lesser(greater(greater(bounds[k], first), least), first_entry + k);
+        bounds[count + k] = end = lesser(greater(greater(bounds[count + k], end), first), most);
+    }
+}
+
+/* ---- Reach ---- */
+
+typedef struct {
+    const clr_lineup *lineup;
+    bool in_rows;
+    clr_margins found[CLR_MOST_THREADS];
+} measuring;
+
+static clr_status measure_share(void *context, i64 share, int worker, clr_error *error) {
+    (void)error;
+    enum { RUN = 2048 };
+    measuring *m = context;
+    const clr_lineup *lineup = m->lineup;
+    const i64 items = clr_lineup_share_items(lineup),
+              stop = lesser((share + 1) * items, lineup->length);
+    const bool by_rows = m->in_rows && lineup->rows;
+    clr_margins reach = m->found[worker];
+    for (i64 start = share * items; start < stop; start += RUN) {
+        i64 first[RUN], end[RUN];
+        const i64 count = lesser(stop - start, RUN);
+        find_bounds(lineup, start, count, first, end);
+        for (i64 k = 0; k < count; k++) {
+            i64 own = start + k, earliest = first[k], latest = greater(end[k] - 1, own);
+            if (by_rows) {
+                own = clr_row_at(lineup, own);
+                earliest = clr_row_at(lineup, earliest), latest = clr_row_at(lineup, latest);
+            }
+            reach.behind = greater(reach.behind, own - earliest);
+            reach.ahead = greater(reach.ahead, latest - own);
+        }
+    }
+    m->found[worker] = reach;
+    return CLR_OK;
+}
+
+static clr_status measure(const clr_lineup *lineup, bool in_rows, clr_margins *reach) {
+    measuring m = {lineup, in_rows, {{0}}};
+    CLR_TRY(clr_share_lineup(lineup, measure_share, &m, lineup->length));
+    *reach = (clr_margins){0};
+    for (int k = 0; k < lineup->runner->target.threads; k++)
+        *reach = (clr_margins){greater(reach->behind, m.found[k].behind),
+                               greater(reach->ahead, m.found[k].ahead)};
+    return CLR_OK;
+}
+
+/* ---- The whole ---- */
+
+static clr_status line_up(clr_lineup *lineup, const clr_request *request,
+                          const clr_runner *runner) {
+    const int along = clr_scan_axis(request);
+    *lineup = (clr_lineup){request, runner, request->shape[along],
+                           column_of(&request->groups.labels, along),
+                           .coordinates = column_of(&request->windows.coordinates, along)};
+    if (lineup->labels.start) CLR_TRY(clr_order_rows(lineup));
+    return lineup->coordinates.start ? clr_check_coordinates(lineup) : CLR_OK;
+}
+
+clr_status clr_open_lineup(clr_lineup *lineup, const clr_request *request,
+                           const clr_runner *runner) {
+    CLR_TRY(line_up(lineup, request, runner));
+    const clr_windows *windows = &request->windows;
+    if (!windows->length || lineup->coordinates.start)
+        return measure(lineup, false, &lineup->in_positions);
+    lineup->in_positions =
+        (clr_margins){windows->length - 1 - windows->lead, greater(windows->lead, 0)};
+    return CLR_OK;
+}
+
+void clr_close_lineup(clr_lineup *lineup) {
+    free(lineup->rows);
+    free(lineup->spare);
+}
+
+typedef struct {
+    const clr_request *request;
+    clr_runner runner;
+    clr_lineup lineup;
+    clr_margins *reach;
+} reaching;
+
+static clr_status find_reach(void *argument) {
+    reaching *r = argument;
+    CLR_TRY(line_up(&r->lineup, r->request, &r->runner));
+    return measure(&r->lineup, true, r->reach);
+}
+
+clr_status clr_window_reach(const clr_request *request, clr_margins *reach, clr_error *error) {
+    clr_progress progress;
+    clr_report report;
+    reaching r = {request, {&progress, &report, .error = error}, .reach = reach};
+    CLR_TRY(clr_start_runner(&r.runner, request, NULL));
+    r.runner.target.threads = clr_thread_count(&request->settings);
+    const clr_status status = clr_run_step(&r.runner, find_reach, &r);
+    clr_close_lineup(&r.lineup);
+    return status;
+}

@@ -1,0 +1,180 @@
+/* Puts the rows of an axis in the order of their groups, by a stable radix sort, and finds where
+ * each group lies. */
+#include <stdlib.h>
+
+#include "kernels/grouped/upkeep.h"
+#include "kernels/scan/tuning.h"
+#include "run/scan/lineup/lineup.h"
+
+/* A row's label plus one, or 0 if it is in no group. */
+INLINE u64 key_of_row(const clr_column *labels, i64 row) {
+    const u64 label = clr_column_at(labels, row);
+    if (labels->wide_type == TYPE_U64) return label + (label != UINT64_MAX);
+    return (i64)label < 0 ? 0 : label + 1;
+}
+
+static int bits_in(u64 number) { return 64 - leading_zeros(number | 1); }
+
+/* ---- Sorting ---- */
+
+typedef struct {
+    const clr_lineup *lineup;
+    _Atomic u64 key_bits; /* that are set in any */
+    _Atomic bool falls;
+
+    /* One pass. For each share and digit, `places` first has a count. Then it has where those rows
+     * start, and a last row of it has where each digit ends. */
+    const u64 *from; /* null for the labels themselves */
+    u64 *to;
+    int shift;
+    i64 digits;
+    i64 *places;
+} sorting;
+
+static clr_status survey_share(void *context, i64 share, int worker, clr_error *error) {
+    (void)worker, (void)error;
+    sorting *s = context;
+    const clr_column labels = s->lineup->labels;
+    const i64 items = clr_lineup_share_items(s->lineup), first = share * items;
+    u64 before = key_of_row(&labels, greater(first - 1, 0)), bits = 0;
+    bool falls = false;
+    for (i64 row = first, end = lesser(first + items, s->lineup->length); row < end; row++) {
+        const u64 key = key_of_row(&labels, row);
+        falls |= key < before;
+        bits |= before = key;
+    }
+    atomic_fetch_or(&s->key_bits, bits);
+    if (falls) s->falls = true;
+    return CLR_OK;
+}
+
+/* Counts the rows of a share by their digits or, if it `moves`, puts them in their places. */
+INLINE bool sort_share(const sorting *s, i64 share, bool moves, const u64 *from) {
+    const clr_column labels = s->lineup->labels;
+    const i64 items = clr_lineup_share_items(s->lineup), first = share * items;
+    const int row_bits = s->lineup->row_bits, shift = s->shift;
+    const u64 mask = (u64)s->digits - 1;
+    i64 *places = s->places + share * s->digits, next[1 << SCAN_DIGIT_BITS];
+    const i64 *ends = places + s->digits;
+    u64 *to = s->to;
+    if (moves) memcpy(next, places, (size_t)s->digits * sizeof *next);
+    for (i64 k = first, end = lesser(first + items, s->lineup->length); k < end; k++) {
+        const u64 word = from ? from[k] : key_of_row(&labels, k) << row_bits | (u64)k;
+        const u64 digit = word >> shift & mask;
+        if (!moves) {
+            places[digit]++;
+        } else {
+            if (next[digit] == ends[digit]) return false;
+            to[next[digit]++] = word;
+        }
+    }
+    return true;
+}
+
+static clr_status count_share(void *context, i64 share, int worker, clr_error *error) {
+    (void)worker, (void)error;
+    const sorting *s = context;
+    (void)sort_share(s, share, false, s->from);
+    return CLR_OK;
+}
+
+static clr_status move_share(void *context, i64 share, int worker, clr_error *error) {
+    (void)worker;
+    const sorting *s = context;
+    if (sort_share(s, share, true, s->from)) return CLR_OK;
+    return clr_fail(error, CLR_BAD_VALUE, "by was changed during the call");
+}
+
+static clr_status sort_by_digit(sorting *s, i64 shares) {
+    const clr_lineup *lineup = s->lineup;
+    memset(s->places, 0, (size_t)((shares + 1) * s->digits) * sizeof *s->places);
+    CLR_TRY(clr_share_lineup(lineup, count_share, s, lineup->length));
+    for (i64 digit = 0, before = 0; digit < s->digits; digit++) {
+        for (i64 share = 0; share <= shares; share++) {
+            i64 *place = &s->places[share * s->digits + digit];
+            before += *place;
+            *place = before - *place;
+        }
+    }
+    return clr_share_lineup(lineup, move_share, s, lineup->length);
+}
+
+static clr_status sort(clr_lineup *lineup, sorting *s, int passes, i64 shares) {
+    const i64 bytes = lineup->length * (i64)sizeof(u64);
+    lineup->rows = clr_allocate(bytes);
+    if (passes > 1) lineup->spare = clr_allocate(bytes);
+    if (!s->places || !lineup->rows || (passes > 1 && !lineup->spare))
+        return clr_no_memory(lineup->runner->error);
+    for (int left = passes - 1; left >= 0; left--) {
+        s->to = left % 2 ? lineup->spare : lineup->rows;
+        CLR_TRY(sort_by_digit(s, shares));
+        s->from = s->to;
+        s->shift += bits_in((u64)s->digits - 1);
+    }
+    return CLR_OK;
+}
+
+clr_status clr_order_rows(clr_lineup *lineup) {
+    sorting s = {.lineup = lineup};
+    CLR_TRY(clr_share_lineup(lineup, survey_share, &s, lineup->length));
+    if (!s.falls) return CLR_OK;
+    const int key_bits = bits_in(s.key_bits), passes = (int)divide_up(key_bits, SCAN_DIGIT_BITS);
+    s.shift = lineup->row_bits = bits_in((u64)lineup->length - 1);
+    if (key_bits + lineup->row_bits > 64)
+        return clr_fail(lineup->runner->error, CLR_BAD_VALUE,
+                        "by has labels of %d bits, too many for so many rows; to number them, use "
+                        "names, numbers = np.unique(labels, return_inverse=True)",
+                        key_bits);
+    const i64 shares = divide_up(lineup->length, clr_lineup_share_items(lineup));
+    s.digits = (i64)1 << divide_up(key_bits, passes);
+    s.places = malloc((size_t)((shares + 1) * s.digits) * sizeof *s.places);
+    const clr_status status = sort(lineup, &s, passes, shares);
+    free(s.places);
+    return status;
+}
+
+/* ---- Finding groups ---- */
+
+INLINE u64 key_at(const clr_lineup *lineup, i64 position) {
+    return lineup->rows ? lineup->rows[position] >> lineup->row_bits
+                        : key_of_row(&lineup->labels, position);
+}
+
+/* How many positions in a row have the key of this one, going up (1) or down (-1). Steps double and
+ * then halve, so a small group costs little. */
+INLINE i64 run_from(const clr_lineup *lineup, i64 position, int way) {
+    const u64 key = key_at(lineup, position);
+    i64 known = 1, most = way > 0 ? lineup->length - position : position + 1;
+    for (i64 step = 1; known < most; step *= 2) {
+        const i64 tried = known + lesser(step, (most - known + 1) / 2);
+        if (key_at(lineup, position + way * (tried - 1)) == key)
+            known = tried;
+        else
+            most = tried - 1, step = most;
+    }
+    return known;
+}
+
+static clr_group group_by_offsets(const clr_lineup *lineup, i64 position) {
+    const clr_groups *groups = &lineup->request->groups;
+    const i64 *offsets = (const i64 *)clr_host_address(groups->offsets.at.offset_bytes);
+    const i64 row = lineup->request->windows.first_row + position;
+    const i64 group = last_offset_within(offsets, 0, groups->count, row);
+    const i64 before = group < 0 ? position : row - offsets[group];
+    const i64 after = group < groups->count ? offsets[group + 1] - row : lineup->length;
+    return (clr_group){greater(position - greater(before, 0), 0),
+                       lesser(position + lesser(greater(after, 1), lineup->length), lineup->length),
+                       group < 0 || group == groups->count};
+}
+
+clr_group clr_group_starting(const clr_lineup *lineup, i64 first) {
+    if (lineup->request->groups.offsets.strides_bytes) return group_by_offsets(lineup, first);
+    if (!lineup->labels.start) return (clr_group){0, lineup->length, false};
+    return (clr_group){first, first + run_from(lineup, first, 1), key_at(lineup, first) == 0};
+}
+
+clr_group clr_group_around(const clr_lineup *lineup, i64 position) {
+    clr_group group = clr_group_starting(lineup, position);
+    if (lineup->labels.start) group.first = position + 1 - run_from(lineup, position, -1);
+    return group;
+}
