@@ -33,6 +33,13 @@ from clreduce._functions.moving import (
     move_sum,
     move_var,
 )
+from clreduce._functions.moving_moments import (
+    move_corr,
+    move_cov,
+    move_kurtosis,
+    move_sem,
+    move_skew,
+)
 from clreduce._functions.pairs import correlation, covariance
 from clreduce._functions.products import dot, vdot, vecdot, vector_norm
 from clreduce._functions.progress import progress
@@ -83,11 +90,16 @@ __all__ = [
     "mean",
     "median",
     "min",
+    "move_corr",
+    "move_cov",
+    "move_kurtosis",
     "move_max",
     "move_mean",
     "move_median",
     "move_min",
     "move_quantile",
+    "move_sem",
+    "move_skew",
     "move_std",
     "move_sum",
     "move_var",

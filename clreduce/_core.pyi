@@ -127,7 +127,12 @@ _Observer: TypeAlias = tuple[
 ]
 
 # A window's length, its least count, and its elements after its entry; nothing for a running sum.
+# The last is -1 for a window that ends before its entry.
 _Windows: TypeAlias = tuple[int, int, int] | tuple[()]
+
+# How far a window reaches along its coordinates, as the fields of a clreduce._call.spans.Span.
+# Distances are floats for floats, and else ints from 0 to 2**64 - 1, in the coordinates' unit.
+_Span: TypeAlias = tuple[float, float | None, bool, bool]
 
 # A method, as kernels/stats/position.h has it; a row for each q, as its `fraction`, with q rising;
 # and the shape of q.
@@ -147,10 +152,12 @@ class _Options(TypedDict, total=False):
 
     # The domain, if it is not just the axes. Labels have the shape of the reduced axes, and those
     # outside the groups are left out. A running sum goes along one axis, or all in C order.
+    # A scan's labels and coordinates are 1-D ndarrays wherever x lies. Labels need no count.
     groups: tuple[_Operand, int, bool]  # (labels or int64 offsets, the groups, whether offsets)
     bins: tuple[_Operand, int]  # a clr_bins: (bounds, first). The labels are then values to bin.
     list: _Operand  # the words that list_rows() has made of those labels
     windows: _Windows
+    on: tuple[NDArray[Any], float, float | None, bool, bool]  # coordinates, and then a _Span
     carry: Partial  # the totals that running sums start from
 
     # What several operands promote to, or the dtype of dates with weights. It settles the result's
@@ -236,6 +243,22 @@ def try_compute(
     /,
 ) -> tuple[Any, int] | None:
     """`compute`, for arguments as a user has given them; None if they need Python's checks."""
+
+def window_reach(
+    names: str | tuple[str, ...],
+    x: _Operand,
+    axes: int | tuple[int, ...] | None,
+    keepdims: bool,
+    vector: bool | None,
+    device: str | None,
+    observer: _Observer | None,
+    options: _Options | None,
+    /,
+) -> tuple[int, int]:
+    """The most rows that any window of this scan holds before its entry's own, and after.
+
+    It reads no elements, and raises what `compute` would for the coordinates.
+    """
 
 def result_dtype(names: str | tuple[str, ...], dtype: np.dtype[Any], /) -> np.dtype[Any]:
     """NumPy's dtype for the first result; the TypeError that compute() would raise for any."""

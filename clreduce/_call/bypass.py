@@ -70,6 +70,15 @@ def attempt(
     return result
 
 
+def add_scan_labels(by: Any, options: _Options) -> bool:
+    """False if they are not plain. A scan takes them on the host, and needs no number of groups."""
+    labels = by._values if type(by) is Groups and not by._are_offsets else by
+    if type(labels) is not ndarray or labels.ndim != 1 or labels.dtype.kind not in "iub":
+        return False
+    options["groups"] = labels, 0, False
+    return True
+
+
 def _first_operand(a: Any, options: Any, is_alone: bool) -> tuple[Any, Library | None]:
     """Or None. A CUDA array also has a library, which makes the result."""
     library = LIBRARIES.get(type(a))

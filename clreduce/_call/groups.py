@@ -72,6 +72,14 @@ def checked_size(labels: Operand, size: int | None, argument: str) -> int:
     return count_of(max(greatest + 1, 0), argument) if size is None else size
 
 
+def check_offsets(offsets: NDArray[np.int64], positions: int) -> None:
+    if offsets[-1] > positions:
+        raise ValueError(
+            f"by has offsets up to {offsets[-1]}, but there are only {positions} "
+            "positions along the reduced axes"
+        )
+
+
 def count_of(value: Any, argument: str) -> int:
     if isinstance(value, (bool, np.bool_)) or not hasattr(value, "__index__"):
         raise TypeError(f"{argument} must be an integer, not {type(value).__name__}")

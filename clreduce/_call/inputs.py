@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from clreduce._call import arguments, dtypes
-from clreduce._call.groups import Groups, checked_size, label_contents, labels_of
+from clreduce._call.groups import Groups, check_offsets, checked_size, label_contents, labels_of
 from clreduce._call.stored_labels import StoredLabels
 from clreduce._containers import Contents, units, unpack
 from clreduce._containers.kinds import is_dask, is_masked
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
+    from clreduce._call.windows import Windows
     from clreduce._containers.contents import Source
     from clreduce._devices.layout import Shape
     from clreduce._devices.views import Operand
@@ -106,11 +108,7 @@ class Labels(NamedTuple):
         if not is_dask(values) and math.isnan(sum(lengths)):
             raise ValueError("by needs known chunk sizes; call the array's compute_chunk_sizes()")
         if groups is not None and groups._are_offsets:
-            if values[-1] > math.prod(lengths):
-                raise ValueError(
-                    f"by has offsets up to {values[-1]}, but there are only {math.prod(lengths)} "
-                    "positions along the reduced axes"
-                )
+            check_offsets(values, math.prod(lengths))
         elif not layout.may_be_equal(values.shape, lengths):
             raise ValueError(
                 f"by has shape {values.shape}, but the reduced axes have the lengths {lengths}"
@@ -147,7 +145,8 @@ class Inputs(NamedTuple):
     shape: Shape
     operands: tuple[Any, ...]  # the elements, any that are paired with them, and then any weights
     where: Any = None
-    labels: Labels | None = None
+    labels: Labels | None = None  # of a reduction
+    windows: Windows | None = None  # of a scan, with any labels of its own
 
     @property
     def x(self) -> Any:
@@ -187,6 +186,8 @@ class Block(NamedTuple):
         """Reads any source whole."""
         shape, operands = inputs.shape, [each.whole() for each in inputs.operands]
         masks = [mask for each in operands for mask in each.masks()]
+        if inputs.windows and len(masks) > 1:  # The scan loops take one.
+            masks = [(functools.reduce(np.logical_or, [on_host(mask) for mask, _ in masks]), False)]
         if inputs.where:
             masks.append((arguments.selected(inputs.where), True))
         are_bins = inputs.labels and inputs.labels.are_bins  # An empty bin is not hidden.

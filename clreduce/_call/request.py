@@ -17,7 +17,8 @@ from clreduce._containers import integers
 if TYPE_CHECKING:
     from clreduce._call.inputs import Block, Inputs
     from clreduce._call.quantiles import Quantiles
-    from clreduce._core import _Observer, _Options, _Windows
+    from clreduce._call.windows import Windows
+    from clreduce._core import _Observer, _Options
     from clreduce._devices.layout import Shape
 
 
@@ -44,10 +45,9 @@ class Request(NamedTuple):
         axes: Shape,
         keepdims: Any,
         placement: tuple[Any, Any],
-        windows: _Windows | None = None,
     ) -> Request:
         """Checks the arguments that say which elements count, and where to run."""
-        operands = inputs.operands
+        operands, windows = inputs.operands, inputs.windows and inputs.windows.counts
         own = tuple([each.dtype for each in operands])
         dtypes.check_elements(statistic, own[0])
         options: _Options = {} if len(own) == 1 else {"common": dtypes.common(*own)}
@@ -114,6 +114,10 @@ class Request(NamedTuple):
     def for_cohort(self, groups: range | None) -> Request:
         """For some of its groups, which then count from 0."""
         return self if groups is None else self._replace(groups=len(groups))
+
+    def within(self, windows: Windows) -> Request:
+        """For one block of a scan, since it then holds that block's labels and coordinates."""
+        return self._replace(options=self.options | windows.options())
 
     def for_statistic(self, statistic: Statistic) -> Request:
         """Another statistic of the same slices, with no options but the elements' dtype."""

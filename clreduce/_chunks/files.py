@@ -8,6 +8,7 @@ import numpy as np
 
 from clreduce import _core
 from clreduce._call.outcome import Outcome
+from clreduce._call.windows import Windows
 from clreduce._chunks.file_quantiles import Selection
 from clreduce._chunks.file_reductions import Reduction
 from clreduce._chunks.file_scans import Scan
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
 def outcome_of(request: Request, inputs: Inputs, output: Output | None) -> Outcome:
     """It has been reported, and has gone to any `output`."""
     target = output.operand if output and _may_fill(output.operand, request, inputs) else None
-    if "windows" in request.options:
-        found = Scan(request, inputs, target).run()
+    if inputs.windows:
+        found = Scan(request, inputs, inputs.windows, target).run()
     else:
         kind = Selection if request.statistic.is_quantile else Reduction
         found = kind(request, inputs, target).run()
@@ -44,7 +45,7 @@ def _may_fill(target: Any, request: Request, inputs: Inputs) -> bool:
     may_overflow = is_time(request.element)
     if may_raise or may_overflow or not isinstance(target, np.ndarray):
         return False
-    arrays = [inputs.labels and inputs.labels.values]
+    arrays = [inputs.labels and inputs.labels.values, *(inputs.windows or Windows()).arrays]
     for each in inputs.arrays:
         if each.source and each.source.in_memory:
             return False

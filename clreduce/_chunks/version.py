@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 # Raise it whenever what a Dask job or a state pickles changes, in form or in meaning.
-VERSION = 6
+VERSION = 7
 
 
 def require(version: object) -> None:

@@ -198,7 +198,7 @@ def _read(owner: _Held, schema: _Schema, array: _Array, start: int, count: int) 
     address = array.buffers[1] if count else 0
     if code == _BOOL:
         return _bits(owner, address, start, count), nulls
-    values = _items(owner, address, start, count, _STORED[code])
+    values = _items(owner, address, start, count, _STORED[code[:4]])  # without any zone
     if code == _DAYS:
         return values.astype("M8[D]"), nulls
     if not schema.dictionary:
@@ -229,6 +229,18 @@ def pieces_of(column: Any) -> list[Block] | None:
     """The pieces of a pyarrow array, chunked or not; None if it has an obstacle."""
     schema, arrays = _export(column)
     return None if _obstacle(schema.fields) else _column(schema.fields, arrays)
+
+
+def _is_exporter(obj: Any) -> bool:
+    return hasattr(type(obj), "__arrow_c_array__") or hasattr(type(obj), "__arrow_c_stream__")
+
+
+def zoned_pieces_of(obj: Any) -> list[Block] | None:
+    """The pieces of a column of dates with a time zone, in UTC; None for anything else."""
+    if not _is_exporter(obj):
+        return None
+    schema, arrays = _export(obj)
+    return _column(schema.fields, arrays) if _obstacle(schema.fields) == _ZONED else None
 
 
 def _has_nulls(array: _Array) -> bool:
@@ -267,8 +279,7 @@ def _refusal(obj: Any, argument: str, column: str | None, obstacle: str) -> Type
 
 def contents_of(obj: Any, argument: str) -> Contents | None:
     """None if `obj` is not Arrow data."""
-    kind = type(obj)
-    if not (hasattr(kind, "__arrow_c_array__") or hasattr(kind, "__arrow_c_stream__")):
+    if not _is_exporter(obj):
         return None
     held, arrays = _export(obj)
     schema, rows = held.fields, sum(each.fields.length for each in arrays)
@@ -278,8 +289,8 @@ def contents_of(obj: Any, argument: str) -> Contents | None:
     if not _exports_its_own_shape(obj, rows, names):
         if any(_has_nulls(each.fields) for each in arrays):
             raise TypeError(
-                f"{argument} is a {kind.__name__} with nulls, which it shows only in Arrow data of "
-                "another shape; pass a masked array, or a column of that data"
+                f"{argument} is a {type(obj).__name__} with nulls, which it shows only in Arrow "
+                "data of another shape; pass a masked array, or a column of that data"
             )
         return None
     if names is None:

@@ -17,6 +17,10 @@ def is_time(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "mM"
 
 
+def microseconds_in(duration: datetime.timedelta) -> int:
+    return duration // datetime.timedelta(microseconds=1)
+
+
 def check_kinds(dtypes: Iterable[np.dtype[Any]], argument: str) -> None:
     """Raise unless all are dates, or all are durations, or none is either."""
     distinct = list(dict.fromkeys(dtypes))

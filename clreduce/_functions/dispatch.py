@@ -143,8 +143,8 @@ def _in_memory(request: Request, inputs: Inputs, output: Output | None) -> outco
         # In a running sum, a masked element stays masked. `out` may be the input, and so a copy.
         mask = False if inputs.x.mask is None else inputs.x.mask
         hidden = np.full(inputs.shape, mask).reshape(request.result_shape(inputs.shape))
-    if "windows" in request.options:
-        block = block._replace(masked=False)
+    if inputs.windows:
+        request, block = request.within(inputs.windows), block._replace(masked=False)
     destination: _Options | None = output and output.core_options()
     if isinstance(block.x, View) and block.x.buffer.library and not output and not block.masked:
         destination = {"make": partial(block.x.buffer.library.empty, block.x.buffer)}

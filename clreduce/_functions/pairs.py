@@ -6,14 +6,10 @@ from typing import Any
 
 from clreduce._call import arguments, bypass
 from clreduce._call.arguments import Axes, DeviceLike, flag
-from clreduce._call.inputs import Inputs, opened_real
-from clreduce._call.keywords import with_keywords
+from clreduce._call.keywords import opened_pair, with_keywords
 from clreduce._call.request import Request
 from clreduce._call.statistics import STATISTICS
 from clreduce._call.weights import refuse_column_against_row
-from clreduce._containers import pairing
-from clreduce._containers.pairing import Placed
-from clreduce._devices import layout
 from clreduce._functions.dispatch import run
 from clreduce._functions.docstrings import with_parameters
 
@@ -43,15 +39,9 @@ def _of_pairs(
     if result is not None:
         return result
 
-    first, second = opened_real(x, "x"), opened_real(y, "y")
-    pairing.check(Placed("x", x), Placed("y", y))
-    if (shape := layout.broadcast_together(first.shape, second.shape)) is None:
-        raise ValueError(
-            f"x and y have shapes {first.shape} and {second.shape}, which do not broadcast"
-        )
-    axes = arguments.reduced_axes(STATISTICS[name], axis, len(shape))
-    refuse_column_against_row(first.shape, second.shape, axes)
-    inputs = Inputs(shape, (first, second))
+    inputs = opened_pair(x, y)
+    axes = arguments.reduced_axes(STATISTICS[name], axis, len(inputs.shape))
+    refuse_column_against_row(inputs.x.shape, inputs.operands[1].shape, axes)
     inputs = with_keywords(inputs, {"x": x, "y": y}, axis, axes, where, by, weights)
     request = Request.of(statistic, inputs, axes, keepdims, placement)
     return run(request.with_options(ddof), inputs)

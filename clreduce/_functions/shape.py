@@ -8,12 +8,13 @@ from clreduce._call.arguments import Axes, DeviceLike, flag
 from clreduce._functions.dispatch import reduce
 from clreduce._functions.docstrings import with_parameters
 
-_documented = with_parameters(
-    bias="""bool, optional
+OF_SHAPE = {
+    "bias": """bool, optional
     True gives the value of the elements themselves. False corrects it for the size of a sample.""",
-    fisher="""bool, optional
+    "fisher": """bool, optional
     True subtracts 3, so that a normal distribution has 0. False gives Pearson's kurtosis.""",
-)
+}
+_documented = with_parameters(**OF_SHAPE)
 
 
 def skew_row(bias: Any) -> str:

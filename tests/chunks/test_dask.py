@@ -195,6 +195,7 @@ for call in [
     lambda x, k: c.cumsum(x, 0),
     lambda x, k: c.cumulative_sum(x, axis=1, include_initial=True),
     lambda x, k: c.move_std(x, 5, 1, axis=0),
+    lambda x, k: c.move_cov(x, a[:, :1], 9, 1, axis=0, by=labels, on=range(70), center=True),
     lambda x, k: c.var(x, 0, where=a > -1),
     lambda x, k: c.argmax(x, 0),
     lambda x, k: c.quantile(x, [0.1, 0.5], 0),
@@ -210,7 +211,7 @@ for call in [
 """
     environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
     printed = subprocess.check_output([sys.executable, "-c", program], env=environment, timeout=300)
-    assert printed.split() == [b"True"] * 12
+    assert printed.split() == [b"True"] * 13
 
 
 @pytest.mark.parametrize("blocks", [1, 2, 5, 6, 18, 100])

@@ -130,6 +130,10 @@ def test_groups_weights_and_scans(library, kind):
         lambda a, by, w: clreduce.cumsum(a.T),
         lambda a, by, w: clreduce.cumulative_sum(a, axis=0, include_initial=True),
         lambda a, by, w: clreduce.move_std(a, 5),
+        lambda a, by, w: clreduce.cumsum(a, 0, by=by),
+        lambda a, by, w: clreduce.cumsum(a.T, by=np.arange(37 * 130) % 3),
+        lambda a, by, w: clreduce.move_mean(a, 9, axis=0, by=prepared, on=range(37)),
+        lambda a, by, w: clreduce.move_cov(a, w, 5),
     ]
     operands = DATA.astype(kind), labels, weights
     for call in calls:

@@ -17,6 +17,6 @@ def build(request: Request, inputs: Inputs) -> list[Any]:
     """The lazy results."""
     if is_dask(inputs.x) and (unit := units.unit_of(inputs.x._meta)) is not None:
         units.warn_of_dropping(unit, "a")  # A worker's warning may never reach the caller.
-    if "windows" in request.options:
-        return [scans.build(request, inputs.x)]
+    if inputs.windows:
+        return [scans.build(request, inputs, inputs.windows)]
     return reductions.build(request, inputs)
