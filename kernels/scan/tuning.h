@@ -33,6 +33,9 @@
 #define SCAN_MOST_LINEUP_SHARE (1 << 16)
 #define SCAN_DIGIT_BITS 11
 
+/* A plan goes by the window of one entry in so many. Finding it takes about 300 ns. */
+#define SCAN_SAMPLED_ENTRIES 512
+
 /* Usual lengths of a segment. A longer one spreads the cost of gathering; a shorter one forgets a
  * rounding error sooner. With a power of two, a CPU's lanes would share one set of the cache. */
 #define SCAN_CPU_SEGMENT 2080

@@ -140,7 +140,9 @@ void clr_take_scan_job(clr_scan_run *run, i64 first_line) {
     if (!clr_lists_bounds(run->request)) return;
     job->lead = 0;
     job->listed = job->length;
-    job->window = run->lineup.in_positions.behind + 1 + run->lineup.in_positions.ahead;
+    const clr_margins *margins = &run->lineup.margins;
+    job->window = margins->behind + 1 + margins->ahead;
+    if (job->statistic == FORMULA_QUANTILE) job->window += 2 * SCAN_SAMPLED_ENTRIES;
     job->row_mask = run->lineup.rows ? clr_row_mask(&run->lineup) : 0;
 }
 

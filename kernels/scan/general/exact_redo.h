@@ -19,7 +19,7 @@ INLINE void slide(scan_state *s, const scan_item *item, window_bounds held, wind
     open_reader(&r, item);
     NO_UNROLL
     for (int sign = 1; sign >= -1; sign -= 2)
-        take_between(s, &r, item, sign > 0 ? held.end : held.first,
+        take_between(s, &r, item, item->job, sign > 0 ? held.end : held.first,
                      sign > 0 ? wanted.end : wanted.first, FORWARDS, sign);
 }
 

@@ -14,7 +14,7 @@ INLINE bool halves_distances(const scan_job *j) {
 
 /* The view has no centres, since the only formulas that would add them back are for FIELDS without
  * any. */
-INLINE ulongs state_finish(const scan_state *s, const scan_job *j) {
+INLINE enclosure enclose_entry(const scan_state *s, const scan_job *j) {
     ball_view v;
     clear_view(&v);
     v.count = s->count;
@@ -31,7 +31,24 @@ INLINE ulongs state_finish(const scan_state *s, const scan_job *j) {
         e.value = half_distance_where(pair, s->sums[slot_of(OF_X)], e.value);
     }
     e.special += nan_where(s->count < (f64)j->min_count);
-    return round_enclosure(e, false, j->result_type);
+    return e;
+}
+
+/* Short loops let a processor overlap more entries, each of which is one long chain. */
+INLINE void finish_states(u64 (*bits)[LANES], const scan_state *states, const scan_job *j,
+                          int count) {
+    const scan_job job = *j;
+    enclosure entries[CHUNK];
+    EACH_STEP(count) entries[k] = enclose_entry(&states[k], &job);
+#define ROUND_TO(type)                                                                             \
+    EACH_STEP(count) STORE(u64, round_enclosure(entries[k], false, type), bits[k])
+    if (LANES > 1 && job.result_type == TYPE_F64)
+        ROUND_TO(TYPE_F64);
+    else if (LANES > 1 && job.result_type == TYPE_F32)
+        ROUND_TO(TYPE_F32);
+    else
+        ROUND_TO(job.result_type);
+#undef ROUND_TO
 }
 
 #endif

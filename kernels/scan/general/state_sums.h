@@ -46,7 +46,7 @@ INLINE longs is_usual(reals x) {
 
 /* Completes the long terms, and makes zeros of the factors that are unusual even so. An infinite
  * weight makes all but a sum NaN. */
-OUTLINE void take_unusual(element_factors *e, const scan_job *j, const scan_term *terms) {
+INLINE void take_unusual(element_factors *e, const scan_job *j, const scan_term *terms) {
     reals rough[OPERANDS] = {REALS(1), REALS(1), REALS(1)};
     e->doubt = REALS(0);
     EACH_FACTOR(k) {
@@ -136,9 +136,7 @@ INLINE void state_take(scan_state *s, const scan_job *j, const scan_term *terms,
     longs all_usual = SPLAT(i64, -1);
     EACH_FACTOR(k) all_usual &= is_usual(e.factors[k].high = kept(e.factors[k].high, e.adds));
     if (RARELY(ANY(all_usual == 0))) {
-        element_factors unusual = e;
-        take_unusual(&unusual, j, terms);
-        e = unusual;
+        take_unusual(&e, j, terms);
         s->special += e.special;
         EACH_SUM(of, FIELDS) s->sums[slot_of(of)].error += e.doubt;
     }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "kernels/base/builds_host.h"
 #include "kernels/scan/tuning.h"
 #include "plan/pretend.h"
 
@@ -45,7 +46,7 @@ static void bounds_in_group(const clr_lineup *lineup, clr_group group, i64 entry
                             i64 *first, i64 *end) {
     const clr_windows *windows = &lineup->request->windows;
     if (lineup->coordinates.start && !group.is_left_out) {
-        clr_bounds_by_coordinates(lineup, group, entry, count, first, end);
+        lineup->kernel->find_bounds(lineup, group, entry, count, first, end);
         return;
     }
     const i64 ahead = group.is_left_out ? 0 : windows->lead + 1;
@@ -87,7 +88,8 @@ clr_status clr_list_bounds(const clr_lineup *lineup, i64 first_entry, i64 count,
 }
 
 void clr_confine_bounds(const clr_lineup *lineup, i64 first_entry, i64 count, i64 *bounds) {
-    const clr_margins reach = lineup->in_positions;
+    const clr_margins reach = {lineup->margins.behind + SCAN_SAMPLED_ENTRIES,
+                               lineup->margins.ahead + SCAN_SAMPLED_ENTRIES};
     i64 first = 0, end = 0;
     for (i64 k = 0; k < count; k++) {
         const i64 least = first_entry + k - reach.behind, most = first_entry + k + reach.ahead + 1;
@@ -104,29 +106,31 @@ typedef struct {
     clr_margins found[CLR_MOST_THREADS];
 } measuring;
 
+enum { RUN_ENTRIES = 2048 };
+
+static void measure_run(const measuring *m, i64 start, i64 count, clr_margins *reach) {
+    i64 first[RUN_ENTRIES], end[RUN_ENTRIES];
+    find_bounds(m->lineup, start, count, first, end);
+    for (i64 k = 0; k < count; k++) {
+        i64 places[] = {first[k], start + k, greater(end[k] - 1, start + k)};
+        for (int each = 0; each < 3 && m->in_rows; each++)
+            places[each] = clr_row_at(m->lineup, places[each]);
+        reach->behind = greater(reach->behind, places[1] - places[0]);
+        reach->ahead = greater(reach->ahead, places[2] - places[1]);
+    }
+}
+
+/* Every entry counts for the reach in rows, and a sample for that in positions. */
 static clr_status measure_share(void *context, i64 share, int worker, clr_error *error) {
     (void)error;
-    enum { RUN = 2048 };
     measuring *m = context;
-    const clr_lineup *lineup = m->lineup;
-    const i64 items = clr_lineup_share_items(lineup),
-              stop = lesser((share + 1) * items, lineup->length);
-    const bool by_rows = m->in_rows && lineup->rows;
+    const i64 items = clr_lineup_share_items(m->lineup),
+              end = lesser((share + 1) * items, m->lineup->length);
+    const i64 step = m->in_rows ? RUN_ENTRIES : SCAN_SAMPLED_ENTRIES;
     clr_margins reach = m->found[worker];
-    for (i64 start = share * items; start < stop; start += RUN) {
-        i64 first[RUN], end[RUN];
-        const i64 count = lesser(stop - start, RUN);
-        find_bounds(lineup, start, count, first, end);
-        for (i64 k = 0; k < count; k++) {
-            i64 own = start + k, earliest = first[k], latest = greater(end[k] - 1, own);
-            if (by_rows) {
-                own = clr_row_at(lineup, own);
-                earliest = clr_row_at(lineup, earliest), latest = clr_row_at(lineup, latest);
-            }
-            reach.behind = greater(reach.behind, own - earliest);
-            reach.ahead = greater(reach.ahead, latest - own);
-        }
-    }
+    for (i64 start = share * items; start < end; start += step)
+        measure_run(m, start, m->in_rows ? lesser(end - start, step) : 1, &reach);
+    measure_run(m, end - 1, 1, &reach);
     m->found[worker] = reach;
     return CLR_OK;
 }
@@ -149,6 +153,7 @@ static clr_status line_up(clr_lineup *lineup, const clr_request *request,
     *lineup = (clr_lineup){request, runner, request->shape[along],
                            column_of(&request->groups.labels, along),
                            .coordinates = column_of(&request->windows.coordinates, along)};
+    lineup->kernel = clr_find_build(clr_window_bounds_builds, CLR_ANY, CLR_ANY)->kernel_set;
     if (lineup->labels.start) CLR_TRY(clr_order_rows(lineup));
     return lineup->coordinates.start ? clr_check_coordinates(lineup) : CLR_OK;
 }
@@ -158,9 +163,8 @@ clr_status clr_open_lineup(clr_lineup *lineup, const clr_request *request,
     CLR_TRY(line_up(lineup, request, runner));
     const clr_windows *windows = &request->windows;
     if (!windows->length || lineup->coordinates.start)
-        return measure(lineup, false, &lineup->in_positions);
-    lineup->in_positions =
-        (clr_margins){windows->length - 1 - windows->lead, greater(windows->lead, 0)};
+        return measure(lineup, false, &lineup->margins);
+    lineup->margins = (clr_margins){windows->length - 1 - windows->lead, greater(windows->lead, 0)};
     return CLR_OK;
 }
 

@@ -36,7 +36,11 @@ typedef struct {
     u64 *rows, *spare;
     int row_bits;
 
-    clr_margins in_positions;
+    const struct clr_bounds_kernel *kernel;
+
+    /* In positions, as a sample of the entries has it. No window reaches further by more than
+     * SCAN_SAMPLED_ENTRIES. */
+    clr_margins margins;
 } clr_lineup;
 
 INLINE u64 clr_row_mask(const clr_lineup *lineup) { return ((u64)1 << lineup->row_bits) - 1; }
@@ -100,8 +104,12 @@ clr_group clr_group_starting(const clr_lineup *lineup, i64 first);
 
 clr_status clr_check_coordinates(clr_lineup *lineup);
 
-/* The bounds of `count` entries of a group, from the position `entry` on. */
-void clr_bounds_by_coordinates(const clr_lineup *lineup, clr_group group, i64 entry, i64 count,
-                               i64 *first, i64 *end);
+/* ---- host_kernels.c ---- */
+
+typedef struct clr_bounds_kernel {
+    /* The bounds by coordinates of `count` entries of a group, from the position `entry` on. */
+    void (*find_bounds)(const clr_lineup *lineup, clr_group group, i64 entry, i64 count, i64 *first,
+                        i64 *end);
+} clr_bounds_kernel;
 
 #endif
