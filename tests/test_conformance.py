@@ -20,7 +20,7 @@ from corpus import values
 from cuda_stand_in import StandIn
 from hard_data import rows_of
 from isolation import alone
-from statistic_rows import PRIVATE_ROWS, QUANTILE, ROWS
+from statistic_rows import MOVING_ROWS, PRIVATE_ROWS, ROWS
 
 import clreduce
 from clreduce import _core
@@ -197,25 +197,45 @@ class Running(Axes):
         return ~data.present.reshape(result.shape)
 
 
+class RunningByLabels(Running):
+    def takes(self, name, case):
+        return case.layout != "whole"
+
+    def call(self, name, kind, x, data, skipna):
+        function = getattr(clreduce, f"{'nan' * skipna}cum{name}")
+        return function(kind.put(x), data.axis, by=data.along_axis(data.place) % 3)
+
+    def exact(self, name, data, where):
+        ages = [end - data.place for end in np.unique(data.place)]
+        return self.entries(name, data, [where & (age >= 0) & (age % 3 == 0) for age in ages])
+
+
 class Windows(Axes):
     refusal = AttributeError, "no attribute 'move_"
     has_times = False
     length = 14  # Blocks are shorter, unless there are gaps.
 
     def offers(self, name):
-        return "movable" in TRAITS[name]
+        return name in MOVING_ROWS
 
     def takes(self, name, case):
         return case.layout != "whole"
 
     def call(self, name, kind, x, data, skipna):
-        q = [QUANTILE] * (name == "quantile")
-        return getattr(clreduce, f"move_{name}")(kind.put(x), self.length, *q, 1, data.axis)
+        function, options = MOVING_ROWS.get(name, (f"move_{name}", {}))
+        operands = list(map(kind.put, [x, *data.operands(name)[1:]]))
+        weights = {"weights": operands.pop()} if "w" in ROWS[name].operands else {}
+        keywords = {"min_count": 1, "axis": data.axis, **options, **weights}
+        return getattr(clreduce, function)(
+            *operands, self.length, **keywords, **self.keywords(kind, data)
+        )
+
+    def holds(self, entry, place):
+        return (entry - self.length < place) & (place <= entry)
 
     def exact(self, name, data, where):
         where = where & (data.x == data.x)
-        ages = [end - data.place for end in np.unique(data.place)]
-        wheres = [where & (age >= 0) & (age < self.length) for age in ages]
+        wheres = [where & self.holds(entry, data.place) for entry in np.unique(data.place)]
         dtype = data.x.dtype if data.x.dtype.kind == "f" else float
         entries = self.entries(name, data, wheres, dtype=dtype)
         entries[~np.stack([each.any(data.axis) for each in wheres], data.axis)] = np.nan
@@ -223,6 +243,28 @@ class Windows(Axes):
 
     def mask(self, name, data, result):
         return None
+
+
+class WindowsByLabelsAndTimes(Windows):
+    """Centred, so that a window reaches into the blocks on both sides."""
+
+    def takes(self, name, case):
+        return case in (Case("f4", "columns"), Case("f8", "line"))
+
+    def labels(self, place):
+        return np.where(place == 5, -1, place % 2)
+
+    def times(self, place):
+        return place**2 // 16
+
+    def keywords(self, kind, data):
+        place = data.along_axis(data.place)
+        return {"by": self.labels(place), "on": self.times(place), "center": True}
+
+    def holds(self, entry, place):
+        ahead = self.times(place) - self.times(entry)
+        is_near = (-self.length / 2 < ahead) & (ahead <= self.length / 2)
+        return is_near & (self.labels(place) == self.labels(entry)) & (self.labels(place) >= 0)
 
 
 class Accumulated(Axes):
@@ -269,7 +311,9 @@ DOMAINS = {
     "labels": Labels(),
     "offsets": Offsets(),
     "running": Running(),
+    "running_by_labels": RunningByLabels(),
     "windows": Windows(),
+    "windows_by_labels_and_times": WindowsByLabelsAndTimes(),
     "accumulated": Accumulated(),
     "accumulated_groups": AccumulatedGroups(),
 }
@@ -298,7 +342,8 @@ def refusal(name, domain, kind, case):
     if case.kind in "mM" and (case.kind not in ROWS[name].times or not DOMAINS[domain].has_times):
         return TypeError, "date|duration|timedelta"
     is_described = name == "count" and not is_accumulated  # beside the extremes
-    if case.dtype == "c8" and ("real_only" in TRAITS[name] or domain == "windows" or is_described):
+    is_moving = isinstance(DOMAINS[domain], Windows)
+    if case.dtype == "c8" and ("real_only" in TRAITS[name] or is_moving or is_described):
         return TypeError, "complex"
     return None
 
@@ -328,6 +373,10 @@ OFFERED = [(name, domain) for name, domain in COMBINATIONS if DOMAINS[domain].of
 
 def test_every_row_of_the_table_has_an_oracle():
     assert {*ROWS, *PRIVATE_ROWS} == set(TRAITS)
+
+
+def test_every_row_that_moves_has_a_function():
+    assert set(MOVING_ROWS) == {name for name, traits in TRAITS.items() if "movable" in traits}
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)

@@ -141,5 +141,18 @@ ROWS = {
     "unbiased_pearson_kurtosis": _moments("kurtosis", "x", fisher=False, bias=False),
 }
 
+# For each row that moves, its function and that function's options.
+MOVING_ROWS = {
+    **{name: (f"move_{name}", {}) for name in ["sum", "mean", "var", "std", "min", "max"]},
+    **{f"weighted_{name}": (f"move_{name}", {}) for name in ["sum", "mean", "var", "std"]},
+    **{name: (f"move_{name}", {}) for name in ["sem", "skew", "kurtosis"]},
+    **{f"unbiased_{name}": (f"move_{name}", {"bias": False}) for name in ["skew", "kurtosis"]},
+    "pearson_kurtosis": ("move_kurtosis", {"fisher": False}),
+    "unbiased_pearson_kurtosis": ("move_kurtosis", {"fisher": False, "bias": False}),
+    "covariance": ("move_cov", {}),
+    "correlation": ("move_corr", {}),
+    "quantile": ("move_quantile", {"q": QUANTILE}),
+}
+
 # No function returns these. `weightless` is why `average` raises ZeroDivisionError.
 PRIVATE_ROWS = {"weightless"}
