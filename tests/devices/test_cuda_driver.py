@@ -307,6 +307,9 @@ def test_scans_give_arrays_of_the_library_and_may_overlap(place):
     assert_same(clreduce.move_mean(x, 7).numpy(), clreduce.move_mean(GRID, 7))
     with_zeros = clreduce.cumulative_sum(x, axis=1, include_initial=True)
     assert_same(with_zeros.numpy(), np.insert(sums, 0, 0, 1))
+    domain = {"by": np.arange(200) % 3, "on": np.arange(200) // 2}
+    by_time = clreduce.move_mean(x, 7, weights=x, **domain)
+    assert_same(by_time.numpy(), clreduce.move_mean(GRID, 7, weights=GRID, **domain))
     assert clreduce.cumsum(x, 1, out=x) is x
     assert_same(x.numpy(), sums)
     assert clreduce.cumsum(asarray(GRID[:0]), 1).numpy().shape == (0, 200)

@@ -13,11 +13,12 @@ import clreduce
 from clreduce import _core
 
 TRAVERSALS = {f"group_{name}" for name in ("rows", "columns", "short", "bins")}
+PAIRED = ("vecdot", "move_cov", "move_corr")
 
 
 def check(name, a, **arguments):
     """The arrays end where their memory does, so no access past the end goes unseen."""
-    function, operands = getattr(clreduce, name), 2 if name == "vecdot" else 1
+    function, operands = getattr(clreduce, name), 1 + (name in PAIRED)
     result = function(*(cuda_arrays.asarray(a) for _ in range(operands)), **arguments)
     np.testing.assert_array_equal(result.numpy(), function(*[a] * operands, **arguments))
 
@@ -47,8 +48,19 @@ def exercise():
         check("median", wide, axis=axis, where=wide > -1)
     check("nanmedian", rows, by=labels)
     check("move_median", rows, window=600)
+    by, on = labels[0] % 7 - 1, np.cumsum(labels[1] % 3)
+    check("cumsum", rows, axis=1, by=by)
+    check("cumsum", labels, axis=1, by=np.sort(by))
+    for name in ("move_std", "move_min", "move_median", "move_corr"):
+        check(name, rows, window=5000, by=by, on=on, center=True)
+    check("move_kurtosis", rows.reshape(59, -1), window=9, axis=0, closed="both")
+    check("move_var", rows, window=40, weights=abs(rows), on=on)
+    huge = wide.astype("f8") * 2.0**250  # which the exact tier takes
+    for name in ("move_mean", "move_cov", "move_skew"):
+        check(name, huge, window=7, by=by[:65], min_count=1)
     _core.pretend({"fp64": False})
     check("sum", rows, axis=1)
+    check("move_std", wide, window=7, on=on[:65])
 
 
 @pytest.mark.skipif(

@@ -11,7 +11,9 @@ import oracle
 import pytest
 import quantile_oracle
 import scan_oracle
-from engines import CUDA_ENGINES, HOST
+import window_oracle
+from engines import CUDA_ENGINES, HOST, SCAN_ENGINES
+from window_calls import function_of
 
 import clreduce
 
@@ -98,6 +100,40 @@ def test_the_digest_of_scans_is_that_of_the_exact_results():
 def test_every_engine_gives_the_digest_of_scans(engine):
     found = scan_digest(lambda name, *arguments: engine.call(getattr(clreduce, name), *arguments))
     assert found == SCAN_DIGEST
+
+
+WINDOW_DIGEST = "3155f150f71972f1"
+
+
+def window_digest(window):
+    """`window(name, *operands, **keywords)` is as `window_oracle.expected`."""
+    by, on = noise("labels", "i1")[0] % 4 - 1, np.cumsum(noise("gaps", "u1")[0] % 3, dtype="i8")
+    by_time = functools.partial(window, window=40, by=by, on=on, closed="both")
+
+    def results(a):
+        x, y, w = a[0], a[-1], abs(a[70])
+        yield window("cumsum", x, by=by)
+        yield from (by_time(name, x) for name in ("mean", "sem", "skew", "max", "median"))
+        yield from (by_time(name, x, weights=w) for name in ("mean", "std"))
+        yield window("kurtosis", x, window=6, bias=False)
+        yield window("covariance", x, y, window=70, min_count=2, center=True)
+        yield by_time("correlation", noise("stamps", "<i8")[0], y)
+
+    return hashed(result for a in corpus() for result in results(a))
+
+
+def windows_of(engine):
+    """`engine` may be the clreduce module."""
+    return lambda name, *x, **keywords: getattr(engine, function_of(name))(*x, **keywords)
+
+
+def test_the_digest_of_windows_is_that_of_the_exact_results():
+    assert window_digest(window_oracle.expected) == WINDOW_DIGEST
+
+
+@pytest.mark.parametrize("scanner", SCAN_ENGINES, ids=str)
+def test_every_engine_gives_the_digest_of_windows(scanner):
+    assert window_digest(windows_of(scanner)) == WINDOW_DIGEST
 
 
 def test_the_grouped_digest_is_that_of_the_exact_results():

@@ -115,6 +115,7 @@ def calls_that_convert():
     frame = pd.DataFrame({"tiny": tiny, "zeros": [0.0, 0.0]})
     table, sparse = pa.table(frame), pd.Series(tiny).astype("Sparse[float32]")
     lazy, tiny_doubles, ones = da.from_array(tiny, 1), np.array([5e-324, 1e-310]), np.ones(2)
+    steps = np.arange(30) / 10
     widened = lazy.map_blocks(np.asarray, meta=np.zeros(0))
     return [
         lambda: clreduce.sum([tiny[0], 0.0]),
@@ -133,6 +134,10 @@ def calls_that_convert():
         lambda: clreduce.quantile(tiny, np.float32([1e-40, 0.3])),
         lambda: clreduce.percentile(tenths, 99.9),
         lambda: clreduce.move_min(tenths, 1, out=np.empty(2, "f4")),
+        lambda: clreduce.move_cov(tiny, tenths, 2),
+        lambda: clreduce.move_sum(ones, 1e-310, on=tiny_doubles),
+        lambda: clreduce.move_sum(ones, 1e-41, on=tiny[::-1]),
+        lambda: clreduce.move_sum(np.ones(30), 0.3, on=steps, closed="both"),
         lambda: clreduce.average(np.ones(2**24 + 1, "f4"), returned=True)[1],
         lambda: clreduce.vdot(lazy, ones + 0j).compute(scheduler="sync"),
         lambda: clreduce.max(widened).compute(scheduler="sync"),

@@ -77,6 +77,21 @@ def test_rarer_arguments_and_errors():
 
 
 @alone
+def test_windows_by_group_and_by_time():
+    by, on, out = np.arange(10) % 3, np.arange(10.0), np.empty((6, 10), ">f8")
+
+    def one_round():
+        clreduce.cumsum(GRID, 1, by=by)
+        clreduce.move_corr(GRID, GRID, 4.0, by=by, on=on, out=out)
+        clreduce.move_mean(GRID, 3, weights=GRID)
+        clreduce.move_median(GRID, 3, by=by)
+        with contextlib.suppress(ValueError):
+            clreduce.move_sum(GRID, 3.0, by=by, on=-on)
+
+    assert_flat(one_round, 1000, GRID, by, on, out, by.dtype, on.dtype)
+
+
+@alone
 def test_ten_thousand_device_calls(shim_path, device):
     shim = Shim(shim_path)
 

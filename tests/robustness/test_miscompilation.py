@@ -79,6 +79,22 @@ def rescaled(device):
     return clreduce.move_mean(np.full(100, 1e308), 3, device=device)
 
 
+def in_windows_by_group(device):
+    return clreduce.move_mean(ONES, 3, by=np.arange(300) % 2, device=device)
+
+
+def in_windows_of_pairs(device):
+    return clreduce.move_corr(ONES, ONES, 3, device=device)
+
+
+def in_redone_windows(device):
+    return clreduce.move_cov(np.full(100, 1e300), np.ones(100), 3, device=device)
+
+
+def in_medians_by_time(device):
+    return clreduce.move_median(ONES, 3, on=np.arange(300), device=device)
+
+
 def in_bins(device):
     return clreduce.histogram(clreduce.to_device(ONES, device), [0, 1, 2])
 
@@ -99,6 +115,15 @@ FAULTS = {
     "few cells": (into_few_cells, "grouped", "j.span + id, GROUP", "j.span + id + 1, GROUP"),
     "scatter": (scattered, "grouped", "is_standard && are_exact(&plain, terms)", "1"),
     "scan": (in_windows, "scan", "s->falling += later->falling;", ""),
+    "pivots": (in_windows_by_group, "scan", "restart(&s, TRUTH(own_pivot != pivot));", ""),
+    "centres": (in_windows_of_pairs, "scan", "if (ANY(moves != 0)) shift_sums(s, k, shift);", ""),
+    "exact windows": (in_redone_windows, "scan", "terms, sign < 0);", "terms, false);"),
+    "listed bounds": (
+        in_medians_by_time,
+        "scan",
+        "j->first_listed, j->listed - 1)",
+        "j->first_listed, 1)",
+    ),
     "strip": (in_strips, "grouped", "count += kept(1, b.keeps[row]);", "count += 1;"),
     "rescaled pass": (
         rescaled,

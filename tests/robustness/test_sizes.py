@@ -103,6 +103,25 @@ def test_no_window_that_is_gathered_anew_reads_past_either_end():
                     assert result.tobytes() == wanted.tobytes()
 
 
+@alone
+def test_no_read_of_labels_coordinates_or_partners_goes_past_either_end():
+    def calls(x, by, on):
+        yield clreduce.cumsum(x, by=by)
+        yield clreduce.move_corr(x, x[::-1], 5, 1, by=by, center=True)
+        yield clreduce.move_mean(x, 40, weights=x, on=on, closed="both", center=True)
+        yield clreduce.move_max(x, 3, by=on, on=on, closed="left")
+        yield clreduce.move_median(x, 9, by=by, on=on)
+
+    items = mmap.PAGESIZE // 8
+    contents = np.sin(np.arange(items)) ** 99, np.arange(items) % 3, np.arange(items) // 2
+    pages = [between_unreadable_pages(1, each).view(each.dtype) for each in contents]
+    for length in (7, 64, 65, 257, items):
+        for key in (slice(length), slice(-length, None)):
+            parts = [page[key] for page in pages]
+            for result, wanted in zip(calls(*parts), calls(*map(np.copy, parts)), strict=True):
+                assert result.tobytes() == wanted.tobytes()
+
+
 @pytest.mark.parametrize("traversal", ["", "workgroup"])
 @alone
 def test_no_read_goes_past_either_end(device, traversal):
