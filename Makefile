@@ -6,7 +6,9 @@ C_SOURCES := $(shell find csrc kernels tests benchmarks -name '*.[ch]' -o -name 
 # host_kernels.c compiles only when specialised, so clang-tidy reads it once for each state.
 TIDIED := $(filter-out %/host_kernels.c %/convert.c,$(filter csrc/%.c,$(C_SOURCES))) \
 	build/generated/*_F32_plain.c build/generated/*_F64_small.c build/generated/reduce_WRAP_*_I64_small.c \
-	build/generated/scan_*_small.c build/generated/scan_*_plain.c \
+	build/generated/scan_*_small.c build/generated/general_scan_*_WEIGHTED_VAR_plain.c \
+	build/generated/general_scan_SUM_*_CORRELATION_avx2.c build/generated/general_scan_RANGE_*_small.c \
+	build/generated/window_bounds_avx2.c \
 	build/generated/scan_SUM_avx2.c build/generated/scan_MOMENTS_avx2.c build/generated/grouped_avx2.c \
 	build/generated/picks_RANGE_F32_avx2.c build/generated/picks_RANGE_I8_avx2.c \
 	build/generated/reduce_ARG_F32_avx2.c build/generated/convert_plain.c build/generated/sheet_avx2.c \

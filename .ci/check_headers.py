@@ -40,6 +40,8 @@ SETTINGS = [
     kernel("TALLY", "U8", 4),
     kernel("WRAP_SUM", "I64", 4),
     kernel("EXACT_SUM"),
+    [*kernel("SUM", lanes=4), "-DFIELDS=FIELDS_OF_VAR"],
+    [*kernel("EXACT_SUM"), "-DFIELDS=FIELDS_OF_VAR"],
     [*kernel("SUM", traversal="GROUP_ROWS"), "-DSHARES_TABLE", "-DNEAR_WORDS=8", "-DVECTOR_LOADS"],
     [
         *kernel("SUM", traversal="GROUP_ROWS"),

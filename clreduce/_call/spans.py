@@ -21,6 +21,7 @@ _SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60} | {
     for power, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])
 }
 _TEXT = r"([0-9]+(?:\.[0-9]+)?)? ?(D|h|min|s|ms|us|ns)"
+_LEAST_FLOAT = Fraction(1, 2**1074)
 _FARTHEST = 2**64 - 1  # No two integers of one dtype are further apart.
 
 
@@ -41,12 +42,14 @@ class Span(NamedTuple):
         if length <= 0:
             raise _not_positive(window)
         exact = length / 2 if center else length
+        # Coordinates are whole units apart, so "less than 2.5 units" is "at most 2".
+        unit = _LEAST_FLOAT if kind_of(dtype) == "f" else 1
+        whole = exact // unit * unit
         if kind_of(dtype) != "f":
-            distance: float = min(int(exact), _FARTHEST)
-        elif (distance := _core.in_standard_mode(lambda: _as_float(exact))) is None:
+            distance: float = min(int(whole), _FARTHEST)
+        elif (distance := _core.in_standard_mode(lambda: _as_float(whole))) is None:
             raise ValueError(f"on has floats, so a float must hold window exactly, not {window!r}")
-        # No integer lies on an end such as 2.5, so "less than 2.5" is "at most 2".
-        is_on_end = kind_of(dtype) == "f" or distance == exact
+        is_on_end = whole == exact
         opens_behind, opens_ahead = (is_open and is_on_end for is_open in opens)
         if center:
             return cls(distance, distance, opens_behind, opens_ahead)

@@ -20,6 +20,12 @@ INLINE bool is_nan_bits(u64 bits, int type) {
     return TYPE_IS_FLOAT(type) && (bits & (SIGN_BIT(type) - 1)) > INFINITY_BITS(type);
 }
 
+/* Of an integer or a bool, modulo 2^64. */
+INLINE u64 integer_value(u64 bits, int type) {
+    if (type == TYPE_BOOL) return bits != 0;
+    return TYPE_IS_SIGNED_INTEGER(type) ? (bits ^ SIGN_BIT(type)) - SIGN_BIT(type) : bits;
+}
+
 INLINE number decode(u64 bits, int type) {
     number n = {bits, 0, 0, false};
     if (type == TYPE_BOOL) {

@@ -138,9 +138,22 @@ INLINE void store_lane(u64 (*bits)[LANES], const scan_item *item, int lane, i64 
     }
 }
 
+/* In joined lines, makes NaN of the entries whose windows reach into another. */
+INLINE void part_lines(u64 (*bits)[LANES], const scan_item *item, i64 done, int count) {
+    const scan_job *j = item->job;
+    const i64 period = j->period, first = j->window - 1 - j->lead, end = period - j->lead;
+    const ulongs nan = SPLAT(u64, NAN_BITS(j->result_type));
+    longs entry = (LOAD(i64, item->ahead.first) + (done + period - j->lead)) % period;
+    EACH_STEP(count) {
+        STORE(u64, PICK(u64, (entry >= first) & (entry < end), LOAD(u64, bits[k]), nan), bits[k]);
+        entry = PICK(i64, entry == period - 1, SPLAT(i64, 0), entry + 1);
+    }
+}
+
 /* Stores the entries of `count` steps, from step `done` of the segment on. Steps before the first
  * entry and after the last store nothing. */
 OUTLINE void deliver(u64 (*bits)[LANES], const scan_item *item, i64 done, int count) {
+    if (!ON_DEVICE && item->job->period) part_lines(bits, item, done, count);
     if (deliver_vectors(bits, item, done, count)) return;
     NO_UNROLL
     EACH_LANE {

@@ -44,6 +44,18 @@ INLINE i64 take_digit(i64 *rest, i64 base) {
 
 /* Finds each lane's line and segment. Lanes past the launch's last item repeat that item. */
 OUTLINE void locate(scan_item *item, const scan_job *j, i64 first_item) {
+#if LANES > 1
+    if (j->dimensions == 1 && j->segments == 1) { /* Short lines have no time for divisions. */
+        const longs line = LEAST(i64, first_item + LANE_NUMBERS(i64), SPLAT(i64, j->end_item - 1));
+        STORE(i64, j->across == 1 ? SPLAT(i64, 0) : line, item->inner);
+        STORE(i64, j->across == 1 ? line : SPLAT(i64, 0), item->outer);
+        STORE(i64, SPLAT(i64, j->first_segment), item->segment);
+        UNROLL
+        for (int a = 0; a < SCAN_ARRAYS; a++)
+            STORE(i64, j->offset[a] + line * j->stride[0][a], item->at[a]);
+        return;
+    }
+#endif
     NO_UNROLL
     EACH_LANE {
         i64 rest = lesser(first_item + lane, j->end_item - 1), at[SCAN_ARRAYS];

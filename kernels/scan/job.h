@@ -70,6 +70,7 @@ typedef struct {
     i64 length;        /* of a line */
     i64 lead, entries; /* the window of entry k ends at element lead + k, which need not exist */
     i64 window;        /* its length, or about the greatest; 0 for a running sum of whole lines */
+    i64 period;        /* not 0 if a line stands for many of this length: see clr_join_lines() */
     u64 row_mask;      /* not 0 if the lines are in the order of `rows`: see row_at() */
     i64 min_count;
     u64 ddof;                /* a double's bits */

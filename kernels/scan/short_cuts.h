@@ -21,7 +21,8 @@ OUTLINE bool take_anchored(scan_state *s, const scan_job *j, scan_term (*enterin
                            scan_term (*leaving)[LANES], u64 (*bits)[LANES], int count) {
 #if STATE_HAS(STATE, SPREADS)
     const reals centre = s->centre;
-    if (j->window <= 2) return false; /* Such variances are often ties, or zero. */
+    /* The variance of one element is zero, and half the distance of two is often a tie. */
+    if (j->window <= 1 + (j->statistic == FORMULA_STD && j->ddof << 1 == 0)) return false;
 #else
     const reals centre = REALS(0);
 #endif

@@ -59,7 +59,8 @@ INLINE i64 scan_segments(const scan_item *item, i64 steps) {
     scan_state s;
     const scan_range held = held_range(item, item->job->builds ? steps : 0);
     begin(&s, item, &item->ahead);
-    gather(&s, item, &held);
+    if (IS_COMMON || ANY(LOAD(i64, held.end) > 0))
+        gather(&s, item, &held); /* It may have barriers. */
     if (!item->job->builds) return slide(&s, item, steps);
     store_node(&s, item);
     return 0;

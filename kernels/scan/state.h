@@ -12,8 +12,9 @@
 #ifndef CLR_KERNELS_SCAN_STATE_H
 #define CLR_KERNELS_SCAN_STATE_H
 
+#include "kernels/base/lanes.h"
+#include "kernels/base/number.h"
 #include "kernels/scan/chunk.h"
-#include "kernels/scan/terms.h"
 
 #if STATE_HAS(STATE, EXACT_TIER)
 #include "kernels/scan/general/state_exact.h"

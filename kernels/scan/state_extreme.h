@@ -3,8 +3,10 @@
 #ifndef CLR_KERNELS_SCAN_STATE_EXTREME_H
 #define CLR_KERNELS_SCAN_STATE_EXTREME_H
 
+#include "kernels/base/lanes.h"
+#include "kernels/base/number.h"
 #include "kernels/base/order.h"
-#include "kernels/scan/terms.h"
+#include "kernels/scan/job.h"
 
 typedef u64 scan_term; /* the bits of a float of the result's type */
 

@@ -2,7 +2,9 @@
 #ifndef CLR_KERNELS_SCAN_STATE_WRAP_H
 #define CLR_KERNELS_SCAN_STATE_WRAP_H
 
-#include "kernels/scan/terms.h"
+#include "kernels/base/lanes.h"
+#include "kernels/base/number.h"
+#include "kernels/scan/job.h"
 
 typedef u64 scan_term;
 

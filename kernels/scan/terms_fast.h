@@ -4,8 +4,10 @@
 #define CLR_KERNELS_SCAN_TERMS_FAST_H
 
 #include "kernels/base/half.h"
+#include "kernels/base/lanes.h"
+#include "kernels/base/number.h"
 #include "kernels/scan/doubles.h"
-#include "kernels/scan/terms.h"
+#include "kernels/scan/job.h"
 
 typedef u64 scan_term; /* a double's bits */
 

@@ -33,6 +33,16 @@
 #define SCAN_MOST_LINEUP_SHARE (1 << 16)
 #define SCAN_DIGIT_BITS 11
 
+/* For csrc/run/scan/totals.c: the bits of a label, the lines side by side, the least length of
+ * several lines, and the rows of a part. */
+#define SCAN_TOTALS_KEY_BITS 22
+#define SCAN_TOTALS_ACROSS 4
+#define SCAN_TOTALS_LEAST_ROWS 1024
+#define SCAN_TOTALS_PART_ROWS (1 << 18)
+
+/* The host joins dense lines of up to so many elements, if it can. */
+#define SCAN_JOINED_LENGTH 64
+
 /* A plan goes by the window of one entry in so many. Finding it takes about 300 ns. */
 #define SCAN_SAMPLED_ENTRIES 512
 

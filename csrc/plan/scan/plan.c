@@ -129,6 +129,18 @@ void clr_plan_scan(const clr_request *request, const clr_array *out, i64 first_l
     take_lines(request, out, first_line, job);
 }
 
+void clr_join_lines(scan_job *job) {
+    bool joins = job->window && !job->listed && job->min_count >= job->window &&
+                 job->entries == job->length && job->length <= SCAN_JOINED_LENGTH &&
+                 job->dimensions > 0;
+    for (int a = 0; a < SCAN_ARRAYS; a++) joins &= job->stride[0][a] == job->length * job->step[a];
+    if (!joins) return;
+    job->period = job->length;
+    job->entries = job->length *= job->extent[0];
+    job->lines /= job->extent[0];
+    job->extent[0] = job->across = 1;
+}
+
 /* ---- Passes ---- */
 
 /* Whether the loops that are tuned for fixed windows can do the job. */
@@ -233,7 +245,7 @@ static i64 usual_segment(const clr_target *target, const clr_scan_kernel *kernel
     if (!job->window && !STATE_HAS(state, EXACT_TIER) && job->lines >= items &&
         reach <= SCAN_WHOLE_LINE)
         return reach;
-    if (state == STATE_WRAP_SUM && target->on_host && runs_densely(job))
+    if (state == STATE_WRAP_SUM && target->on_host && is_regular(job) && runs_densely(job))
         return job->lines * reach <= SCAN_DENSE_ALONE ? reach : lesser(reach, SCAN_DENSE_SEGMENT);
     const i64 most = longest_segment(target, job, state);
     /* Segments of equal length keep all lanes busy, and a small problem needs only fill those. */
@@ -241,7 +253,8 @@ static i64 usual_segment(const clr_target *target, const clr_scan_kernel *kernel
     return divide_up(reach, greater(divide_up(reach, most), wanted));
 }
 
-int clr_plan_segments(const clr_target *target, const clr_scan_kernel *kernel, scan_job *job) {
+int clr_plan_segments(const clr_target *target, const clr_scan_kernel *kernel, i64 marked_items,
+                      scan_job *job) {
     /* The most elements that an item gathers. If they outnumber a segment's, it needs a pyramid. */
     const i64 held = job->window ? job->window : job->lead + job->entries - 1;
     i64 room = SCAN_LEAF_BYTES;
@@ -260,6 +273,8 @@ int clr_plan_segments(const clr_target *target, const clr_scan_kernel *kernel, s
      * lines come together, and 1071 otherwise. */
     if (target->groups && job->window && job->lines >= SCAN_STAGING_ITEMS) job->across = job->lines;
 
+    /* A few windows are gathered sooner than a pyramid is built. */
+    if (marked_items && marked_items <= job->lines * job->length / greater(held, 1)) return 0;
     int levels = 0;
     for (i64 span = job->segment_length; span < held && span <= job->length; span *= SCAN_FAN)
         levels++;

@@ -19,6 +19,10 @@ typedef struct clr_scan_kernel {
  * more than SCAN_DIMENSIONS dimensions: then the next one starts job->lines after `first_line`. */
 void clr_plan_scan(const clr_request *request, const clr_array *out, i64 first_line, scan_job *job);
 
+/* Makes short lines that follow each other in memory one line with a period, if each entry whose
+ * window would then reach into another line has too few elements anyway. */
+void clr_join_lines(scan_job *job);
+
 /* The OPERAND_ that one of the request's arrays is. */
 int clr_scan_operand(const clr_request *request, int array);
 
@@ -44,7 +48,9 @@ void clr_describe_series(const clr_target *target, const scan_job *job, dev_prog
 void clr_plan_series(const clr_target *target, int group_items, i64 least_rounds, scan_job *job);
 
 /* Sets the job's segment_length, and returns the levels of its pyramid. For the host, the target's
- * compute units are the threads. */
-int clr_plan_segments(const clr_target *target, const clr_scan_kernel *kernel, scan_job *job);
+ * compute units are the threads. A pass that redoes may know that there are at most so many
+ * `marked_items`; else that is 0. */
+int clr_plan_segments(const clr_target *target, const clr_scan_kernel *kernel, i64 marked_items,
+                      scan_job *job);
 
 #endif

@@ -18,7 +18,8 @@ typedef struct {
     bool odd_mode;                 /* the device's doubles are not to be trusted */
 
     clr_lineup lineup; /* if the request clr_lists_bounds() */
-    clr_pages bounds;  /* of the tile in hand */
+    bool is_lined_up;
+    clr_pages bounds; /* of the tile in hand */
 
     scan_memories host;
     u8 *rooms; /* the kernel's room_bytes for each thread */
@@ -36,8 +37,8 @@ typedef struct {
 clr_status clr_prepare_scan(clr_scan_run *run);
 void clr_end_scan(clr_scan_run *run);
 
-/* Makes the job that starts at this line. */
-void clr_take_scan_job(clr_scan_run *run, i64 first_line);
+/* Makes the job that starts at this line, and lines up the rows if that is still to be done. */
+clr_status clr_take_scan_job(clr_scan_run *run, i64 first_line);
 
 /* Does the segments of `job` from its first_segment on, as many as it has. Where bounds are listed,
  * that takes several tiles: `step(context)` is called for each, with the job set for it. */
@@ -50,6 +51,11 @@ clr_status clr_run_scan_pass(clr_scan_run *run, int state, i64 jobs);
 
 /* A new array for free(), with so many carries of the request's; null if out of memory. */
 scan_carry *clr_make_carries(const clr_request *request, i64 count);
+
+/* ---- totals.c ---- */
+
+/* Does the run's job on the host, if that suits the short cut and all its entries are proven. */
+clr_status clr_try_totals(clr_scan_run *run, bool *is_done);
 
 /* ---- host.c, device.c ---- */
 

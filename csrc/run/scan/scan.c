@@ -67,12 +67,15 @@ static clr_status build_and_slide(clr_scan_run *run, int levels, i64 jobs) {
 }
 
 clr_status clr_run_scan_pass(clr_scan_run *run, int state, i64 jobs) {
+    const i64 marked_items = run->job.redoes && run->kernel && !run->runner.context
+                                 ? run->marks * run->kernel->lanes
+                                 : 0;
     const bool is_general = clr_scan_program(&run->job, state) == SCAN_GENERAL;
     run->kernel = (is_general ? clr_find_build(clr_general_scan_builds, state, run->job.fields)
                               : clr_find_build(clr_scan_builds, state, CLR_ANY))
                       ->kernel_set;
+    const int levels = clr_plan_segments(&run->runner.target, run->kernel, marked_items, &run->job);
     run->marks = 0;
-    const int levels = clr_plan_segments(&run->runner.target, run->kernel, &run->job);
     const i64 leaves = run->job.length / run->job.segment_length;
     const i64 node_bytes = run->job.lines * nodes_below(leaves, levels) * run->kernel->node_bytes;
     if (run->runner.context) {
@@ -95,6 +98,7 @@ static clr_status run_job(clr_scan_run *run, i64 jobs) {
     clr_report *report = run->runner.report;
     const int state = clr_scan_state(&run->job, target->on_host || target->limits.fp64);
     run->job.redoes = false;
+    if (target->on_host) clr_join_lines(&run->job);
     const bool is_series = clr_is_series(target, &run->job, state);
     CLR_TRY(is_series ? clr_run_series_pass(run, SERIES_LEAST_ROUNDS)
                       : clr_run_scan_pass(run, state, jobs));
@@ -134,16 +138,26 @@ static clr_status run_quantile_job(clr_scan_run *run, i64 jobs) {
     return (run->runner.context ? clr_quantiles_on_device : clr_quantiles_on_host)(run, jobs);
 }
 
-void clr_take_scan_job(clr_scan_run *run, i64 first_line) {
+static clr_status line_up(clr_scan_run *run) {
+    CLR_TRY(clr_line_up(&run->lineup));
+    run->is_lined_up = true;
+    run->host.rows = run->lineup.rows;
+    if (!run->runner.context || !run->lineup.rows) return CLR_OK;
+    return clr_await_list(run, run->lineup.rows, run->lineup.length * (i64)sizeof(u64),
+                          &run->device.rows);
+}
+
+clr_status clr_take_scan_job(clr_scan_run *run, i64 first_line) {
     scan_job *job = &run->job;
     clr_plan_scan(run->request, &run->out, first_line, job);
-    if (!clr_lists_bounds(run->request)) return;
+    if (!clr_lists_bounds(run->request)) return CLR_OK;
+    if (!run->is_lined_up) CLR_TRY(line_up(run));
     job->lead = 0;
     job->listed = job->length;
-    const clr_margins *margins = &run->lineup.margins;
-    job->window = margins->behind + 1 + margins->ahead;
+    job->window = run->lineup.margins.behind + 1 + run->lineup.margins.ahead;
     if (job->statistic == FORMULA_QUANTILE) job->window += 2 * SCAN_SAMPLED_ENTRIES;
     job->row_mask = run->lineup.rows ? clr_row_mask(&run->lineup) : 0;
+    return CLR_OK;
 }
 
 static void find_host_arrays(clr_scan_run *run) {
@@ -152,7 +166,6 @@ static void find_host_arrays(clr_scan_run *run) {
     run->host.y = run->host.w = clr_host_address(arrays[CLR_Y].at.offset_bytes);
     run->host.mask = clr_host_address(arrays[CLR_MASK].at.offset_bytes);
     run->host.out = clr_host_address(run->out.at.offset_bytes);
-    run->host.rows = run->lineup.rows;
 }
 
 clr_status clr_prepare_scan(clr_scan_run *run) {
@@ -168,9 +181,6 @@ clr_status clr_prepare_scan(clr_scan_run *run) {
     stpcpy(runner->report->kernel, "scan");
     CLR_TRY(dev_buffer_allows(run->out.at.buffer, DEV_WRITES, runner->error));
     CLR_TRY(dev_buffer_allows(run->out.at.buffer, DEV_READS, runner->error)); /* for the marks */
-    if (run->lineup.rows)
-        CLR_TRY(clr_await_list(run, run->lineup.rows, run->lineup.length * (i64)sizeof(u64),
-                               &run->device.rows));
     return run->request->windows.carry ? clr_await_carries(run, count_states(run->request))
                                        : CLR_OK;
 }
@@ -186,10 +196,17 @@ static clr_status run_jobs(void *argument) {
     clr_scan_run *run = argument;
     const i64 lines = count_states(run->request);
     CLR_TRY(clr_prepare_scan(run));
-    for (i64 line = 0; line < lines; line += run->job.lines) {
-        clr_take_scan_job(run, line);
+    if (!run->runner.context && run->lineup.labels.start) {
+        bool is_done = false;
+        clr_plan_scan(run->request, &run->out, 0, &run->job);
+        if (run->job.lines == lines) CLR_TRY(clr_try_totals(run, &is_done));
+        if (is_done) return CLR_OK;
+    }
+    for (i64 line = 0, own = 0; line < lines; line += own) {
+        CLR_TRY(clr_take_scan_job(run, line));
+        own = run->job.lines;
         const bool selects = run->job.statistic == FORMULA_QUANTILE;
-        CLR_TRY((selects ? run_quantile_job : run_job)(run, lines / run->job.lines));
+        CLR_TRY((selects ? run_quantile_job : run_job)(run, lines / own));
     }
     return CLR_OK;
 }

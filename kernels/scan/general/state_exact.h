@@ -3,8 +3,9 @@
 #ifndef CLR_KERNELS_SCAN_GENERAL_STATE_EXACT_H
 #define CLR_KERNELS_SCAN_GENERAL_STATE_EXACT_H
 
+#include "kernels/base/lanes.h"
+#include "kernels/base/number.h"
 #include "kernels/scan/general/fields.h"
-#include "kernels/scan/terms.h"
 #include "kernels/stats/formulas.h"
 
 typedef number scan_term;

@@ -107,7 +107,7 @@ INLINE void add_to_sum(ball *sum, int of, ball term) {
     }
     const reals before = size_of(sum->low);
     sum->low += add_and_rest(&sum->high, term.high) + term.low;
-    sum->error += (before + size_of(sum->low)) * 0x1p-51;
+    sum->error += (before + size_of(sum->low)) * 0x1p-52;
 }
 
 INLINE void add_products(scan_state *s, const element_factors *e) {

@@ -22,9 +22,8 @@ static clr_column column_of(const clr_array *array, int axis) {
 
 u64 clr_widen(const clr_column *column, const u8 *at) {
     const u64 bits = load_element(at, column->type, column->swapped);
-    if (column->type == TYPE_I32) return (u64)(i64)(i32)bits; /* as most `Groups` have them */
-    return TYPE_IS_UNSIGNED(column->type) ? bits
-                                          : convert_bits(bits, column->type, column->wide_type);
+    if (TYPE_IS_FLOAT(column->type)) return convert_bits(bits, column->type, TYPE_F64);
+    return integer_value(bits, column->type);
 }
 
 i64 clr_lineup_share_items(const clr_lineup *lineup) {
@@ -147,21 +146,24 @@ static clr_status measure(const clr_lineup *lineup, bool in_rows, clr_margins *r
 
 /* ---- The whole ---- */
 
-static clr_status line_up(clr_lineup *lineup, const clr_request *request,
-                          const clr_runner *runner) {
+clr_status clr_open_lineup(clr_lineup *lineup, const clr_request *request,
+                           const clr_runner *runner) {
     const int along = clr_scan_axis(request);
     *lineup = (clr_lineup){request, runner, request->shape[along],
                            column_of(&request->groups.labels, along),
                            .coordinates = column_of(&request->windows.coordinates, along)};
     lineup->kernel = clr_find_build(clr_window_bounds_builds, CLR_ANY, CLR_ANY)->kernel_set;
-    if (lineup->labels.start) CLR_TRY(clr_order_rows(lineup));
+    return lineup->labels.start ? clr_survey_labels(lineup) : CLR_OK;
+}
+
+static clr_status order_and_check(clr_lineup *lineup) {
+    if (lineup->is_mixed) CLR_TRY(clr_order_rows(lineup));
     return lineup->coordinates.start ? clr_check_coordinates(lineup) : CLR_OK;
 }
 
-clr_status clr_open_lineup(clr_lineup *lineup, const clr_request *request,
-                           const clr_runner *runner) {
-    CLR_TRY(line_up(lineup, request, runner));
-    const clr_windows *windows = &request->windows;
+clr_status clr_line_up(clr_lineup *lineup) {
+    CLR_TRY(order_and_check(lineup));
+    const clr_windows *windows = &lineup->request->windows;
     if (!windows->length || lineup->coordinates.start)
         return measure(lineup, false, &lineup->margins);
     lineup->margins = (clr_margins){windows->length - 1 - windows->lead, greater(windows->lead, 0)};
@@ -182,7 +184,8 @@ typedef struct {
 
 static clr_status find_reach(void *argument) {
     reaching *r = argument;
-    CLR_TRY(line_up(&r->lineup, r->request, &r->runner));
+    CLR_TRY(clr_open_lineup(&r->lineup, r->request, &r->runner));
+    CLR_TRY(order_and_check(&r->lineup));
     return measure(&r->lineup, true, r->reach);
 }
 

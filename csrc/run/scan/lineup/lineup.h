@@ -31,10 +31,14 @@ typedef struct {
     i64 length;
     clr_column labels, coordinates;
 
-    /* Null if positions are rows. Else each has its row below `row_bits`, and above those its label
-     * plus one, or 0 if it is in no group. The coordinates are then copied, to lie by position. */
+    int key_bits;  /* of the greatest clr_key_of_row() */
+    bool is_mixed; /* the labels are not sorted as they lie */
+
+    /* Null if positions are rows. Else each has its row below `row_bits`, and above those its key
+     * if all fit. The coordinates are then copied to `spare`, to lie by position. */
     u64 *rows, *spare;
     int row_bits;
+    bool keeps_keys;
 
     const struct clr_bounds_kernel *kernel;
 
@@ -51,10 +55,12 @@ INLINE i64 clr_row_at(const clr_lineup *lineup, i64 position) {
 
 /* ---- lineup.c ---- */
 
-/* Orders the rows, checks the coordinates, and measures the reach, in a step of the runner. The
- * lineup starts as zeros. Whatever the outcome, clr_close_lineup() is due. */
+/* Within a step of the runner. The first only surveys the labels. The second orders the rows,
+ * checks the coordinates, and finds the margins. Whatever the outcome, clr_close_lineup() is due.
+ */
 clr_status clr_open_lineup(clr_lineup *lineup, const clr_request *request,
                            const clr_runner *runner);
+clr_status clr_line_up(clr_lineup *lineup);
 void clr_close_lineup(clr_lineup *lineup);
 
 /* Fills `bounds` with the first positions of so many entries, and then with their ends. */
@@ -78,15 +84,27 @@ u64 clr_widen(const clr_column *column, const u8 *at);
 
 INLINE u64 clr_column_at(const clr_column *column, i64 index) {
     const u8 *at = column->start + index * column->step_bytes;
-    u64 bits = 0;
-    if (!column->is_wide) return clr_widen(column, at);
-    memcpy(&bits, at, sizeof bits);
-    return bits;
+    if (column->is_wide) {
+        u64 bits = 0;
+        memcpy(&bits, at, sizeof bits);
+        return bits;
+    }
+    if (column->type != TYPE_I32 || column->swapped) return clr_widen(column, at);
+    i32 narrow = 0; /* as most `Groups` have their labels */
+    memcpy(&narrow, at, sizeof narrow);
+    return (u64)(i64)narrow;
 }
 
 /* ---- order.c ---- */
 
-/* Makes `rows`, unless the labels are sorted as they lie. */
+/* Labels are sorted by this. Of signed ones it is the label plus one, or 0 for a row in no group.
+ */
+INLINE u64 clr_key_of_row(const clr_column *labels, i64 row) {
+    const u64 label = clr_column_at(labels, row);
+    return labels->wide_type == TYPE_U64 ? label : (u64)greater((i64)label, -1) + 1;
+}
+
+clr_status clr_survey_labels(clr_lineup *lineup);
 clr_status clr_order_rows(clr_lineup *lineup);
 
 /* The positions of a group, or those of some rows that are in none. */

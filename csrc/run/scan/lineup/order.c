@@ -6,13 +6,6 @@
 #include "kernels/scan/tuning.h"
 #include "run/scan/lineup/lineup.h"
 
-/* A row's label plus one, or 0 if it is in no group. */
-INLINE u64 key_of_row(const clr_column *labels, i64 row) {
-    const u64 label = clr_column_at(labels, row);
-    if (labels->wide_type == TYPE_U64) return label + (label != UINT64_MAX);
-    return (i64)label < 0 ? 0 : label + 1;
-}
-
 static int bits_in(u64 number) { return 64 - leading_zeros(number | 1); }
 
 /* ---- Sorting ---- */
@@ -26,7 +19,7 @@ typedef struct {
      * start, and a last row of it has where each digit ends. */
     const u64 *from; /* null for the labels themselves */
     u64 *to;
-    int shift;
+    int shift, sorted_bits; /* of the digit in a word, and in a key */
     i64 digits;
     i64 *places;
 } sorting;
@@ -36,10 +29,10 @@ static clr_status survey_share(void *context, i64 share, int worker, clr_error *
     sorting *s = context;
     const clr_column labels = s->lineup->labels;
     const i64 items = clr_lineup_share_items(s->lineup), first = share * items;
-    u64 before = key_of_row(&labels, greater(first - 1, 0)), bits = 0;
+    u64 before = clr_key_of_row(&labels, greater(first - 1, 0)), bits = 0;
     bool falls = false;
     for (i64 row = first, end = lesser(first + items, s->lineup->length); row < end; row++) {
-        const u64 key = key_of_row(&labels, row);
+        const u64 key = clr_key_of_row(&labels, row);
         falls |= key < before;
         bits |= before = key;
     }
@@ -59,7 +52,7 @@ INLINE bool sort_share(const sorting *s, i64 share, bool moves, const u64 *from)
     u64 *to = s->to;
     if (moves) memcpy(next, places, (size_t)s->digits * sizeof *next);
     for (i64 k = first, end = lesser(first + items, s->lineup->length); k < end; k++) {
-        const u64 word = from ? from[k] : key_of_row(&labels, k) << row_bits | (u64)k;
+        const u64 word = from ? from[k] : clr_key_of_row(&labels, k) << row_bits | (u64)k;
         const u64 digit = word >> shift & mask;
         if (!moves) {
             places[digit]++;
@@ -99,34 +92,57 @@ static clr_status sort_by_digit(sorting *s, i64 shares) {
     return clr_share_lineup(lineup, move_share, s, lineup->length);
 }
 
-static clr_status sort(clr_lineup *lineup, sorting *s, int passes, i64 shares) {
-    const i64 bytes = lineup->length * (i64)sizeof(u64);
-    lineup->rows = clr_allocate(bytes);
-    if (passes > 1) lineup->spare = clr_allocate(bytes);
-    if (!s->places || !lineup->rows || (passes > 1 && !lineup->spare))
-        return clr_no_memory(lineup->runner->error);
-    for (int left = passes - 1; left >= 0; left--) {
-        s->to = left % 2 ? lineup->spare : lineup->rows;
-        CLR_TRY(sort_by_digit(s, shares));
-        s->from = s->to;
-        s->shift += bits_in((u64)s->digits - 1);
+/* Gives the words the bits of their keys that are still to be sorted by. */
+static clr_status refill_share(void *context, i64 share, int worker, clr_error *error) {
+    (void)worker, (void)error;
+    const sorting *s = context;
+    const clr_lineup *lineup = s->lineup;
+    const i64 items = clr_lineup_share_items(lineup),
+              end = lesser((share + 1) * items, lineup->length);
+    for (i64 k = share * items; k < end; k++) {
+        const u64 row = s->to[k] & clr_row_mask(lineup);
+        s->to[k] =
+            clr_key_of_row(&lineup->labels, (i64)row) >> s->sorted_bits << lineup->row_bits | row;
     }
     return CLR_OK;
 }
 
-clr_status clr_order_rows(clr_lineup *lineup) {
+static clr_status sort(clr_lineup *lineup, sorting *s, int passes, i64 shares) {
+    const i64 bytes = lineup->length * (i64)sizeof(u64);
+    const int digit_bits = bits_in((u64)s->digits - 1);
+    lineup->rows = clr_allocate(bytes);
+    if (passes > 1) lineup->spare = clr_allocate(bytes);
+    if (!s->places || !lineup->rows || (passes > 1 && !lineup->spare))
+        return clr_no_memory(lineup->runner->error);
+    lineup->keeps_keys = true;
+    for (int left = passes - 1; left >= 0; left--) {
+        if (s->shift + digit_bits > 64) {
+            CLR_TRY(clr_share_lineup(lineup, refill_share, s, lineup->length));
+            s->shift = lineup->row_bits;
+            lineup->keeps_keys = false;
+        }
+        s->to = left % 2 ? lineup->spare : lineup->rows;
+        CLR_TRY(sort_by_digit(s, shares));
+        s->from = s->to;
+        s->shift += digit_bits, s->sorted_bits += digit_bits;
+    }
+    return CLR_OK;
+}
+
+clr_status clr_survey_labels(clr_lineup *lineup) {
     sorting s = {.lineup = lineup};
     CLR_TRY(clr_share_lineup(lineup, survey_share, &s, lineup->length));
-    if (!s.falls) return CLR_OK;
-    const int key_bits = bits_in(s.key_bits), passes = (int)divide_up(key_bits, SCAN_DIGIT_BITS);
-    s.shift = lineup->row_bits = bits_in((u64)lineup->length - 1);
-    if (key_bits + lineup->row_bits > 64)
-        return clr_fail(lineup->runner->error, CLR_BAD_VALUE,
-                        "by has labels of %d bits, too many for so many rows; to number them, use "
-                        "names, numbers = np.unique(labels, return_inverse=True)",
-                        key_bits);
+    lineup->key_bits = bits_in(s.key_bits);
+    lineup->is_mixed = s.falls;
+    return CLR_OK;
+}
+
+clr_status clr_order_rows(clr_lineup *lineup) {
+    const int passes = (int)divide_up(lineup->key_bits, SCAN_DIGIT_BITS);
     const i64 shares = divide_up(lineup->length, clr_lineup_share_items(lineup));
-    s.digits = (i64)1 << divide_up(key_bits, passes);
+    lineup->row_bits = bits_in((u64)lineup->length - 1);
+    sorting s = {lineup, .shift = lineup->row_bits,
+                 .digits = (i64)1 << divide_up(lineup->key_bits, passes)};
     s.places = malloc((size_t)((shares + 1) * s.digits) * sizeof *s.places);
     const clr_status status = sort(lineup, &s, passes, shares);
     free(s.places);
@@ -136,8 +152,8 @@ clr_status clr_order_rows(clr_lineup *lineup) {
 /* ---- Finding groups ---- */
 
 INLINE u64 key_at(const clr_lineup *lineup, i64 position) {
-    return lineup->rows ? lineup->rows[position] >> lineup->row_bits
-                        : key_of_row(&lineup->labels, position);
+    if (lineup->keeps_keys) return lineup->rows[position] >> lineup->row_bits;
+    return clr_key_of_row(&lineup->labels, clr_row_at(lineup, position));
 }
 
 /* How many positions in a row have the key of this one, going up (1) or down (-1). Steps double and
@@ -170,7 +186,8 @@ static clr_group group_by_offsets(const clr_lineup *lineup, i64 position) {
 clr_group clr_group_starting(const clr_lineup *lineup, i64 first) {
     if (lineup->request->groups.offsets.strides_bytes) return group_by_offsets(lineup, first);
     if (!lineup->labels.start) return (clr_group){0, lineup->length, false};
-    return (clr_group){first, first + run_from(lineup, first, 1), key_at(lineup, first) == 0};
+    return (clr_group){first, first + run_from(lineup, first, 1),
+                       lineup->labels.wide_type == TYPE_I64 && key_at(lineup, first) == 0};
 }
 
 clr_group clr_group_around(const clr_lineup *lineup, i64 position) {
