@@ -25,6 +25,10 @@ def traversal(name, of, width, features=0, program="reduction_vector"):
     return program, f"{of} {defines} WIDTH={width} FEATURES={features}"
 
 
+def general_scan(name, fields):
+    return "scan", f"STATE=STATE_{name} FIELDS=FIELDS_OF_{fields}"
+
+
 def grouped_add(element, fields=None, unlabelled=0):
     fixed = "NAME=add VECTOR_LOADS=1 SHARES_TABLE=1 NEAR_WORDS=1000 NARROW_ATOMICS=0"
     defines = f"FIELDS={fields or -1} FIXED_FIELDS={int(bool(fields))} UNLABELLED={unlabelled}"
@@ -59,7 +63,12 @@ FAMILIES = [
     ("merge", state("MOMENTS", "F32")),
     ("redo", state("EXACT_MOMENTS", "F32") + " FEATURES=FEATURE_FILTERS"),
     ("copy", ""),
-    *(("scan", f"STATE=STATE_{name}") for name in ("MOMENTS", "EXACT_SUM", "WRAP_SUM", "RANGE")),
+    *(("scan", f"STATE=STATE_{name}") for name in ("MOMENTS", "WRAP_SUM", "RANGE")),
+    general_scan("SUM", "CORRELATION"),
+    general_scan("SUM", "WEIGHTED_MEAN"),
+    general_scan("EXACT_SUM", "VAR"),
+    general_scan("RANGE", "KEYS"),
+    general_scan("WRAP_SUM", "MEAN"),
     ("scan", "STATE=STATE_MOMENTS PROGRAM=SCAN_RESCALED HAS_WINDOW=1"),
     (
         "scan",

@@ -31,7 +31,7 @@ EXACT_CALLS = [("sum", "f4"), ("vecdot", "f4"), ("var", "f4")]
 def check(name, a, axis, vector, **arguments):
     """Device arrays end where their memory does, so no access past the end goes unseen."""
     function = getattr(clreduce, name)
-    operands = 2 if name == "vecdot" else 1
+    operands = 2 if name in ("vecdot", "move_cov") else 1
     expected = function(*[a] * operands, axis=axis, device="host", **arguments)
     resident = [clreduce.to_device(a) for _ in range(operands)]
     np.testing.assert_equal(function(*resident, axis=axis, vector=vector, **arguments), expected)
@@ -90,6 +90,19 @@ def exercise_scans():
     masked = np.ma.masked_less(table, 0)
     _core.pretend({"piece_items": 32})
     np.testing.assert_equal(clreduce.cumsum(masked, 0, vector=True), clreduce.cumsum(masked, 0))
+
+
+def exercise_listed_windows():
+    """The general loops: with a pyramid, in several tiles, and with rows in no group."""
+    rng = np.random.default_rng(0)
+    series, by, on = rng.standard_normal(150), rng.integers(-1, 3, 150), np.arange(150) ** 2 // 99
+    series[50] = 1e300  # for the exact tier
+    _core.pretend({"tile_items": 64})
+    check("move_cov", series, 0, True, window=70, on=on, center=True)
+    check("move_mean", series, 0, True, window=3, by=by, weights=series[::-1])
+    check("cumsum", by, 0, True, by=by)
+    for name in ("move_min", "move_median"):
+        check(name, series.astype("f2"), 0, True, window=9, by=by, on=on, closed="left")
 
 
 def exercise_moving_quantiles():
@@ -228,6 +241,7 @@ if __name__ == "__main__":
         exercise_scans()
         if not os.environ["CLREDUCE_TRAVERSAL"]:  # which changes nothing for these
             exercise_moving_quantiles()
+            exercise_listed_windows()
     else:
         exercise(sys.argv[1] == "vector")
         exercise_groups(sys.argv[1] == "vector")
