@@ -60,7 +60,7 @@ def _not_positive(window: Any) -> ValueError:
     return ValueError(f"window must be positive and finite, not {window!r}")
 
 
-def _as_float(exact: Fraction) -> Any:
+def _as_float(exact: Fraction | int) -> Any:
     """None if no float is equal to it."""
     return float(exact) if exact <= sys.float_info.max and float(exact) == exact else None
 

@@ -1,9 +1,8 @@
 /* The body of a scan kernel, for the STATE and the LANES that are defined.
  *
  * Each of the four traversals below defines scan_segments(item, steps). That makes the entries of
- * so many steps, or the segment's node if the job `builds`. The first two are
- * general. The others are regular: for fixed windows and few statistics, and several times faster.
- */
+ * so many steps, or the segment's node if the job `builds`. The first two are general. The others
+ * are regular: they take only fixed windows and a few statistics, and are several times faster. */
 #ifndef CLR_KERNELS_SCAN_ITEMS_H
 #define CLR_KERNELS_SCAN_ITEMS_H
 

@@ -5,7 +5,7 @@
  * running sum is a window from which nothing leaves. bounds.h has the other kinds of window.
  *
  * Lines are cut into segments, and an item of work is one segment of one line. An item gathers the
- * state of the window that ends just before its segment, and then slides along the segment. So that
+ * state of the window that ends just before its segment, and goes on from entry to entry. So that
  * gathering is quick for any window, earlier launches build a pyramid of states: a node of level 0
  * stands for a segment, and a node of a higher level for SCAN_FAN nodes of the level below. */
 #ifndef CLR_KERNELS_SCAN_JOB_H
