@@ -96,13 +96,14 @@ def exercise_listed_windows():
     """The general loops: with a pyramid, in several tiles, and with rows in no group."""
     rng = np.random.default_rng(0)
     series, by, on = rng.standard_normal(150), rng.integers(-1, 3, 150), np.arange(150) ** 2 // 99
+    halves = series.astype("f2")
     series[50] = 1e300  # for the exact tier
     _core.pretend({"tile_items": 64})
     check("move_cov", series, 0, True, window=70, on=on, center=True)
     check("move_mean", series, 0, True, window=3, by=by, weights=series[::-1])
     check("cumsum", by, 0, True, by=by)
     for name in ("move_min", "move_median"):
-        check(name, series.astype("f2"), 0, True, window=9, by=by, on=on, closed="left")
+        check(name, halves, 0, True, window=9, by=by, on=on, closed="left")
 
 
 def exercise_moving_quantiles():

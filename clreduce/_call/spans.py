@@ -46,7 +46,8 @@ class Span(NamedTuple):
         unit = _LEAST_FLOAT if kind_of(dtype) == "f" else 1
         whole = exact // unit * unit
         if kind_of(dtype) != "f":
-            distance: float = min(int(whole), _FARTHEST)
+            whole = min(whole, _FARTHEST)
+            distance: float = int(whole)
         elif (distance := _core.in_standard_mode(lambda: _as_float(whole))) is None:
             raise ValueError(f"on has floats, so a float must hold window exactly, not {window!r}")
         is_on_end = whole == exact
