@@ -39,9 +39,14 @@ INLINE void read_element(scan_term (*element)[LANES], reader *r, const scan_item
 
 #else
 
+/* Blending whole rows is quicker than putting single terms together. */
 INLINE ulongs terms_in(scan_term (*terms)[LANES], longs steps, bool are_alike) {
-    if (are_alike) return LOAD(u64, terms[steps[0]]);
-    return LANE_BY_LANE(u64, terms[steps[lane]][lane]);
+    ulongs own = LOAD(u64, terms[steps[0]]);
+    if (are_alike) return own;
+    UNROLL
+    for (int lane = 1; lane < LANES; lane++)
+        own = PICK(u64, LANE_NUMBERS(i64) == lane, LOAD(u64, terms[steps[lane]]), own);
+    return own;
 }
 
 /* Each lane that `wants` one gets the element `at` its position, and the others a missing one. */
