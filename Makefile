@@ -8,7 +8,7 @@ TIDIED := $(filter-out %/host_kernels.c %/convert.c,$(filter csrc/%.c,$(C_SOURCE
 	build/generated/*_F32_plain.c build/generated/*_F64_small.c build/generated/reduce_WRAP_*_I64_small.c \
 	build/generated/scan_*_small.c build/generated/general_scan_*_WEIGHTED_VAR_plain.c \
 	build/generated/general_scan_SUM_*_CORRELATION_avx2.c build/generated/general_scan_RANGE_*_small.c \
-	build/generated/window_bounds_avx2.c \
+	build/generated/lineup_avx2.c \
 	build/generated/scan_SUM_avx2.c build/generated/scan_MOMENTS_avx2.c build/generated/grouped_avx2.c \
 	build/generated/picks_RANGE_F32_avx2.c build/generated/picks_RANGE_I8_avx2.c \
 	build/generated/reduce_ARG_F32_avx2.c build/generated/convert_plain.c build/generated/sheet_avx2.c \

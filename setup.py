@@ -46,7 +46,7 @@ FAMILIES = {
     "grouped": ("run/grouped/host_kernels.c", "clr_grouped_vectors"),
     "scan": ("run/scan/host_kernels.c", "clr_scan_kernel"),
     "general_scan": ("run/scan/host_kernels.c", "clr_scan_kernel"),
-    "window_bounds": ("run/scan/lineup/host_kernels.c", "clr_bounds_kernel"),
+    "lineup": ("run/scan/lineup/host_kernels.c", "clr_lineup_loops"),
     "select": ("run/select/host_kernels.c", "clr_select_loops"),
     "moving_quantiles": ("run/scan/quantiles/host_kernels.c", "clr_quantile_kernel"),
     "convert": ("run/convert.c", "clr_loops"),

@@ -13,6 +13,7 @@ import numpy as np
 
 from clreduce import _core
 from clreduce._containers import times
+from clreduce._containers.kinds import is_instance
 from clreduce._devices.views import kind_of
 
 _MONTHS = {"Y": 12, "M": 1}
@@ -101,6 +102,8 @@ def _duration(window: Any, dtype: np.dtype[Any]) -> tuple[Fraction | int, str]:
         raise _not_positive(window)  # pandas' NaT is a datetime.
     if hasattr(window, "to_timedelta64"):  # pandas' own have nanoseconds.
         window = window.to_timedelta64()
+    if is_instance(window, "pandas.tseries.offsets", "BaseOffset"):
+        return window.nanos, "ns"  # It raises for one without a fixed length.
     if isinstance(window, datetime.timedelta):
         return times.microseconds_in(window), "us"
     if isinstance(window, np.timedelta64) and np.datetime_data(window.dtype)[0] != "generic":

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from clreduce._core import _Observer
 
 # A block is at least so many windows long, since it also reads what those reach of its neighbours.
-_WINDOWS_IN_BLOCK = 8
+_WINDOWS_IN_BLOCK = 2
 
 
 class Scan:

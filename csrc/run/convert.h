@@ -2,6 +2,7 @@
 #ifndef CLR_RUN_CONVERT_H
 #define CLR_RUN_CONVERT_H
 
+#include "kernels/base/builds_host.h"
 #include "kernels/base/copy.h"
 
 /* What takes several steps goes through them a batch at a time, in the first cache. */
@@ -21,5 +22,9 @@ typedef struct clr_loops {
      * set. */
     void (*mask)(u8 *to, const u8 *from, i64 count, bool keeps, bool refine);
 } clr_loops;
+
+INLINE const clr_loops *clr_host_loops(void) {
+    return clr_find_build(clr_convert_builds, CLR_ANY, CLR_ANY)->kernel_set;
+}
 
 #endif

@@ -6,7 +6,6 @@
 #include <emmintrin.h>
 #endif
 
-#include "kernels/base/builds_host.h"
 #include "kernels/tuning.h"
 #include "run/convert.h"
 #include "run/threads.h"
@@ -192,7 +191,7 @@ static bool join_components(copy_job *c) {
 }
 
 static void prepare(copy_task *task, const copy_job *copy, void *to) {
-    const clr_loops *loops = clr_find_build(clr_convert_builds, CLR_ANY, CLR_ANY)->kernel_set;
+    const clr_loops *loops = clr_host_loops();
     *task = (copy_task){.job = *copy, .loops = loops, .to = to};
     if ((task->whole_complex = join_components(&task->job))) return;
 

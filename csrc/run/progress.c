@@ -30,7 +30,8 @@ clr_status clr_poll(clr_progress *progress, clr_error *error) {
     progress->due_seconds = now + POLL_SECONDS;
     const double share = (double)progress->done / (double)greater(progress->total, 1);
     const i64 done_bytes = (i64)(share * (double)progress->total_bytes);
-    return tell(progress, lesser(done_bytes, progress->total_bytes - 1), error);
+    progress->told_bytes = greater(progress->told_bytes, done_bytes);
+    return tell(progress, lesser(progress->told_bytes, progress->total_bytes - 1), error);
 }
 
 clr_status clr_end_progress(clr_progress *progress, clr_error *error) {

@@ -11,6 +11,7 @@ typedef struct {
     clr_watcher watcher; /* may have no function */
     i64 total_bytes, total;
     _Atomic i64 done;
+    i64 told_bytes;     /* It never falls, even if some work has to be done anew. */
     double due_seconds; /* 0 until a second tile shows that the call may be long */
     bool polled;
 } clr_progress;

@@ -16,7 +16,7 @@ typedef struct {
 /* setup.py lists each family's builds in the order of specialisations.txt, with the better
  * instruction sets first. The last has no kernel set. */
 extern const clr_build clr_reduce_builds[], clr_picks_builds[], clr_grouped_builds[],
-    clr_scan_builds[], clr_general_scan_builds[], clr_window_bounds_builds[], clr_select_builds[],
+    clr_scan_builds[], clr_general_scan_builds[], clr_lineup_builds[], clr_select_builds[],
     clr_moving_quantiles_builds[], clr_convert_builds[], clr_sheet_builds[];
 
 /* The first build from `from` on that matches, and that the host may run; else the list's last. */

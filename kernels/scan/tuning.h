@@ -81,6 +81,11 @@ STATIC_ASSERT(SCAN_LEAST_SEGMENT % (SCAN_STAGE_BYTES / 4) == 0, "a segment has w
 /* Segments grow until the pyramid's lowest level fits in this. */
 #define SCAN_LEAF_BYTES (56 << 20)
 
+/* A job of the general loops has so many elements, whose largest nodes fit in that; but at least
+ * the lines that fill a cache line side by side. */
+#define SCAN_GENERAL_ITEMS (1 << 26)
+#define SCAN_LEAST_LINES 8
+
 /* The elements in a thread's share, and in a launch for each compute unit. The rescaled pass,
  * the exact tier and a wavelet matrix take a sixteenth. */
 #define SCAN_SHARE_ITEMS (1 << 16)

@@ -68,6 +68,13 @@ def test_durations_of_pandas_keep_their_nanoseconds(pd):
         clreduce.move_sum(POWERS, pd.NaT, on=SECONDS)
 
 
+def test_offsets_of_pandas_need_a_fixed_length(pd):
+    result = clreduce.move_sum(POWERS, pd.offsets.Milli(3000), on=SECONDS)
+    assert_same(result, clreduce.move_sum(POWERS, 3, on=TICKS))
+    with pytest.raises(ValueError, match="non-fixed"):
+        clreduce.move_sum(POWERS, pd.offsets.MonthEnd(), on=SECONDS)
+
+
 def test_other_lengths():
     def sums(window, on, **keywords):
         return clreduce.move_sum(POWERS[: len(on)], window, on=on, **keywords).tolist()

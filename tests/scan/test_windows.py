@@ -457,6 +457,24 @@ def test_the_fast_tier_proves_ordinary_data(kind, isa):
             assert record.redone <= length // 100, (str(call), domain)
 
 
+@pytest.mark.parametrize("element", ["f8", "f4", "f2", "i8", "u1", "?"])
+@pytest.mark.parametrize("label", ["i8", ">i2"])
+def test_the_host_keeps_a_total_for_each_label(element, label):
+    """Across batches, threads, rounds, and jobs of a few lines."""
+    rng, shape = np.random.default_rng(0), (11, 1500)
+    operands = Operands((abs(rng.standard_normal(shape)) * 3).astype(element), None, None)
+    by = labels(shape[1], 3).astype(label)
+    ways = [*HOST_WAYS, (HOST, {"share_items": 100})]
+    assert {record.path for record in check(CUMSUM, operands, ways, by=by)} == {"short cut"}
+
+
+def test_totals_that_stay_unproven_go_the_general_way():
+    operands = hard_moments.ordinary("f8", (11, 1500))
+    operands.x[9, 700:706] = 1e300, 1e200, 1e100, -1e300, -1e200, -1e100
+    by = np.arange(1500) // 100 % 3
+    assert all(record.redone for record in check(CUMSUM, operands, by=by))
+
+
 @pytest.mark.parametrize("call", [MEAN, VAR, KURTOSIS, CORRELATION, WEIGHTED_STD], ids=str)
 def test_a_spike_leaves_no_doubt_in_the_windows_that_lack_it(call):
     operands = hard_moments.ordinary("f8", (2000,))

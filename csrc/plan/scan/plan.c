@@ -7,6 +7,15 @@
 #include "plan/pretend.h"
 #include "plan/statistics.h"
 
+/* Whether the loops that are tuned for fixed windows can do the job. */
+static bool is_regular(const scan_job *job) {
+    double ddof = 0;
+    memcpy(&ddof, &job->ddof, sizeof ddof);
+    /* The short cuts of a variance rely on a divisor of a moderate size. */
+    return !job->listed && job->statistic < PLAIN_FORMULAS && !is_weighted(job->fields) &&
+           fabs(ddof) < 0x1p30;
+}
+
 /* ---- Lines ---- */
 
 /* Here the strides of a clr_dimension are those of a scan's arrays. */
@@ -52,6 +61,13 @@ static void find_lines(const clr_request *request, const clr_array *out, const s
     }
 }
 
+/* The general loops slow down once segments grow, so they take fewer lines at a time instead. */
+static i64 most_lines(const clr_request *request, const scan_job *job) {
+    if (is_regular(job) && !clr_lists_bounds(request)) return INT64_MAX;
+    const i64 elements = clr_pretence.tile_items > 0 ? clr_pretence.tile_items : SCAN_GENERAL_ITEMS;
+    return greater(elements / greater(job->length, 1), SCAN_LEAST_LINES);
+}
+
 /* Gives the job as many lines as its dimensions can describe, from `first_line` on. */
 static void take_lines(const clr_request *request, const clr_array *out, i64 first_line,
                        scan_job *job) {
@@ -59,7 +75,8 @@ static void take_lines(const clr_request *request, const clr_array *out, i64 fir
     clr_dimensions lines;
     clr_box box;
     find_lines(request, out, job, &lines);
-    clr_take_box(&lines, first_line, (clr_box_limits){INT64_MAX, SCAN_DIMENSIONS, INT64_MAX}, &box);
+    clr_take_box(&lines, first_line,
+                 (clr_box_limits){most_lines(request, job), SCAN_DIMENSIONS, INT64_MAX}, &box);
     memcpy(job->step, along.stride, sizeof job->step);
     for (int a = 0; a < SCAN_ARRAYS; a++) job->offset[a] += box.offset[a];
     job->dimensions = box.count;
@@ -142,15 +159,6 @@ void clr_join_lines(scan_job *job) {
 }
 
 /* ---- Passes ---- */
-
-/* Whether the loops that are tuned for fixed windows can do the job. */
-static bool is_regular(const scan_job *job) {
-    double ddof = 0;
-    memcpy(&ddof, &job->ddof, sizeof ddof);
-    /* The short cuts of a variance rely on a divisor of a moderate size. */
-    return !job->listed && job->statistic < PLAIN_FORMULAS && !is_weighted(job->fields) &&
-           fabs(ddof) < 0x1p30;
-}
 
 bool clr_redoes_on_device(const clr_request *request) {
     const clr_statistic *statistic = request->statistics[0];

@@ -37,8 +37,8 @@ typedef struct {
 clr_status clr_prepare_scan(clr_scan_run *run);
 void clr_end_scan(clr_scan_run *run);
 
-/* Makes the job that starts at this line, and lines up the rows if that is still to be done. */
-clr_status clr_take_scan_job(clr_scan_run *run, i64 first_line);
+/* Completes a planned job if its bounds are listed. The first such lines up the rows. */
+clr_status clr_bound_scan_job(clr_scan_run *run);
 
 /* Does the segments of `job` from its first_segment on, as many as it has. Where bounds are listed,
  * that takes several tiles: `step(context)` is called for each, with the job set for it. */
@@ -55,7 +55,7 @@ scan_carry *clr_make_carries(const clr_request *request, i64 count);
 /* ---- totals.c ---- */
 
 /* Does the run's job on the host, if that suits the short cut and all its entries are proven. */
-clr_status clr_try_totals(clr_scan_run *run, bool *is_done);
+clr_status clr_try_totals(clr_scan_run *run, i64 jobs, bool *is_done);
 
 /* ---- host.c, device.c ---- */
 

@@ -147,9 +147,8 @@ static clr_status line_up(clr_scan_run *run) {
                           &run->device.rows);
 }
 
-clr_status clr_take_scan_job(clr_scan_run *run, i64 first_line) {
+clr_status clr_bound_scan_job(clr_scan_run *run) {
     scan_job *job = &run->job;
-    clr_plan_scan(run->request, &run->out, first_line, job);
     if (!clr_lists_bounds(run->request)) return CLR_OK;
     if (!run->is_lined_up) CLR_TRY(line_up(run));
     job->lead = 0;
@@ -196,15 +195,13 @@ static clr_status run_jobs(void *argument) {
     clr_scan_run *run = argument;
     const i64 lines = count_states(run->request);
     CLR_TRY(clr_prepare_scan(run));
-    if (!run->runner.context && run->lineup.labels.start) {
-        bool is_done = false;
-        clr_plan_scan(run->request, &run->out, 0, &run->job);
-        if (run->job.lines == lines) CLR_TRY(clr_try_totals(run, &is_done));
-        if (is_done) return CLR_OK;
-    }
     for (i64 line = 0, own = 0; line < lines; line += own) {
-        CLR_TRY(clr_take_scan_job(run, line));
+        clr_plan_scan(run->request, &run->out, line, &run->job);
         own = run->job.lines;
+        bool is_done = false;
+        CLR_TRY(clr_try_totals(run, lines / own, &is_done));
+        if (is_done) continue;
+        CLR_TRY(clr_bound_scan_job(run));
         const bool selects = run->job.statistic == FORMULA_QUANTILE;
         CLR_TRY((selects ? run_quantile_job : run_job)(run, lines / own));
     }

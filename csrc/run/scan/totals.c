@@ -1,14 +1,15 @@
 /* A short cut for the host's running sums by labels. It keeps a total for each group, and goes
  * along the rows as they lie, which is five to ten times as fast as putting them in order.
  *
- * Threads take neighbouring parts of a line. Each part but the last is first only added up, so that
- * the next one has totals to start from. */
+ * A round has one part of a line more than there are threads. While one thread makes the entries of
+ * the first part, the others only add theirs up. Then each has totals to start the next part from.
+ */
 #include <stdlib.h>
 
 #include "run/scan/engine.h"
 
 #define LANES 1
-#include "kernels/scan/terms_fast.h"
+#include "kernels/arith/ball.h"
 
 typedef union {
     ball real;
@@ -17,99 +18,116 @@ typedef union {
 
 typedef struct {
     const scan_job *job;
-    clr_column labels;
+    const clr_lineup *lineup;
     i64 groups;    /* a power of two. Keys count the rows in no group as the first */
-    total *tables; /* one for each part */
+    total *tables; /* one for each thread */
 
-    const u8 *x; /* the line in hand */
+    clr_column x; /* the line in hand */
     u8 *out;
     i64 first_row, part_rows; /* of the parts in hand */
     _Atomic bool fails;       /* an entry is unproven */
 } totalling;
 
-/* The last two arguments are constants, and so is `type` for floats. */
-INLINE void add_part(totalling *t, i64 part, total *totals, int type, bool is_float,
-                     bool makes_entries) {
-    const clr_column labels = t->labels;
-    const i64 x_step = t->job->step[SCAN_X], out_step = t->job->step[SCAN_OUT];
-    const i64 first = t->first_row + part * t->part_rows;
+/* The rows that go through each step together. */
+typedef struct {
+    u64 keys[CLR_BATCH];
+    union {
+        u64 bits[CLR_BATCH];
+        double reals[CLR_BATCH];
+    } terms; /* and then entries */
+    clr_totals totals;
+} batch;
+
+/* Leaves in the batch the total of each row's group, up to that row. */
+static void add_batch(const totalling *t, batch *b, i64 count, total *totals) {
     const u64 mask = (u64)t->groups - 1;
-    const bool skips = t->job->skip_nan;
-    const int result_type = is_float ? type : TYPE_U64;
-    const u8 *x = t->x;
-    u8 *out = t->out;
-    bool fails = false;
-    for (i64 row = first, end = lesser(first + t->part_rows, t->job->length); row < end; row++) {
-        const u64 key = clr_key_of_row(&labels, row), bits = load_bits(x + row * x_step, type);
-        total *own = &totals[key & mask];
-        u64 entry = 0;
-        if (is_float) {
-            const f64 term = AS(f64, term_of(bits, type));
-            ball_add(&own->real, (skips && term != term) || !key ? 0.0 : term);
-            if (makes_entries) entry = key ? ball_round(own->real, type) : NAN_BITS(type);
-            fails |= entry == UNPROVEN_BITS(type);
-        } else {
-            entry = own->whole += key ? integer_value(bits, type) : 0;
-        }
-        if (makes_entries) store_bits(out + row * out_step, result_type, entry);
-    }
-    if (fails) t->fails = true;
-}
-
-INLINE void add_part_of_any(totalling *t, i64 part, total *totals, bool makes_entries) {
-    switch (t->job->type) {
-    case TYPE_F32: add_part(t, part, totals, TYPE_F32, true, makes_entries); break;
-    case TYPE_F64: add_part(t, part, totals, TYPE_F64, true, makes_entries); break;
-    case TYPE_I64: add_part(t, part, totals, TYPE_I64, false, makes_entries); break;
-    default: add_part(t, part, totals, t->job->type, false, makes_entries); break;
+    const bool is_float = TYPE_IS_FLOAT(t->job->type), skips = t->job->skip_nan;
+    for (i64 k = 0; !is_float && k < count; k++)
+        b->terms.bits[k] = totals[b->keys[k] & mask].whole += b->keys[k] ? b->terms.bits[k] : 0;
+    for (i64 k = 0; is_float && k < count; k++) {
+        const double term = b->terms.reals[k];
+        ball *own = &totals[b->keys[k] & mask].real, sum = *own;
+        ball_add(&sum, (skips && term != term) || !b->keys[k] ? 0.0 : term);
+        *own = sum;
+        b->totals.high[k] = sum.high, b->totals.low[k] = sum.low, b->totals.error[k] = sum.error;
     }
 }
 
-static clr_status add_up(void *context, i64 part, int worker, clr_error *error) {
+static void deliver_batch(totalling *t, batch *b, i64 first, i64 count) {
+    const int type = t->job->result_type;
+    const i64 step = t->job->step[SCAN_OUT];
+    if (TYPE_IS_FLOAT(type) &&
+        !t->lineup->loops->round_totals(&b->totals, b->keys, count, type, b->terms.bits))
+        t->fails = true;
+    clr_host_loops()->move(t->out + first * step, step, (const u8 *)b->terms.bits, sizeof(u64),
+                           count, TYPE_BYTES(type), false); /* Hosts are little-endian. */
+}
+
+static void add_part(totalling *t, i64 part, total *totals, bool makes_entries) {
+    const i64 end = lesser(t->first_row + (part + 1) * t->part_rows, t->job->length);
+    batch b = {0};
+    for (i64 first = t->first_row + part * t->part_rows; first < end; first += CLR_BATCH) {
+        const i64 count = lesser(end - first, CLR_BATCH);
+        t->lineup->loops->read_keys(&t->lineup->labels, first, count, b.keys);
+        clr_read_column(&t->x, first, count, b.terms.bits);
+        add_batch(t, &b, count, totals);
+        if (makes_entries) deliver_batch(t, &b, first, count);
+    }
+}
+
+static void make_part(totalling *t, i64 part, i64 table) {
+    add_part(t, part, t->tables + table * t->groups, true);
+}
+
+static clr_status begin_round(void *context, i64 share, int worker, clr_error *error) {
     (void)worker, (void)error;
     totalling *t = context;
-    total *totals = t->tables + (part + 1) * t->groups;
+    if (share == 0) {
+        make_part(t, 0, 0);
+        return CLR_OK;
+    }
+    total *totals = t->tables + share * t->groups;
     memset(totals, 0, (size_t)t->groups * sizeof *totals);
-    add_part_of_any(t, part, totals, false);
+    add_part(t, share, totals, false);
     return CLR_OK;
 }
 
-static clr_status make_entries(void *context, i64 part, int worker, clr_error *error) {
+static clr_status end_round(void *context, i64 share, int worker, clr_error *error) {
     (void)worker, (void)error;
-    totalling *t = context;
-    add_part_of_any(t, part, t->tables + part * t->groups, true);
+    make_part(context, share + 1, share);
     return CLR_OK;
 }
 
-/* The first table has the totals of the rows before these parts, and then of those up to their end.
- */
-static clr_status do_parts(const clr_runner *runner, totalling *t, int parts) {
-    CLR_TRY(clr_share(runner, add_up, t, parts - 1, parts));
-    for (total *own = t->tables + t->groups; own < t->tables + parts * t->groups; own++) {
+/* The first table has the totals of the rows before the round, and then of those up to its end. */
+static clr_status do_round(const clr_runner *runner, totalling *t, int threads) {
+    CLR_TRY(clr_share(runner, begin_round, t, threads, threads));
+    for (total *own = t->tables + t->groups; own < t->tables + threads * t->groups; own++) {
         if (TYPE_IS_FLOAT(t->job->type))
             ball_merge(&own->real, own[-t->groups].real);
         else
             own->whole += own[-t->groups].whole;
     }
-    CLR_TRY(clr_share(runner, make_entries, t, parts, parts));
-    if (parts > 1)
-        memcpy(t->tables, t->tables + (parts - 1) * t->groups, (size_t)t->groups * sizeof(total));
-    clr_advance(runner->progress, lesser(parts * t->part_rows, t->job->length - t->first_row));
+    CLR_TRY(clr_share(runner, end_round, t, threads, threads));
+    if (threads > 1)
+        memcpy(t->tables, t->tables + (threads - 1) * t->groups, (size_t)t->groups * sizeof(total));
+    clr_advance(runner->progress,
+                lesser((threads + 1) * t->part_rows, t->job->length - t->first_row));
     return clr_poll(runner->progress, runner->error);
 }
 
-static clr_status do_lines(clr_scan_run *run, totalling *t, int parts) {
+static clr_status do_lines(clr_scan_run *run, totalling *t, int threads) {
     const scan_job *job = &run->job;
     for (i64 line = 0; line < job->lines && !t->fails; line++) {
-        t->x = run->host.x, t->out = run->host.out;
+        t->x.start = run->host.x + job->offset[SCAN_X];
+        t->out = run->host.out + job->offset[SCAN_OUT];
         for (i64 d = 0, rest = line; d < job->dimensions; rest /= job->extent[d++]) {
-            t->x += rest % job->extent[d] * job->stride[d][SCAN_X];
+            t->x.start += rest % job->extent[d] * job->stride[d][SCAN_X];
             t->out += rest % job->extent[d] * job->stride[d][SCAN_OUT];
         }
         memset(t->tables, 0, (size_t)t->groups * sizeof(total));
         for (t->first_row = 0; t->first_row < job->length && !t->fails;
-             t->first_row += parts * t->part_rows)
-            CLR_TRY(do_parts(&run->runner, t, parts));
+             t->first_row += (threads + 1) * t->part_rows)
+            CLR_TRY(do_round(&run->runner, t, threads));
     }
     return CLR_OK;
 }
@@ -117,36 +135,38 @@ static clr_status do_lines(clr_scan_run *run, totalling *t, int parts) {
 /* Many lines that are short, or lie side by side, are quicker in the lanes of the general loops. */
 static bool suits(const clr_scan_run *run) {
     const scan_job *job = &run->job;
-    const bool has_loop = TYPE_IS_FLOAT(job->type)
-                              ? job->result_type == job->type && TYPE_BYTES(job->type) >= 4
-                              : job->result_type == TYPE_I64 || job->result_type == TYPE_U64;
+    if (run->runner.context || !run->lineup.labels.start || run->is_lined_up) return false;
+    const bool has_loop = TYPE_IS_FLOAT(job->type) == TYPE_IS_FLOAT(job->result_type) &&
+                          job->result_type != TYPE_BOOL;
     return has_loop && job->plain && !job->masked && !run->request->windows.length &&
-           run->lineup.labels.start && run->lineup.labels.wide_type == TYPE_I64 &&
+           run->lineup.labels.wide_type == TYPE_I64 &&
            run->lineup.key_bits <= SCAN_TOTALS_KEY_BITS &&
            (i64)1 << run->lineup.key_bits <= 16 * job->length &&
            job->across <= SCAN_TOTALS_ACROSS &&
            (job->lines == 1 || job->length >= SCAN_TOTALS_LEAST_ROWS);
 }
 
-clr_status clr_try_totals(clr_scan_run *run, bool *is_done) {
+clr_status clr_try_totals(clr_scan_run *run, i64 jobs, bool *is_done) {
     *is_done = false;
     if (!suits(run)) return CLR_OK;
     const scan_job *job = &run->job;
-    totalling t = {job, run->lineup.labels, .groups = (i64)1 << run->lineup.key_bits};
+    totalling t = {job, &run->lineup, .groups = (i64)1 << run->lineup.key_bits,
+                   .x = clr_column_of(&run->request->arrays[CLR_X], clr_scan_axis(run->request))};
     const i64 most_rows =
         clr_pretence.share_items > 0 ? clr_pretence.share_items : SCAN_TOTALS_PART_ROWS;
     const i64 least_rows = greater(most_rows / 16, 8 * t.groups); /* that repay a part its table */
-    const int parts = least_rows > most_rows ? 1
-                                             : (int)lesser(run->runner.target.threads,
-                                                           divide_up(job->length, least_rows));
-    t.part_rows = lesser(divide_up(job->length, parts), most_rows);
-    if (!(t.tables = clr_allocate(parts * t.groups * (i64)sizeof(total))))
+    const i64 wanted = least_rows > most_rows ? 1 : divide_up(job->length, least_rows);
+    const int threads = (int)lesser(run->runner.target.threads, wanted);
+    const i64 rounds = divide_up(job->length, (threads + 1) * most_rows);
+    t.part_rows = divide_up(job->length, rounds * (threads + 1));
+    if (!(t.tables = clr_allocate(threads * t.groups * (i64)sizeof(total))))
         return clr_no_memory(run->runner.error);
-    run->runner.progress->total = job->lines * job->length;
-    const clr_status status = do_lines(run, &t, parts);
+    run->runner.progress->total = jobs * job->lines * job->length;
+    const clr_status status = do_lines(run, &t, threads);
     free(t.tables);
     *is_done = !t.fails;
     if (*is_done) run->runner.report->notes |= 1U << NOTE_SHORT_CUT;
+    if (!*is_done) run->runner.progress->done = 0;
     run->runner.report->vector_width = 1;
     return status;
 }

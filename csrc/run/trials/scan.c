@@ -151,7 +151,8 @@ static clr_status run_program(void *argument) {
     clr_scan_run *run = &t->run;
     const int state = t->subject->kernel->state;
     CLR_TRY(clr_prepare_scan(run));
-    CLR_TRY(clr_take_scan_job(run, 0));
+    clr_plan_scan(run->request, &run->out, 0, &run->job);
+    CLR_TRY(clr_bound_scan_job(run));
     run->job.redoes = t->base.marks != 0;
     CLR_TRY(clr_run_scan_pass(run, state, 1));
     const bool may_mark = STATE_HAS(state, FAST_TIER) && run->marks;

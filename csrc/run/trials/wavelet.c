@@ -25,7 +25,8 @@ static clr_status run_program(void *argument) {
     trial *t = argument;
     clr_scan_run *run = &t->run;
     CLR_TRY(clr_prepare_scan(run));
-    CLR_TRY(clr_take_scan_job(run, 0));
+    clr_plan_scan(run->request, &run->out, 0, &run->job);
+    CLR_TRY(clr_bound_scan_job(run));
     CLR_TRY(clr_quantiles_on_device(run, 1));
     return clr_await_download(&run->runner, dev_buffer_memory(t->base.buffer), INPUT_BYTES,
                               t->base.results[0].bytes, t->base.found);

@@ -40,14 +40,14 @@ static clr_status copy_by_position(clr_lineup *lineup) {
     return CLR_OK;
 }
 
-static clr_status check_share(void *context, i64 share, int worker, clr_error *error) {
-    (void)worker, (void)error;
-    checking *c = context;
-    const clr_lineup *lineup = c->lineup;
+/* The position of the first fault from `at` on, or `end`. */
+static i64 find_fault(const clr_lineup *lineup, i64 at, i64 end) {
     const clr_column coordinates = lineup->coordinates;
-    const i64 items = clr_lineup_share_items(lineup),
-              end = lesser((share + 1) * items, lineup->length);
-    i64 at = share * items, before = key_at(&coordinates, greater(at - 1, 0));
+    const i64 previous = greater(at - 1, 0);
+    i64 before = key_at(&coordinates, previous);
+    if (lineup->loops->rises(&lineup->coordinates, previous, end - previous) &&
+        !name_of_special(lineup, before) && !name_of_special(lineup, key_at(&coordinates, end - 1)))
+        return end;
     for (clr_group group = clr_group_around(lineup, at); at < end; at++) {
         if (at == group.end) group = clr_group_starting(lineup, at);
         const i64 key = key_at(&coordinates, at);
@@ -55,6 +55,19 @@ static clr_status check_share(void *context, i64 share, int worker, clr_error *e
             (key < before && at > group.first && !group.is_left_out))
             break;
         before = key;
+    }
+    return at;
+}
+
+static clr_status check_share(void *context, i64 share, int worker, clr_error *error) {
+    (void)worker, (void)error;
+    checking *c = context;
+    const i64 items = clr_lineup_share_items(c->lineup),
+              end = lesser((share + 1) * items, c->lineup->length);
+    i64 at = share * items;
+    for (i64 checked = at; at == checked && at < end;) {
+        checked = lesser(at + CLR_BATCH - 1, end);
+        at = find_fault(c->lineup, at, checked);
     }
     for (i64 known = c->first_fault; at < end && at < known;)
         if (atomic_compare_exchange_weak(&c->first_fault, &known, at)) break;

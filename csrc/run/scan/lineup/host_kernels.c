@@ -1,5 +1,5 @@
-/* The bounds of windows whose lengths are in terms of coordinates. setup.py compiles this file once
- * for each instruction set, with KERNEL_SET defined. */
+/* The loops over labels and coordinates. setup.py compiles this file once for each instruction set,
+ * with KERNEL_SET defined. */
 #include <math.h>
 
 #include "run/scan/lineup/keys.h"
@@ -8,7 +8,58 @@
 #include "kernels/base/choose_lanes_host.h"
 #include "kernels/base/lanes.h"
 
-enum { BLOCK_VECTORS = 4, BLOCK_ENTRIES = BLOCK_VECTORS * LANES, RUN_ENTRIES = 16 * BLOCK_ENTRIES };
+#include "kernels/arith/ball.h"
+
+/* ---- Labels ---- */
+
+static void read_keys(const clr_column *labels, i64 first, i64 count, u64 *keys) {
+    clr_read_column(labels, first, count, keys);
+    if (labels->wide_type == TYPE_U64) return;
+    for (i64 k = 0; k < count; k++) keys[k] = clr_key_of_label(keys[k], TYPE_I64);
+}
+
+static u64 survey(const clr_column *labels, i64 first, i64 count, bool *falls) {
+    u64 keys[CLR_BATCH], bits = 0, falling = 0;
+    read_keys(labels, first, count, keys);
+    for (i64 k = 0; k < count; k++) bits |= keys[k];
+    for (i64 k = 1; k < count; k++) falling += keys[k] < keys[k - 1];
+    *falls |= falling != 0;
+    return bits;
+}
+
+static bool round_totals(const clr_totals *totals, const u64 *keys, i64 count, int type,
+                         u64 *entries) {
+    longs unproven = SPLAT(i64, 0);
+    for (i64 k = 0; k < count; k += LANES) {
+        const ball sum = {LOAD(f64, totals->high + k), LOAD(f64, totals->low + k),
+                          LOAD(f64, totals->error + k)};
+        const ulongs bits = ball_round(sum, type);
+        unproven |= (bits == UNPROVEN_BITS(type)) & (LANE_NUMBERS(i64) < count - k);
+        STORE(u64, PICK(u64, LOAD(u64, keys + k) == 0, SPLAT(u64, NAN_BITS(type)), bits),
+              entries + k);
+    }
+    return !ANY(unproven != 0);
+}
+
+/* ---- Coordinates ---- */
+
+static void read_coordinates(const clr_column *coordinates, i64 first, i64 count, i64 *keys) {
+    const int type = coordinates->wide_type;
+    clr_read_column(coordinates, first, count, (u64 *)keys);
+    if (type == TYPE_I64) return;
+    for (i64 k = 0; k < count; k++) keys[k] = key_of((u64)keys[k], type);
+}
+
+static bool rises(const clr_column *coordinates, i64 first, i64 count) {
+    i64 keys[CLR_BATCH], falling = 0;
+    read_coordinates(coordinates, first, count, keys);
+    for (i64 k = 1; k < count; k++) falling += keys[k] < keys[k - 1];
+    return falling == 0;
+}
+
+/* ---- The bounds of windows along coordinates ---- */
+
+enum { BLOCK_VECTORS = LANES > 4 ? 2 : 4, BLOCK_ENTRIES = BLOCK_VECTORS * LANES };
 
 /* A bound is the first position whose coordinate is at least, or is beyond, the entry's own plus or
  * minus a distance. */
@@ -44,7 +95,34 @@ INLINE bool find_limit(u64 bits, int wide_type, side s, i64 *limit) {
     return false;
 }
 
-static i64 search(const clr_column *coordinates, i64 low, i64 high, i64 limit) {
+/* For a run of entries. Returns how many have a limit; those come first. Between two integers whose
+ * limits are equally far from them, all are. */
+INLINE int find_limits(const clr_column *coordinates, side s, i64 entry, int count, i64 *limits) {
+    const int type = coordinates->wide_type;
+    i64 first = 0, last = 0;
+    if (type == TYPE_I64 && count > LANES) {
+        const clr_column copy = *coordinates; /* so that its constants stay such */
+        clr_read_column(&copy, entry, count, (u64 *)limits);
+        const u64 least = (u64)limits[0], most = (u64)limits[count - 1];
+        if (find_limit(least, type, s, &first) && find_limit(most, type, s, &last) &&
+            (u64)first - least == (u64)last - most) {
+            for (int k = 0; k < count; k++) limits[k] = (i64)((u64)limits[k] + (u64)first - least);
+            return count;
+        }
+    }
+    int limited = 0;
+    for (int k = 0; k < count; k++)
+        limited += find_limit(clr_column_at(coordinates, entry + k), type, s, &limits[k]);
+    return limited;
+}
+
+/* The bound of one entry, which mostly lies near it. */
+INLINE i64 search(const clr_column *coordinates, clr_group group, i64 entry, i64 limit) {
+    i64 low = entry, high = entry;
+    for (i64 step = 16; low > group.first && key_at(coordinates, low - 1) >= limit; step *= 4)
+        low = greater(low - step, group.first);
+    for (i64 step = 16; high < group.end && key_at(coordinates, high) < limit; step *= 4)
+        high = lesser(high + step, group.end);
     while (low < high) {
         const i64 middle = low + (high - low) / 2;
         if (key_at(coordinates, middle) < limit)
@@ -55,10 +133,10 @@ static i64 search(const clr_column *coordinates, i64 low, i64 high, i64 limit) {
     return low;
 }
 
-/* Walks from `at`, which is not past the first bound. Each position counts for a whole block of
- * entries at once, since a branch for each entry would mostly be mispredicted. */
-INLINE i64 walk(const clr_column *coordinates, i64 at, i64 end, const i64 *limits, int count,
-                i64 *bounds) {
+/* Replaces whole blocks of limits by their bounds. It walks from `at`, which is not past the first
+ * bound. Each position counts for a block at once, since a branch for each entry would mostly be
+ * mispredicted. */
+INLINE i64 walk(const clr_column *coordinates, i64 at, i64 end, i64 *limits, int count) {
     for (int done = 0; done < count; done += BLOCK_ENTRIES, limits += BLOCK_ENTRIES) {
         longs found[BLOCK_VECTORS];
         UNROLL
@@ -70,10 +148,8 @@ INLINE i64 walk(const clr_column *coordinates, i64 at, i64 end, const i64 *limit
             for (int v = 0; v < BLOCK_VECTORS; v++)
                 found[v] -= LOAD(i64, limits + (i64)v * LANES) > key;
         }
-        if (done + BLOCK_ENTRIES <= count)
-            memcpy(bounds + done, found, sizeof found);
-        else
-            memcpy(bounds + done, found, (size_t)(count - done) * sizeof *bounds);
+        UNROLL
+        for (int v = 0; v < BLOCK_VECTORS; v++) STORE(i64, found[v], limits + (i64)v * LANES);
     }
     return at;
 }
@@ -81,16 +157,14 @@ INLINE i64 walk(const clr_column *coordinates, i64 at, i64 end, const i64 *limit
 INLINE void find_side_in(clr_column coordinates, clr_group group, side s, i64 entry, i64 count,
                          i64 *bounds) {
     i64 at = group.first;
-    for (i64 done = 0; done < count; done += RUN_ENTRIES) {
-        const int run = (int)lesser(count - done, RUN_ENTRIES);
-        i64 limits[RUN_ENTRIES + BLOCK_ENTRIES];
-        int limited = 0;
-        for (int k = 0; k < run; k++)
-            limited += find_limit(clr_column_at(&coordinates, entry + done + k),
-                                  coordinates.wide_type, s, &limits[k]);
+    for (i64 done = 0; done < count; done += CLR_BATCH) {
+        const int run = (int)lesser(count - done, CLR_BATCH);
+        i64 limits[CLR_BATCH + BLOCK_ENTRIES];
+        const int limited = find_limits(&coordinates, s, entry + done, run, limits);
         for (int k = 0; k < BLOCK_ENTRIES; k++) limits[run + k] = limits[run - 1];
-        if (done == 0 && entry > at) at = search(&coordinates, at, group.end, limits[0]);
-        at = walk(&coordinates, at, group.end, limits, run, bounds + done);
+        if (done == 0 && entry > at) at = search(&coordinates, group, entry, limits[0]);
+        at = walk(&coordinates, at, group.end, limits, run);
+        memcpy(bounds + done, limits, (size_t)limited * sizeof *bounds);
         for (int k = limited; k < run; k++) bounds[done + k] = group.end;
     }
 }
@@ -116,5 +190,5 @@ static void find_bounds(const clr_lineup *lineup, clr_group group, i64 entry, i6
                   count, end);
 }
 
-extern const clr_bounds_kernel KERNEL_SET;
-const clr_bounds_kernel KERNEL_SET = {find_bounds};
+extern const clr_lineup_loops KERNEL_SET;
+const clr_lineup_loops KERNEL_SET = {read_keys, survey, rises, round_totals, find_bounds};

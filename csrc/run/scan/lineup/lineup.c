@@ -8,7 +8,7 @@
 
 /* ---- Columns and shares ---- */
 
-static clr_column column_of(const clr_array *array, int axis) {
+clr_column clr_column_of(const clr_array *array, int axis) {
     if (!array->strides_bytes) return (clr_column){0};
     const int type = array->dtype.type;
     const int wide_type = TYPE_IS_FLOAT(type) ? TYPE_F64 : type == TYPE_U64 ? TYPE_U64 : TYPE_I64;
@@ -18,6 +18,17 @@ static clr_column column_of(const clr_array *array, int axis) {
                         wide_type,
                         array->dtype.swapped,
                         type == wide_type && !array->dtype.swapped};
+}
+
+void clr_read_column(const clr_column *column, i64 first, i64 count, u64 *wide) {
+    const clr_loops *loops = clr_host_loops();
+    const int bytes = TYPE_BYTES(column->type);
+    u64 narrow[CLR_BATCH];
+    u8 *dense = (u8 *)(column->type == column->wide_type ? wide : narrow);
+    loops->move(dense, bytes, column->start + first * column->step_bytes, column->step_bytes, count,
+                bytes, column->swapped);
+    if (column->type != column->wide_type)
+        loops->cast((u8 *)wide, column->wide_type, dense, column->type, count);
 }
 
 u64 clr_widen(const clr_column *column, const u8 *at) {
@@ -45,7 +56,7 @@ static void bounds_in_group(const clr_lineup *lineup, clr_group group, i64 entry
                             i64 *first, i64 *end) {
     const clr_windows *windows = &lineup->request->windows;
     if (lineup->coordinates.start && !group.is_left_out) {
-        lineup->kernel->find_bounds(lineup, group, entry, count, first, end);
+        lineup->loops->find_bounds(lineup, group, entry, count, first, end);
         return;
     }
     const i64 ahead = group.is_left_out ? 0 : windows->lead + 1;
@@ -56,7 +67,7 @@ static void bounds_in_group(const clr_lineup *lineup, clr_group group, i64 entry
     }
 }
 
-static void find_bounds(const clr_lineup *lineup, i64 entry, i64 count, i64 *first, i64 *end) {
+static void list_run(const clr_lineup *lineup, i64 entry, i64 count, i64 *first, i64 *end) {
     clr_group group = clr_group_around(lineup, entry);
     for (i64 done = 0; done < count;) {
         if (entry + done == group.end) group = clr_group_starting(lineup, group.end);
@@ -76,8 +87,8 @@ static clr_status list_share(void *context, i64 share, int worker, clr_error *er
     (void)worker, (void)error;
     const listing *l = context;
     const i64 items = clr_lineup_share_items(l->lineup), done = share * items;
-    find_bounds(l->lineup, l->first_entry + done, lesser(items, l->count - done), l->first + done,
-                l->end + done);
+    list_run(l->lineup, l->first_entry + done, lesser(items, l->count - done), l->first + done,
+             l->end + done);
     return CLR_OK;
 }
 
@@ -109,7 +120,7 @@ enum { RUN_ENTRIES = 2048 };
 
 static void measure_run(const measuring *m, i64 start, i64 count, clr_margins *reach) {
     i64 first[RUN_ENTRIES], end[RUN_ENTRIES];
-    find_bounds(m->lineup, start, count, first, end);
+    list_run(m->lineup, start, count, first, end);
     for (i64 k = 0; k < count; k++) {
         i64 places[] = {first[k], start + k, greater(end[k] - 1, start + k)};
         for (int each = 0; each < 3 && m->in_rows; each++)
@@ -150,9 +161,9 @@ clr_status clr_open_lineup(clr_lineup *lineup, const clr_request *request,
                            const clr_runner *runner) {
     const int along = clr_scan_axis(request);
     *lineup = (clr_lineup){request, runner, request->shape[along],
-                           column_of(&request->groups.labels, along),
-                           .coordinates = column_of(&request->windows.coordinates, along)};
-    lineup->kernel = clr_find_build(clr_window_bounds_builds, CLR_ANY, CLR_ANY)->kernel_set;
+                           clr_column_of(&request->groups.labels, along),
+                           .coordinates = clr_column_of(&request->windows.coordinates, along)};
+    lineup->loops = clr_find_build(clr_lineup_builds, CLR_ANY, CLR_ANY)->kernel_set;
     return lineup->labels.start ? clr_survey_labels(lineup) : CLR_OK;
 }
 
@@ -164,7 +175,8 @@ static clr_status order_and_check(clr_lineup *lineup) {
 clr_status clr_line_up(clr_lineup *lineup) {
     CLR_TRY(order_and_check(lineup));
     const clr_windows *windows = &lineup->request->windows;
-    if (!windows->length || lineup->coordinates.start)
+    /* The groups may be far shorter than a long window. */
+    if (!windows->length || windows->length > SCAN_SAMPLED_ENTRIES || lineup->coordinates.start)
         return measure(lineup, false, &lineup->margins);
     lineup->margins = (clr_margins){windows->length - 1 - windows->lead, greater(windows->lead, 0)};
     return CLR_OK;

@@ -9,9 +9,10 @@
 #include <string.h>
 
 #include "kernels/base/copy.h"
+#include "run/convert.h"
 #include "run/runner.h"
 
-/* Labels or coordinates, each of which is read as a number of 64 bits. */
+/* Labels, coordinates or elements, each of which is read as a number of 64 bits. */
 typedef struct {
     const u8 *start; /* null if there are none */
     i64 step_bytes;
@@ -40,7 +41,7 @@ typedef struct {
     int row_bits;
     bool keeps_keys;
 
-    const struct clr_bounds_kernel *kernel;
+    const struct clr_lineup_loops *loops;
 
     /* In positions, as a sample of the entries has it. No window reaches further by more than
      * SCAN_SAMPLED_ENTRIES. */
@@ -80,6 +81,11 @@ i64 clr_lineup_share_items(const clr_lineup *lineup);
 /* Calls `task` for each share of so many items. */
 clr_status clr_share_lineup(const clr_lineup *lineup, clr_task *task, void *context, i64 items);
 
+clr_column clr_column_of(const clr_array *array, int axis);
+
+/* Reads up to CLR_BATCH neighbours, as clr_column_at() would one by one. */
+void clr_read_column(const clr_column *column, i64 first, i64 count, u64 *wide);
+
 u64 clr_widen(const clr_column *column, const u8 *at);
 
 INLINE u64 clr_column_at(const clr_column *column, i64 index) {
@@ -97,11 +103,13 @@ INLINE u64 clr_column_at(const clr_column *column, i64 index) {
 
 /* ---- order.c ---- */
 
-/* Labels are sorted by this. Of signed ones it is the label plus one, or 0 for a row in no group.
- */
+/* Labels are sorted by this. Of a signed one it is one more, or 0 for a row in no group. */
+INLINE u64 clr_key_of_label(u64 label, int wide_type) {
+    return wide_type == TYPE_U64 ? label : (u64)greater((i64)label, -1) + 1;
+}
+
 INLINE u64 clr_key_of_row(const clr_column *labels, i64 row) {
-    const u64 label = clr_column_at(labels, row);
-    return labels->wide_type == TYPE_U64 ? label : (u64)greater((i64)label, -1) + 1;
+    return clr_key_of_label(clr_column_at(labels, row), labels->wide_type);
 }
 
 clr_status clr_survey_labels(clr_lineup *lineup);
@@ -124,10 +132,24 @@ clr_status clr_check_coordinates(clr_lineup *lineup);
 
 /* ---- host_kernels.c ---- */
 
-typedef struct clr_bounds_kernel {
+/* The balls of a batch of running sums. */
+typedef struct {
+    double high[CLR_BATCH], low[CLR_BATCH], error[CLR_BATCH];
+} clr_totals;
+
+typedef struct clr_lineup_loops {
+    /* All but the last take up to CLR_BATCH neighbours. This gives the keys of their labels. */
+    void (*read_keys)(const clr_column *labels, i64 first, i64 count, u64 *keys);
+    /* Returns the bits that are set in any of those keys, and sets `falls` if they ever do. */
+    u64 (*survey)(const clr_column *labels, i64 first, i64 count, bool *falls);
+    /* Whether no coordinate is less than the one before it. */
+    bool (*rises)(const clr_column *coordinates, i64 first, i64 count);
+    /* Makes entries of a float type, with NaN for a key of 0. False if one is unproven. */
+    bool (*round_totals)(const clr_totals *totals, const u64 *keys, i64 count, int type,
+                         u64 *entries);
     /* The bounds by coordinates of `count` entries of a group, from the position `entry` on. */
     void (*find_bounds)(const clr_lineup *lineup, clr_group group, i64 entry, i64 count, i64 *first,
                         i64 *end);
-} clr_bounds_kernel;
+} clr_lineup_loops;
 
 #endif

@@ -27,38 +27,50 @@ typedef struct {
 static clr_status survey_share(void *context, i64 share, int worker, clr_error *error) {
     (void)worker, (void)error;
     sorting *s = context;
-    const clr_column labels = s->lineup->labels;
-    const i64 items = clr_lineup_share_items(s->lineup), first = share * items;
-    u64 before = clr_key_of_row(&labels, greater(first - 1, 0)), bits = 0;
+    const clr_lineup *lineup = s->lineup;
+    const i64 items = clr_lineup_share_items(lineup),
+              end = lesser((share + 1) * items + 1, lineup->length);
+    u64 bits = 0;
     bool falls = false;
-    for (i64 row = first, end = lesser(first + items, s->lineup->length); row < end; row++) {
-        const u64 key = clr_key_of_row(&labels, row);
-        falls |= key < before;
-        bits |= before = key;
-    }
+    for (i64 row = share * items; row < end; row += CLR_BATCH - 1) /* Batches overlap by a row. */
+        bits |= lineup->loops->survey(&lineup->labels, row, lesser(end - row, CLR_BATCH), &falls);
     atomic_fetch_or(&s->key_bits, bits);
     if (falls) s->falls = true;
     return CLR_OK;
 }
 
+/* The first pass makes them of the labels, in `room`. */
+static const u64 *words_from(const sorting *s, i64 first, i64 count, u64 *room) {
+    if (s->from) return s->from + first;
+    const int row_bits = s->lineup->row_bits;
+    s->lineup->loops->read_keys(&s->lineup->labels, first, count, room);
+    for (i64 k = 0; k < count; k++) room[k] = room[k] << row_bits | (u64)(first + k);
+    return room;
+}
+
 /* Counts the rows of a share by their digits or, if it `moves`, puts them in their places. */
-INLINE bool sort_share(const sorting *s, i64 share, bool moves, const u64 *from) {
-    const clr_column labels = s->lineup->labels;
-    const i64 items = clr_lineup_share_items(s->lineup), first = share * items;
-    const int row_bits = s->lineup->row_bits, shift = s->shift;
+INLINE bool sort_share(const sorting *s, i64 share, bool moves) {
+    const i64 items = clr_lineup_share_items(s->lineup),
+              end = lesser((share + 1) * items, s->lineup->length);
+    const int shift = s->shift;
     const u64 mask = (u64)s->digits - 1;
     i64 *places = s->places + share * s->digits, next[1 << SCAN_DIGIT_BITS];
     const i64 *ends = places + s->digits;
     u64 *to = s->to;
     if (moves) memcpy(next, places, (size_t)s->digits * sizeof *next);
-    for (i64 k = first, end = lesser(first + items, s->lineup->length); k < end; k++) {
-        const u64 word = from ? from[k] : clr_key_of_row(&labels, k) << row_bits | (u64)k;
-        const u64 digit = word >> shift & mask;
-        if (!moves) {
-            places[digit]++;
-        } else {
-            if (next[digit] == ends[digit]) return false;
-            to[next[digit]++] = word;
+    for (i64 first = share * items; first < end; first += CLR_BATCH) {
+        const i64 count = lesser(end - first, CLR_BATCH);
+        u64 room[CLR_BATCH];
+        const u64 *words = words_from(s, first, count, room);
+        if (!moves) to[first] = 0; /* or one share that moves would wait for all fresh pages */
+        for (i64 k = 0; k < count; k++) {
+            const u64 word = words[k], digit = word >> shift & mask;
+            if (!moves) {
+                places[digit]++;
+            } else {
+                if (next[digit] == ends[digit]) return false;
+                to[next[digit]++] = word;
+            }
         }
     }
     return true;
@@ -67,14 +79,14 @@ INLINE bool sort_share(const sorting *s, i64 share, bool moves, const u64 *from)
 static clr_status count_share(void *context, i64 share, int worker, clr_error *error) {
     (void)worker, (void)error;
     const sorting *s = context;
-    (void)sort_share(s, share, false, s->from);
+    (void)sort_share(s, share, false);
     return CLR_OK;
 }
 
 static clr_status move_share(void *context, i64 share, int worker, clr_error *error) {
     (void)worker;
     const sorting *s = context;
-    if (sort_share(s, share, true, s->from)) return CLR_OK;
+    if (sort_share(s, share, true)) return CLR_OK;
     return clr_fail(error, CLR_BAD_VALUE, "by was changed during the call");
 }
 
@@ -151,19 +163,19 @@ clr_status clr_order_rows(clr_lineup *lineup) {
 
 /* ---- Finding groups ---- */
 
-INLINE u64 key_at(const clr_lineup *lineup, i64 position) {
+INLINE u64 label_key_at(const clr_lineup *lineup, i64 position) {
     if (lineup->keeps_keys) return lineup->rows[position] >> lineup->row_bits;
     return clr_key_of_row(&lineup->labels, clr_row_at(lineup, position));
 }
 
-/* How many positions in a row have the key of this one, going up (1) or down (-1). Steps double and
- * then halve, so a small group costs little. */
+/* How many positions in a row have the key of this one, going up (1) or down (-1). Steps grow and
+ * then halve. They grow slowly at first, since the cache misses of the halving do not overlap. */
 INLINE i64 run_from(const clr_lineup *lineup, i64 position, int way) {
-    const u64 key = key_at(lineup, position);
+    const u64 key = label_key_at(lineup, position);
     i64 known = 1, most = way > 0 ? lineup->length - position : position + 1;
-    for (i64 step = 1; known < most; step *= 2) {
+    for (i64 step = 4; known < most; step += known < 1024 ? 4 : step) {
         const i64 tried = known + lesser(step, (most - known + 1) / 2);
-        if (key_at(lineup, position + way * (tried - 1)) == key)
+        if (label_key_at(lineup, position + way * (tried - 1)) == key)
             known = tried;
         else
             most = tried - 1, step = most;
@@ -187,7 +199,7 @@ clr_group clr_group_starting(const clr_lineup *lineup, i64 first) {
     if (lineup->request->groups.offsets.strides_bytes) return group_by_offsets(lineup, first);
     if (!lineup->labels.start) return (clr_group){0, lineup->length, false};
     return (clr_group){first, first + run_from(lineup, first, 1),
-                       lineup->labels.wide_type == TYPE_I64 && key_at(lineup, first) == 0};
+                       lineup->labels.wide_type == TYPE_I64 && label_key_at(lineup, first) == 0};
 }
 
 clr_group clr_group_around(const clr_lineup *lineup, i64 position) {
