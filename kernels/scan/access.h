@@ -143,10 +143,11 @@ INLINE void part_lines(u64 (*bits)[LANES], const scan_item *item, i64 done, int 
     const scan_job *j = item->job;
     const i64 period = j->period, first = j->window - 1 - j->lead, end = period - j->lead;
     const ulongs nan = SPLAT(u64, NAN_BITS(j->result_type));
-    longs entry = (LOAD(i64, item->ahead.first) + (done + period - j->lead)) % period;
+    ulongs entry = AS(u64, (LOAD(i64, item->ahead.first) + (done + period - j->lead)) % period);
     EACH_STEP(count) {
-        STORE(u64, PICK(u64, (entry >= first) & (entry < end), LOAD(u64, bits[k]), nan), bits[k]);
-        entry = PICK(i64, entry == period - 1, SPLAT(i64, 0), entry + 1);
+        const ulongs own = LOAD(u64, bits[k]);
+        STORE(u64, PICK(u64, entry - (u64)first < (u64)greater(end - first, 0), own, nan), bits[k]);
+        entry = LEAST(u64, entry + 1, entry - (u64)(period - 1)); /* which wraps, but at the end */
     }
 }
 

@@ -36,7 +36,7 @@ INLINE void finish_states(u64 (*bits)[LANES], const scan_state *states, const sc
 #define BATCH_ENTRIES (ON_DEVICE ? SCAN_DEVICE_BATCH : SCAN_HOST_BATCH)
 
 /* For the `count` steps from step `start` of the segment on. */
-INLINE void find_bounds(i64 (*first)[LANES], i64 (*end)[LANES], const scan_item *item, i64 start,
+INLINE void load_bounds(i64 (*first)[LANES], i64 (*end)[LANES], const scan_item *item, i64 start,
                         int count) {
 #if LANES > 1
     if (fetch_bounds(first, end, item, start, count)) return;
@@ -58,7 +58,7 @@ typedef struct {
 } batch;
 
 OUTLINE void find_pivots(batch *b, const scan_item *item, i64 start, int count) {
-    find_bounds(b->first, b->end, item, start, count);
+    load_bounds(b->first, b->end, item, start, count);
     longs pivot = SPLAT(i64, 0);
     for (int k = 0; k < count; k++) {
         pivot = PICK(i64, LOAD(i64, b->first[k]) < pivot, pivot, LOAD(i64, b->end[k]));

@@ -57,7 +57,7 @@ static bool rises(const clr_column *coordinates, i64 first, i64 count) {
     return falling == 0;
 }
 
-/* ---- The bounds of windows along coordinates ---- */
+/* ---- The bounds of windows ---- */
 
 enum { BLOCK_VECTORS = LANES > 4 ? 2 : 4, BLOCK_ENTRIES = BLOCK_VECTORS * LANES };
 
@@ -178,8 +178,24 @@ static void find_side(clr_column c, clr_group group, side s, i64 entry, i64 coun
         find_side_in(c, group, s, entry, count, bounds);
 }
 
+/* For windows of so many positions, and for running sums. */
+static void count_bounds(const clr_lineup *lineup, clr_group group, i64 entry, i64 count,
+                         i64 *restrict first, i64 *restrict end) {
+    const clr_windows *windows = &lineup->request->windows;
+    const i64 ahead = group.is_left_out ? 0 : windows->lead + 1;
+    const i64 length = group.is_left_out ? 0 : windows->length ? windows->length : lineup->length;
+    for (i64 k = 0; k < count; k++) {
+        first[k] = greater(entry + k + ahead - length, group.first);
+        end[k] = lesser(entry + k + ahead, group.end);
+    }
+}
+
 static void find_bounds(const clr_lineup *lineup, clr_group group, i64 entry, i64 count, i64 *first,
                         i64 *end) {
+    if (!lineup->coordinates.start || group.is_left_out) {
+        count_bounds(lineup, group, entry, count, first, end);
+        return;
+    }
     const clr_distances *span = &lineup->request->windows.span;
     find_side(lineup->coordinates, group, (side){span->behind, true, span->opens_behind}, entry,
               count, first);

@@ -51,28 +51,14 @@ clr_status clr_share_lineup(const clr_lineup *lineup, clr_task *task, void *cont
 
 /* ---- Bounds ---- */
 
-/* Of `count` entries of a group, from the position `entry` on. */
-static void bounds_in_group(const clr_lineup *lineup, clr_group group, i64 entry, i64 count,
-                            i64 *first, i64 *end) {
-    const clr_windows *windows = &lineup->request->windows;
-    if (lineup->coordinates.start && !group.is_left_out) {
-        lineup->loops->find_bounds(lineup, group, entry, count, first, end);
-        return;
-    }
-    const i64 ahead = group.is_left_out ? 0 : windows->lead + 1;
-    const i64 length = group.is_left_out ? 0 : windows->length ? windows->length : lineup->length;
-    for (i64 k = 0; k < count; k++) {
-        first[k] = greater(entry + k + ahead - length, group.first);
-        end[k] = lesser(entry + k + ahead, group.end);
-    }
-}
-
-static void list_run(const clr_lineup *lineup, i64 entry, i64 count, i64 *first, i64 *end) {
-    clr_group group = clr_group_around(lineup, entry);
+/* `group` is that of an earlier entry, or has no positions. It becomes that of the last entry. */
+static void list_run(const clr_lineup *lineup, clr_group *group, i64 entry, i64 count, i64 *first,
+                     i64 *end) {
+    if (entry >= group->end) *group = clr_group_around(lineup, entry);
     for (i64 done = 0; done < count;) {
-        if (entry + done == group.end) group = clr_group_starting(lineup, group.end);
-        const i64 own = lesser(group.end - entry, count) - done;
-        bounds_in_group(lineup, group, entry + done, own, first + done, end + done);
+        if (entry + done == group->end) *group = clr_group_starting(lineup, group->end);
+        const i64 own = lesser(group->end - entry, count) - done;
+        lineup->loops->find_bounds(lineup, *group, entry + done, own, first + done, end + done);
         done += own;
     }
 }
@@ -87,7 +73,8 @@ static clr_status list_share(void *context, i64 share, int worker, clr_error *er
     (void)worker, (void)error;
     const listing *l = context;
     const i64 items = clr_lineup_share_items(l->lineup), done = share * items;
-    list_run(l->lineup, l->first_entry + done, lesser(items, l->count - done), l->first + done,
+    clr_group group = {0};
+    list_run(l->lineup, &group, l->first_entry + done, lesser(items, l->count - done), l->first + done,
              l->end + done);
     return CLR_OK;
 }
@@ -118,9 +105,9 @@ typedef struct {
 
 enum { RUN_ENTRIES = 2048 };
 
-static void measure_run(const measuring *m, i64 start, i64 count, clr_margins *reach) {
+static void measure_run(const measuring *m, clr_group *group, i64 start, i64 count, clr_margins *reach) {
     i64 first[RUN_ENTRIES], end[RUN_ENTRIES];
-    list_run(m->lineup, start, count, first, end);
+    list_run(m->lineup, group, start, count, first, end);
     for (i64 k = 0; k < count; k++) {
         i64 places[] = {first[k], start + k, greater(end[k] - 1, start + k)};
         for (int each = 0; each < 3 && m->in_rows; each++)
@@ -138,9 +125,10 @@ static clr_status measure_share(void *context, i64 share, int worker, clr_error 
               end = lesser((share + 1) * items, m->lineup->length);
     const i64 step = m->in_rows ? RUN_ENTRIES : SCAN_SAMPLED_ENTRIES;
     clr_margins reach = m->found[worker];
+    clr_group group = {0};
     for (i64 start = share * items; start < end; start += step)
-        measure_run(m, start, m->in_rows ? lesser(end - start, step) : 1, &reach);
-    measure_run(m, end - 1, 1, &reach);
+        measure_run(m, &group, start, m->in_rows ? lesser(end - start, step) : 1, &reach);
+    measure_run(m, &group, end - 1, 1, &reach);
     m->found[worker] = reach;
     return CLR_OK;
 }

@@ -147,7 +147,7 @@ typedef struct clr_lineup_loops {
     /* Makes entries of a float type, with NaN for a key of 0. False if one is unproven. */
     bool (*round_totals)(const clr_totals *totals, const u64 *keys, i64 count, int type,
                          u64 *entries);
-    /* The bounds by coordinates of `count` entries of a group, from the position `entry` on. */
+    /* The bounds of `count` entries of a group, from the position `entry` on. */
     void (*find_bounds)(const clr_lineup *lineup, clr_group group, i64 entry, i64 count, i64 *first,
                         i64 *end);
 } clr_lineup_loops;
