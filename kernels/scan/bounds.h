@@ -15,18 +15,20 @@ typedef struct {
     i64 first, end;
 } window_bounds;
 
-/* The `position` may lie beyond the line, or beyond the entries that are listed. */
-INLINE window_bounds window_at(const scan_item *item, i64 position) {
-    const scan_job *j = item->job;
-    if (j->listed) {
-        const i64 entry = lesser(position - j->first_listed, j->listed - 1);
-        const window_bounds listed = {item->memories->bounds[entry],
-                                      item->memories->bounds[j->listed + entry]};
-        return listed;
-    }
+INLINE window_bounds fixed_window_at(const scan_job *j, i64 position) {
     const i64 first = j->window ? greater(position + 1 - j->window, 0) : 0;
     const window_bounds fixed = {lesser(first, j->length), lesser(position + 1, j->length)};
     return fixed;
+}
+
+/* The `position` may lie beyond the line, or beyond the entries that are listed. */
+INLINE window_bounds window_at(const scan_item *item, i64 position) {
+    const scan_job *j = item->job;
+    if (!j->listed) return fixed_window_at(j, position);
+    const i64 entry = lesser(position - j->first_listed, j->listed - 1);
+    const window_bounds listed = {item->memories->bounds[entry],
+                                  item->memories->bounds[j->listed + entry]};
+    return listed;
 }
 
 /* The entry of a window without positions, such as that of a row in no group. */

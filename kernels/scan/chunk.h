@@ -18,6 +18,11 @@
 #define IS_COMMON (PROGRAM == SCAN_COMMON)
 #define IS_RESCALED (PROGRAM == SCAN_RESCALED)
 
+/* Whether the rows may be out of order. The loops of quantiles say so themselves. */
+#ifndef MAY_REORDER
+#define MAY_REORDER IS_GENERAL
+#endif
+
 /* Which builds have scales.h, and which have the long terms of terms_fast.h. */
 #define HAS_SCALE (STATE_HAS(STATE, FAST_TIER) && !IS_GENERAL && (LANES > 1 || IS_RESCALED))
 #define TAKES_LONG_TERMS (STATE_HAS(STATE, FAST_TIER) && !IS_COMMON)

@@ -26,7 +26,7 @@ INLINE int steps_before(i64 end, i64 position, int count) {
 /* Where the element at a position lies along the axis. */
 INLINE i64 row_at(const scan_item *item, i64 position) {
     const u64 mask = item->job->row_mask;
-    return mask ? (i64)(item->memories->rows[position] & mask) : position;
+    return MAY_REORDER && mask ? (i64)(item->memories->rows[position] & mask) : position;
 }
 
 /* The offset in bytes of that element, in one lane's line of one of the arrays. */

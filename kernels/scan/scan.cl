@@ -38,9 +38,6 @@ INLINE void specialise(scan_job *j) {
     j->via_type = j->result_type = TYPE_F64;
     j->statistic = FORMULA_SUM;
 #endif
-#if !IS_GENERAL
-    j->row_mask = 0;
-#endif
 #if IS_COMMON || IS_RESCALED
     if (HAS_WINDOW)
         j->skip_nan = 1, j->carries = 0;

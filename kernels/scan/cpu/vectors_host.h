@@ -38,8 +38,8 @@ INLINE inside inside_of(const scan_item *item, longs positions, int count, longs
     const longs to = LEAST(i64, GREATEST(i64, end - positions, from), all);
     const bool alike = !ANY((from != from[0]) | (to != to[0]));
     const int first = alike ? (int)from[0] : 0, last = alike ? (int)to[0] : count;
-    return (inside){
-        from, to, positions + from, alike, first, last - first, item->job->row_mask ? item : NULL};
+    const scan_item *reordered = MAY_REORDER && item->job->row_mask ? item : NULL;
+    return (inside){from, to, positions + from, alike, first, last - first, reordered};
 }
 
 INLINE bool are_neighbours(longs at, int bytes) {
@@ -90,7 +90,7 @@ INLINE void load_reordered(u64 (*raw)[LANES], const u8 *base, longs lines, i64 s
 /* `type` is a constant. */
 INLINE void load_typed(u64 (*raw)[LANES], const u8 *base, longs lines, i64 step, int type,
                        const inside *in) {
-    if (in->reordered) {
+    if (MAY_REORDER && in->reordered) {
         load_reordered(raw, base, lines, step, type, in);
         return;
     }

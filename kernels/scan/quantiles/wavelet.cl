@@ -12,6 +12,7 @@
  * COUNTS has the two stages with barriers, and the other program has the rest. */
 #define STATE STATE_RANGE
 #define LANES 1
+#define MAY_REORDER 1
 #define CLR_BIG_DIGITS CLR_WIDE_DIGITS
 #include "kernels/scan/quantiles/segment.h"
 

@@ -74,8 +74,8 @@ static clr_status list_share(void *context, i64 share, int worker, clr_error *er
     const listing *l = context;
     const i64 items = clr_lineup_share_items(l->lineup), done = share * items;
     clr_group group = {0};
-    list_run(l->lineup, &group, l->first_entry + done, lesser(items, l->count - done), l->first + done,
-             l->end + done);
+    list_run(l->lineup, &group, l->first_entry + done, lesser(items, l->count - done),
+             l->first + done, l->end + done);
     return CLR_OK;
 }
 
@@ -105,7 +105,8 @@ typedef struct {
 
 enum { RUN_ENTRIES = 2048 };
 
-static void measure_run(const measuring *m, clr_group *group, i64 start, i64 count, clr_margins *reach) {
+static void measure_run(const measuring *m, clr_group *group, i64 start, i64 count,
+                        clr_margins *reach) {
     i64 first[RUN_ENTRIES], end[RUN_ENTRIES];
     list_run(m->lineup, group, start, count, first, end);
     for (i64 k = 0; k < count; k++) {

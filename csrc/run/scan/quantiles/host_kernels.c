@@ -1,6 +1,7 @@
 /* The host's build of moving quantiles. setup.py compiles this file once for each instruction set,
  * with KERNEL_SET defined. */
 #define STATE STATE_SUM /* for its terms */
+#define MAY_REORDER 1
 #include "plan/scan/quantiles.h"
 
 #define WANTED_LANES (REGISTER_BYTES / 8)

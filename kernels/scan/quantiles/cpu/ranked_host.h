@@ -88,16 +88,20 @@ INLINE void take_rank(ranked_window *held, u64 rank, int sign) {
     held->cursor.below += sign * (i64)(rank < held->cursor.rank);
 }
 
+INLINE void note_bounds(ranked_steps *steps, unsigned step, window_bounds held, const ranking *r) {
+    steps->first[step] = (u32)(held.first - r->first);
+    steps->end[step] = (u32)(held.end - r->first);
+}
+
 /* The first of the `count` windows ends with the position `last`. */
 OUTLINE void plan_steps(ranked_steps *restrict steps, selection *restrict s, unsigned count,
                         i64 last, quantile_worker *w, const scan_item *item,
                         const ranking *restrict r) {
     const scan_job *j = &w->job->scan;
-    for (unsigned step = 0; step < BATCH; step++) {
-        const window_bounds held = window_at(item, last + step);
-        steps->first[step] = (u32)(held.first - r->first);
-        steps->end[step] = (u32)(held.end - r->first);
-    }
+    if (j->listed) /* Apart, the second loop becomes vectors. */
+        for (unsigned k = 0; k < BATCH; k++) note_bounds(steps, k, window_at(item, last + k), r);
+    else
+        for (unsigned k = 0; k < BATCH; k++) note_bounds(steps, k, fixed_window_at(j, last + k), r);
     const i64 least = j->min_count;
     for (unsigned step = 0; step < count; step++) {
         const i64 elements = r->present[steps->end[step]] - r->present[steps->first[step]];
