@@ -142,7 +142,7 @@ static clr_status finish_share(void *context, i64 share, int worker, clr_error *
         const clr_page *page = exists ? partial->pages[at++] : &blank;
         status = finish_page(f, page, clr_page_at(partial, at), number, &memory, error);
     }
-    free(memory.start);
+    clr_release(&memory);
     return status;
 }
 

@@ -16,16 +16,30 @@ void *clr_allocate(i64 bytes) {
     return memory;
 }
 
+/* One released block is kept for each power of two in this range. malloc() would hand them back to
+ * the system, and faulting them in again doubles the time of a small call. */
+enum { LEAST_KEPT_BITS = 16, MOST_KEPT_BITS = 22 };
+static void *_Atomic kept_blocks[MOST_KEPT_BITS + 1];
+
+/* Of the kept block that would hold so many bytes; 0 if there is no such size. */
+static int kept_bits(i64 bytes) {
+    const int bits = 64 - leading_zeros((u64)(bytes - 1) | 1);
+    return bits >= LEAST_KEPT_BITS && bits <= MOST_KEPT_BITS ? bits : 0;
+}
+
 void clr_release(clr_pages *pages) {
-    free(pages->start);
+    const int bits = kept_bits(pages->bytes);
+    free(bits ? atomic_exchange(&kept_blocks[bits], pages->start) : pages->start);
     *pages = (clr_pages){0};
 }
 
 clr_status clr_grow(clr_pages *pages, i64 bytes, clr_error *error) {
     if (pages->bytes >= bytes) return CLR_OK;
-    free(pages->start);
-    bytes = divide_up(bytes, CLR_PAGE_BYTES) * CLR_PAGE_BYTES;
-    pages->start = aligned_alloc(CLR_PAGE_BYTES, (size_t)bytes);
+    clr_release(pages);
+    const int bits = kept_bits(bytes);
+    bytes = bits ? (i64)1 << bits : divide_up(bytes, CLR_PAGE_BYTES) * CLR_PAGE_BYTES;
+    if (bits) pages->start = atomic_exchange(&kept_blocks[bits], NULL);
+    if (!pages->start) pages->start = aligned_alloc(CLR_PAGE_BYTES, (size_t)bytes);
     pages->bytes = pages->start ? bytes : 0;
     if (pages->start) return CLR_OK;
     return clr_fail(error, CLR_NO_MEMORY, "cannot allocate %lld bytes of scratch memory",

@@ -9,7 +9,7 @@
  */
 void *clr_allocate(i64 bytes);
 
-/* Whole pages of host memory that grow on demand. The owner frees `start`. */
+/* Whole pages of host memory that grow on demand. The owner releases them. */
 typedef struct {
     void *start;
     i64 bytes;

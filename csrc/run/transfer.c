@@ -204,6 +204,6 @@ clr_status clr_transfer(const clr_array *to, const clr_array *from, int axis_cou
                   .shape = shape};
     const bool adds_zeros = to->dtype.is_complex && !from->dtype.is_complex;
     const clr_status status = (adds_zeros ? real_to_complex : transfer_anywhere)(&t, to, from);
-    free(t.bounce.start);
+    clr_release(&t.bounce);
     return status;
 }

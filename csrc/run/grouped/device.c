@@ -321,7 +321,7 @@ clr_status clr_tabulate_on_device(clr_grouped_run *run) {
     run->report.exact = !run->tries_strips;
     clr_status status = CLR_OK;
     while (status == CLR_OK && take_next_table(&d)) status = make_results(&d);
-    free(d.downloaded.start);
+    clr_release(&d.downloaded);
     return status == CLR_OK ? clr_await_all(&run->runner) : status;
 }
 

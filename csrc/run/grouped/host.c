@@ -229,7 +229,7 @@ clr_status clr_group_on_host(clr_grouped_run *run, extent *found) {
     const clr_grouped_vectors *vectors = clr_best_vectors();
     const clr_status status =
         run->strips.columns ? clr_reduce_in_strips(run) : use_tables(run, found != NULL);
-    for (const clr_grouped_worker *own = run->workers; own < run->workers + threads; own++) {
+    for (clr_grouped_worker *own = run->workers; own < run->workers + threads; own++) {
         for (int k = 0; found && k < OPERANDS; k++) merge_extents(&found[k], own->found[k]);
         if (vectors && own->taken) run->report.vector_width = vectors->lanes;
         if (own->taken & CLR_TOOK_SHORT_CUT) {
@@ -237,8 +237,8 @@ clr_status clr_group_on_host(clr_grouped_run *run, extent *found) {
             run->report.notes |= 1U << NOTE_SHORT_CUT;
         }
         run->report.redone += own->redone;
-        free(own->scratch.start);
-        free(own->states.start);
+        clr_release(&own->scratch);
+        clr_release(&own->states);
     }
     free(run->workers);
     return status;

@@ -128,7 +128,7 @@ clr_status clr_execute(void *argument) {
 }
 
 void clr_release_run(clr_run *run) {
-    free(run->records.start);
-    free(run->gathered.start);
-    free(run->finished.start);
+    clr_release(&run->records);
+    clr_release(&run->gathered);
+    clr_release(&run->finished);
 }

@@ -104,8 +104,8 @@ clr_status clr_select_on_host(clr_runner *runner, const clr_selection *selection
     const clr_status status = clr_run_step(runner, select_all, &host);
     for (clr_selector *own = host.selectors; own < host.selectors + host.threads; own++) {
         runner->report->notes |= (unsigned)own->answers.met_empty << NOTE_EMPTY;
-        free(own->keys.start), free(own->spare.start), free(own->keeps.start);
-        free(own->labels.start), free(own->positions.start), free(own->own.start);
+        clr_release(&own->keys), clr_release(&own->spare), clr_release(&own->keeps);
+        clr_release(&own->labels), clr_release(&own->positions), clr_release(&own->own);
     }
     free(host.selectors);
     return status;
