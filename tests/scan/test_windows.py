@@ -458,12 +458,12 @@ def test_the_fast_tier_proves_ordinary_data(kind, isa):
 
 
 @pytest.mark.parametrize("element", ["f8", "f4", "f2", "i8", "u1", "?"])
-@pytest.mark.parametrize("label", ["i8", ">i2"])
-def test_the_host_keeps_a_total_for_each_label(element, label):
+@pytest.mark.parametrize(("label", "arrange"), [("i8", np.sort), (">i2", np.asarray)])
+def test_the_host_keeps_a_total_for_each_label(element, label, arrange):
     """Across batches, threads, rounds, and jobs of a few lines."""
     rng, shape = np.random.default_rng(0), (11, 1500)
     operands = Operands((abs(rng.standard_normal(shape)) * 3).astype(element), None, None)
-    by = labels(shape[1], 3).astype(label)
+    by = arrange(labels(shape[1], 3)).astype(label)
     ways = [*HOST_WAYS, (HOST, {"share_items": 100})]
     assert {record.path for record in check(CUMSUM, operands, ways, by=by)} == {"short cut"}
 

@@ -44,12 +44,18 @@ static void add_batch(const totalling *t, batch *b, i64 count, total *totals) {
     const bool is_float = TYPE_IS_FLOAT(t->job->type), skips = t->job->skip_nan;
     for (i64 k = 0; !is_float && k < count; k++)
         b->terms.bits[k] = totals[b->keys[k] & mask].whole += b->keys[k] ? b->terms.bits[k] : 0;
-    for (i64 k = 0; is_float && k < count; k++) {
-        const double term = b->terms.reals[k];
-        ball *own = &totals[b->keys[k] & mask].real, sum = *own;
-        ball_add(&sum, (skips && term != term) || !b->keys[k] ? 0.0 : term);
-        *own = sum;
-        b->totals.high[k] = sum.high, b->totals.low[k] = sum.low, b->totals.error[k] = sum.error;
+    const bool has_runs = !t->lineup->is_mixed; /* through which a total stays in registers */
+    for (i64 k = 0; is_float && k < count;) {
+        const u64 key = b->keys[k];
+        ball sum = totals[key & mask].real;
+        do {
+            const double term = b->terms.reals[k];
+            ball_add(&sum, (skips && term != term) || !key ? 0.0 : term);
+            b->totals.high[k] = sum.high;
+            b->totals.low[k] = sum.low;
+            b->totals.error[k++] = sum.error;
+        } while (has_runs && k < count && b->keys[k] == key);
+        totals[key & mask].real = sum;
     }
 }
 
