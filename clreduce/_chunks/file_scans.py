@@ -21,9 +21,6 @@ if TYPE_CHECKING:
     from clreduce._containers.contents import Key
     from clreduce._core import _Observer
 
-# A block is at least so many windows long, since it also reads what those reach of its neighbours.
-_WINDOWS_IN_BLOCK = 2
-
 
 class Scan:
     """Each block starts from the totals before it, or is read with the rows that it reaches."""
@@ -34,7 +31,7 @@ class Scan:
         self._behind, self._ahead = windows.reach(inputs.shape[self._axis])
         # A block of a flattened array has to be neighbours in C order.
         least = [length if at in request.axes else 1 for at, length in enumerate(inputs.shape)]
-        least[self._axis] = _WINDOWS_IN_BLOCK * (self._behind + self._ahead) + 1
+        least[self._axis] = self._behind + 1 + self._ahead
         self._walk = Walk(request, inputs, tuple(least))
         shape = request.result_shape(inputs.shape)
         self._result = np.empty(shape, request.result_dtypes[0]) if target is None else target

@@ -160,7 +160,7 @@ clr_status clr_try_totals(clr_scan_run *run, i64 jobs, bool *is_done) {
                    .x = clr_column_of(&run->request->arrays[CLR_X], clr_scan_axis(run->request))};
     const i64 most_rows =
         clr_pretence.share_items > 0 ? clr_pretence.share_items : SCAN_TOTALS_PART_ROWS;
-    const i64 least_rows = greater(most_rows / 16, 8 * t.groups); /* that repay a part its table */
+    const i64 least_rows = greater(most_rows / 16, 4 * t.groups); /* that repay a part its table */
     const i64 wanted = least_rows > most_rows ? 1 : divide_up(job->length, least_rows);
     const int threads = (int)lesser(run->runner.target.threads, wanted);
     const i64 rounds = divide_up(job->length, (threads + 1) * most_rows);
