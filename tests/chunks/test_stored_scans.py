@@ -3,12 +3,11 @@
 import numpy as np
 import oracle
 import pytest
+from block_reads import count_reads
 from corpus import values
 from oracle import assert_same
 
 import clreduce
-from clreduce._chunks import walk
-from clreduce._containers import stored
 
 h5py = pytest.importorskip("h5py")
 
@@ -18,16 +17,7 @@ SHAPE, CHUNK = (60, 3, 14), (2, 3, 5)
 @pytest.fixture(autouse=True)
 def largest_read(monkeypatch):
     """A function for the most elements that were read at once."""
-    monkeypatch.setattr(stored, "SMALL_ITEMS", 0)
-    monkeypatch.setattr(walk, "BLOCK_BYTES", 500)
-    counts, read = [], stored._Stored._read
-
-    def counting(source, key):
-        block = read(source, key)
-        counts.append(block[0].size)
-        return block
-
-    monkeypatch.setattr(stored._Stored, "_read", counting)
+    counts = count_reads(monkeypatch, 500)
     return lambda: max(counts)
 
 

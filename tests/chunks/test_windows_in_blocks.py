@@ -4,11 +4,10 @@ import pickle
 
 import numpy as np
 import pytest
+from block_reads import count_reads
 from oracle import assert_same
 
 import clreduce
-from clreduce._chunks import walk
-from clreduce._containers import stored
 from clreduce._containers.kinds import is_dask
 
 da, h5py = map(pytest.importorskip, ["dask.array", "h5py"])
@@ -105,17 +104,7 @@ def test_a_task_gets_only_the_coordinates_of_its_rows():
 @pytest.fixture
 def reads(monkeypatch):
     """The elements of each block that has been read."""
-    monkeypatch.setattr(stored, "SMALL_ITEMS", 0)
-    monkeypatch.setattr(walk, "BLOCK_BYTES", 100)
-    counts, read = [], stored._Stored._read
-
-    def counting(source, key):
-        block = read(source, key)
-        counts.append(block[0].size)
-        return block
-
-    monkeypatch.setattr(stored._Stored, "_read", counting)
-    return counts
+    return count_reads(monkeypatch, 100)
 
 
 @pytest.fixture
