@@ -133,7 +133,17 @@ def test_the_digest_of_windows_is_that_of_the_exact_results():
 
 @pytest.mark.parametrize("scanner", SCAN_ENGINES, ids=str)
 def test_every_engine_gives_the_digest_of_windows(scanner):
-    assert window_digest(windows_of(scanner)) == WINDOW_DIGEST
+    def window(name, *operands, **keywords):
+        is_wide = name in ("skew", "kurtosis", "correlation")
+        is_wide |= name == "std" and "weights" in keywords
+        if not (is_wide and scanner.device and not scanner.device.fp64):
+            return windows_of(scanner)(name, *operands, **keywords)
+        with clreduce.profile() as runs:  # Such a device leaves the call to the host.
+            result = windows_of(clreduce)(name, *operands, **keywords, device=scanner.device)
+        assert [(run.kernel, "fp64" in run.reason) for run in runs] == [("host", True)]
+        return result
+
+    assert window_digest(window) == WINDOW_DIGEST
 
 
 def test_the_grouped_digest_is_that_of_the_exact_results():
