@@ -13,6 +13,7 @@ import numpy as np
 import oracle
 import pytest
 from corpus import DTYPES, reductions_of, run, values
+from isolation import alone
 from oracle import assert_same
 
 import clreduce
@@ -240,6 +241,14 @@ def test_freeing_in_a_capture_does_not_spoil_it(torch):
 
 
 def test_nor_do_the_calls_of_another_thread(torch):
+    """Once JAX has run, a thread of its own polls its streams, which ends any long capture."""
+    _capture_beside_another_threads_calls()
+
+
+@alone
+def _capture_beside_another_threads_calls():
+    import torch
+
     x, y = torch.ones(100, device="cuda"), cuda_arrays.asarray(DATA)
     labels = np.arange(37) % 3
 
