@@ -9,6 +9,7 @@ from fractions import Fraction
 import numpy as np
 import oracle
 import pytest
+from accumulator_oracle import STATS, Rows, assert_holds
 from test_accumulator_format import (
     SAMPLE,
     SAMPLES,
@@ -23,7 +24,6 @@ from test_accumulator_format import (
     spoilt,
     varint,
 )
-from test_accumulator_keywords import STATS, Rows, assert_holds
 from test_accumulator_reader import (
     check_flipped_bits,
     check_truncations,

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import oracle
 import pytest
+from accumulator_oracle import PAIRS, SHAPES, STATS, Rows, assert_holds
 from corpus import values
 from engines import ENGINES, HOST
-from test_accumulator_keywords import PAIRS, SHAPES, STATS, Rows, assert_holds
 
 import clreduce
 from clreduce import Accumulator

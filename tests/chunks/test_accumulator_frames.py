@@ -7,10 +7,10 @@ import sys
 import numpy as np
 import oracle
 import pytest
+from accumulator_oracle import PAIRS, SHAPES, Rows
+from accumulator_oracle import assert_holds as assert_holds_rows
 from corpus import values
 from test_accumulator import STATS, assert_holds, filled
-from test_accumulator_keywords import PAIRS, SHAPES, Rows
-from test_accumulator_keywords import assert_holds as assert_holds_rows
 
 import clreduce
 from clreduce import Accumulator, _core

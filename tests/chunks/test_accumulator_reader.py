@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from accumulator_oracle import PAIRS, STATS
 from test_accumulator_format import (
     ALL,
     FORMS,
@@ -19,7 +20,6 @@ from test_accumulator_format import (
     sealed,
     varint,
 )
-from test_accumulator_keywords import PAIRS, STATS
 
 from clreduce import Accumulator
 
